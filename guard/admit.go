@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/guard/internal/ahead"
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/session"
@@ -50,7 +49,6 @@ type admission struct {
 // running it: it spends an approval or asks for one, takes the checkpoint, updates the session and
 // writes the audit log. It calls ask where a person must decide; a nil ask answers [Nobody].
 func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
-	draft := ahead.Start(func() audit.Draft { return audit.Begin(action.String(), action.Args) })
 	a := &admission{trial: e.try(action, false), ask: ask}
 	if a.startsSession {
 		if err := session.In(e.stateDir).Start(a.session.ID, a.project); err != nil {
@@ -65,7 +63,7 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	a.outcome.Delegated = goesAhead && a.outcome.Delegated
 	a.outcome.Admitted = goesAhead && !a.outcome.Delegated
 	a.outcome.Harmless = a.outcome.Admitted && a.harmless()
-	a.log(draft())
+	a.log()
 	a.outcome.Notice = a.notice()
 	return a.outcome
 }
@@ -100,9 +98,10 @@ func (a *admission) remember() bool {
 }
 
 // log only warns where it fails, or a full disk would stop the command that frees it.
-func (a *admission) log(draft audit.Draft) {
+func (a *admission) log() {
 	entry := audit.Entry{
 		Session: a.session.ID, Via: a.engine.options.Via, Dir: a.dir, Project: a.project,
+		Action: a.action.String(), Args: a.action.Args,
 		Decision: a.Decision.String(), Rule: a.Rule, Reason: a.Reason, Substitute: a.Substitute,
 		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code, Checkpoint: a.outcome.Checkpoint,
 	}
@@ -111,7 +110,7 @@ func (a *admission) log(draft audit.Draft) {
 	} else if a.outcome.Delegated {
 		entry.Outcome = audit.Delegated
 	}
-	if err := audit.In(a.engine.stateDir).Finish(draft, entry); err != nil {
+	if err := audit.In(a.engine.stateDir).Append(entry); err != nil {
 		a.warn("cannot write the audit log", err)
 	}
 }

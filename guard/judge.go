@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/progent-guard/guard/guard/internal/history"
 	"github.com/progent-guard/guard/guard/internal/layers"
@@ -13,8 +12,6 @@ import (
 
 // run takes the action through effects and rules to a verdict.
 func (t *trial) run() {
-	// The analysis seldom needs the policies, which may still be being decoded on another core.
-	t.needPolicies = sync.OnceValue(t.loadPolicies)
 	var err error
 	if t.Effects, err = t.examine(t.action.Command, t.action.Argv); err == nil {
 		err = t.substitute()
@@ -57,7 +54,7 @@ func (t *trial) loadPolicies() (err error) {
 // examine judges the action with the given command in it. The command's findings come first.
 func (t *trial) examine(line string, argv []string) ([]Finding, error) {
 	ws, facts := world{t.view.ws, t.view.finder}, t.view.finder.Facts(t.session.Matched)
-	ws.IsConfidential = func(path string) bool { return t.needPolicies() != nil || t.stack.RestrictsRead(facts, path) }
+	ws.IsConfidential = func(path string) bool { return t.stack.RestrictsRead(facts, path) }
 
 	var effects []shellparse.Effect
 	var parseErr error
@@ -75,9 +72,6 @@ func (t *trial) examine(line string, argv []string) ([]Finding, error) {
 	}
 	own := len(effects)
 	effects = append(effects, t.action.otherEffects(ws, t.dir)...)
-	if err := t.needPolicies(); err != nil {
-		return nil, err
-	}
 	ws.Expect(effects)
 	results, err := t.judge(facts, effects)
 	if err != nil {

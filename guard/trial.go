@@ -9,7 +9,6 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/session"
-	"github.com/progent-guard/guard/guard/internal/stack"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
@@ -17,7 +16,7 @@ import (
 const (
 	// killWait is how long a judgement that is given up has to end its processes.
 	killWait = 100 * time.Millisecond
-	// policyWait is how long its policies then have to load.
+	// policyWait is how long its policies then have to load, if they still are loading.
 	policyWait = time.Second
 )
 
@@ -61,11 +60,9 @@ type trial struct {
 	// preview is set where no checkpoint will be tried, so that its limits must be foreseen.
 	preview bool
 
-	// needPolicies loads stack, once.
-	needPolicies func() error
-	stack        rules.Stack
-	matched      []string
-	swaps        []swap
+	stack   rules.Stack
+	matched []string
+	swaps   []swap
 }
 
 func (v *view) newTrial(action Action, current session.State) *trial {
@@ -84,10 +81,15 @@ func (t *trial) runGuarded() *trial {
 		return t.fail(RuleBadInput, err)
 	}
 	// The work is done on a copy, which may have to be left running.
-	work, done := *t, make(chan any, 1)
+	work, loaded, done := *t, make(chan error, 1), make(chan any, 1)
 	go func() {
 		defer func() { done <- recover() }()
-		stack.Reserve()
+		err := work.loadPolicies()
+		loaded <- err
+		if err != nil {
+			work.fail(RuleBrokenPolicy, err)
+			return
+		}
 		work.run()
 	}()
 	timeout := time.NewTimer(t.engine.options.Timeout)
@@ -99,7 +101,7 @@ func (t *trial) runGuarded() *trial {
 		if cause == nil {
 			return &work
 		}
-		return t.giveUp(fmt.Sprintf("A bug in guard kept it from judging this: %v", cause))
+		return t.conclude(Ask, RuleNotJudged, fmt.Sprintf("A bug in guard kept it from judging this: %v", cause))
 	case <-timeout.C:
 		// A git that hangs must not outlive guard.
 		ws.Abandon()
@@ -107,27 +109,15 @@ func (t *trial) runGuarded() *trial {
 		case <-done:
 		case <-time.After(killWait):
 		}
-		return t.giveUp(fmt.Sprintf("Judging this took more than %v. Try it in smaller steps.", t.engine.options.Timeout))
-	}
-}
-
-// giveUp asks, unless a policy is broken: the analysis may have got stuck before those were read.
-func (t *trial) giveUp(reason string) *trial {
-	fresh, loaded := *t, make(chan error, 1)
-	go func() {
-		defer close(loaded)
-		defer func() { _ = recover() }()
-		fresh.view = fresh.engine.newView(fresh.project)
-		loaded <- fresh.loadPolicies()
-	}()
-	select {
-	case err := <-loaded:
-		if err != nil {
-			return t.fail(RuleBrokenPolicy, err)
+		select {
+		case err := <-loaded:
+			if err != nil {
+				return t.fail(RuleBrokenPolicy, err)
+			}
+		case <-time.After(policyWait):
 		}
-	case <-time.After(policyWait):
+		return t.conclude(Ask, RuleNotJudged, fmt.Sprintf("Judging this took more than %v. Try it in smaller steps.", t.engine.options.Timeout))
 	}
-	return t.conclude(Ask, RuleNotJudged, reason)
 }
 
 // fail denies the action for a cause that no approval should get past.

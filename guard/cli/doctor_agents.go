@@ -14,6 +14,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // No policy can allow probeLine, and it is only ever judged.
@@ -67,7 +68,7 @@ func (c *checkup) testCall(r agents.Registration, payload []byte) {
 	switch {
 	case isThisProgram(program):
 		c.ok("it calls this guard, %s", c.path(program))
-	case !filepath.IsAbs(program) || c.ws.Root != c.ws.Home && workspace.Within(workspace.Resolve(program), c.ws.Root):
+	case !filepath.IsAbs(program) || c.ws.Root != c.ws.Home && fspath.Host().Within(workspace.Resolve(program), c.ws.Root):
 		c.note("not tested, since it calls a program of the project: %s", c.path(program))
 		return
 	default:

@@ -10,7 +10,6 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/session"
 )
 
@@ -52,7 +51,6 @@ func (a *app) answerHook(args []string) error {
 	if err != nil {
 		return err
 	}
-	layers.Preload()
 	hook := agents.Hook{Agent: agent, Getenv: os.Getenv, Deadline: agents.Deadline, Decide: a.decideCall}
 	hook.Answer(os.Stdin, func(answer []byte, late bool) {
 		if _, err = os.Stdout.Write(append(answer, '\n')); !late {

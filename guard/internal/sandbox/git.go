@@ -9,6 +9,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -30,7 +31,7 @@ func (p *planner) shareRepository() {
 	}
 	for _, path := range protected {
 		switch path = workspace.Resolve(path); {
-		case slices.ContainsFunc(p.request.Approved, func(a rules.Approval) bool { return workspace.Within(a.Path, path) || a.Path == repo.Top+"/.git" }):
+		case slices.ContainsFunc(p.request.Approved, func(a rules.Approval) bool { return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git" }):
 		case exists(path):
 			if path != repo.GitDir {
 				p.narrow(path, ReadOnly, gitRule)
@@ -46,7 +47,7 @@ func (p *planner) shareRepository() {
 func isRepositoryOf(repo *workspace.Repo) bool {
 	if repo.GitDir == repo.CommonDir {
 		above, _, isSubmodule := strings.Cut(repo.GitDir, "/.git/modules/")
-		return isSubmodule && workspace.Within(repo.Top, above)
+		return isSubmodule && fspath.Host().Within(repo.Top, above)
 	}
 	back, err := state.ReadFile(repo.GitDir + "/gitdir")
 	named := strings.TrimSpace(string(back))
@@ -61,7 +62,7 @@ func isRepositoryOf(repo *workspace.Repo) bool {
 func (p *planner) committedSecrets() map[string]bool {
 	var secrets []string
 	for _, b := range p.plan.bounds.Paths {
-		if b.Secret && b.Type.IsRegular() && workspace.Within(b.Path, p.ws.Root) && !p.hiddenByUser(b.Path) {
+		if b.Secret && b.Type.IsRegular() && fspath.Host().Within(b.Path, p.ws.Root) && !p.hiddenByUser(b.Path) {
 			secrets = append(secrets, b.Path)
 		}
 	}
@@ -74,7 +75,7 @@ func (p *planner) committedSecrets() map[string]bool {
 
 func (p *planner) hiddenByUser(path string) bool {
 	return slices.ContainsFunc(p.plan.bounds.Paths, func(b rules.Bound) bool {
-		return b.Type.IsDir() && b.Read != "" && workspace.Within(path, b.Path)
+		return b.Type.IsDir() && b.Read != "" && fspath.Host().Within(path, b.Path)
 	})
 }
 
@@ -122,7 +123,7 @@ func (p *planner) tellGit() {
 	var folders []string
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	for _, region := range p.plan.Regions {
-		if region.Access != Hidden || !workspace.Within(region.Path, p.ws.Root) {
+		if region.Access != Hidden || !fspath.Host().Within(region.Path, p.ws.Root) {
 			continue
 		}
 		p.plan.excludes += "/" + escape.Replace(repo.Rel(region.Path)) + "\n"

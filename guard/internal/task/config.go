@@ -17,6 +17,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/web"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
@@ -63,7 +64,7 @@ func LoadConfig(ws *workspace.Workspace) (Config, error) {
 		return Config{}, err
 	}
 	// Some agents give their hooks the variables of a project's .env.
-	if dir = workspace.Resolve(dir); dir != workspace.Resolve(usual) && workspace.Within(dir, ws.Root) && !workspace.Within(ws.Home, ws.Root) {
+	if dir = workspace.Resolve(dir); dir != workspace.Resolve(usual) && fspath.Host().Within(dir, ws.Root) && !fspath.Host().Within(ws.Home, ws.Root) {
 		return Config{}, fmt.Errorf("%s lies in this project, and a project cannot name the model", file)
 	}
 	config, err := parseConfig(text)
