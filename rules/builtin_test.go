@@ -190,3 +190,34 @@ func TestSweepIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestVerdictsDoNotDependOnTheFoldersAboveTheProject(t *testing.T) {
+	for _, project := range []string{"~/p", "~/venv", "~/venv/p", "~/node_modules/a/p", "~/main/.git/trees/p"} {
+		t.Run(project, func(t *testing.T) {
+			w := newWorld(t)
+			w.project = w.abs(project)
+			for _, file := range []string{"app/.env", "pkg/" + FileName, "web/node_modules/x/.env", "web/venv/" + FileName} {
+				w.put(file, "")
+			}
+			w.check(nil, `
+				read . tree => ask secrets.env-file
+				read app tree => ask secrets.env-file
+				read ~ tree => ask secrets.env-file
+				read web tree => allow
+				read web/node_modules/x tree => allow
+				read app/.env to=app/.env.bak => allow
+				read app/.env to=web/node_modules/.env => ask secrets.env-file
+				delete pkg tree => deny guard.policy
+				delete web tree => allow`)
+			var hidden []string
+			for _, b := range Stack(nil).Bounds(w, []string{w.project}, nil).Paths {
+				if b.Secret && within(w.home, b.Path) {
+					hidden = append(hidden, b.Path)
+				}
+			}
+			if want := []string{w.abs("app/.env")}; !slices.Equal(hidden, want) {
+				t.Errorf("the sandbox hides %q, want %q", hidden, want)
+			}
+		})
+	}
+}

@@ -154,7 +154,7 @@ func (j *judge) applyBuiltin(r *rule, t *target, v *verdict) {
 
 // staysSecret reports that a copy or move puts a secret where reading it still meets a rule for secrets.
 func (j *judge) staysSecret(t *target) bool {
-	if t.To == "" || inDependencies(t.To) {
+	if t.To == "" || j.inDependencies(t.To) {
 		return false
 	}
 	read := shellparse.Effect{Kind: shellparse.Read, Path: t.To, Resolved: t.To}

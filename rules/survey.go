@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 )
 
 // maxSurvey bounds the entries that one survey looks at.
@@ -70,32 +69,14 @@ func (v *survey) start(layers Stack, starts map[string][]cursor, r *rule, p boun
 		return
 	}
 	if v.facts.Place(project) == Project {
-		starts[project] = append(starts[project], advance(c, p.base, project)...)
+		starts[project] = append(starts[project], v.descend(c, p.base, project)...)
 	}
-	for _, c := range advance(c, p.base, home) {
+	for _, c := range v.descend(c, p.base, home) {
 		if len(c.rest) > 0 && c.rest[0] == anyElements {
 			c.rest = c.rest[1:]
 		}
 		starts[home] = append(starts[home], c)
 	}
-}
-
-// advance moves a cursor that stands in one folder down to another.
-func advance(c cursor, from, to string) []cursor {
-	rel, ok := under(from, to)
-	if !ok || to == "" {
-		return nil
-	}
-	skips := c.skipsDependencies
-	c.skipsDependencies = false // the project itself may lie in such a folder
-	cursors := []cursor{c}
-	for name := range strings.FieldsFuncSeq(rel, func(c rune) bool { return c == '/' }) {
-		cursors = enter(cursors, name)
-	}
-	for i := range cursors {
-		cursors[i].skipsDependencies = skips
-	}
-	return cursors
 }
 
 // visit judges a path, if it exists, and goes on into a folder with the cursors that stand in it.
@@ -167,11 +148,11 @@ func (v *survey) walk(layers Stack, dir, real string, cursors []cursor, all bool
 		hit := all || slices.ContainsFunc(cursors, func(c cursor) bool { return c.matches(name) })
 		switch {
 		case hit && entry.IsDir():
-			v.visit(layers, path.Join(dir, entry.Name()), enter(cursors, name))
+			v.visit(layers, path.Join(dir, entry.Name()), v.enter(cursors, path.Join(dir, entry.Name())))
 		case hit:
 			v.visit(layers, path.Join(dir, entry.Name()), nil)
 		case entry.IsDir():
-			v.walk(layers, path.Join(dir, entry.Name()), path.Join(real, entry.Name()), enter(cursors, name), false)
+			v.walk(layers, path.Join(dir, entry.Name()), path.Join(real, entry.Name()), v.enter(cursors, path.Join(dir, entry.Name())), false)
 		}
 	}
 }

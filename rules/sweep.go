@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -57,7 +59,7 @@ func (j *judge) sweep(layers Stack, builtins []*rule, e shellparse.Effect, top v
 		}
 	}
 	onlyPolicies := !slices.ContainsFunc(cursors, func(c cursor) bool { return !c.rule.builtin || c.skipsDependencies })
-	if e.Reach == shellparse.Tree && s.builtins != nil && !inDependencies(e.Resolved) && j.facts.Place(e.Resolved) == Project {
+	if e.Reach == shellparse.Tree && s.builtins != nil && !j.inDependencies(e.Resolved) && j.facts.Place(e.Resolved) == Project {
 		cursors = append(cursors, cursor{rest: []glob{anyElements, newGlob(FileName)}, skipsDependencies: true})
 	}
 	s.visit(e.Resolved, cursors)
@@ -128,11 +130,8 @@ func (s *sweep) start(cursors []cursor, r *rule, patterns []boundPattern, except
 				c.rest = append(c.rest, p.rest...)
 				cursors = append(cursors, c)
 				s.presume(c, p, rel)
-			} else if rel, ok := under(p.base, root); ok && s.effect.Reach != "" {
-				here := []cursor{c}
-				for name := range strings.FieldsFuncSeq(rel, func(c rune) bool { return c == '/' }) {
-					here = enter(here, name)
-				}
+			} else if s.effect.Reach != "" {
+				here := s.descend(c, p.base, root)
 				cursors = append(cursors, here...)
 				if !p.anyDepth() && len(here) > 0 && len(here[0].rest) > 0 {
 					s.presume(here[0], p, "")
@@ -179,10 +178,10 @@ func (c cursor) matches(name string) bool {
 }
 
 // enter moves cursors into a subfolder.
-func enter(cursors []cursor, name string) []cursor {
+func (j *judge) enter(cursors []cursor, dir string) []cursor {
 	next := make([]cursor, 0, len(cursors))
-	name = foldCase(name)
-	dependencies := isDependencyFolder(name)
+	name := foldCase(path.Base(dir))
+	dependencies := j.isDependencyFolder(dir)
 	for _, c := range cursors {
 		if c.skipsDependencies && dependencies {
 			continue
@@ -223,18 +222,30 @@ func enter(cursors []cursor, name string) []cursor {
 	})
 }
 
-// isDependencyFolder names the folders that tools fill, which are large and hold nobody's secrets.
-func isDependencyFolder(name string) bool {
-	switch name {
-	case ".git", "node_modules", "bower_components", ".pnpm-store", ".venv", "venv", "site-packages",
-		"__pycache__", ".tox", ".nox", ".mypy_cache":
-		return true
+// descend moves a cursor from one folder down to another. It returns none if to is not under from.
+func (j *judge) descend(c cursor, from, to string) []cursor {
+	rel, ok := under(from, to)
+	if !ok || to == "" {
+		return nil
 	}
-	return false
+	cursors := []cursor{c}
+	for name := range strings.FieldsFuncSeq(rel, func(c rune) bool { return c == '/' }) {
+		from = path.Join(from, name)
+		cursors = j.enter(cursors, from)
+	}
+	return cursors
 }
 
-func inDependencies(file string) bool {
-	return slices.ContainsFunc(strings.Split(file, "/"), isDependencyFolder)
+// isDependencyFolder reports whether dir is filled by a tool, so that it is large and holds nobody's secrets.
+// A folder that holds the project or the home folder is not, whatever its name.
+func (j *judge) isDependencyFolder(dir string) bool {
+	name := foldCase(path.Base(dir))
+	return (name == ".git" || wellknown.IsDependencyFolder(name)) &&
+		!within(dir, j.folders().Project) && !within(dir, j.folders().Home)
+}
+
+func (j *judge) inDependencies(file string) bool {
+	return slices.ContainsFunc(slices.Collect(fspath.Host().Upward(file)), j.isDependencyFolder)
 }
 
 func (s *sweep) live(c cursor) bool {
@@ -266,7 +277,7 @@ func (s *sweep) visit(dir string, cursors []cursor) {
 		file := path.Join(dir, entry.Name())
 		switch {
 		case entry.IsDir():
-			s.visitFolder(file, enter(cursors, name), hit)
+			s.visitFolder(file, s.enter(cursors, file), hit)
 			continue
 		case isPolicy && s.nestedPolicy(file), hit:
 			if s.effect.Reaches(file, false) {
@@ -275,7 +286,7 @@ func (s *sweep) visit(dir string, cursors []cursor) {
 		}
 		if entry.Type()&fs.ModeSymlink != 0 && s.effect.Kind == shellparse.Delete {
 			// Removing a link takes away the protected names that lead through it.
-			named := slices.DeleteFunc(enter(cursors, name), func(c cursor) bool { return len(c.rest) == 0 || !c.rest[0].literal })
+			named := slices.DeleteFunc(s.enter(cursors, file), func(c cursor) bool { return len(c.rest) == 0 || !c.rest[0].literal })
 			if len(named) > 0 && s.effect.Reaches(file, false) {
 				s.visit(file, named)
 			}
