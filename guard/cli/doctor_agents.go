@@ -30,12 +30,12 @@ func checkAgents(c *checkup) error {
 		if len(report.Registrations)+len(report.Unreadable) == 0 && !site.Uses(agent) {
 			continue
 		}
-		c.section(site.Title(agent))
+		c.section(agent.Title)
 		for _, err := range report.Unreadable {
 			c.problem("%v", err)
 		}
 		if len(report.Registrations) == 0 {
-			c.note("not registered: guard install %s", agent.Name())
+			c.note("not registered: guard install %s", agent.Name)
 			continue
 		}
 		for _, r := range report.Registrations {
@@ -46,7 +46,7 @@ func checkAgents(c *checkup) error {
 			}
 			c.testCall(r, site.Sample(agent, probeLine))
 		}
-		c.lastFired("hook " + agent.Name())
+		c.lastFired("hook " + agent.Name)
 		for _, spot := range report.BlindSpots {
 			c.note("blind spot: %s", spot)
 		}

@@ -124,8 +124,8 @@ func checkSandbox(c *checkup) error {
 		return err
 	}
 	for _, agent := range agents.All() {
-		if note := agents.SandboxNote(agent, self); note != "" && len(site.Inspect(agent).Registrations) > 0 {
-			c.note("%s: %s", site.Title(agent), note)
+		if len(site.Inspect(agent).Registrations) > 0 {
+			c.note("%s: %s", agent.Title, agent.SandboxNote(self))
 		}
 	}
 	return nil

@@ -75,16 +75,41 @@ func (a *app) decideCall(call *agents.Call) (agents.Reply, error) {
 	if call.Event != agents.PreTool || call.Inert {
 		return agents.Reply{Stance: agents.NoOpinion}, nil
 	}
-	engine, err := a.engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name()})
+	engine, err := a.engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name})
 	if err != nil {
 		return agents.Reply{}, err
 	}
-	outcome := engine.Admit(call.Action, func(question guard.Question) guard.Answer {
-		question.Confine = (question.Confine || a.sandbox) && call.Action.Command != ""
-		if call.CanAsk(question) {
+	outcome := engine.Admit(actionOf(call), func(question guard.Question) guard.Answer {
+		confined := (question.Confine || a.sandbox) && call.Action.Command != ""
+		if call.CanAsk(confined || question.Substitute != "") {
 			return guard.Delegate
 		}
 		return guard.Nobody
 	})
-	return a.confineReply(call, outcome, agents.ReplyTo(outcome))
+	return a.confineReply(call, outcome, replyTo(outcome))
+}
+
+// actionOf returns a call's action in the engine's type.
+func actionOf(call *agents.Call) guard.Action {
+	a := call.Action
+	return guard.Action{
+		Command: a.Command, Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
+		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite,
+	}
+}
+
+// replyTo returns the reply that tells an agent of an outcome.
+func replyTo(outcome guard.Outcome) agents.Reply {
+	reply := agents.Reply{Stance: agents.Block, Text: outcome.Notice}
+	switch {
+	case outcome.Harmless:
+		reply.Stance = agents.Approve
+	case outcome.Admitted:
+		reply.Stance, reply.Command = agents.NoOpinion, outcome.Substitute
+	case outcome.Delegated:
+		reply.Stance, reply.Command = agents.AskUser, outcome.Substitute
+	case outcome.Decision == guard.Terminate:
+		reply.Stance = agents.Stop
+	}
+	return reply
 }

@@ -33,7 +33,7 @@ type installation struct {
 	ws     *workspace.Workspace
 	site   agents.Site
 	scope  agents.Scope
-	agents []agents.Agent
+	agents []*agents.Profile
 	git    bool
 	// named is set where the user said which they mean.
 	named bool
@@ -113,7 +113,7 @@ func (a *app) install(c *cli.Context) error {
 		return err
 	}
 	if !in.named {
-		if in.agents = slices.DeleteFunc(in.agents, func(agent agents.Agent) bool { return !in.site.Uses(agent) }); len(in.agents) == 0 {
+		if in.agents = slices.DeleteFunc(in.agents, func(agent *agents.Profile) bool { return !in.site.Uses(agent) }); len(in.agents) == 0 {
 			warn("found no coding agent; name one, as in: guard install claude")
 			if !in.git {
 				return exitNo
@@ -137,8 +137,8 @@ func (a *app) install(c *cli.Context) error {
 	return nil
 }
 
-func (in *installation) installAgent(agent agents.Agent) error {
-	title := in.site.Title(agent)
+func (in *installation) installAgent(agent *agents.Profile) error {
+	title := agent.Title
 	change, err := in.site.Install(agent, in.scope)
 	if err != nil {
 		return fmt.Errorf("%s: %w", title, err)

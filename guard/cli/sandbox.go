@@ -136,7 +136,7 @@ func (a *app) confineReply(call *agents.Call, outcome guard.Outcome, reply agent
 	if err != nil {
 		return reply, err
 	}
-	request, err := a.sandboxRequest(home, call.Project, call.Action, outcome.Effects)
+	request, err := a.sandboxRequest(home, call.Project, actionOf(call), outcome.Effects)
 	if err != nil {
 		return reply, err
 	}
@@ -144,13 +144,13 @@ func (a *app) confineReply(call *agents.Call, outcome guard.Outcome, reply agent
 		if box, err := sandbox.New(request, home, os.Environ()); err != nil || box.BestEffort {
 			return reply, err
 		}
-		return reply, fmt.Errorf("commands are to run confined, and this hook of %s cannot rewrite one; the user can set sandbox.best_effort = true in the policy", call.Agent.Name())
+		return reply, fmt.Errorf("commands are to run confined, and this hook of %s cannot rewrite one; the user can set sandbox.best_effort = true in the policy", call.Agent.Name)
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return reply, err
 	}
-	reply.Command, err = sandbox.Wrap(home, self, request, line, agents.KeepsDir(call.Agent))
+	reply.Command, err = sandbox.Wrap(home, self, request, line, call.Agent.KeepsDir)
 	return reply, err
 }
 

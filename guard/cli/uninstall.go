@@ -48,8 +48,8 @@ func uninstall(c *cli.Context) error {
 	return err
 }
 
-func (in *installation) uninstallAgent(agent agents.Agent) (changed bool, err error) {
-	title := in.site.Title(agent)
+func (in *installation) uninstallAgent(agent *agents.Profile) (changed bool, err error) {
+	title := agent.Title
 	change, err := in.site.Uninstall(agent, in.scope)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", title, err)

@@ -21,8 +21,8 @@ type hookCommand struct {
 	follows        Follows
 }
 
-func (s Site) command(agent Agent) hookCommand {
-	return hookCommand{s.Program, agent.Name(), s.Getenv, s.Follows}
+func (s Site) command(agent *Profile) hookCommand {
+	return hookCommand{s.Program, agent.Name, s.Getenv, s.Follows}
 }
 
 func (c hookCommand) argv() []string { return []string{c.program, "hook", c.agent} }

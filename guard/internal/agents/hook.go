@@ -23,7 +23,7 @@ const (
 
 // A Hook answers the calls of one agent.
 type Hook struct {
-	Agent    Agent
+	Agent    *Profile
 	Getenv   func(string) string
 	Deadline time.Duration
 	// Decide is given each call that could be read.
@@ -54,7 +54,7 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	}()
 	call, err := h.read(stdin)
 	if known.Store(call); err != nil {
-		finish(refusal(fmt.Errorf("cannot read the call from %s: %w", call.Agent.Name(), err)))
+		finish(refusal(fmt.Errorf("cannot read the call from %s: %w", call.Agent.Name, err)))
 	} else if reply, err := h.Decide(call); err != nil {
 		finish(refusal(err))
 	} else if reply == (Reply{Stance: NoOpinion}) {
@@ -80,6 +80,7 @@ func (h Hook) read(stdin io.Reader) (*Call, error) {
 	if err != nil {
 		return call, err
 	}
-	call.payload = payload
-	return call, h.Agent.read(payload, call)
+	call.payload, call.Agent = payload, h.Agent.sender(payload)
+	call.borrowed = call.Agent != h.Agent
+	return call, call.Agent.read(payload, call)
 }

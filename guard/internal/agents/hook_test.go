@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/progent-guard/guard/guard"
 )
 
 const sampleProject = "/home/user/project"
@@ -180,11 +178,10 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestWhoCanAsk(t *testing.T) {
-	rewritten := guard.Question{Verdict: guard.Verdict{Substitute: "ls"}}
 	for _, agent := range All() {
-		name := agent.Name()
+		name := agent.Name
 		call := must(hookFor(name, nil).read(strings.NewReader(sample(name + "-shell"))))
-		if call.CanAsk(guard.Question{}) != (name == "claude" || name == "copilot") || call.CanAsk(rewritten) != (name == "claude") {
+		if call.CanAsk(false) != (name == "claude" || name == "copilot") || call.CanAsk(true) != (name == "claude") {
 			t.Errorf("%s has the ability %d", name, call.asks)
 		}
 	}
@@ -199,7 +196,7 @@ func TestFailuresBlock(t *testing.T) {
 	silent, writer := io.Pipe()
 	defer writer.Close()
 	for _, agent := range All() {
-		name := agent.Name()
+		name := agent.Name
 		good := sample(name + "-shell")
 		check := func(what string, hook Hook, stdin io.Reader) {
 			if answer := hook.awaitAnswer(stdin); !blocks(answer) {
@@ -233,13 +230,13 @@ func FuzzHook(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, payload string) {
 		for _, agent := range All() {
-			hook := hookFor(agent.Name(), func(*Call) (Reply, error) { return Reply{NoOpinion, "why", "ls"}, nil })
+			hook := hookFor(agent.Name, func(*Call) (Reply, error) { return Reply{NoOpinion, "why", "ls"}, nil })
 			call, err := hook.read(strings.NewReader(payload))
 			if answer := hook.awaitAnswer(strings.NewReader(payload)); !json.Valid(answer) || blocks(answer) != (err != nil) && !strings.Contains(payload, "not run") {
-				t.Errorf("%s: %v, and the answer %s", agent.Name(), err, answer)
+				t.Errorf("%s: %v, and the answer %s", agent.Name, err, answer)
 			}
 			if a := call.Action; err == nil && call.Event == PreTool && !call.Inert && a.Command+a.Tool == "" && len(a.Files)+len(a.URLs)+len(a.Effects) == 0 {
-				t.Errorf("%s: a tool call with nothing to judge", agent.Name())
+				t.Errorf("%s: a tool call with nothing to judge", agent.Name)
 			}
 		}
 	})

@@ -238,3 +238,24 @@ func (f hooksFile) without(file []byte, cmd hookCommand) ([]byte, error) {
 	}
 	return d.bytes(), nil
 }
+
+// follow registers for the events that are wanted, and for no others. Nothing is decided at
+// them, so a failure of the hook must not block.
+func (f hooksFile) follow(d *document, cmd hookCommand) error {
+	f.events, f.failClosed, f.suffix = f.followed[:], nil, ""
+	for i, wanted := range []bool{cmd.follows.Prompts, cmd.follows.Results} {
+		var err error
+		switch list := member(member(&d.root, "hooks"), f.events[i]); {
+		case !wanted:
+			err = f.drop(d, cmd, f.events[i])
+		case list != nil && list.Value.Kind() != '[':
+			err = fmt.Errorf("%q is not a list", f.events[i])
+		default:
+			err = f.register(d, f.events[i], cmd)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -2,11 +2,13 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -94,6 +96,14 @@ func (o object) child(key string) object {
 	return child
 }
 
+// first returns the value of the first key that is present: a string's text, or else its JSON.
+func (o object) first(keys ...string) string {
+	if i := slices.IndexFunc(keys, o.has); i >= 0 {
+		return cmp.Or(o.text(keys[i]), string(o[keys[i]]))
+	}
+	return ""
+}
+
 func (o object) isTrue(key string) bool { return string(o[key]) == "true" }
 
 // rewritten returns the tool's arguments with the reply's command in them, or nil where it has none.
@@ -103,7 +113,7 @@ func (c *Call) rewritten(reply Reply) object {
 	}
 	input := object{}
 	maps.Copy(input, c.input)
-	input["command"] = encode(reply.Command)
+	input[c.Agent.commandKey] = encode(reply.Command)
 	return input
 }
 

@@ -23,6 +23,11 @@ type Site struct {
 	Follows Follows
 }
 
+// Follows says which events, beside the one before a tool, an agent is to call guard for.
+type Follows struct {
+	Prompts, Results bool
+}
+
 // A Scope is whose settings are meant.
 type Scope int
 
@@ -44,9 +49,8 @@ func (s Site) folder(variable, fallback string) string {
 
 // A setup says how guard is registered with an agent.
 type setup struct {
-	title string
-	// clients are programs, and marks files or folders, that show that the agent is in use.
-	clients, marks []string
+	// marks are files or folders that show that the agent is in use.
+	marks []string
 	// files are what Install writes, by Scope. others are further files that the agent takes hooks from.
 	files  [2]string
 	others []string
@@ -81,14 +85,11 @@ type Registration struct {
 	place   [2]int
 }
 
-// Title returns the name under which people know an agent.
-func (s Site) Title(agent Agent) string { return agent.setup(s).title }
-
 // Uses reports whether there is a sign of the agent on the machine or in the project.
-func (s Site) Uses(agent Agent) bool {
+func (s Site) Uses(agent *Profile) bool {
 	setup := agent.setup(s)
 	return slices.ContainsFunc(setup.marks, func(path string) bool { _, err := os.Stat(path); return err == nil }) ||
-		slices.ContainsFunc(setup.clients, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
+		slices.ContainsFunc(agent.programs, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
 }
 
 // A Change is what Install or Uninstall did.
@@ -100,7 +101,7 @@ type Change struct {
 }
 
 // Install registers guard, or brings its registration up to date. It changes nothing else.
-func (s Site) Install(agent Agent, scope Scope) (Change, error) {
+func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
 	change, err := edit(setup.files[scope], func(old []byte) ([]byte, error) { return setup.format.with(old, s.command(agent)) })
 	change.Step = setup.steps[scope]
@@ -108,7 +109,7 @@ func (s Site) Install(agent Agent, scope Scope) (Change, error) {
 }
 
 // Uninstall removes the registration, and the file where that was all it held.
-func (s Site) Uninstall(agent Agent, scope Scope) (Change, error) {
+func (s Site) Uninstall(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
 	return edit(setup.files[scope], func(old []byte) ([]byte, error) { return setup.format.without(old, s.command(agent)) })
 }
@@ -143,7 +144,7 @@ type Report struct {
 }
 
 // Inspect finds the agent's registrations, in the user's settings and the project's.
-func (s Site) Inspect(agent Agent) Report {
+func (s Site) Inspect(agent *Profile) Report {
 	setup := agent.setup(s)
 	report := Report{BlindSpots: setup.blindSpots}
 	files := slices.Concat(setup.files[:], setup.others)
@@ -170,7 +171,7 @@ func (s Site) Inspect(agent Agent) Report {
 }
 
 // Sample returns a payload in which the agent proposes a command line, in the folder that the hook runs in.
-func (s Site) Sample(agent Agent, line string) []byte {
+func (s Site) Sample(agent *Profile, line string) []byte {
 	return fmt.Appendf(nil, agent.setup(s).sample, encode(line))
 }
 

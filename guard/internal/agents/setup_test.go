@@ -65,7 +65,7 @@ func lenientFormat() (hooksFile, hookCommand) {
 	s := Site{Getenv: noEnv, Program: "guard"}
 	format := gemini{}.setup(s).format.(hooksFile)
 	format.comments, format.mark = true, true
-	return format, s.command(gemini{})
+	return format, s.command(&geminiProfile)
 }
 
 func TestSettingsComeBackByteForByte(t *testing.T) {
@@ -121,7 +121,7 @@ func TestUnreadableSettingsAreLeftAlone(t *testing.T) {
 		s := newSite(t)
 		file := s.inProject(".codex/hooks.json")
 		put(t, file, text)
-		if _, err := s.Install(codex{}, ProjectScope); err == nil || !strings.Contains(err.Error(), cause) || get(file) != text {
+		if _, err := s.Install(&codexProfile, ProjectScope); err == nil || !strings.Contains(err.Error(), cause) || get(file) != text {
 			t.Errorf("%q: %v, and the file holds %q", text, err, get(file))
 		}
 	}
@@ -131,11 +131,11 @@ func TestInstallMendsARegistration(t *testing.T) {
 	s := newSite(t)
 	file := s.inProject(".claude/settings.json")
 	put(t, file, `{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"command":"guard --policy team.toml hook claude","timeout":10},{"command":"lint"}]}]}}`)
-	if problems := s.Inspect(claude{}).Registrations[0].Problems; len(problems) != 3 {
+	if problems := s.Inspect(&claudeProfile).Registrations[0].Problems; len(problems) != 3 {
 		t.Errorf("want the matcher, the time-out and onFailure: %q", problems)
 	}
-	must(s.Install(claude{}, ProjectScope))
-	found := s.Inspect(claude{}).Registrations
+	must(s.Install(&claudeProfile, ProjectScope))
+	found := s.Inspect(&claudeProfile).Registrations
 	if len(found) != 1 || found[0].Problems != nil || found[0].Argv[2] != "team.toml" || !strings.Contains(get(file), `{"matcher":"Bash","hooks":[{"command":"lint"}]}`) {
 		t.Errorf("%+v in %s", found, get(file))
 	}

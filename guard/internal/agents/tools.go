@@ -62,10 +62,10 @@ func inert(c *Call) error {
 	return nil
 }
 
-// bash runs "command", in the folder that dirKey names.
-func bash(dirKey string) tool {
+// shellTool runs a Bash command line, in the folder that dirKey names.
+func shellTool(dirKey string) tool {
 	return func(c *Call) (err error) {
-		if c.Action.Command, err = c.input.required("command"); err != nil || dirKey == "" {
+		if c.Action.Command, err = c.input.required(c.Agent.commandKey); err != nil || dirKey == "" {
 			return err
 		}
 		dir, err := c.input.optional(dirKey)
@@ -80,7 +80,7 @@ func bash(dirKey string) tool {
 
 // powerShell runs a language that guard does not read.
 func powerShell(c *Call) error {
-	command, err := c.input.required("command")
+	command, err := c.input.required(c.Agent.commandKey)
 	c.Action.Effects = []shellparse.Effect{{
 		Kind: shellparse.Opaque, Source: command, Dir: c.Action.Dir,
 		Does: []shellparse.Consequence{shellparse.UnknownCode}, Detail: "it is PowerShell",

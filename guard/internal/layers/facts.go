@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -81,7 +82,7 @@ func (f facts) Folders() rules.Folders {
 		if self, err := os.Executable(); err == nil {
 			known.folders.Protected = []string{f.Resolve(self)}
 		}
-		for _, path := range movedAgentSettings(f.Workspace.Getenv) {
+		for _, path := range agents.RelocatedSettings(f.Workspace.Getenv) {
 			known.folders.Protected = append(known.folders.Protected, f.Resolve(path))
 		}
 	}
@@ -96,28 +97,4 @@ func configDir(ws *workspace.Workspace) string {
 		return ""
 	}
 	return filepath.Join(ws.Home, ".config")
-}
-
-// movedAgentSettings lists the agents' settings that a variable has moved from where the built-in rules
-// expect them. The rest of such a folder is left alone: an agent keeps its plans and notes there.
-func movedAgentSettings(getenv func(string) string) []string {
-	var paths []string
-	for _, moved := range [][]string{
-		{"CLAUDE_CONFIG_DIR", "settings.json", "settings.local.json", ".claude.json"},
-		{"CODEX_HOME", "hooks.json", "config.toml", ".env"},
-		{"GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/trustedFolders.json", ".gemini/.env"},
-		{"GEMINI_CLI_SYSTEM_SETTINGS_PATH", "."},
-		{"GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "."},
-		{"GEMINI_CLI_TRUSTED_FOLDERS_PATH", "."},
-		{"COPILOT_HOME", "config.json", "settings.json", "hooks"},
-		{"OPENCODE_CONFIG", "."},
-		{"OPENCODE_CONFIG_DIR", "plugin", "plugins", "tool", "tools", "opencode.json", "opencode.jsonc"},
-	} {
-		if dir := getenv(moved[0]); filepath.IsAbs(dir) {
-			for _, name := range moved[1:] {
-				paths = append(paths, filepath.Join(dir, name))
-			}
-		}
-	}
-	return paths
 }

@@ -3,6 +3,8 @@ package session
 import (
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/agents"
 )
 
 // Drafting is set for the command that drafts a task policy. Where that is an agent, guard's hook refuses all its tools.
@@ -20,7 +22,7 @@ func Agent(getenv func(string) string) string {
 
 // FromEnv returns the agent's session id, else $GUARD_SESSION, else "".
 func FromEnv(getenv func(string) string) string {
-	for _, name := range append(idVariables(), "GUARD_SESSION") {
+	for _, name := range append(agents.SessionVars(), "GUARD_SESSION") {
 		if id := getenv(name); id != "" {
 			return id
 		}
@@ -37,9 +39,5 @@ func WithoutAgent(env []string) []string {
 }
 
 func agentVariables() []string {
-	return append(idVariables(), "CLAUDECODE", "CODEX_SANDBOX", "GEMINI_CLI", "COPILOT_CLI", "CURSOR_AGENT", "OPENCODE", Drafting)
-}
-
-func idVariables() []string {
-	return []string{"CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID", "GEMINI_SESSION_ID"}
+	return append(agents.MarkerVars(), Drafting)
 }

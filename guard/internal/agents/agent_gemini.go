@@ -3,6 +3,9 @@ package agents
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,7 +18,29 @@ import (
 // gemini is the Gemini CLI. Headless, it hangs on a question, and a hook cannot tell that it is.
 type gemini struct{}
 
-func (gemini) Name() string { return "gemini" }
+func init() { register(&geminiProfile) }
+
+var geminiProfile = Profile{
+	Name: "gemini", Title: "Gemini CLI", protocol: gemini{}, rank: 3, programs: []string{"gemini"},
+	SessionVars: []string{"GEMINI_SESSION_ID"},
+	MarkerVars:  []string{"GEMINI_CLI"},
+	Paths: PathPatterns{
+		Settings: []string{
+			"{$PROJECT,~}/.gemini/{settings.json,.env}", "~/.gemini/trustedFolders.json",
+			"/etc/gemini-cli", "/Library/Application Support/GeminiCli",
+		},
+		NestedSettings: []string{"$PROJECT/**/.gemini/{settings.json,.env}"},
+		Notes:          []string{"~/.gemini/tmp"},
+		Credentials:    []string{"~/.gemini/oauth_creds.json"},
+	},
+	Relocations: []Relocation{
+		{"GEMINI_CLI_HOME", []string{".gemini/settings.json", ".gemini/trustedFolders.json", ".gemini/.env"}},
+		{"GEMINI_CLI_SYSTEM_SETTINGS_PATH", []string{"."}},
+		{"GEMINI_CLI_SYSTEM_DEFAULTS_PATH", []string{"."}},
+		{"GEMINI_CLI_TRUSTED_FOLDERS_PATH", []string{"."}},
+	},
+	commandKey: "command",
+}
 
 func (a gemini) read(payload object, call *Call) error {
 	call.Event, call.Project = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool"), call.getenv("GEMINI_PROJECT_DIR")
@@ -38,7 +63,7 @@ func (gemini) tool(name string, mcp object) tool {
 	}
 	switch name {
 	case "run_shell_command":
-		return bash("dir_path")
+		return shellTool("dir_path")
 	case "read_file":
 		return geminiPaths(file(shellparse.OpRead, "file_path"))
 	case "read_many_files":
@@ -111,7 +136,7 @@ func (gemini) setup(s Site) setup {
 	user, project := filepath.Join(home, "settings.json"), s.inProject(".gemini/settings.json")
 	all := []string{cmp.Or(s.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json"), project, user}
 	return setup{
-		title: "Gemini CLI", clients: []string{"gemini"}, marks: []string{home, s.inProject(".gemini")},
+		marks: []string{home, s.inProject(".gemini")},
 		files: [2]string{project, user}, others: all, steps: [2]string{"trust this folder in Gemini CLI, or it skips the project's hooks"},
 		format: hooksFile{
 			events: []string{"BeforeTool"}, followed: [2]string{"BeforeAgent", "AfterTool"},
@@ -150,4 +175,49 @@ func geminiTrusts(s Site, home string) bool {
 		}
 	}
 	return strings.HasPrefix(folders.text(nearest), "TRUST_")
+}
+
+// geminiPaths adds the other files that Gemini may take a path for: it drops NULs and a leading "@",
+// and reads a path as a URL, at each of several steps.
+func geminiPaths(read tool) tool {
+	return func(c *Call) error {
+		if err := read(c); err != nil {
+			return err
+		}
+		const maxFiles = 1000
+		for i := 0; i < len(c.Action.Files); i++ {
+			op := c.Action.Files[i]
+			spellings := []string{strings.ReplaceAll(op.Path, "\x00", ""), strings.TrimPrefix(op.Path, "file://")}
+			if rest, ok := strings.CutPrefix(op.Path, "@"); ok {
+				spellings = append(spellings, strings.TrimLeft(rest, `/\`))
+			}
+			if decoded, err := url.PathUnescape(op.Path); err == nil {
+				spellings = append(spellings, decoded)
+			}
+			for _, op.Path = range spellings {
+				if !slices.Contains(c.Action.Files, op) {
+					c.Action.Files = append(c.Action.Files, op)
+				}
+			}
+			if len(c.Action.Files) > maxFiles {
+				return fmt.Errorf("they stand for more than %d paths", maxFiles)
+			}
+		}
+		return nil
+	}
+}
+
+// geminiEdit refuses a relative path that names no file: Gemini would search the project, and edit
+// any file whose path ends like it.
+func geminiEdit(read tool) tool {
+	return func(c *Call) error {
+		if err := read(c); err != nil {
+			return err
+		}
+		path := c.Action.Files[0].Path
+		if _, err := os.Stat(filepath.Join(c.Action.Dir, path)); err != nil && !filepath.IsAbs(path) && c.input.text("old_string") != "" {
+			return fmt.Errorf("there is no file %s here; give its absolute path", path)
+		}
+		return nil
+	}
 }

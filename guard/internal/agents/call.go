@@ -1,42 +1,10 @@
-// Package agents speaks the hook protocols of coding agents: one file an agent. It turns a hook's
-// payload into an action, a decision into the agent's answer, and keeps guard registered.
 package agents
 
 import (
-	"fmt"
-	"strings"
+	"encoding/json"
 
-	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/shellparse"
 )
-
-// An Agent is one coding agent's dialect.
-type Agent interface {
-	// Name is what follows `guard hook`.
-	Name() string
-	// read fills in a call from the payload of a hook.
-	read(payload object, call *Call) error
-	// answer returns what the hook prints. The call may be one that could not be read.
-	answer(call *Call, reply Reply) []byte
-	// setup says how guard is registered.
-	setup(Site) setup
-}
-
-// All returns the agents that guard knows.
-func All() []Agent {
-	return []Agent{claude{}, codex{}, gemini{}, copilot{}, cursor{}, opencode{}}
-}
-
-// Named returns the agent of that name.
-func Named(name string) (Agent, error) {
-	var names []string
-	for _, agent := range All() {
-		if agent.Name() == name {
-			return agent, nil
-		}
-		names = append(names, agent.Name())
-	}
-	return nil, fmt.Errorf("%q is not one of the agents: %s", name, strings.Join(names, ", "))
-}
 
 // An Event is the moment at which a hook is called.
 type Event int
@@ -49,13 +17,26 @@ const (
 	Other                 // nothing that concerns guard
 )
 
+// An Action is what a tool call would do. Its fields mean the same as those of guard.Action.
+type Action struct {
+	Command string
+	Files   []shellparse.FileOp
+	URLs    []string
+	Tool    string
+	Args    json.RawMessage
+	Effects []shellparse.Effect
+
+	Dir, Session, ID string
+	NoRewrite        bool
+}
+
 // A Call is one call of a hook, in guard's terms.
 type Call struct {
 	// Agent is who called, which is not always whose hook it is.
-	Agent Agent
+	Agent *Profile
 	Event Event
 	// Action is what a PreTool call proposes. Of other events it holds Dir and Session.
-	Action guard.Action
+	Action Action
 	// Inert marks a tool with nothing to judge, such as the agent's list of things to do.
 	Inert bool
 	// Project is the folder that the agent was started in, where it says.
@@ -78,9 +59,38 @@ const (
 	asksAlways
 )
 
-// CanAsk reports whether the agent can be left to put a question to its user.
-func (c *Call) CanAsk(question guard.Question) bool {
-	return c.asks == asksAlways || c.asks == asksUnlessSwaps && question.Substitute == "" && !question.Confine
+// CanAsk reports whether the agent can ask its user to confirm the call. rewritten says that guard
+// would replace the command, with a substitute or to run it in the sandbox.
+func (c *Call) CanAsk(rewritten bool) bool {
+	return c.asks == asksAlways || c.asks == asksUnlessSwaps && !rewritten
+}
+
+// A promptReader is a protocol whose payloads do not hold the user's prompt under "prompt".
+type promptReader interface {
+	prompt(payload object) string
+}
+
+// Prompt returns what the user submitted, in a Prompt call.
+func (c *Call) Prompt() string {
+	if reader, ok := c.Agent.protocol.(promptReader); ok {
+		return reader.prompt(c.payload)
+	}
+	return c.payload.text("prompt")
+}
+
+// A resultReader is a protocol whose payloads do not hold a tool's result under the usual keys.
+type resultReader interface {
+	result(payload object) (tool, args, output string)
+}
+
+// Result returns the tool that ran, its arguments and its output, in a PostTool call.
+// They are in the agent's own format, and meant for a model to read.
+func (c *Call) Result() (tool, args, output string) {
+	if reader, ok := c.Agent.protocol.(resultReader); ok {
+		return reader.result(c.payload)
+	}
+	return c.payload.first("tool_name"), c.payload.first("tool_input"),
+		c.payload.first("tool_response", "tool_result", "tool_output", "error")
 }
 
 // A Stance is what guard tells an agent to do.
@@ -126,19 +136,4 @@ func textIf(condition bool, text string) string {
 		return text
 	}
 	return ""
-}
-
-// ReplyTo returns the reply that stands for an outcome.
-func ReplyTo(outcome guard.Outcome) Reply {
-	switch {
-	case outcome.Harmless:
-		return Reply{Stance: Approve, Text: outcome.Notice}
-	case outcome.Admitted:
-		return Reply{NoOpinion, outcome.Notice, outcome.Substitute}
-	case outcome.Delegated:
-		return Reply{AskUser, outcome.Notice, outcome.Substitute}
-	case outcome.Decision == guard.Terminate:
-		return Reply{Stance: Stop, Text: outcome.Notice}
-	}
-	return Reply{Stance: Block, Text: outcome.Notice}
 }

@@ -15,7 +15,34 @@ import (
 // gets Claude Code's keys and tool names, with Copilot's own arguments.
 type copilot struct{}
 
-func (copilot) Name() string { return "copilot" }
+func init() { register(&copilotProfile) }
+
+var copilotProfile = Profile{
+	Name: "copilot", Title: "Copilot CLI", protocol: copilot{}, rank: 4, programs: []string{"copilot"},
+	SessionVars: []string{"COPILOT_AGENT_SESSION_ID"},
+	MarkerVars:  []string{"COPILOT_CLI"},
+	Paths: PathPatterns{
+		Settings: []string{
+			"~/.copilot/{config.json,settings.json,hooks/*}",
+			"$PROJECT/.github/{hooks/*.json,copilot/settings{,.local}.json}",
+		},
+		Notes:       []string{"~/.copilot/session-state"},
+		Credentials: []string{"~/.copilot/config.json"},
+	},
+	Relocations: []Relocation{{"COPILOT_HOME", []string{"config.json", "settings.json", "hooks"}}},
+	KeepsDir:    true,
+	commandKey:  "command",
+}
+
+// borrows recognises the payloads that Copilot sends to Claude Code's hooks, which it also runs.
+func (copilot) borrows(owner string, payload object) bool {
+	return owner == "claude" && payload.has("timestamp") && !payload.has("transcript_path")
+}
+
+func (copilot) result(payload object) (tool, args, output string) {
+	return payload.first("tool_name", "toolName"), payload.first("tool_input", "toolArgs"),
+		payload.first("tool_response", "tool_result", "toolResult", "tool_output", "error")
+}
 
 func (a copilot) read(payload object, call *Call) error {
 	sessionKey, nameKey, inputKey := "sessionId", "toolName", "toolArgs"
@@ -48,7 +75,7 @@ func (a copilot) read(payload object, call *Call) error {
 func (a copilot) tool(name string, call *Call) tool {
 	switch name {
 	case "bash", "Bash":
-		return bash("")
+		return shellTool("")
 	case "powershell":
 		return powerShell
 	case "view", "Read":
@@ -94,7 +121,7 @@ func (copilot) setup(s Site) setup {
 	home, project := copilotHome(s), s.inProject(".github/hooks")
 	user, config := filepath.Join(home, "hooks"), filepath.Join(home, "config.json")
 	return setup{
-		title: "Copilot CLI", clients: []string{"copilot"}, marks: []string{home, project, s.inProject(".github/copilot")},
+		marks:  []string{home, project, s.inProject(".github/copilot")},
 		files:  [2]string{filepath.Join(project, "guard.json"), filepath.Join(user, "guard.json")},
 		others: append(filesIn(project, ".json"), filesIn(user, ".json")...),
 		format: hooksFile{

@@ -12,18 +12,29 @@ import (
 // claude is Claude Code.
 type claude struct{}
 
-func (claude) Name() string { return "claude" }
+func init() { register(&claudeProfile) }
+
+var claudeProfile = Profile{
+	Name: "claude", Title: "Claude Code", protocol: claude{}, rank: 1, programs: []string{"claude"},
+	SessionVars: []string{"CLAUDE_CODE_SESSION_ID"},
+	MarkerVars:  []string{"CLAUDECODE"},
+	Paths: PathPatterns{
+		Settings: []string{
+			"{$PROJECT,~}/.claude/settings{,.local}.json", "~/.claude.json",
+			"/etc/claude-code", "/Library/Application Support/ClaudeCode",
+		},
+		NestedSettings: []string{"$PROJECT/**/.claude/settings{,.local}.json"},
+		Notes:          []string{"~/.claude/{plans,todos,projects/*/memory}"},
+		Credentials:    []string{"~/.claude/.credentials.json", "~/.claude.json"},
+	},
+	Relocations: []Relocation{{"CLAUDE_CONFIG_DIR", []string{"settings.json", "settings.local.json", ".claude.json"}}},
+	KeepsDir:    true,
+	commandKey:  "command",
+	sandboxNote: "it prompts for every command until its permissions allow Bash({guard} --sandbox --ticket:*); " +
+		"its other rules then decide as before",
+}
 
 func (a claude) read(payload object, call *Call) error {
-	// Cursor and Copilot also run Claude Code's hooks, and send them payloads of their own.
-	if payload.has("cursor_version") {
-		call.Agent, call.borrowed = cursor{}, true
-	} else if payload.has("timestamp") && !payload.has("transcript_path") {
-		call.Agent, call.borrowed = copilot{}, true
-	}
-	if call.borrowed {
-		return call.Agent.read(payload, call)
-	}
 	call.Event, call.Project = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse"), call.getenv("CLAUDE_PROJECT_DIR")
 	if err := call.locate(payload, "session_id"); err != nil || call.Event != PreTool {
 		return err
@@ -41,7 +52,7 @@ func (a claude) read(payload object, call *Call) error {
 func (claude) tool(name string, payload object) tool {
 	switch name {
 	case "Bash":
-		return bash("")
+		return shellTool("")
 	case "Monitor":
 		if socket := payload.child("tool_input").child("ws"); socket.has("url") {
 			return func(c *Call) error {
@@ -49,7 +60,7 @@ func (claude) tool(name string, payload object) tool {
 				return nil
 			}
 		}
-		return bash("")
+		return shellTool("")
 	case "PowerShell":
 		return powerShell
 	case "Read":
@@ -122,7 +133,7 @@ func (claude) setup(s Site) setup {
 	format := claudeHooks()
 	format.mark = true
 	return setup{
-		title: "Claude Code", clients: []string{"claude"}, marks: []string{home, s.inProject(".claude")},
+		marks: []string{home, s.inProject(".claude")},
 		files: [2]string{project, user}, others: append([]string{local}, managed...), format: format, sample: claudeSample,
 		obstacles: func(r Registration) []string {
 			if slices.Contains(managed, r.File) {

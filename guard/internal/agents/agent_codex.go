@@ -13,7 +13,22 @@ import (
 // codex is the Codex CLI. It runs an action whose hook asks, or tells it to stop.
 type codex struct{}
 
-func (codex) Name() string { return "codex" }
+func init() { register(&codexProfile) }
+
+var codexProfile = Profile{
+	Name: "codex", Title: "Codex", protocol: codex{}, rank: 2, programs: []string{"codex"},
+	SessionVars: []string{"CODEX_SESSION_ID", "CODEX_THREAD_ID"},
+	MarkerVars:  []string{"CODEX_SANDBOX"},
+	Paths: PathPatterns{
+		Settings:       []string{"{$PROJECT,~}/.codex/{hooks.json,config.toml,*.config.toml,.env}", "/etc/codex"},
+		NestedSettings: []string{"$PROJECT/**/.codex/{hooks.json,config.toml}"},
+		Credentials:    []string{"~/.codex/auth.json"},
+	},
+	Relocations: []Relocation{{"CODEX_HOME", []string{"hooks.json", "config.toml", ".env"}}},
+	commandKey:  "command",
+	sandboxNote: "commands are refused inside its own sandbox, where guard's state is read-only; " +
+		"use one sandbox or the other. Its own command rules may not match a rewritten line",
+}
 
 func (a codex) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
@@ -30,7 +45,7 @@ func (a codex) read(payload object, call *Call) error {
 func (codex) tool(name string) tool {
 	switch name {
 	case "Bash":
-		return bash("")
+		return shellTool("")
 	case "apply_patch":
 		return patch("command")
 	case "view_image":
@@ -44,7 +59,7 @@ func (codex) tool(name string) tool {
 	return named(name)
 }
 
-func (codex) answer(_ *Call, reply Reply) []byte {
+func (codex) answer(call *Call, reply Reply) []byte {
 	switch reply.Stance {
 	case Approve:
 		return []byte("{}") // to Codex, an allow without a rewrite is a failure of the hook
@@ -54,7 +69,7 @@ func (codex) answer(_ *Call, reply Reply) []byte {
 	answer := newClaudeAnswer(reply)
 	if reply.Command != "" {
 		// This allow only carries the rewrite: Codex still prompts.
-		answer.Output.Decision, answer.Output.Input = "allow", object{"command": encode(reply.Command)}
+		answer.Output.Decision, answer.Output.Input = "allow", object{call.Agent.commandKey: encode(reply.Command)}
 	}
 	return encode(answer)
 }
@@ -64,7 +79,7 @@ func (codex) setup(s Site) setup {
 	config, projectConfig := filepath.Join(home, "config.toml"), s.inProject(".codex/config.toml")
 	const step = "start Codex and approve the hook (/hooks); until then Codex skips it without a word"
 	return setup{
-		title: "Codex", clients: []string{"codex"}, marks: []string{home, s.inProject(".codex")},
+		marks: []string{home, s.inProject(".codex")},
 		files: [2]string{s.inProject(".codex/hooks.json"), filepath.Join(home, "hooks.json")}, others: []string{projectConfig, config},
 		format: claudeHooks(), sample: claudeSample, steps: [2]string{"trust this project, " + step, step},
 		obstacles: func(r Registration) []string {

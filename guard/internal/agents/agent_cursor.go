@@ -14,7 +14,25 @@ import (
 // that does not enforce an ask. No other event is trusted to, since none has been seen at work.
 type cursor struct{}
 
-func (cursor) Name() string { return "cursor" }
+func init() { register(&cursorProfile) }
+
+var cursorProfile = Profile{
+	Name: "cursor", Title: "Cursor", protocol: cursor{}, rank: 5, programs: []string{"cursor", "cursor-agent"},
+	MarkerVars: []string{"CURSOR_AGENT"},
+	Paths: PathPatterns{
+		Settings: []string{"{$PROJECT,~}/.cursor/hooks.json", "/etc/cursor", "/Library/Application Support/Cursor"},
+		Notes:    []string{"~/.cursor/plans"},
+	},
+	KeepsDir:   true,
+	commandKey: "command",
+	sandboxNote: "only preToolUse can rewrite a command; " +
+		"a hook on beforeShellExecution refuses them all, unless best effort is on",
+}
+
+// borrows recognises the payloads that Cursor sends to Claude Code's hooks, which it also runs.
+func (cursor) borrows(owner string, payload object) bool {
+	return owner == "claude" && payload.has("cursor_version")
+}
 
 func (a cursor) read(payload object, call *Call) error {
 	if err := call.locate(payload, "conversation_id"); err != nil {
@@ -30,7 +48,7 @@ func (a cursor) read(payload object, call *Call) error {
 	switch event {
 	case "beforeShellExecution":
 		call.Action.NoRewrite, call.input = true, payload
-		return bash("")(call)
+		return shellTool("")(call)
 	case "beforeReadFile":
 		call.input = payload
 		return file(shellparse.OpRead, "file_path")(call)
@@ -62,7 +80,7 @@ func (a cursor) read(payload object, call *Call) error {
 func (cursor) tool(name string, call *Call) tool {
 	switch name {
 	case "Shell":
-		return bash("working_directory")
+		return shellTool("working_directory")
 	case "Read":
 		return file(shellparse.OpRead, "file_path", "path")
 	case "Write":
@@ -99,7 +117,7 @@ func (cursor) answer(call *Call, reply Reply) []byte {
 func (cursor) setup(s Site) setup {
 	home := filepath.Join(s.Home, ".cursor")
 	return setup{
-		title: "Cursor", clients: []string{"cursor", "cursor-agent"}, marks: []string{home, s.inProject(".cursor")},
+		marks: []string{home, s.inProject(".cursor")},
 		files: [2]string{s.inProject(".cursor/hooks.json"), filepath.Join(home, "hooks.json")},
 		format: hooksFile{
 			events: []string{"preToolUse", "beforeMCPExecution"}, followed: [2]string{"beforeSubmitPrompt", "postToolUse"},

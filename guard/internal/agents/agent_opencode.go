@@ -1,0 +1,196 @@
+package agents
+
+import (
+	"bytes"
+	_ "embed" // for the plugin
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// opencode has no command hooks: guard's plugin calls `guard hook opencode` with the two
+// arguments of the plugin's hook, and acts on the answer. It has no way to ask.
+type opencode struct{}
+
+func init() { register(&opencodeProfile) }
+
+var opencodeProfile = Profile{
+	Name: "opencode", Title: "opencode", protocol: opencode{}, rank: 6, programs: []string{"opencode"},
+	MarkerVars: []string{"OPENCODE"},
+	Paths: PathPatterns{
+		Settings: []string{
+			"{$PROJECT/.opencode,~/.opencode,$CONFIG/opencode}/" +
+				"{plugin/*,plugins/*,tool/*,tools/*,opencode.json,opencode.jsonc}",
+			"$PROJECT/opencode.{json,jsonc}", "$CONFIG/opencode/config.json",
+			"/etc/opencode", "/Library/Application Support/opencode",
+		},
+		NestedSettings: []string{
+			"$PROJECT/**/.opencode/{plugin/*,plugins/*,opencode.json,opencode.jsonc}",
+			"$PROJECT/**/opencode.{json,jsonc}",
+		},
+		Credentials: []string{"~/.local/share/opencode/auth.json"},
+	},
+	Relocations: []Relocation{
+		{"OPENCODE_CONFIG", []string{"."}},
+		{"OPENCODE_CONFIG_DIR", []string{"plugin", "plugins", "tool", "tools", "opencode.json", "opencode.jsonc"}},
+	},
+	commandKey: "command",
+}
+
+func (a opencode) read(payload object, call *Call) (err error) {
+	input, output := payload.child("input"), payload.child("output")
+	if output.has("parts") {
+		call.Event = Prompt
+	} else if input.has("args") && !output.has("args") {
+		call.Event = PostTool
+	}
+	call.Action.Session = input.text("sessionID")
+	if call.Action.Dir, err = payload.optional("directory"); err != nil || call.Event != PreTool {
+		return err
+	}
+	call.Project = call.Action.Dir
+	name, err := input.required("tool")
+	if err != nil {
+		return err
+	}
+	return call.use(name, output["args"], a.tool(name, payload.list("servers")))
+}
+
+func (opencode) prompt(payload object) string {
+	var parts []struct {
+		Type, Text string
+		// Synthetic is set on text that opencode added, such as a file's content.
+		Synthetic bool
+	}
+	if json.Unmarshal(payload.child("output")["parts"], &parts) != nil {
+		return ""
+	}
+	var texts []string
+	for _, part := range parts {
+		if part.Type == "text" && !part.Synthetic {
+			texts = append(texts, part.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func (opencode) result(payload object) (tool, args, output string) {
+	input := payload.child("input")
+	return input.text("tool"), input.first("args"), payload.child("output").first("output", "content")
+}
+
+func (opencode) tool(name string, servers []string) tool {
+	switch name {
+	case "bash":
+		return shellTool("workdir")
+	case "read":
+		return file(shellparse.OpRead, "filePath")
+	case "write":
+		return file(shellparse.OpWrite, "filePath")
+	case "edit", "multiedit":
+		return file(shellparse.OpEdit, "filePath")
+	case "apply_patch", "patch":
+		return patch("patchText")
+	case "grep":
+		return search("path", "include", nil)
+	case "webfetch":
+		return fetch
+	case "glob", "list", "todowrite", "todoread", "question", "invalid", "plan_enter", "plan_exit":
+		return inert
+	}
+	names := mcpNames(name, "_", servers)
+	if server, _, divided := strings.Cut(names[0], "/"); divided && !slices.Contains(servers, server) {
+		names = append(names, name) // it may as well be a plugin's own tool
+	}
+	return named(names...)
+}
+
+func (opencode) answer(_ *Call, reply Reply) []byte {
+	var answer struct {
+		Deny    string `json:"deny,omitempty"`
+		Stop    bool   `json:"stop,omitempty"`
+		Command string `json:"command,omitempty"`
+		Note    string `json:"note,omitempty"`
+	}
+	if reply.Stance < NoOpinion {
+		answer.Deny, answer.Stop = reply.Text, reply.Stance == Stop
+	} else {
+		answer.Command, answer.Note = reply.Command, reply.note()
+	}
+	return encode(answer)
+}
+
+func (opencode) setup(s Site) setup {
+	home, project := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode"), s.inProject(".opencode/plugins/guard.js")
+	return setup{
+		marks: []string{home, s.inProject(".opencode"), s.inProject("opencode.json"), s.inProject("opencode.jsonc")},
+		files: [2]string{project, filepath.Join(home, "plugins", "guard.js")}, format: pluginFile{},
+		sample: `{"input":{"tool":"bash"},"output":{"args":{"command":%s}}}`,
+		obstacles: func(r Registration) []string {
+			if r.File == project {
+				return s.variablesSet("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
+			}
+			return s.variablesSet("OPENCODE_PURE")
+		},
+		blindSpots: []string{"`opencode --pure` loads no plugins", "another plugin can change a call after guard has judged it"},
+	}
+}
+
+//go:embed agent_opencode.js
+var pluginSource string
+
+const (
+	pluginHead  = "// Written by `guard install`"
+	programLine = "\nconst program = "
+)
+
+// A pluginFile is opencode's plugin, a file that is guard's alone.
+type pluginFile struct{}
+
+func pluginFor(program string) string {
+	return strings.Replace(pluginSource, programLine+`"guard"`, programLine+string(encode(program)), 1)
+}
+
+// cleanPlugin undoes what a checkout or an editor may do to the file, and reports whether it is guard's.
+func cleanPlugin(file []byte) (string, bool) {
+	text := strings.ReplaceAll(string(bytes.TrimPrefix(file, []byte(byteOrderMark))), "\r\n", "\n")
+	return text, strings.Contains(text, pluginHead)
+}
+
+func (pluginFile) with(file []byte, cmd hookCommand) ([]byte, error) {
+	text, ours := cleanPlugin(file)
+	switch {
+	case text == pluginFor(cmd.program):
+		return file, nil
+	case text != "" && !ours:
+		return nil, errors.New("it is another plugin; rename it")
+	}
+	return []byte(pluginFor(cmd.program)), nil
+}
+
+func (pluginFile) without(file []byte, _ hookCommand) ([]byte, error) {
+	if _, ours := cleanPlugin(file); ours {
+		return nil, nil
+	}
+	return file, nil
+}
+
+func (pluginFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
+	text, ours := cleanPlugin(file)
+	if !ours {
+		return nil, nil
+	}
+	_, rest, _ := strings.Cut(text, programLine)
+	if json.NewDecoder(strings.NewReader(rest)).Decode(&cmd.program) != nil {
+		return nil, errors.New("guard's plugin is damaged; run guard install")
+	}
+	r := Registration{Command: cmd.String(), Argv: cmd.argv()}
+	if text != pluginFor(cmd.program) {
+		r.Problems = []string{"the plugin was edited, or is that of another version"}
+	}
+	return []Registration{r}, nil
+}

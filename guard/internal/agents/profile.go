@@ -1,0 +1,178 @@
+// Package agents holds what guard knows about each coding agent: its profile, its hook protocol, and how
+// guard is registered in its settings. A [Hook] decodes a payload into a [Call] and encodes a [Reply] in the
+// agent's format. A [Site] installs, removes and inspects registrations.
+//
+// # Adding an agent
+//
+// An agent is one file, agent_NAME.go, which declares a [Profile], implements the three methods of protocol,
+// and calls register from init. Nothing else lists the agents. Other packages read the profiles:
+//
+//   - [All], [Named] and [Names] give the agents, for commands and their help text.
+//   - [SessionVars] and [MarkerVars] tell an agent's shell from a person's.
+//   - [Paths] gives the patterns that the built-in rules need, in the syntax of a [[path]] rule.
+//   - [RelocatedSettings] gives the settings that environment variables have moved elsewhere.
+//
+// The engine depends on these, so this package must not import guard, layers or session. That is why it has
+// its own [Action] type, which the caller of [Hook] copies into the engine's.
+package agents
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Profile describes one coding agent. Profiles are static data, and must not be modified.
+type Profile struct {
+	// Name is the argument of `guard hook` and `guard install`. Title is the product's name.
+	Name, Title string
+	// SessionVars hold the session id in the agent's shell. MarkerVars are other variables that it sets there.
+	SessionVars, MarkerVars []string
+	// Paths are the agent's files in their default locations.
+	Paths PathPatterns
+	// Relocations list the environment variables that move its settings.
+	Relocations []Relocation
+	// KeepsDir reports that a `cd` in one command still holds for the next.
+	KeepsDir bool
+
+	protocol
+	// rank orders the agents in lists. Those without one come last, by name.
+	rank int
+	// programs are the agent's executables.
+	programs []string
+	// commandKey is the argument of the shell tool that holds the command line. A rewrite replaces it.
+	commandKey string
+	// sandboxNote overrides the default text of SandboxNote. "{guard}" stands for guard's path.
+	sandboxNote string
+}
+
+// PathPatterns are patterns in the syntax of a [[path]] rule: globs that may start with ~, $PROJECT or $CONFIG.
+type PathPatterns struct {
+	// Settings can switch guard's hook off, so no action may change them (rule guard.agent-hooks).
+	Settings []string
+	// NestedSettings apply when the agent starts in a subfolder of the project (rule guard.agent-hooks-below).
+	NestedSettings []string
+	// Notes are folders outside the project that hold the agent's plans (exempt from files.outside-project).
+	Notes []string
+	// Credentials hold the agent's login (rule secrets.credentials).
+	Credentials []string
+}
+
+// A Relocation is an environment variable that moves settings away from their default location.
+type Relocation struct {
+	Variable string
+	// Settings are relative to the variable's value; "." is the value itself. They do not cover
+	// the whole folder, because an agent also keeps its plans and notes there.
+	Settings []string
+}
+
+// A protocol is the code that an agent needs beside its data. It may also implement hookBorrower,
+// promptReader and resultReader.
+type protocol interface {
+	// read fills in call from a hook's payload.
+	read(payload object, call *Call) error
+	// answer returns what the hook prints. The call may be incomplete, if reading it failed.
+	answer(call *Call, reply Reply) []byte
+	// setup describes how guard is registered with the agent.
+	setup(Site) setup
+}
+
+// A hookBorrower also runs the hooks that are registered for another agent, and sends them its own payloads.
+type hookBorrower interface {
+	// borrows reports whether this agent sent the payload, which reached the hook of the agent named owner.
+	borrows(owner string, payload object) bool
+}
+
+// profiles is kept in the order of All.
+var profiles []*Profile
+
+// register adds an agent. It runs at start-up, so it must stay this cheap.
+func register(p *Profile) {
+	const unranked = 1 << 30
+	at, _ := slices.BinarySearchFunc(profiles, p, func(a, b *Profile) int {
+		return cmp.Or(cmp.Compare(cmp.Or(a.rank, unranked), cmp.Or(b.rank, unranked)), cmp.Compare(a.Name, b.Name))
+	})
+	profiles = slices.Insert(profiles, at, p)
+}
+
+// All returns the agents that guard supports.
+func All() []*Profile { return slices.Clone(profiles) }
+
+// Names returns the names of all agents, in the order of All.
+func Names() []string {
+	return collect(func(p *Profile) []string { return []string{p.Name} })
+}
+
+// Named returns the agent of that name.
+func Named(name string) (*Profile, error) {
+	for _, p := range profiles {
+		if p.Name == name {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not one of the agents: %s", name, strings.Join(Names(), ", "))
+}
+
+// SessionVars returns the variables that hold any agent's session id, sorted by name.
+func SessionVars() []string {
+	names := collect(func(p *Profile) []string { return p.SessionVars })
+	slices.Sort(names)
+	return names
+}
+
+// MarkerVars returns all variables that show that an agent started this process, SessionVars first.
+func MarkerVars() []string {
+	return append(SessionVars(), collect(func(p *Profile) []string { return p.MarkerVars })...)
+}
+
+// Paths returns the patterns of all agents together.
+func Paths() PathPatterns {
+	return PathPatterns{
+		Settings:       collect(func(p *Profile) []string { return p.Paths.Settings }),
+		NestedSettings: collect(func(p *Profile) []string { return p.Paths.NestedSettings }),
+		Notes:          collect(func(p *Profile) []string { return p.Paths.Notes }),
+		Credentials:    collect(func(p *Profile) []string { return p.Paths.Credentials }),
+	}
+}
+
+// RelocatedSettings returns the absolute paths of the settings that the environment has moved away from Paths.
+func RelocatedSettings(getenv func(string) string) []string {
+	var paths []string
+	for _, p := range profiles {
+		for _, moved := range p.Relocations {
+			if dir := getenv(moved.Variable); filepath.IsAbs(dir) {
+				for _, name := range moved.Settings {
+					paths = append(paths, filepath.Join(dir, name))
+				}
+			}
+		}
+	}
+	return paths
+}
+
+func collect(field func(*Profile) []string) []string {
+	var all []string
+	for _, p := range profiles {
+		all = append(all, field(p)...)
+	}
+	return all
+}
+
+// SandboxNote tells the user what gets in the way of sandboxing the agent's commands. program is guard's path.
+func (p *Profile) SandboxNote(program string) string {
+	note := cmp.Or(p.sandboxNote, "its own permission rules meet guard --sandbox as well as the line")
+	return strings.ReplaceAll(note, "{guard}", program)
+}
+
+// sender returns the agent that sent a payload to p's hook. Later agents are asked first, because
+// an earlier one's test was not written to exclude their payloads.
+func (p *Profile) sender(payload object) *Profile {
+	for _, other := range slices.Backward(profiles) {
+		if borrower, ok := other.protocol.(hookBorrower); ok && borrower.borrows(p.Name, payload) {
+			return other
+		}
+	}
+	return p
+}
