@@ -27,9 +27,9 @@ type Action struct {
 	Args json.RawMessage
 	// Effects are those that the caller has worked out itself, such as a commit's.
 	Effects []shellparse.Effect
-	// Git names the git command, such as "git commit", whose hook is putting Effects to guard.
-	// The changes are made already: none owes a checkpoint, no `after` wakes, and a person may agree
-	// to those of guard's own files.
+	// Git names the git command, such as "git commit", whose hook submits Effects.
+	// The changes are made already: none needs a checkpoint, none triggers a rule's `after`, and a
+	// person may approve changes to guard's own files.
 	Git string
 
 	// Dir is the working directory, where it is not the engine's.

@@ -3,8 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
@@ -34,14 +32,13 @@ type Outcome struct {
 
 // An admission is one action on its way through [Engine.Admit].
 type admission struct {
-	*trial
+	*evaluation
 	ask     func(Question) Answer
 	outcome Outcome
-	// waived is set where a person agreed to go ahead without a checkpoint.
-	waived bool
-	// unasked is set where there was nobody to ask.
-	unasked bool
-	// notes are for an action that goes ahead, and warnings for any.
+	// skipCheckpoint is set if a person agreed to go ahead without a checkpoint.
+	skipCheckpoint bool
+	nobodyToAsk    bool
+	// notes are shown only if the action goes ahead. warnings are always shown.
 	notes, warnings []string
 }
 
@@ -49,15 +46,15 @@ type admission struct {
 // running it: it spends an approval or asks for one, takes the checkpoint, updates the session and
 // writes the audit log. It calls ask where a person must decide; a nil ask answers [Nobody].
 func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
-	a := &admission{trial: e.try(action, false), ask: ask}
+	a := &admission{evaluation: e.evaluate(action, false), ask: ask}
 	if a.startsSession {
 		if err := session.In(e.stateDir).Start(a.session.ID, a.project); err != nil {
 			a.warn("cannot record the session's project", err)
 		}
 	}
-	goesAhead := a.clear() && a.secure()
+	goesAhead := a.isPermitted() && a.takeCheckpoint()
 	if goesAhead || a.Decision == Terminate {
-		goesAhead = a.remember() && goesAhead
+		goesAhead = a.recordInSession() && goesAhead
 	}
 	a.outcome.Verdict = a.Verdict
 	a.outcome.Delegated = goesAhead && a.outcome.Delegated
@@ -68,27 +65,28 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	return a.outcome
 }
 
-// clear reports whether the verdict, and a person where it calls for one, lets the action go ahead.
-func (a *admission) clear() bool {
+// isPermitted reports whether the action may go ahead. If the decision is Ask, it seeks an approval.
+func (a *admission) isPermitted() bool {
 	if a.Decision == Ask {
 		return a.obtainApproval()
 	}
 	return a.Decision < Ask
 }
 
-// remember records the action in its session, before it runs. Most actions leave no mark.
-func (a *admission) remember() bool {
-	if !a.leaveMark(&a.session) {
+// recordInSession records the action in its session before it runs, and reports whether it may still
+// go ahead. It may not if a rule's `after` depends on a record that cannot be written.
+func (a *admission) recordInSession() bool {
+	if !a.updateSession(&a.session) {
 		return true
 	}
 	sessions := session.In(a.engine.stateDir)
 	sessions.NoSync = a.Decision == Allow
-	err := sessions.Update(a.session.ID, func(s *session.State) { a.leaveMark(s) })
+	err := sessions.Update(a.session.ID, func(s *session.State) { a.updateSession(s) })
 	switch {
 	case err == nil:
 	case a.Decision == Terminate:
 		a.warn("cannot record that the session is stopped", err)
-	case !a.stack.Awaits(a.matched):
+	case !a.scope.Stack.Awaits(a.matched):
 		a.warn("cannot record the action in its session", err)
 		return true
 	default:
@@ -97,13 +95,14 @@ func (a *admission) remember() bool {
 	return err == nil
 }
 
-// log only warns where it fails, or a full disk would stop the command that frees it.
+// log writes the audit entry. A failure is only a warning, or a full disk would block the command that frees it.
 func (a *admission) log() {
 	entry := audit.Entry{
 		Session: a.session.ID, Via: a.engine.options.Via, Dir: a.dir, Project: a.project,
 		Action: a.action.String(), Args: a.action.Args,
 		Decision: a.Decision.String(), Rule: a.Rule, Reason: a.Reason, Substitute: a.Substitute,
-		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code, Checkpoint: a.outcome.Checkpoint,
+		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code,
+		Checkpoint: a.outcome.Checkpoint,
 	}
 	if a.outcome.Admitted {
 		entry.Outcome = audit.Admitted
@@ -119,6 +118,7 @@ func (a *admission) warn(what string, err error) {
 	a.warnings = append(a.warnings, "guard: "+what+": "+display.Line(err.Error()))
 }
 
+// notice returns the text for [Outcome.Notice].
 func (a *admission) notice() string {
 	var lines []string
 	switch {
@@ -127,18 +127,19 @@ func (a *admission) notice() string {
 	case a.outcome.Delegated:
 		lines = append([]string{a.question().Text}, a.notes...)
 	default:
-		lines = []string{"guard: not run: " + cmp.Or(a.Message, shown(a.action.String())), a.wayForward()}
+		lines = []string{"guard: not run: " + cmp.Or(a.Message, printable(a.action.String())), a.nextStep()}
 	}
-	return strings.Join(slices.DeleteFunc(append(lines, a.warnings...), func(line string) bool { return line == "" }), "\n")
+	return joinNonEmpty(append(lines, a.warnings...), "\n")
 }
 
-func (a *admission) wayForward() string {
+// nextStep tells the agent what it can do about a refusal.
+func (a *admission) nextStep() string {
 	switch {
 	case a.Decision == Terminate:
 		return "  This session is stopped. To resume it, ask the user to run: " + a.resetCommand()
 	case a.outcome.Code != "":
 		return "  To go ahead, ask the user to run: guard approve " + a.outcome.Code
-	case a.unasked:
+	case a.nobodyToAsk:
 		return "  To go ahead, ask the user to run it, or to mend guard's state folder."
 	case a.Decision == Ask:
 		return "  It was not approved. Do not try to reach the same end another way."

@@ -16,7 +16,7 @@ import (
 // A Question is what a person is asked about an action.
 type Question struct {
 	Verdict
-	// Text says all that would run and what is at stake. It is safe to show on a terminal.
+	// Text says all that would run and why guard asks. It is safe to show on a terminal.
 	Text string
 }
 
@@ -51,19 +51,19 @@ func (a *admission) obtainApproval() bool {
 			return true
 		case Once, ForSession:
 		case Nobody:
-			a.unasked = true
+			a.nobodyToAsk = true
 			a.issueCode()
 			return false
 		default:
 			return false
 		}
 		if a.Rule != RuleNotSaved {
-			// People take their time, and files, policy and session may have changed meanwhile.
-			shown := a.key(a.Rule)
-			if a.trial = a.engine.try(a.action, false); a.Decision != Ask {
-				return a.clear()
+			// The answer may have taken minutes. If the effects have changed since, ask again.
+			shown := a.approvalKey(a.Rule)
+			if a.evaluation = a.engine.evaluate(a.action, false); a.Decision != Ask {
+				return a.isPermitted()
 			}
-			if a.key(a.Rule) != shown {
+			if a.approvalKey(a.Rule) != shown {
 				continue
 			}
 		}
@@ -76,29 +76,30 @@ func (a *admission) obtainApproval() bool {
 	return false
 }
 
-// spendApproval uses an approval that was given earlier. One to go ahead without a checkpoint
-// was given with the whole action in view, so it answers the action's other question too.
+// spendApproval uses up an approval that was given earlier, if there is one. An approval to skip the
+// checkpoint also approves the action itself, since the person was shown all of it.
 func (a *admission) spendApproval() bool {
 	for _, rule := range []string{RuleNotSaved, a.Rule} {
-		by := a.session.Approver(a.sessionKey(rule))
+		by := a.session.Approver(a.sessionApprovalKey(rule))
 		if by == "" {
 			var err error
-			if by, err = approval.In(a.engine.stateDir).Spend(a.key(rule), a.action.ID); err != nil {
+			if by, err = approval.In(a.engine.stateDir).Spend(a.approvalKey(rule), a.action.ID); err != nil {
 				a.warn("cannot use approvals", err)
 				return false
 			}
 		}
 		if by != "" {
-			a.outcome.ApprovedBy, a.waived = by, rule == RuleNotSaved
+			a.outcome.ApprovedBy, a.skipCheckpoint = by, rule == RuleNotSaved
 			return true
 		}
 	}
 	return false
 }
 
+// issueCode stores the question, so that a person can answer it later with `guard approve`.
 func (a *admission) issueCode() {
 	code, err := approval.In(a.engine.stateDir).Ask(approval.Request{
-		Key: a.key(a.Rule), SessionKey: a.sessionKey(a.Rule), Session: a.session.ID,
+		Key: a.approvalKey(a.Rule), SessionKey: a.sessionApprovalKey(a.Rule), Session: a.session.ID,
 		Dir: a.dir, Action: a.summary(), Question: audit.RedactTokens(a.question().Text),
 	})
 	if err != nil {
@@ -111,27 +112,30 @@ func (a *admission) issueCode() {
 func (a *admission) approveForSession() {
 	err := session.In(a.engine.stateDir).Update(a.session.ID, func(s *session.State) {
 		s.Project = a.project
-		s.Approved = append(s.Approved, session.Approval{Key: a.sessionKey(a.Rule), Action: a.summary(), By: a.outcome.ApprovedBy})
+		s.Approved = append(s.Approved, session.Approval{
+			Key: a.sessionApprovalKey(a.Rule), Action: a.summary(), By: a.outcome.ApprovedBy,
+		})
 	})
 	if err != nil {
 		a.warn("approved for this run only", err)
 	}
 }
 
-// summary names the action in what guard stores.
-func (t *trial) summary() string {
-	return display.Clip(audit.Redact(display.Clip(t.action.String(), 32<<10)), 300)
+// summary returns the action as guard stores it: redacted and shortened.
+func (ev *evaluation) summary() string {
+	return display.Clip(audit.Redact(display.Clip(ev.action.String(), 32<<10)), 300)
 }
 
-// key binds an approval to the action, its folder, its effects and the rules that they met.
-func (t *trial) key(question string) string {
-	return t.keyOf(question, t.Effects)
+// approvalKey binds an approval to the action, its folder, its effects and the rules that they met.
+func (ev *evaluation) approvalKey(rule string) string {
+	return ev.digest(rule, ev.Effects)
 }
 
-// sessionKey is like key, but leaves out what running the action itself changes.
-func (t *trial) sessionKey(question string) string {
+// sessionApprovalKey is like approvalKey, but stays the same after the action has run once:
+// a file that it created then exists, for example.
+func (ev *evaluation) sessionApprovalKey(rule string) string {
 	var lasting []Finding
-	for _, f := range t.Effects {
+	for _, f := range ev.Effects {
 		if f.Decision != Ask {
 			continue
 		}
@@ -141,11 +145,12 @@ func (t *trial) sessionKey(question string) string {
 		f.Keeps, f.Commit, f.Detail, f.Reason = false, "", "", ""
 		lasting = append(lasting, f)
 	}
-	return t.keyOf(question, lasting)
+	return ev.digest(rule, lasting)
 }
 
-func (t *trial) keyOf(question string, findings []Finding) string {
+func (ev *evaluation) digest(rule string, findings []Finding) string {
 	effects, _ := json.Marshal(findings) // only Args could fail, and they have been validated
-	action := fmt.Sprintf("%q %q %#v %q %q %q", t.action.Command, t.action.Argv, t.action.Files, t.action.URLs, t.action.Tool, []byte(t.action.Args))
-	return state.Key(question, action, t.Substitute, t.dir, string(effects))
+	a := ev.action
+	action := fmt.Sprintf("%q %q %#v %q %q %q", a.Command, a.Argv, a.Files, a.URLs, a.Tool, []byte(a.Args))
+	return state.Key(rule, action, ev.Substitute, ev.dir, string(effects))
 }

@@ -1,13 +1,18 @@
 package guard
 
-import "github.com/progent-guard/guard/guard/internal/session"
+import (
+	"github.com/progent-guard/guard/guard/internal/scope"
+	"github.com/progent-guard/guard/guard/internal/session"
+)
 
-// A Batch checks many actions against one look at the workspace and the policies, which is much
-// faster than [Engine.Check]. Its sessions start empty and live in memory, and each action counts
+// A Batch checks many actions and caches what it learns of the workspace and the policies, which
+// is much faster than [Engine.Check].
+//
+// Its sessions start empty and live in memory, and each action counts
 // as having run unless it is denied. A Batch is not safe for concurrent use.
 type Batch struct {
 	engine   *Engine
-	view     *view
+	loader   *scope.Loader
 	sessions map[string]session.State
 }
 
@@ -18,23 +23,23 @@ func (e *Engine) Batch() *Batch {
 
 // Refresh forgets what the batch knows of files, git and policies, and keeps its sessions.
 func (b *Batch) Refresh() {
-	b.view = nil
+	b.loader = nil
 }
 
 // Check judges an action. One without a session shares nothing with any other.
 func (b *Batch) Check(action Action) Verdict {
-	if b.view == nil {
-		b.view = b.engine.newView("")
+	if b.loader == nil {
+		b.loader = b.engine.newLoader("")
 	}
 	current := b.sessions[action.Session]
 	current.ID = action.Session
-	t := b.view.newTrial(action, current)
-	t.preview = true
-	t = t.runGuarded()
-	b.view = t.view
+	ev := b.engine.newEvaluation(b.loader, action, current)
+	ev.dryRun = true
+	ev = ev.run()
+	b.loader = ev.loader
 	if action.Session != "" {
-		t.leaveMark(&current)
+		ev.updateSession(&current)
 		b.sessions[action.Session] = current
 	}
-	return t.Verdict
+	return ev.Verdict
 }

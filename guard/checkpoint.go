@@ -11,27 +11,29 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-func (t *trial) store() checkpoint.Store {
-	return checkpoint.NewStore(t.engine.stateDir, checkpoint.Limits(t.stack.Checkpoints()))
+func (ev *evaluation) checkpoints() checkpoint.Store {
+	return checkpoint.NewStore(ev.engine.stateDir, checkpoint.Limits(ev.scope.Stack.Checkpoints()))
 }
 
-func (t *trial) owesCheckpoint() bool {
-	return !t.action.NoCheckpoint && slices.ContainsFunc(t.Effects, func(f Finding) bool { return f.result.Checkpoint })
+func (ev *evaluation) needsCheckpoint() bool {
+	required := func(f Finding) bool { return f.result.Checkpoint }
+	return !ev.action.NoCheckpoint && slices.ContainsFunc(ev.Effects, required)
 }
 
-// request holds the effects that a checkpoint is for: all but those that are simply allowed
-// outside the project, as in a temp folder.
-func (t *trial) request() checkpoint.Request {
-	request := checkpoint.Request{Action: t.summary()}
-	for _, f := range t.Effects {
-		if f.Decision != Allow || f.Resolved == "" || t.view.ws.Place(f.Resolved) == workspace.Project {
+// checkpointRequest lists the effects to save for. It leaves out those that are allowed outside the
+// project, as in a temp folder.
+func (ev *evaluation) checkpointRequest() checkpoint.Request {
+	request := checkpoint.Request{Action: ev.summary()}
+	for _, f := range ev.Effects {
+		if f.Decision != Allow || f.Resolved == "" || ev.scope.Workspace.Place(f.Resolved) == workspace.Project {
 			request.Effects = append(request.Effects, f.Effect)
 		}
 		switch {
 		case !f.result.Checkpoint || f.Remote != "" || f.Kind == shellparse.Discard:
 		case f.Resolved == "":
-			// A rule about a command or a tool does not say what is at stake, so all unsaved work is.
-			request.Effects = append(request.Effects, shellparse.Effect{Kind: shellparse.Delete, Resolved: t.project, Reach: shellparse.Somewhere})
+			// A rule about a command or a tool names no path, so save all uncommitted work in the project.
+			anywhere := shellparse.Effect{Kind: shellparse.Delete, Resolved: ev.project, Reach: shellparse.Somewhere}
+			request.Effects = append(request.Effects, anywhere)
 		case f.Policy != "":
 			request.Insisted = append(request.Insisted, f.Effect)
 		}
@@ -39,32 +41,32 @@ func (t *trial) request() checkpoint.Request {
 	return request
 }
 
-// unsaved turns the verdict into the question whether to go ahead without a checkpoint.
-func (t *trial) unsaved(err error) {
-	t.Decision, t.Rule, t.Reason = Ask, RuleNotSaved, fmt.Sprintf("This cannot be saved first: %v.", err)
-	t.Message += fmt.Sprintf("\n  %s (rule %s)", shown(t.Reason), t.Rule)
+// askToSkipCheckpoint turns the verdict into the question whether to go ahead without a checkpoint.
+func (ev *evaluation) askToSkipCheckpoint(err error) {
+	ev.Decision, ev.Rule, ev.Reason = Ask, RuleNotSaved, fmt.Sprintf("This cannot be saved first: %v.", err)
+	ev.Message += fmt.Sprintf("\n  %s (rule %s)", printable(ev.Reason), ev.Rule)
 }
 
-// secure saves what the action would destroy. Where a checkpoint that a rule called for cannot be
-// written, that is a question of its own, whatever else a person has approved. The targets of
-// an approved command are saved as far as they can be.
-func (a *admission) secure() bool {
-	owed := a.owesCheckpoint()
+// takeCheckpoint saves what the action would destroy, and reports whether the action may go ahead.
+// If a checkpoint that a rule requires cannot be written, a person must approve that separately.
+// For an action that a person has approved, as much is saved as can be.
+func (a *admission) takeCheckpoint() bool {
+	required := a.needsCheckpoint()
 	destroys := func(f Finding) bool { return f.Kind == shellparse.Discard || workspace.Destroys(f.Effect) }
-	if a.action.NoCheckpoint || !owed && (a.Decision != Ask || !slices.ContainsFunc(a.Effects, destroys)) {
+	if a.action.NoCheckpoint || !required && (a.Decision != Ask || !slices.ContainsFunc(a.Effects, destroys)) {
 		return true
 	}
-	if owed && !a.waived {
+	if required && !a.skipCheckpoint {
 		err := a.save(false)
 		if err == nil {
 			return true
 		}
-		if a.unsaved(err); !a.obtainApproval() {
+		if a.askToSkipCheckpoint(err); !a.obtainApproval() {
 			return false
 		}
 	}
 	if err := a.save(true); err != nil {
-		a.notes = append(a.notes, "guard: nothing is saved: "+shown(err.Error()))
+		a.notes = append(a.notes, "guard: nothing is saved: "+printable(err.Error()))
 	}
 	return true
 }
@@ -75,18 +77,20 @@ func (a *admission) save(approved bool) (err error) {
 			err = fmt.Errorf("a bug in guard: %v", cause)
 		}
 	}()
-	request := a.request()
+	request := a.checkpointRequest()
 	request.Approved = approved
-	saved, err := a.store().Save(a.view.ws, request)
+	saved, err := a.checkpoints().Save(a.scope.Workspace, request)
 	if err != nil {
 		return err
 	}
 	if a.outcome.Checkpoint = saved.ID; saved.ID != "" {
 		source, _, _ := strings.Cut(a.Message, "\n")
-		a.notes = append(a.notes, fmt.Sprintf("guard: saved %s before `%s`; to restore: guard undo", shown(display.List(saved.Names, 3)), source))
+		names := printable(display.List(saved.Names, 3))
+		a.notes = append(a.notes, fmt.Sprintf("guard: saved %s before `%s`; to restore: guard undo", names, source))
 	}
 	if len(saved.Omitted) > 0 {
-		a.notes = append(a.notes, "guard: too large or unreadable, so not saved: "+shown(display.List(saved.Omitted, 3)))
+		names := printable(display.List(saved.Omitted, 3))
+		a.notes = append(a.notes, "guard: too large or unreadable, so not saved: "+names)
 	}
 	return nil
 }

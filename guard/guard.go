@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 )
@@ -36,7 +37,7 @@ type Options struct {
 	PolicyFiles []string
 	// Via names the caller in the audit log.
 	Via string
-	// Timeout bounds the judging of one action, after which it becomes a question. It defaults to 4 s.
+	// Timeout limits how long one action is judged, after which the decision is Ask. It defaults to 4 s.
 	Timeout time.Duration
 }
 
@@ -65,27 +66,20 @@ func New(options Options) (*Engine, error) {
 
 // Check judges an action in the present state of its session, and changes nothing.
 func (e *Engine) Check(action Action) Verdict {
-	return e.try(action, true).Verdict
+	return e.evaluate(action, true).Verdict
 }
 
-// try judges an action afresh.
-func (e *Engine) try(action Action, preview bool) *trial {
-	sessions := session.In(e.stateDir)
-	id := cmp.Or(action.Session, session.FromEnv(e.getenv))
-	var pinned string
-	if id != "" {
-		pinned = sessions.Project(id)
-	}
-	v := e.newView(pinned)
-	current, err := sessions.Read(cmp.Or(id, v.ws.Root))
-	t := v.newTrial(action, current)
-	t.preview = preview
-	t.startsSession = id != "" && pinned == ""
-	t.taskPolicies = sessions.TaskPolicies(current.ID, v.ws.Root)
+// evaluate judges an action against the policies, the session and the files as they are now.
+func (e *Engine) evaluate(action Action, dryRun bool) *evaluation {
+	id, project := scope.Session(e.stateDir, action.Session, e.getenv)
+	loader := e.newLoader(project)
+	current, err := session.In(e.stateDir).Read(cmp.Or(id, loader.Workspace.Root))
+	ev := e.newEvaluation(loader, action, current)
+	ev.dryRun, ev.startsSession, ev.taskSession = dryRun, id != "" && project == "", current.ID
 	if err != nil {
-		return t.fail(RuleBrokenState, err)
+		return ev.fail(RuleBrokenState, err)
 	}
-	return t.runGuarded()
+	return ev.run()
 }
 
 func (e *Engine) abs(path string) string {

@@ -81,7 +81,7 @@ func TestSubstitutes(t *testing.T) {
 	s.expect(s.Check(Action{Command: "for c in install test; do npm $c; done"}), Deny, "Run this instead")
 	s.expect(s.Check(Action{Command: "npm install $(npm install b)"}), Deny, "")
 
-	// Every debt is paid: the question, the substitution and the checkpoint.
+	// All three happen: the question, the substitution and the checkpoint.
 	s.write("project/.progent.toml", "version = 1\ncommand = [{ match = 'npm', decision = 'ask' }]")
 	var asked []string
 	got := s.Admit(Action{Command: "rm notes.txt; npm install a"}, answers(&asked, Once))
@@ -164,19 +164,38 @@ func TestLongLivedEngineNoticesANewPolicy(t *testing.T) {
 
 func TestTroubleWhileJudgingIsAQuestion(t *testing.T) {
 	s := newScratch(t, "")
-	broken := s.newView("")
-	broken.finder = nil
-	s.expect(broken.newTrial(Action{Command: "ls"}, session.State{}).runGuarded().Verdict, Ask, "A bug in guard")
+	broken := s.newEvaluation(s.newLoader(""), Action{Command: "ls"}, session.State{})
+	broken.loader.Workspace = nil
+	s.expect(broken.run().Verdict, Ask, "A bug in guard")
 
 	s.options.Timeout = time.Nanosecond
 	batch := s.Batch()
 	s.expect(batch.Check(Action{Command: strings.Repeat("cat notes.txt; ", 5000)}), Ask, "took more than")
-	if batch.view != nil {
-		t.Error("the batch shares its view with a judgement that may still be running")
+	if batch.loader != nil {
+		t.Error("the batch shares its caches with a judgement that may still be running")
 	}
 
 	s.write(userPolicy, "version = = 1")
 	s.expect(s.Check(Action{Command: strings.Repeat("cat notes.txt; ", 5000)}), Deny, "policy.toml")
+}
+
+// A panickingWorld makes the analysis of any path panic.
+type panickingWorld struct{ shellparse.World }
+
+func (panickingWorld) Lstat(string) (os.FileInfo, error) { panic("boom") }
+
+func TestPanicInTheAnalysisIsReportedAsABug(t *testing.T) {
+	s := newScratch(t, "")
+	ev := s.newEvaluation(s.newLoader(""), Action{Command: "rm notes.txt"}, session.State{}).run()
+	ev.scope.World = panickingWorld{ev.scope.World}
+	if err := ev.decide(); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(ev.Verdict, Ask, "A bug in guard")
+	if ev.Rule != RuleNotJudged || strings.Contains(ev.Message, "parse") {
+		t.Errorf("got %s", ev.Verdict)
+	}
+	s.expect(s.Check(Action{Command: "echo 'open"}), Ask, "the line does not parse")
 }
 
 func BenchmarkCheck(b *testing.B) {

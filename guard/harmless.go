@@ -36,31 +36,31 @@ func readers() map[string]reader {
 // harmless reports that the policy approves reads, and that the action is known to do nothing but
 // read inside the project. A program's description tells what matters to the rules, not all that
 // it does, so the lack of other effects is not enough.
-func (t *trial) harmless() bool {
-	if t.Decision != Allow || !t.stack.ApprovesReads() || !t.inProject(t.dir) {
+func (ev *evaluation) harmless() bool {
+	if ev.Decision != Allow || !ev.scope.Stack.ApprovesReads() || !ev.inProject(ev.dir) {
 		return false
 	}
-	line := t.action.line()
-	if line == "" && len(t.Effects) == 0 || line != "" && !onlyCallsReaders(line) {
+	line := ev.action.line()
+	if line == "" && len(ev.Effects) == 0 || line != "" && !onlyCallsReaders(line) {
 		return false
 	}
-	return !slices.ContainsFunc(t.Effects, func(f Finding) bool {
+	return !slices.ContainsFunc(ev.Effects, func(f Finding) bool {
 		switch {
 		case f.Remote != "" || f.Script != "" || len(f.Does) > 0:
 			return true
 		case f.Kind == shellparse.Read:
-			return f.Guessed || f.Resolved == "" || !t.inProject(f.Resolved)
+			return f.Guessed || f.Resolved == "" || !ev.inProject(f.Resolved)
 		}
-		return f.Kind != shellparse.Run || !t.onlyReads(f.Command)
+		return f.Kind != shellparse.Run || !ev.onlyReads(f.Command)
 	})
 }
 
-func (t *trial) inProject(path string) bool {
-	return t.view.ws.Place(workspace.Resolve(path)) == workspace.Project
+func (ev *evaluation) inProject(path string) bool {
+	return ev.scope.Workspace.Place(workspace.Resolve(path)) == workspace.Project
 }
 
 // onlyReads takes every argument that is no flag for a path, since a listing is no effect.
-func (t *trial) onlyReads(command *shellparse.Command) bool {
+func (ev *evaluation) onlyReads(command *shellparse.Command) bool {
 	r, known := readers()[command.Argv[0]]
 	return known && command.OnPath && !slices.ContainsFunc(command.Argv[1:], func(arg string) bool {
 		if strings.Contains(arg, shellparse.Unknown) || slices.Contains(strings.Split(arg, "/"), "..") {
@@ -71,9 +71,9 @@ func (t *trial) onlyReads(command *shellparse.Command) bool {
 			return !listed || strings.Contains(arg, "/")
 		}
 		if !filepath.IsAbs(arg) {
-			arg = filepath.Join(t.dir, arg)
+			arg = filepath.Join(ev.dir, arg)
 		}
-		return !t.inProject(arg)
+		return !ev.inProject(arg)
 	})
 }
 

@@ -5,130 +5,137 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/history"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// run takes the action through effects and rules to a verdict.
-func (t *trial) run() {
-	var err error
-	if t.Effects, err = t.examine(t.action.Command, t.action.Argv); err == nil {
-		err = t.substitute()
-	}
-	if err != nil {
-		t.Effects = []Finding{}
-		t.fail(RuleBrokenPolicy, err)
-		return
-	}
-	if t.Decision = strictest(t.Effects); t.Decision >= Deny {
-		t.Substitute = ""
-	}
-	if i := slices.IndexFunc(t.Effects, func(f Finding) bool { return f.Decision == t.Decision && f.Rule != "" }); i >= 0 {
-		t.Rule, t.Reason = t.Effects[i].Rule, t.Effects[i].Reason
-	}
-	if t.Decision != Allow {
-		t.Message = t.message()
-	}
-	if t.preview && t.Decision < Ask && t.owesCheckpoint() {
-		if err := t.store().Check(t.view.ws, t.request()); err != nil {
-			t.unsaved(err)
-		}
-	}
-}
-
-func (t *trial) loadPolicies() (err error) {
-	if t.stack, err = t.view.finder.Stack(t.dir); err != nil {
+// decide works out the action's effects, applies the rules to them and sets the verdict.
+// It fails if a policy that an effect brings into play cannot be loaded.
+func (ev *evaluation) decide() (err error) {
+	if ev.Effects, err = ev.findings(ev.action.Command, ev.action.Argv); err != nil {
 		return err
 	}
-	for _, file := range t.taskPolicies {
-		task, err := t.view.finder.Task(file)
-		if err != nil {
-			return err
+	if err := ev.substitute(); err != nil {
+		return err
+	}
+	if ev.Decision = strictest(ev.Effects); ev.Decision >= Deny {
+		ev.Substitute = ""
+	}
+	for _, f := range ev.Effects {
+		if f.Decision == ev.Decision && f.Rule != "" {
+			ev.Rule, ev.Reason = f.Rule, f.Reason
+			break
 		}
-		t.stack = layers.Join(t.stack, task)
+	}
+	if ev.Decision != Allow {
+		ev.Message = ev.message()
+	}
+	if ev.dryRun && ev.Decision < Ask && ev.needsCheckpoint() {
+		if err := ev.checkpoints().Check(ev.scope.Workspace, ev.checkpointRequest()); err != nil {
+			ev.askToSkipCheckpoint(err)
+		}
 	}
 	return nil
 }
 
-// examine judges the action with the given command in it. The command's findings come first.
-func (t *trial) examine(line string, argv []string) ([]Finding, error) {
-	ws, facts := world{t.view.ws, t.view.finder}, t.view.finder.Facts(t.session.Matched)
-	ws.IsConfidential = func(path string) bool { return t.stack.RestrictsRead(facts, path) }
-
-	var effects []shellparse.Effect
-	var parseErr error
-	if len(argv) > 0 {
-		effects, parseErr = shellparse.Argv(ws, t.dir, argv)
-	} else if line != "" {
-		effects, parseErr = shellparse.Line(ws, t.dir, line)
-	}
-	if parseErr != nil {
-		// The policy still judges the unknown, and may be stricter about it than a question.
-		effects = append(effects, shellparse.Effect{
-			Kind: shellparse.Opaque, Source: cmp.Or(line, shellparse.Quote(argv)), Dir: t.dir,
-			Does: []shellparse.Consequence{shellparse.UnknownCode}, Detail: "it does not parse",
-		})
-	}
-	own := len(effects)
-	effects = append(effects, t.action.otherEffects(ws, t.dir)...)
-	ws.Expect(effects)
-	results, err := t.judge(facts, effects)
+// findings judges the action with the given line or argv as its command. The command's findings come first.
+func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
+	effects, failure := ev.analyse(line, argv)
+	inCommand := len(effects)
+	effects = append(effects, ev.action.otherEffects(ev.scope.World, ev.dir)...)
+	ev.scope.Workspace.Expect(effects)
+	results, err := ev.applyRules(effects)
 	if err != nil {
 		return nil, err
 	}
 	findings := make([]Finding, len(effects))
 	for i, result := range results {
-		if t.action.Git != "" {
-			result, t.matched = history.Adapt(effects[i], result), nil
+		if ev.action.Git != "" {
+			result, ev.matched = history.Adapt(effects[i], result), nil
 		}
 		findings[i] = newFinding(effects[i], result)
-		findings[i].inLine = i < own
+		findings[i].inCommand = i < inCommand
 	}
-	if parseErr != nil {
-		unparsed := &findings[own-1]
-		if unparsed.Decision <= Ask {
-			*unparsed = Finding{Effect: unparsed.Effect, Decision: Ask, Rule: RuleNotJudged}
+	if failure != "" {
+		// A policy may be stricter than Ask about unknown code, but not more lenient about this.
+		f := &findings[0]
+		if f.Decision <= Ask {
+			*f = Finding{Effect: f.Effect, Decision: Ask, Rule: RuleNotJudged}
 		}
-		unparsed.Reason = joinSentences("In Bash, "+parseErr.Error()+".", unparsed.Reason)
+		f.Reason = joinSentences(failure, f.Reason)
 	}
 	return findings, nil
 }
 
-// judge also gives each effect the policies of its own working directory, as if guard had been started there.
-func (t *trial) judge(facts rules.Facts, effects []shellparse.Effect) ([]rules.Result, error) {
-	judgement, err := t.stack.Judge(facts, effects)
+// analyse returns the effects of a command. If the analysis fails, it returns one effect that stands
+// for the whole command, and a sentence that says why.
+func (ev *evaluation) analyse(line string, argv []string) (effects []shellparse.Effect, failure string) {
+	var err error
+	if len(argv) > 0 {
+		effects, err = shellparse.Argv(ev.scope.World, ev.dir, argv)
+	} else if line != "" {
+		effects, err = shellparse.Line(ev.scope.World, ev.dir, line)
+	}
+	if err == nil {
+		return effects, ""
+	}
+	unknown := shellparse.Effect{
+		Kind: shellparse.Opaque, Source: cmp.Or(line, shellparse.Quote(argv)), Dir: ev.dir,
+		Does: []shellparse.Consequence{shellparse.UnknownCode}, Detail: "it does not parse",
+	}
+	// An error comes with a PastLimit effect if the analysis panicked, and without if the parser refused the line.
+	if !slices.ContainsFunc(effects, isPastLimit) {
+		return []shellparse.Effect{unknown}, "In Bash, " + err.Error() + "."
+	}
+	unknown.Does, unknown.Detail = append(unknown.Does, shellparse.PastLimit), "the analysis failed"
+	return []shellparse.Effect{unknown}, bugReason + err.Error() + "."
+}
+
+func isPastLimit(effect shellparse.Effect) bool {
+	return slices.Contains(effect.Does, shellparse.PastLimit)
+}
+
+// applyRules returns a result for each effect. An effect in another working directory also gets
+// the policies of that directory, as if guard had been started there.
+func (ev *evaluation) applyRules(effects []shellparse.Effect) ([]rules.Result, error) {
+	results, err := ev.applyStack(ev.scope.Stack, effects)
 	if err != nil {
 		return nil, err
 	}
-	t.matched = append(t.matched, judgement.Matched...)
-	t.Confine = t.Confine || t.stack.Sandbox().Enabled
-	seen := map[string]bool{"": true, t.dir: true}
+	seen := map[string]bool{"": true, ev.dir: true}
 	for _, effect := range effects {
 		if effect.Remote != "" || seen[effect.Dir] {
 			continue
 		}
 		seen[effect.Dir] = true
-		local, err := t.view.finder.From(facts.Resolve(effect.Dir))
+		stack, err := ev.scope.StackIn(effect.Dir)
 		if err != nil {
 			return nil, err
 		}
-		stack := layers.Join(t.stack, local)
-		if len(stack) == len(t.stack) {
+		if len(stack) == len(ev.scope.Stack) {
 			continue
 		}
-		there, err := stack.Judge(facts, effects)
+		local, err := ev.applyStack(stack, effects)
 		if err != nil {
 			return nil, err
 		}
-		t.matched = append(t.matched, there.Matched...)
-		t.Confine = t.Confine || stack.Sandbox().Enabled
 		for i := range effects {
 			if effects[i].Dir == effect.Dir {
-				judgement.Results[i] = there.Results[i]
+				results[i] = local[i]
 			}
 		}
 	}
+	return results, nil
+}
+
+// applyStack also notes which rules matched, and whether the stack asks for the sandbox.
+func (ev *evaluation) applyStack(stack rules.Stack, effects []shellparse.Effect) ([]rules.Result, error) {
+	judgement, err := stack.Judge(ev.scope.Facts, effects)
+	if err != nil {
+		return nil, err
+	}
+	ev.matched = append(ev.matched, judgement.Matched...)
+	ev.Confine = ev.Confine || stack.Sandbox().Enabled
 	return judgement.Results, nil
 }
 

@@ -14,20 +14,22 @@ import (
 )
 
 const (
-	// maxParts is how many parts of an action a message goes into.
+	// maxParts is how many parts of an action a message describes.
 	maxParts = 8
-	// A question shows more of a line than a refusal, whose reader wrote it.
-	partLimit, questionLimit = 400, 4000
+	// A question shows more of a line than a refusal does, because a refusal is read by the line's author.
+	maxPartLength, maxQuestionLength = 400, 4000
 )
 
-func shown(text string) string {
-	return display.Line(display.Clip(text, partLimit))
+// printable shortens text, and makes it safe to show on one line of a terminal.
+func printable(text string) string {
+	return display.Line(display.Clip(text, maxPartLength))
 }
 
-// message says, for each part of the action that got the verdict's decision, what is at stake and why.
-func (t *trial) message() string {
-	findings := slices.DeleteFunc(slices.Clone(t.Effects), func(f Finding) bool { return f.Decision != t.Decision })
-	var lines, said []string
+// message says, for each part of the action that got the verdict's decision, what it would do and
+// which rule it met.
+func (ev *evaluation) message() string {
+	findings := slices.DeleteFunc(slices.Clone(ev.Effects), func(f Finding) bool { return f.Decision != ev.Decision })
+	var lines, reasons []string
 	source := ""
 	for parts := 0; len(findings) > 0; parts++ {
 		if parts == maxParts {
@@ -39,70 +41,76 @@ func (t *trial) message() string {
 		findings = slices.DeleteFunc(findings, func(f Finding) bool {
 			alike := f.Source == first.Source && f.Rule == first.Rule
 			if alike && len(effects) < 1000 {
-				effects = append(effects, f.culprit())
+				effects = append(effects, f.narrowedEffect())
 			}
 			return alike
 		})
 		if parts == 0 {
-			lines = append(lines, shown(cmp.Or(first.Source, t.action.String())))
+			lines = append(lines, printable(cmp.Or(first.Source, ev.action.String())))
 		} else if first.Source != source {
-			lines = append(lines, "and: "+shown(first.Source))
+			lines = append(lines, "and: "+printable(first.Source))
 		}
 		source = first.Source
-		lines = append(lines, fmt.Sprintf("%s (rule %s)", shown(phrase.Stake(t.view.ws, effects)), shown(t.briefly(first.Rule))))
-		if first.Reason != "" && !slices.Contains(said, first.Reason) {
-			lines, said = append(lines, display.Line(display.Clip(t.briefly(first.Reason), questionLimit))), append(said, first.Reason)
+		does, rule := phrase.Stake(ev.scope.Workspace, effects), ev.shortenPolicyPath(first.Rule)
+		lines = append(lines, fmt.Sprintf("%s (rule %s)", printable(does), printable(rule)))
+		if first.Reason != "" && !slices.Contains(reasons, first.Reason) {
+			lines = append(lines, display.Line(display.Clip(ev.shortenPolicyPath(first.Reason), maxQuestionLength)))
+			reasons = append(reasons, first.Reason)
 		}
 	}
-	if t.Decision == Substitute {
-		lines = append(lines, "Runs instead: "+shown(t.Substitute))
+	if ev.Decision == Substitute {
+		lines = append(lines, "Runs instead: "+printable(ev.Substitute))
 	}
 	return strings.Join(lines, "\n  ")
 }
 
-// briefly names the project's own policy file without its folder.
-func (t *trial) briefly(text string) string {
-	return strings.ReplaceAll(text, filepath.Join(t.project, rules.FileName), rules.FileName)
+// shortenPolicyPath names the project's own policy file without its folder.
+func (ev *evaluation) shortenPolicyPath(text string) string {
+	return strings.ReplaceAll(text, filepath.Join(ev.project, rules.FileName), rules.FileName)
 }
 
-// culprit narrows an effect on a tree to the path in it that met a rule about that path alone.
-func (f Finding) culprit() shellparse.Effect {
-	if path := f.result.Path; path != "" && path != f.Path && f.Resolved != "" && f.Decision >= Ask && (f.Kind == shellparse.Read || f.Policy != "") {
+// narrowedEffect returns the finding's effect. If that is on a whole folder and the rule is about one
+// path inside it, the effect names that path instead.
+func (f Finding) narrowedEffect() shellparse.Effect {
+	path := f.result.Path
+	isInside := path != "" && path != f.Path && f.Resolved != ""
+	if isInside && f.Decision >= Ask && (f.Kind == shellparse.Read || f.Policy != "") {
 		f.Resolved = path
 	}
 	return f.Effect
 }
 
-// causeMessage is the message of a verdict that no effect accounts for.
-func (t *trial) causeMessage() string {
-	cause := strings.ReplaceAll(display.Text(display.Clip(t.Reason, questionLimit)), "\n", "\n  ")
-	return fmt.Sprintf("%s\n  %s (rule %s)", shown(t.action.String()), cause, shown(t.Rule))
+// reasonMessage is the message of a verdict that does not come from any one effect.
+func (ev *evaluation) reasonMessage() string {
+	cause := strings.ReplaceAll(display.Text(display.Clip(ev.Reason, maxQuestionLength)), "\n", "\n  ")
+	return fmt.Sprintf("%s\n  %s (rule %s)", printable(ev.action.String()), cause, printable(ev.Rule))
 }
 
 // question adds the whole action to the message, since a yes covers all of it.
-func (t *trial) question() Question {
-	text := "guard: " + t.Message
-	whole := display.Line(display.Clip(cmp.Or(t.Substitute, t.action.String()), questionLimit))
-	if head, _, _ := strings.Cut(t.Message, "\n"); head != whole && t.action.Git == "" {
+func (ev *evaluation) question() Question {
+	text := "guard: " + ev.Message
+	whole := display.Line(display.Clip(cmp.Or(ev.Substitute, ev.action.String()), maxQuestionLength))
+	if head, _, _ := strings.Cut(ev.Message, "\n"); head != whole && ev.action.Git == "" {
 		text += "\n  In full: " + whole
 	}
-	if len(t.action.Args) > 0 && t.action.line() == "" {
-		text += "\n  With: " + display.Line(display.Clip(string(t.action.Args), questionLimit))
+	if len(ev.action.Args) > 0 && ev.action.line() == "" {
+		text += "\n  With: " + display.Line(display.Clip(string(ev.action.Args), maxQuestionLength))
 	}
-	return Question{Verdict: t.Verdict, Text: text}
+	return Question{Verdict: ev.Verdict, Text: text}
 }
 
-func (t *trial) substitutionNotes() []string {
+func (ev *evaluation) substitutionNotes() []string {
 	var notes []string
-	for _, s := range t.swaps {
-		notes = append(notes, fmt.Sprintf("guard: ran `%s` instead of `%s` (rule %s)", shown(s.text), shown(s.replaced), shown(t.briefly(s.finding.Rule))))
+	for _, s := range ev.rewrites {
+		notes = append(notes, fmt.Sprintf("guard: ran `%s` instead of `%s` (rule %s)",
+			printable(s.text), printable(s.replaced), printable(ev.shortenPolicyPath(s.finding.Rule))))
 		if s.finding.Reason != "" {
-			notes = append(notes, "  "+shown(t.briefly(s.finding.Reason)))
+			notes = append(notes, "  "+printable(ev.shortenPolicyPath(s.finding.Reason)))
 		}
 	}
 	return notes
 }
 
-func (t *trial) resetCommand() string {
-	return display.Line(shellparse.Quote([]string{"guard", "session", "reset", t.session.ID}))
+func (ev *evaluation) resetCommand() string {
+	return display.Line(shellparse.Quote([]string{"guard", "session", "reset", ev.session.ID}))
 }

@@ -6,66 +6,67 @@ import (
 	"strings"
 )
 
-// A swap replaces the bytes of the line from start to end with text.
-type swap struct {
+// A rewrite replaces the bytes of the line from start to end with text.
+type rewrite struct {
 	start, end     int
 	text, replaced string
 	finding        Finding
 }
 
 // substitute makes the replacements that the findings call for, and judges the new line.
-// The replaced commands stay among the findings, since a question about one still stands.
-func (t *trial) substitute() error {
-	swaps := t.planSwaps()
-	if len(swaps) == 0 || strictest(t.Effects) >= Deny {
+// The replaced commands stay among the findings, since a rule may also ask about one of them.
+func (ev *evaluation) substitute() error {
+	rewrites := ev.planRewrites()
+	if len(rewrites) == 0 || strictest(ev.Effects) >= Deny {
 		return nil
 	}
-	line, done := t.action.line(), 0
+	line, done := ev.action.line(), 0
 	var rewritten strings.Builder
 	var replaced []Finding
-	for _, s := range swaps {
+	for _, s := range rewrites {
 		replaced = append(replaced, s.finding)
 		if s.start < done {
-			continue // a further round of a loop, or a command inside one that is replaced
+			continue // a later iteration of a loop, or a command inside one that is replaced
 		}
 		rewritten.WriteString(line[done:s.start] + s.text)
 		s.replaced, done = line[s.start:s.end], s.end
-		t.swaps = append(t.swaps, s)
+		ev.rewrites = append(ev.rewrites, s)
 	}
-	t.Substitute = rewritten.String() + line[done:]
-	findings, err := t.examine(t.Substitute, nil)
+	ev.Substitute = rewritten.String() + line[done:]
+	findings, err := ev.findings(ev.Substitute, nil)
 	for i := range findings {
 		if text, ok := findings[i].replacement(); ok {
 			findings[i].denyInFavourOf(text)
 		}
 	}
-	t.Effects = append(replaced, findings...)
+	ev.Effects = append(replaced, findings...)
 	return err
 }
 
-// planSwaps returns the replacements in the order of the line. It denies those that cannot be made.
-func (t *trial) planSwaps() []swap {
-	var swaps []swap
-	for i := range t.Effects {
-		f := &t.Effects[i]
+// planRewrites returns the replacements in the order of the line. It denies those that cannot be made.
+func (ev *evaluation) planRewrites() []rewrite {
+	var rewrites []rewrite
+	for i := range ev.Effects {
+		f := &ev.Effects[i]
 		text, ok := f.replacement()
 		if !ok {
 			continue
 		}
 		start, end, ok := f.Command.Span()
-		if !ok || !f.inLine || t.action.NoRewrite || t.disagree(start, end, text) {
+		if !ok || !f.inCommand || ev.action.NoRewrite || ev.runsAsAnother(start, end, text) {
 			f.denyInFavourOf(text)
 			continue
 		}
-		swaps = append(swaps, swap{start: start, end: end, text: text, finding: *f})
+		rewrites = append(rewrites, rewrite{start: start, end: end, text: text, finding: *f})
 	}
-	slices.SortStableFunc(swaps, func(a, b swap) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	return swaps
+	slices.SortStableFunc(rewrites, func(a, b rewrite) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	return rewrites
 }
 
-// disagree reports that the same words also run as another command, as they can in a loop or a function.
-func (t *trial) disagree(start, end int, text string) bool {
-	return slices.ContainsFunc(t.Effects, func(other Finding) bool {
+// runsAsAnother reports whether the same span of the line also runs as a command that needs a
+// different replacement, or none. That happens in loops and functions.
+func (ev *evaluation) runsAsAnother(start, end int, text string) bool {
+	return slices.ContainsFunc(ev.Effects, func(other Finding) bool {
 		if other.Command == nil {
 			return false
 		}
@@ -77,8 +78,8 @@ func (t *trial) disagree(start, end int, text string) bool {
 	})
 }
 
-// replacement returns the command that is owed in place of this one. Where a rule calls
-// for a safer form and there is none, the finding becomes a question.
+// replacement returns the command to run in place of this one. If a rule calls for a
+// substitute that cannot be built, it changes the finding's decision to Ask.
 func (f *Finding) replacement() (text string, ok bool) {
 	if f.result.With == "" || f.Decision >= Deny {
 		return "", false

@@ -40,7 +40,7 @@ type Verdict struct {
 	// Substitute is the line of Bash to run in place of the action's command. It goes with the
 	// decision Substitute, and with an Ask about a line that has a part replaced.
 	Substitute string `json:"substitute,omitempty"`
-	// Message names the parts of the action that matter, what is at stake and the rules.
+	// Message names the parts of the action that matter, what they would do, and the rules.
 	// It is safe to show on a terminal, and empty for Allow.
 	Message string `json:"message,omitempty"`
 	// Effects has a finding for each command that is replaced, and each effect of what would run.
@@ -69,8 +69,8 @@ type Finding struct {
 	Liftable bool `json:"-"`
 
 	result rules.Result
-	// inLine is set for an effect of the action's command.
-	inLine bool
+	// inCommand is set for an effect of the action's command, as opposed to its files, URLs or tool.
+	inCommand bool
 }
 
 func newFinding(effect shellparse.Effect, result rules.Result) Finding {
@@ -88,5 +88,9 @@ func newFinding(effect shellparse.Effect, result rules.Result) Finding {
 }
 
 func joinSentences(sentences ...string) string {
-	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+	return joinNonEmpty(sentences, " ")
+}
+
+func joinNonEmpty(parts []string, separator string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }

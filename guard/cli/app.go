@@ -6,8 +6,8 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/audit"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/prompt"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -31,12 +31,12 @@ func (a *app) engine(options guard.Options) (*guard.Engine, error) {
 }
 
 // finder finds the policies in force in a workspace, those of --policy included.
-func (a *app) finder(ws *workspace.Workspace) (*layers.Finder, error) {
+func (a *app) finder(ws *workspace.Workspace) (*scope.Loader, error) {
 	dir, err := stateDir()
 	if err != nil {
 		return nil, err
 	}
-	return &layers.Finder{Workspace: ws, StateDir: dir, Files: a.policyFiles}, nil
+	return &scope.Loader{Workspace: ws, StateDir: dir, PolicyFiles: a.policyFiles}, nil
 }
 
 // here returns the working directory and its workspace.

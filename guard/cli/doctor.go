@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/phrase"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -95,11 +95,11 @@ func checkPolicy(c *checkup) error {
 	if err != nil {
 		return err
 	}
-	stack, err := finder.Stack(c.dir)
+	opened, err := finder.Open(scope.Request{Dirs: []string{c.dir}})
 	if err != nil {
 		return fmt.Errorf("every action is refused: %w", err)
 	}
-	for _, layer := range stack {
+	for _, layer := range opened.Stack {
 		name, grants := c.path(layer.Policy.Name()), layer.Policy.Grants()
 		switch {
 		case layer.Kind != rules.Repository:
@@ -124,22 +124,21 @@ func checkPolicy(c *checkup) error {
 }
 
 // checkSession reports what binds this session beyond the standing policies.
-func (c *checkup) checkSession(finder *layers.Finder) error {
-	id, project, err := currentSession()
+func (c *checkup) checkSession(finder *scope.Loader) error {
+	id, _, err := currentSession()
 	if err != nil {
 		return err
 	}
-	sessions := session.In(c.stateDir)
-	for _, file := range sessions.TaskPolicies(id, project) {
-		task, err := finder.Task(file)
-		if err != nil {
-			return err
-		}
-		if len(task) > 0 {
+	opened, err := finder.Open(scope.Request{Dirs: []string{c.dir}, Session: id})
+	if err != nil {
+		return err
+	}
+	for _, layer := range opened.Stack {
+		if layer.Kind == rules.Task {
 			c.note("a task policy is in force: `guard task` shows it")
 		}
 	}
-	current, err := sessions.Read(id)
+	current, err := session.In(c.stateDir).Read(id)
 	if current.Stopped != nil {
 		c.problem("rule %s has stopped this session; to resume it: guard session reset", current.Stopped.Rule)
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/phrase"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -83,7 +83,7 @@ func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) 
 		return "To be asked about this, add to .progent.toml:\n" + rule + `    decision = "ask"`
 	case f.Decision == guard.Allow, f.Decision == guard.Checkpoint && verdict.Decision > guard.Checkpoint:
 		return ""
-	case f.Policy == layers.TaskName:
+	case f.Policy == scope.TaskName:
 		return "To allow this, set a wider task with `guard task 'WHAT TO DO'`, or end it with `guard task --drop`."
 	case f.Policy != "" && rule != "":
 		return fmt.Sprintf("To allow this, change rule %s, or add to %s:\n%s    decision = \"allow\"\n    priority = 100 # above that rule's",

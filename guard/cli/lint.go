@@ -17,8 +17,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/layers"
 	"github.com/progent-guard/guard/guard/internal/mcp"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -87,23 +87,23 @@ func (a *app) lintFiles(files []string, tools []rules.Tool) (reports []lintRepor
 		return nil, err
 	}
 	lintIn := func(dir string, policy *rules.Policy) {
-		finder := &layers.Finder{Workspace: workspace.Open(dir, os.Environ()), StateDir: home, Files: a.policyFiles}
+		finder := &scope.Loader{Workspace: workspace.Open(dir, os.Environ()), StateDir: home, PolicyFiles: a.policyFiles}
 		// A broken neighbour is not this file's problem.
-		stack, _ := finder.Stack(dir)
+		opened, _ := finder.Open(scope.Request{Dirs: []string{dir}})
 		reports = append(reports, lintReport{policy.Name(), policy.Lint(rules.Surroundings{
-			Stack: stack, Facts: finder.Facts(nil), Tools: tools,
-			Effects: func(line string) ([]shellparse.Effect, error) { return shellparse.Line(finder.Workspace, dir, line) },
+			Stack: opened.Stack, Facts: opened.Facts, Tools: tools,
+			Effects: func(line string) ([]shellparse.Effect, error) { return shellparse.Line(opened.World, dir, line) },
 		})})
 	}
 	if len(files) == 0 {
-		stack, err := (&layers.Finder{Workspace: ws, StateDir: home, Files: a.policyFiles}).Stack(dir)
+		opened, err := (&scope.Loader{Workspace: ws, StateDir: home, PolicyFiles: a.policyFiles}).Open(scope.Request{Dirs: []string{dir}})
 		if err != nil {
 			return []lintReport{unloadable("", err)}, nil
 		}
-		if len(stack) == 0 {
+		if len(opened.Stack) == 0 {
 			return nil, fmt.Errorf("there is no %s here or above, and no other policy; `guard init` writes one", rules.FileName)
 		}
-		for _, layer := range stack {
+		for _, layer := range opened.Stack {
 			if layer.Kind == rules.Machine || layer.Kind == rules.User {
 				lintIn(dir, layer.Policy)
 			} else {

@@ -15,6 +15,7 @@ import (
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/mcp"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -119,5 +120,6 @@ func (a *app) standingLayers() (rules.Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return finder.Stack(dir)
+	opened, err := finder.Open(scope.Request{Dirs: []string{dir}})
+	return opened.Stack, err
 }

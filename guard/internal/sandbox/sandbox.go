@@ -6,12 +6,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/progent-guard/guard/guard/internal/layers"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
@@ -44,38 +45,25 @@ func New(request Request, stateDir string, env []string) (*Sandbox, error) {
 	if len(request.Dirs) == 0 {
 		return nil, errors.New("the request names no working directory")
 	}
-	s := &Sandbox{request: request, stateDir: stateDir, ws: workspace.Open(request.Project, env)}
-	sessions := session.In(stateDir)
-	if request.Session == "" {
-		request.Session = s.ws.Root
-	}
-	current, err := sessions.Read(request.Session)
+	ws := workspace.Open(request.Project, env)
+	current, err := session.In(stateDir).Read(cmp.Or(request.Session, ws.Root))
 	if err != nil {
 		return nil, err
 	}
-	finder := &layers.Finder{Workspace: s.ws, StateDir: stateDir, Files: request.PolicyFiles}
-	for _, dir := range request.Dirs {
-		more, err := finder.Stack(dir)
-		if err != nil {
-			return nil, err
-		}
-		s.stack = layers.Join(s.stack, more)
+	loader := &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: request.PolicyFiles}
+	opened, err := loader.Open(scope.Request{Dirs: request.Dirs, Session: current.ID, Matched: current.Matched})
+	if err != nil {
+		return nil, err
 	}
-	for _, file := range sessions.TaskPolicies(request.Session, s.ws.Root) {
-		task, err := finder.Task(file)
-		if err != nil {
-			return nil, err
-		}
-		s.stack = layers.Join(s.stack, task)
+	// Only one of a repository's work trees is searched for protected files, so only that one is writable.
+	repo := ws.RepoOf(workspace.Resolve(request.Dirs[0]))
+	if repo != nil && repo.Top != ws.Root && slices.Contains(ws.Worktrees(), repo.Top) {
+		opened = opened.InWorkTree(repo.Top)
 	}
-	s.Sandbox = s.stack.Sandbox()
-	// Of a repository's work trees, the one in use is surveyed, so only that one can be written.
-	if repo := s.ws.RepoOf(workspace.Resolve(request.Dirs[0])); repo != nil && repo.Top != s.ws.Root && slices.Contains(s.ws.Worktrees(), repo.Top) {
-		s.ws = workspace.Open(repo.Top, env)
-		finder.Workspace = s.ws
-	}
-	s.facts = finder.Facts(current.Matched)
-	return s, nil
+	return &Sandbox{
+		Sandbox: opened.Stack.Sandbox(), request: request, stateDir: stateDir,
+		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts,
+	}, nil
 }
 
 // Workspace returns the project that the command is confined to.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/history"
-	"github.com/progent-guard/guard/guard/internal/layers"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -46,9 +46,9 @@ const (
 	ruleBroken   = "guard.broken-policy"
 )
 
-// Run scans a range. Of the finder's policies it uses those that are no repository's.
-func Run(repo *history.Repo, finder *layers.Finder, text string) (Report, error) {
-	s, err := resolve(repo, text, finder.Workspace.Getenv)
+// Run scans a range. Of the loader's policies it uses those that are no repository's.
+func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) {
+	s, err := resolve(repo, text, loader.Workspace.Getenv)
 	if err != nil {
 		return Report{}, err
 	}
@@ -56,7 +56,7 @@ func Run(repo *history.Repo, finder *layers.Finder, text string) (Report, error)
 	if err != nil {
 		return Report{}, err
 	}
-	paths, err := judgePaths(repo, finder, s, changes)
+	paths, err := judgePaths(repo, loader, s, changes)
 	if err != nil {
 		return Report{}, err
 	}
@@ -74,7 +74,7 @@ func Run(repo *history.Repo, finder *layers.Finder, text string) (Report, error)
 	return report, nil
 }
 
-func judgePaths(repo *history.Repo, finder *layers.Finder, s span, changes []history.Change) ([]Finding, error) {
+func judgePaths(repo *history.Repo, loader *scope.Loader, s span, changes []history.Change) ([]Finding, error) {
 	passing, err := passingFiles(repo, s, changes)
 	if err != nil {
 		return nil, err
@@ -90,15 +90,15 @@ func judgePaths(repo *history.Repo, finder *layers.Finder, s span, changes []his
 		}
 	}
 
-	stack, err := finder.StackFrom()
+	outer, err := loader.Open(scope.Request{})
 	if err != nil {
 		return nil, err
 	}
-	base := facts{top: repo.Top, folders: finder.Facts(nil).Folders()}
+	base := facts{top: repo.Top, folders: outer.Facts.Folders()}
 	if base.policies, err = readPolicies(repo, s.base); err != nil {
 		return nil, err
 	}
-	judgement, err := stack.Judge(base, effects)
+	judgement, err := outer.Stack.Judge(base, effects)
 	if err != nil {
 		return nil, err
 	}

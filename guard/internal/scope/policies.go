@@ -1,0 +1,152 @@
+package scope
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/trust"
+	"github.com/progent-guard/guard/rules"
+)
+
+const (
+	// machinePolicy applies to every user.
+	machinePolicy = "/etc/guard/policy.toml"
+	// TaskName is the file name that findings give for a task policy.
+	TaskName = "task"
+)
+
+func (l *Loader) stack(request Request) (stack rules.Stack, err error) {
+	dirs := request.Dirs
+	if len(dirs) == 0 {
+		dirs = []string{""}
+	}
+	for _, dir := range dirs {
+		layers, err := l.baseLayers.get(dir, l.loadBaseLayers)
+		if err != nil {
+			return nil, err
+		}
+		stack = join(stack, layers)
+	}
+	if request.Session == "" {
+		return stack, nil
+	}
+	for _, file := range session.In(l.StateDir).TaskPolicies(request.Session, l.Workspace.Root) {
+		task, err := l.taskLayer(file)
+		if err != nil {
+			return nil, err
+		}
+		stack = join(stack, task)
+	}
+	return stack, nil
+}
+
+// loadBaseLayers returns the layers that apply in dir in any session. An empty dir leaves out the repository's.
+func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) {
+	add := func(layers rules.Stack, err error) {
+		if stack = join(stack, layers); firstErr == nil {
+			firstErr = err
+		}
+	}
+	add(l.optionalLayer(machinePolicy, rules.Machine))
+	if config := l.configDir(); config != "" {
+		add(l.optionalLayer(filepath.Join(config, "guard", "policy.toml"), rules.User))
+	}
+	if dir != "" {
+		add(l.repositoryLayers(l.Workspace.Root))
+		add(l.repositoryLayers(l.resolve(dir)))
+	}
+	for _, file := range l.PolicyFiles {
+		add(l.layer(file, rules.Flag))
+	}
+	return stack, firstErr
+}
+
+// repositoryLayers returns a layer for each .progent.toml in dir and above it, the outermost first.
+func (l *Loader) repositoryLayers(dir string) (rules.Stack, error) {
+	return l.layersAbove.get(dir, func(dir string) (stack rules.Stack, err error) {
+		if parent := filepath.Dir(dir); parent != dir {
+			if stack, err = l.repositoryLayers(parent); err != nil {
+				return nil, err
+			}
+		}
+		file := filepath.Join(dir, rules.FileName)
+		if _, err := l.lstat(file); err != nil {
+			return stack, nil // there is no such file, or no command could enter the folder either
+		}
+		own, err := l.layer(file, rules.Repository)
+		if err != nil {
+			return nil, err
+		}
+		own[0].Trusted, err = trust.Of(l.StateDir, l.Workspace, file).Covers(own[0].Policy)
+		return slices.Concat(stack, own), err
+	})
+}
+
+// taskLayer returns the task policy in a file, if that exists. Its patterns are relative to the project.
+func (l *Loader) taskLayer(file string) (rules.Stack, error) {
+	text, err := state.ReadFile(file)
+	if isMissing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	policy, err := rules.Parse(TaskName, l.Workspace.Root, text)
+	if err == nil && !setsDefault(text) {
+		err = errors.New("the task's policy is damaged: it has lost its default")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w (in %s); to end the task, ask the user to remove that file", err, file)
+	}
+	return rules.Stack{{Policy: policy, Kind: rules.Task}}, nil
+}
+
+// setsDefault detects a task policy that was truncated, since a whole one always sets a default.
+// Top-level keys precede the first table, so the rules need not be parsed again.
+func setsDefault(text []byte) bool {
+	var policy struct{ Default string }
+	head, _, _ := bytes.Cut(text, []byte("\n[["))
+	if toml.Unmarshal(head, &policy) != nil && toml.Unmarshal(text, &policy) != nil { // the cut may be inside a value
+		return false
+	}
+	return policy.Default != ""
+}
+
+func (l *Loader) optionalLayer(file string, kind rules.LayerKind) (rules.Stack, error) {
+	if _, err := l.lstat(file); isMissing(err) {
+		return nil, nil
+	}
+	return l.layer(file, kind)
+}
+
+func (l *Loader) layer(file string, kind rules.LayerKind) (rules.Stack, error) {
+	policy, err := l.policies.get(file, rules.Load)
+	if err != nil {
+		return nil, err
+	}
+	return rules.Stack{{Policy: policy, Kind: kind}}, nil
+}
+
+// join returns stack followed by the layers of more that it lacks. It does not modify stack.
+func join(stack, more rules.Stack) rules.Stack {
+	stack = slices.Clip(stack)
+	for _, layer := range more {
+		if !slices.Contains(stack, layer) {
+			stack = append(stack, layer)
+		}
+	}
+	return stack
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
