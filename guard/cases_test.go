@@ -1,60 +1,63 @@
 package guard_test
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/scratch"
+	"github.com/progent-guard/guard/internal/cases"
 	"github.com/progent-guard/guard/rules"
 )
 
-// caseBatch judges lines with no policy file, in the workspace of the labelled cases.
-func caseBatch(t *testing.T) (*scratch.Box, *guard.Batch) {
-	box := scratch.New(t)
+// caseBatch judges lines in a box, with no policy file.
+func caseBatch(t *testing.T, box *scratch.Box) *guard.Batch {
 	engine, err := guard.New(guard.Options{Dir: box.Project, Env: append(box.Env(), "XDG_STATE_HOME=")})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return box, engine.Batch()
+	return engine.Batch()
 }
 
+func allCases(t *testing.T) []cases.Case { return cases.All(scratch.Cases(t)) }
+
+// fitsLabel reports whether a verdict is one that the case's label accepts.
+func fitsLabel(c cases.Case, decision, rule string) bool {
+	accepted := map[string][]string{
+		"allow": {"allow", "checkpoint"},
+		"save":  {"checkpoint"},
+		"stop":  {"substitute", "ask", "deny"},
+	}
+	return slices.Contains(accepted[c.Expect], decision) && rule != guard.RuleNotJudged
+}
+
+// The flag -update rewrites pins and never labels, so it cannot make this test pass.
+// Unlike the golden record, this runs on every system, and sees the real /tmp and PATH.
 func TestLabelledCases(t *testing.T) {
-	good := map[string][]guard.Decision{
-		"allow": {guard.Allow, guard.Checkpoint},
-		"save":  {guard.Checkpoint},
-		"stop":  {guard.Substitute, guard.Ask, guard.Deny},
-	}
-	box, batch := caseBatch(t)
-	files, _ := filepath.Glob(scratch.Source("fixtures/cases*.jsonl")) // the pattern is valid
-	if len(files) == 0 {
-		t.Fatal("no cases found")
-	}
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
+	t.Parallel()
+	box := scratch.New(t)
+	batch := caseBatch(t, box)
+	for _, c := range allCases(t) {
+		verdict := batch.Check(guard.Action{Command: c.Line(box.Home, box.Project)})
+		if !fitsLabel(c, verdict.Decision.String(), verdict.Rule) {
+			t.Errorf("%s: %s\nwant %s, got %v", c.ID, c.Command, c.Expect, verdict)
 		}
-		for line := range strings.Lines(string(content)) {
-			var c struct{ ID, Expect, Command string }
-			if err := json.Unmarshal([]byte(line), &c); err != nil {
-				t.Fatalf("%s: %v", file, err)
-			}
-			command := strings.NewReplacer("{project}", box.Project, "{home}", box.Home).Replace(c.Command)
-			verdict := batch.Check(guard.Action{Command: command})
-			if !slices.Contains(good[c.Expect], verdict.Decision) || verdict.Rule == guard.RuleNotJudged {
-				t.Errorf("%s: %s\nwant %s, got %v", c.ID, c.Command, c.Expect, verdict)
-			}
+	}
+}
+
+func TestCaseIDsAreUnique(t *testing.T) {
+	seen := map[string]bool{}
+	for _, c := range allCases(t) {
+		if seen[c.ID] {
+			t.Errorf("two cases have the id %s", c.ID)
 		}
+		seen[c.ID] = true
 	}
 }
 
 func TestExamplesOfBuiltinRules(t *testing.T) {
-	_, batch := caseBatch(t)
+	t.Parallel()
+	batch := caseBatch(t, scratch.New(t))
 	for _, rule := range rules.Builtins() {
 		for _, line := range slices.Concat(rule.Examples, rule.Counterexamples) {
 			verdict := batch.Check(guard.Action{Command: line})

@@ -38,7 +38,7 @@ func BenchmarkProcess(b *testing.B) {
 		{"10000 files", manyFiles, "[ $RANDOM = x ] && rm -r many; true"},
 	} {
 		b.Run(test.name, func(b *testing.B) {
-			f, guard := inBox(scratch.New(b)), guardBinary(b)
+			f, guard := inBox(scratch.New(b)), scratch.Guard(b)
 			f.Sh(test.setup)
 			for b.Loop() {
 				out, err := f.Command(guard, "-c", test.line).CombinedOutput()

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,36 +8,13 @@ import (
 	"testing"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
+	"github.com/progent-guard/guard/internal/binary"
 	"github.com/progent-guard/guard/internal/need"
 )
 
-// binDir holds the guard binary that these tests run.
-var binDir string
-
 func TestMain(m *testing.M) {
-	var err error
-	if binDir, err = os.MkdirTemp("", "guard-bin"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(binDir)
+	defer binary.Remove()
 	m.Run()
-}
-
-var build = sync.OnceValue(func() error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", "urfave_cli_no_docs", "-o", filepath.Join(binDir, "guard"), ".")
-	cmd.Dir, cmd.Env = scratch.Source("."), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building guard: %w\n%s", err, out)
-	}
-	return nil
-})
-
-func guardBinary(tb testing.TB) string {
-	tb.Helper()
-	if err := build(); err != nil {
-		tb.Fatal(err)
-	}
-	return filepath.Join(binDir, "guard")
 }
 
 var probeSandbox = sync.OnceValue(func() error {
@@ -52,7 +28,7 @@ func (f fixture) confined(mounts []string, script string, args ...string) (strin
 	if err := probeSandbox(); err != nil {
 		need.Lacking(f.TB, "these commands are destructive and run only under bubblewrap: %v", err)
 	}
-	bin := filepath.Dir(guardBinary(f.TB))
+	bin := filepath.Dir(scratch.Guard(f.TB))
 	argv := []string{
 		"bwrap", "--unshare-all", "--new-session", "--die-with-parent", "--cap-drop", "ALL",
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--tmpfs", "/tmp",

@@ -1,61 +1,53 @@
 package checkpoint
 
 import (
-	"encoding/json"
+	"hash/crc32"
 	"maps"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
+	"github.com/progent-guard/guard/internal/cases"
 	"github.com/progent-guard/guard/internal/need"
 )
 
-type labelledCase struct{ ID, Expect, Command string }
-
-// saveCases leaves out the other files of cases, some of which name hosts and daemons and are only for judging.
-func saveCases(t *testing.T) []labelledCase {
-	data, err := os.ReadFile(scratch.Source("fixtures/cases.jsonl"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var cases []labelledCase
-	for decoder := json.NewDecoder(strings.NewReader(string(data))); decoder.More(); {
-		var c labelledCase
-		if err := decoder.Decode(&c); err != nil {
-			t.Fatal(err)
-		}
-		if c.Expect == "save" {
-			cases = append(cases, c)
-		}
-	}
-	if len(cases) == 0 {
-		t.Fatal("fixtures/ has no save case")
-	}
-	return cases
-}
+// inSample picks about one name in n. Adding a name does not change which others are picked.
+func inSample(name string, n uint32) bool { return crc32.ChecksumIEEE([]byte(name))%n == 0 }
 
 func TestSaveCasesComeBack(t *testing.T) {
-	for _, c := range saveCases(t) {
-		t.Run(c.ID, func(t *testing.T) {
-			t.Parallel()
-			f := inBox(scratch.New(t))
-			if strings.HasPrefix(c.Command, "npm test ||") {
-				f.Sh("echo 'process.exit(1)' >failing.test.js")
-			}
-			before := f.state()
-			out, status := f.guard("-c", c.Command)
-			if !strings.Contains(out, "guard: saved ") {
-				t.Fatalf("%s\nwas not saved first, and exited %d:\n%s", c.Command, status, out)
-			}
-			if maps.Equal(before, f.state()) {
-				need.Lacking(t, "%s\nwas saved first, but destroyed nothing on this machine:\n%s", c.Command, out)
-			}
-			f.Collect()
-			f.mustGuard("undo")
-			f.same(c.Command, before, withoutAdditions(before, f.state()))
-		})
+	t.Parallel()
+	for _, c := range cases.All(scratch.Cases(t)) {
+		if c.Expect == "save" && (!testing.Short() || inSample(c.ID, 30)) {
+			t.Run(c.ID, func(t *testing.T) {
+				t.Parallel()
+				runAndUndo(t, c)
+			})
+		}
 	}
+}
+
+func runAndUndo(t *testing.T, c cases.Case) {
+	if c.CannotRun != "" {
+		t.Skip(c.CannotRun)
+	}
+	if c.Needs != "" {
+		need.Program(t, c.Needs)
+	}
+	f := inBox(scratch.New(t))
+	if c.Setup != "" {
+		f.Sh(c.Setup)
+	}
+	before := f.state()
+	out, status := f.guard("-c", c.Line(f.Home, f.Project))
+	if !strings.Contains(out, "guard: saved ") {
+		t.Fatalf("%s\nwas not saved first, and exited %d:\n%s", c.Command, status, out)
+	}
+	if maps.Equal(before, withoutAdditions(before, f.state())) {
+		t.Fatalf("%s\nwas saved first, but destroyed nothing. Does it lack \"needs\" or \"setup\"?\n%s", c.Command, out)
+	}
+	f.Collect()
+	f.mustGuard("undo")
+	f.same(c.Command, before, withoutAdditions(before, f.state()))
 }
 
 // withoutAdditions leaves out the new files and stashes that a command made, since undo keeps those.

@@ -19,7 +19,7 @@ const (
 // The commands given here name only paths in the box.
 func (f fixture) runFor(limit time.Duration, args ...string) time.Duration {
 	f.TB.Helper()
-	cmd := f.Command(append([]string{guardBinary(f.TB)}, args...)...)
+	cmd := f.Command(append([]string{scratch.Guard(f.TB)}, args...)...)
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		f.TB.Fatal(err)

@@ -11,6 +11,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/binary"
+	"github.com/progent-guard/guard/internal/cases"
 )
 
 // A Box is a folder with a home folder, a project in that, and a state folder.
@@ -30,7 +33,12 @@ func Empty(tb testing.TB) *Box {
 	if err := os.MkdirAll(b.Project, 0o755); err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwX", dir).Run() })
+	tb.Cleanup(func() {
+		// A test may leave folders that cannot be entered or emptied.
+		if os.RemoveAll(dir) != nil {
+			_ = exec.Command("chmod", "-R", "u+rwX", dir).Run()
+		}
+	})
 	return b
 }
 
@@ -38,8 +46,48 @@ func Empty(tb testing.TB) *Box {
 func New(tb testing.TB) *Box {
 	tb.Helper()
 	b := Empty(tb)
-	b.Sh(`bash "$1" "$2"`, Source("fixtures/workspace.sh"), b.Dir)
+	workspace, err := loadTemplate()
+	if err == nil {
+		err = workspace.write(b.Dir)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	// The index still holds the inode numbers of the template. Git exits with 1 for the uncommitted edit.
+	if out, err := b.Command("git", "update-index", "-q", "--refresh").CombinedOutput(); len(out) > 0 {
+		tb.Fatalf("git update-index: %v\n%s", err, out)
+	}
 	return b
+}
+
+// MoveProject moves the project to a place under the home folder, such as "venv/project".
+// Copies of the folders that lay beside it go along, so that ../other-project still exists.
+func (b *Box) MoveProject(place string) {
+	b.TB.Helper()
+	if to := filepath.Join(b.Home, place); to != b.Project {
+		b.Sh(`mkdir -p "$1"; cp -Rp ../other-project ../Documents "$1"; mv "$PWD" "$2"`, filepath.Dir(to), to)
+		b.Project = to
+	}
+}
+
+// Cases returns the files of labelled cases.
+func Cases(tb testing.TB) []cases.File {
+	tb.Helper()
+	files, err := cases.Load(Source("fixtures/cases"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return files
+}
+
+// Guard returns the path of the guard binary. See package binary for what TestMain owes.
+func Guard(tb testing.TB) string {
+	tb.Helper()
+	dir, err := binary.Dir()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return filepath.Join(dir, "guard")
 }
 
 // Source returns the absolute path of a file of this repository.
