@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
 const byteOrderMark = "\ufeff"
@@ -18,34 +16,11 @@ const byteOrderMark = "\ufeff"
 // An object is a JSON object. Unlike a struct, it tells "command" from "Command", as the agents do.
 type object map[string]json.RawMessage
 
-// newDecoder accepts what encoding/json does, and reads long strings several times faster.
-func newDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
-// parseObject returns values that share data's memory.
+// parseObject splits a JSON object. Of a repeated key it keeps the last value, as the agents do.
 func parseObject(data []byte) (object, error) {
-	decoder, o := newDecoder(data), object{}
-	if first, err := decoder.ReadToken(); err != nil || first.Kind() != '{' {
-		return nil, errors.New("expected a JSON object")
-	}
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return nil, err
-		} else if token.Kind() == '}' {
-			break
-		}
-		key := token.String()
-		value, err := decoder.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		end := int(decoder.InputOffset())
-		o[key] = data[end-len(value) : end : end]
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("expected nothing after the JSON object")
+	o := object{}
+	if err := rawjson.Members(data, func(key string, value json.RawMessage) { o[key] = value }); err != nil {
+		return nil, err
 	}
 	return o, nil
 }
@@ -56,14 +31,11 @@ func (o object) has(key string) bool {
 
 // optional returns a string, which is empty where the key is missing.
 func (o object) optional(key string) (string, error) {
-	if !o.has(key) {
-		return "", nil
-	}
-	token, err := newDecoder(o[key]).ReadToken()
-	if err != nil || token.Kind() != '"' {
+	text, ok := rawjson.String(o[key])
+	if !ok && o.has(key) {
 		return "", fmt.Errorf("%s is not a string", key)
 	}
-	return token.String(), nil
+	return text, nil
 }
 
 func (o object) required(key string) (string, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/rawjson"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -83,7 +84,7 @@ func (r *relay) checkSpelling(c *call) error {
 		if c.args[0] != '{' {
 			return errors.New("its arguments are not a JSON object")
 		}
-		if err := distinctKeys(c.args); err != nil {
+		if err := rawjson.CheckUniqueKeys(c.args); err != nil {
 			return err
 		}
 	}

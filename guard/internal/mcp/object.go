@@ -1,12 +1,12 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
 // An object is a JSON object whose values stay as they were written. Keys are matched exactly,
@@ -20,22 +20,9 @@ type member struct {
 
 // parseObject splits valid JSON into its members, repeated ones included.
 func parseObject(raw []byte) (object, error) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
-		return nil, errors.New("expected a JSON object")
-	}
 	var o object
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
-		var m member
-		m.key, _ = token.(string)
-		if err := decoder.Decode(&m.value); err != nil {
-			return nil, err
-		}
-		o = append(o, m)
+	if err := rawjson.Members(raw, func(key string, value json.RawMessage) { o = append(o, member{key, value}) }); err != nil {
+		return nil, err
 	}
 	return o, nil
 }
@@ -50,8 +37,8 @@ func (o object) get(key string) json.RawMessage {
 }
 
 // text returns a member that is a string, or else "".
-func (o object) text(key string) (text string) {
-	_ = json.Unmarshal(o.get(key), &text)
+func (o object) text(key string) string {
+	text, _ := rawjson.String(o.get(key))
 	return text
 }
 
@@ -104,39 +91,6 @@ func (o object) spells(keys ...string) error {
 		}
 	}
 	return nil
-}
-
-// distinctKeys fails where an object at any depth of valid JSON repeats a key.
-func distinctKeys(raw []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	return walkKeys(decoder)
-}
-
-func walkKeys(decoder *json.Decoder) error {
-	token, err := decoder.Token()
-	open, nested := token.(json.Delim)
-	if err != nil || !nested {
-		return err
-	}
-	seen := map[json.Token]bool{}
-	for decoder.More() {
-		if open == '{' {
-			key, err := decoder.Token()
-			if err != nil {
-				return err
-			}
-			if seen[key] {
-				return fmt.Errorf("the key %q is repeated", key)
-			}
-			seen[key] = true
-		}
-		if err := walkKeys(decoder); err != nil {
-			return err
-		}
-	}
-	_, err = decoder.Token()
-	return err
 }
 
 func quote(text string) json.RawMessage {
