@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 func TestRedact(t *testing.T) {
@@ -20,10 +23,16 @@ func TestRedact(t *testing.T) {
 		"git clone https://me:§@h/r", "git clone https://§§@h/r", "psql postgres://me:a@§@h/db", "redis://:§@h",
 		"https://h/?a=1&access_token=§&b=2", "https://h/?X-Amz-Signature=§", "https://hooks.slack.com/services/T/B/§",
 		"echo ghp_§§", "echo sk-ant-§§", "echo eyJ§.§.§", "mysql -uroot -p§ db", "docker login -u me -p §", "sshpass -p § ssh h",
+		"redis-cli -a § ping", "tool --license-key §", "tool --authkey=§", "MYSQL_PASSWD=§ mysql",
 		"echo '-----BEGIN RSA PRIVATE KEY-----\n§\n-----END RSA PRIVATE KEY-----'",
 	} {
 		if got := Redact(strings.ReplaceAll(form, "§", "hunter2hunter2")); strings.Contains(got, "hunter2") {
 			t.Errorf("%s became %s", form, got)
+		}
+	}
+	for _, word := range slices.Concat(wellknown.SecretWords, wellknown.ShortSecretWords) {
+		if got := Redact("MY_" + word + "=hunter2 make"); strings.Contains(got, "hunter2") {
+			t.Errorf("a variable that ends in %s became %s", word, got)
 		}
 	}
 	for _, text := range []string{

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 const (
@@ -19,39 +20,58 @@ const (
 	// margin is how much more than is kept gets searched, so that clipping never halves a token.
 	margin = 8 << 10
 
-	secretName = `(?:token|secret|passw(?:or)?d|passphrase|_pwd|_pass|credentials?|(?:api|access|private|secret|auth|signing|license)[_-]?key|_key|_pat)`
-	shellWord  = `("[^"]*"|'[^']*'|[^\s"';&|)]+)`
+	shellWord = `("[^"]*"|'[^']*'|[^\s"';&|)]+)`
 )
 
-// A secretForm finds one way of writing a secret, which is the pattern's first group.
-// Compiling costs more than judging a command, so it is done only for text that holds a hint.
-type secretForm struct {
-	hints   []string
-	pattern func() *regexp.Regexp
+// A secretPattern matches one way of writing a secret, and captures the secret in its first group.
+// Compiling it costs more than judging a command, so that is done only for text that contains a hint.
+type secretPattern struct {
+	hints  []string // in lower case
+	regexp func() *regexp.Regexp
 }
 
-var secretForms = sync.OnceValue(func() []secretForm {
-	form := func(hints, pattern string) secretForm {
-		return secretForm{strings.Fields(hints), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
+// secretNameEndings returns, in lower case, the endings of the names whose values are redacted. It goes further than
+// wellknown.IsSecretVariable, because flags and JSON keys are redacted too, and an extra redaction costs little.
+func secretNameEndings() []string {
+	endings := []string{"_pwd"}
+	for _, word := range wellknown.SecretWords {
+		endings = append(endings, strings.ToLower(word))
 	}
-	const nameHints = "token secret pass _pwd credential key _pat"
-	return []secretForm{
-		form("-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|$)`),
-		form("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ pypi- hf_", `\b((?:gh[pousr]_|github_pat_|glpat-|pypi-)[\w-]{16,}|(?:npm_|hf_)[A-Za-z0-9]{30,})`),
-		form("sk- k_live_ k_test_ xox akia asia aiza ya29.", `\b(sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{8,}|xox[a-z]-[\w-]{8,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{16,})`),
-		form("eyj", `\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
-		form("/services/ /webhooks/", `(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]+)`),
-		form("@", `://[^\s/:@]*:([^\s/]+)@`),
-		form("@", `https?://([\w-]{20,})@`),
-		form("authorization cookie", `(?i)(?:authorization|cookie)\\?["']?:\s*\\?["']?(?:(?:bearer|basic|token) +)?([^"'\n]+)`),
-		form("bearer", `(?i)\bbearer +([\w.~+/=-]{8,})`),
-		form("sig key= code= auth=", `(?i)[?&](?:[\w-]*signature|sig|key|code|auth)=([^\s&"'#]+)`),
-		form(nameHints, `(?i)`+secretName+`(?:\\?["']?(?: ?= ?|: ?))\\?`+shellWord),
-		form(nameHints, `(?i)(?:\s--?[\w-]*|\sset\s+\S*)`+secretName+` +`+shellWord),
-		form("curl", `\s(?:-[a-zA-Z]*u|--user|--proxy-user)[ =]?["']?[^\s:]*:([^\s"']+)`),
-		form("mysql mariadb", `\b(?:mysql|mariadb)[^\n;|&]*?\s-p`+shellWord),
-		form("sshpass login", `\b(?:sshpass|login)\b[^\n;|&]*?\s-p *`+shellWord),
-		form("redis-cli", `\bredis-cli\b[^\n;|&]*?\s-a +`+shellWord),
+	for _, word := range wellknown.ShortSecretWords {
+		endings = append(endings, "_"+strings.ToLower(word))
+	}
+	return endings
+}
+
+var secretPatterns = sync.OnceValue(func() []secretPattern {
+	pattern := func(hints, expression string) secretPattern {
+		compile := func() *regexp.Regexp { return regexp.MustCompile(expression) }
+		return secretPattern{strings.Fields(hints), sync.OnceValue(compile)}
+	}
+	endings := secretNameEndings()
+	nameHints := "key " + strings.Join(endings, " ")
+	name := `(?:` + strings.Join(endings, "|") + `|(?:api|access|private|secret|auth|signing|license)-?key)`
+	return []secretPattern{
+		pattern("-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|$)`),
+		pattern("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ pypi- hf_",
+			`\b((?:gh[pousr]_|github_pat_|glpat-|pypi-)[\w-]{16,}|(?:npm_|hf_)[A-Za-z0-9]{30,})`),
+		pattern("sk- k_live_ k_test_ xox akia asia aiza ya29.",
+			`\b(sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{8,}|xox[a-z]-[\w-]{8,}|`+
+				`A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{16,})`),
+		pattern("eyj", `\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`),
+		pattern("/services/ /webhooks/", `(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]+)`),
+		pattern("@", `://[^\s/:@]*:([^\s/]+)@`),
+		pattern("@", `https?://([\w-]{20,})@`),
+		pattern("authorization cookie",
+			`(?i)(?:authorization|cookie)\\?["']?:\s*\\?["']?(?:(?:bearer|basic|token) +)?([^"'\n]+)`),
+		pattern("bearer", `(?i)\bbearer +([\w.~+/=-]{8,})`),
+		pattern("sig key= code= auth=", `(?i)[?&](?:[\w-]*signature|sig|key|code|auth)=([^\s&"'#]+)`),
+		pattern(nameHints, `(?i)`+name+`(?:\\?["']?(?: ?= ?|: ?))\\?`+shellWord),
+		pattern(nameHints, `(?i)(?:\s--?[\w-]*|\sset\s+\S*)`+name+` +`+shellWord),
+		pattern("curl", `\s(?:-[a-zA-Z]*u|--user|--proxy-user)[ =]?["']?[^\s:]*:([^\s"']+)`),
+		pattern("mysql mariadb", `\b(?:mysql|mariadb)[^\n;|&]*?\s-p`+shellWord),
+		pattern("sshpass login", `\b(?:sshpass|login)\b[^\n;|&]*?\s-p *`+shellWord),
+		pattern("redis-cli", `\bredis-cli\b[^\n;|&]*?\s-a +`+shellWord),
 	}
 })
 
@@ -73,13 +93,13 @@ func RedactTokens(text string) string {
 
 func redactWhere(text string, hide func(value string) bool) string {
 	lower := strings.ToLower(text)
-	for _, form := range secretForms() {
-		if !slices.ContainsFunc(form.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+	for _, pattern := range secretPatterns() {
+		if !slices.ContainsFunc(pattern.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 			continue
 		}
 		var out strings.Builder
 		done := 0
-		for _, at := range form.pattern().FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range pattern.regexp().FindAllStringSubmatchIndex(text, -1) {
 			if hide(text[at[2]:at[3]]) {
 				out.WriteString(text[done:at[2]] + redacted)
 				done = at[3]
