@@ -8,6 +8,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/checkpoint"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -25,7 +26,7 @@ func (ev *evaluation) needsCheckpoint() bool {
 func (ev *evaluation) checkpointRequest() checkpoint.Request {
 	request := checkpoint.Request{Action: ev.summary()}
 	for _, f := range ev.Effects {
-		if f.Decision != Allow || f.Resolved == "" || ev.scope.Workspace.Place(f.Resolved) == workspace.Project {
+		if f.Decision != Allow || f.Resolved == "" || ev.scope.Workspace.Place(f.Resolved) == rules.Project {
 			request.Effects = append(request.Effects, f.Effect)
 		}
 		switch {

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -56,7 +57,7 @@ func (ev *evaluation) harmless() bool {
 }
 
 func (ev *evaluation) inProject(path string) bool {
-	return ev.scope.Workspace.Place(workspace.Resolve(path)) == workspace.Project
+	return ev.scope.Workspace.Place(workspace.Resolve(path)) == rules.Project
 }
 
 // onlyReads takes every argument that is no flag for a path, since a listing is no effect.

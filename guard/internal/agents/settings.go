@@ -9,6 +9,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // readSettings returns a file's text, and that of a TOML file as JSON.
@@ -66,5 +67,5 @@ func (s Site) variablesSet(names ...string) []string {
 
 // projectIsIn reports whether one of the folders holds the project.
 func (s Site) projectIsIn(folders ...string) bool {
-	return slices.ContainsFunc(folders, func(dir string) bool { return workspace.Within(s.Project, workspace.Resolve(dir)) })
+	return slices.ContainsFunc(folders, func(dir string) bool { return fspath.Host().Within(s.Project, workspace.Resolve(dir)) })
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // A change is a path that is not what it should be.
@@ -39,7 +40,7 @@ func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 			if above, ok := nodes[dir]; ok && !above.absent {
 				break
 			}
-			if info, _ := present.lstat(dir); info != nil && (dir == project || !workspace.Within(dir, project)) {
+			if info, _ := present.lstat(dir); info != nil && (dir == project || !fspath.POSIX.Within(dir, project)) {
 				return nil, fmt.Errorf("%s was a folder and is now a symlink or a file: move it away first", dir)
 			}
 			nodes[dir] = node{path: dir, mode: fs.ModeDir | cmp.Or(modes[dir], 0o755)}

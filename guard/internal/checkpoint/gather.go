@@ -15,6 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -68,7 +70,7 @@ func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, erro
 			break
 		}
 		for item := range items {
-			if g.seen[item.Path] || workspace.Within(item.Path, store) {
+			if g.seen[item.Path] || fspath.POSIX.Within(item.Path, store) {
 				continue
 			}
 			g.seen[item.Path] = true
@@ -122,7 +124,7 @@ func touching(ws *workspace.Workspace, effects []shellparse.Effect) (losing, oth
 		if !changesPath(e) || !worthSaving(ws, e) {
 			continue
 		}
-		if e.Keeps || e.To != "" && ws.Place(e.To) == workspace.Project {
+		if e.Keeps || e.To != "" && ws.Place(e.To) == rules.Project {
 			others = append(others, e)
 		} else {
 			losing = append(losing, e)
@@ -163,14 +165,14 @@ func changesPath(e shellparse.Effect) bool {
 }
 
 func worthSaving(ws *workspace.Workspace, e shellparse.Effect) bool {
-	if e.Remote != "" || e.Resolved == "" || workspace.Within(e.Resolved, "/proc") || workspace.Within(e.Resolved, "/sys") {
+	if e.Remote != "" || e.Resolved == "" || fspath.POSIX.Within(e.Resolved, "/proc") || fspath.POSIX.Within(e.Resolved, "/sys") {
 		return false
 	}
-	if place := ws.PlaceOf(e); place != workspace.Outside {
-		return place == workspace.Project
+	if place := ws.PlaceOf(e); place != rules.Outside {
+		return place == rules.Project
 	}
 	// An unknown spot could mean copying the whole home folder, unless it is in a work tree.
-	return e.Reach != shellparse.Somewhere || ws.RepoOf(e.Resolved) != nil && !workspace.Within(ws.Home, e.Resolved)
+	return e.Reach != shellparse.Somewhere || ws.RepoOf(e.Resolved) != nil && !fspath.POSIX.Within(ws.Home, e.Resolved)
 }
 
 // add files an item. It fails for one that would be lost and cannot be read.
@@ -300,7 +302,7 @@ func (snap *snapshot) noteParents() {
 	saved := map[string]bool{}
 	note := func(path string) {
 		saved[path] = true
-		for dir := filepath.Dir(path); !saved[dir] && workspace.Within(dir, string(snap.Project)); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); !saved[dir] && fspath.POSIX.Within(dir, string(snap.Project)); dir = filepath.Dir(dir) {
 			saved[dir] = true
 			if info, err := os.Lstat(dir); err == nil {
 				snap.Parents = append(snap.Parents, parent{text(dir), info.Mode() & modeBits})

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -102,7 +103,7 @@ func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) 
 		u.gitFiles[string(root)] = true
 		for _, n := range u.archive.nodes {
 			switch {
-			case !workspace.Within(n.path, string(root)):
+			case !fspath.POSIX.Within(n.path, string(root)):
 			case restore:
 				nodes[n.path] = n
 			default:

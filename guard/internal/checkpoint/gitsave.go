@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -85,7 +86,7 @@ func gitStakes(ws *workspace.Workspace, effects []shellparse.Effect) (stakes []*
 // indexPath returns the path whose staged content a Discard drops, or the whole work tree if that is unknown.
 func indexPath(repo *workspace.Repo, e shellparse.Effect) string {
 	for _, path := range []string{e.Path, e.Resolved} {
-		if workspace.Within(path, repo.Top) {
+		if fspath.POSIX.Within(path, repo.Top) {
 			return path
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
@@ -98,14 +99,17 @@ func (s Store) all() ([]Checkpoint, error) {
 // none of its own belongs to the nearest folder above it that has.
 func (s Store) List(ws *workspace.Workspace) ([]Checkpoint, error) {
 	all, err := s.all()
-	for dir := ws.Root; err == nil; dir = filepath.Dir(dir) {
+	if err != nil {
+		return nil, err
+	}
+	for dir := range fspath.POSIX.Upward(ws.Root) {
 		key := state.Key(dir)
 		own := slices.DeleteFunc(slices.Clone(all), func(c Checkpoint) bool { return c.project != key })
-		if len(own) > 0 || ws.Repo != nil || dir == "/" || filepath.Dir(dir) == ws.Home {
+		if len(own) > 0 || ws.Repo != nil || filepath.Dir(dir) == ws.Home {
 			return own, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 // Find returns the checkpoint with an id, of whichever project, or for "" this project's latest.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -99,21 +100,20 @@ func (u *Undo) plan(paths []string) error {
 // spelling returns the name under which the checkpoint holds something at a path. A symlink
 // on the way may be older than the checkpoint or newer, so each split is tried.
 func (a *archive) spelling(path string) (string, bool) {
-	for dir, rest := filepath.Dir(path), filepath.Base(path); ; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
+	for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
+		rest, _ := fspath.POSIX.Rel(path, dir)
 		if name := filepath.Join(workspace.Resolve(dir), rest); a.holds(name) {
 			return name, true
 		}
-		if dir == filepath.Dir(dir) {
-			return "", false
-		}
 	}
+	return "", false
 }
 
 func (a *archive) holds(path string) bool {
-	return slices.ContainsFunc(a.nodes, func(n node) bool { return workspace.Within(n.path, path) }) ||
+	return slices.ContainsFunc(a.nodes, func(n node) bool { return fspath.POSIX.Within(n.path, path) }) ||
 		slices.ContainsFunc(a.Repos, func(repo *repoState) bool {
 			return slices.ContainsFunc(repo.Staged, func(name text) bool {
-				return workspace.Within(filepath.Join(string(repo.Top), string(name)), path)
+				return fspath.POSIX.Within(filepath.Join(string(repo.Top), string(name)), path)
 			})
 		})
 }
@@ -147,7 +147,7 @@ func (u *Undo) Names() (names, removed []string) {
 	changes, others := u.workChanges()
 	for i, c := range changes {
 		switch {
-		case i+1 < len(changes) && workspace.Within(changes[i+1].path, c.path):
+		case i+1 < len(changes) && fspath.POSIX.Within(changes[i+1].path, c.path):
 			// A folder goes without saying where something in it is named.
 		case c.absent:
 			removed = append(removed, label(u.ws, c.path))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // The hooks that guard answers.
@@ -49,8 +50,8 @@ func Install(ws *workspace.Workspace, program string) (hooks []Hook, notes []str
 		return nil, nil, err
 	}
 	switch {
-	case workspace.Within(f.dir, ws.Repo.CommonDir):
-	case workspace.Within(f.dir, ws.Repo.Top):
+	case fspath.Host().Within(f.dir, ws.Repo.CommonDir):
+	case fspath.Host().Within(f.dir, ws.Repo.Top):
 		program = "guard"
 		notes = append(notes, "The hooks are in the work tree, so they call the guard on PATH. Other work trees get them once they are committed.")
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/rawjson"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -111,7 +112,7 @@ func (r *relay) actionOf(c *call) (guard.Action, error) {
 	action := guard.Action{Tool: ruleName(r.Name, c.tool), Args: c.args, NoRewrite: true}
 	if host := r.Server.Host(); host != "" {
 		action.Effects = []shellparse.Effect{{Kind: shellparse.Connect, Source: action.Tool, Dir: r.Dir, Host: host, Sends: true}}
-		if !isLoopback(host) {
+		if !wellknown.IsLoopback(host) {
 			return action, nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -144,7 +145,7 @@ func (f origins) pathsIn(args object, key string) ([]string, error) {
 func under(allowed []string, path string) string {
 	for _, base := range allowed {
 		joined := filepath.Join(base, path)
-		if slices.ContainsFunc(allowed, func(dir string) bool { return workspace.Within(joined, dir) }) {
+		if slices.ContainsFunc(allowed, func(dir string) bool { return fspath.Host().Within(joined, dir) }) {
 			return joined
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -19,12 +21,13 @@ const countLimit = 2000
 
 // Path spells a path as a person in the project would.
 func Path(ws *workspace.Workspace, path string) string {
-	switch {
+	style := fspath.Host()
+	switch rel, _ := style.Rel(path, ws.Root); {
 	case path == ws.Home:
 		return "~"
-	case path != ws.Root && ws.Root != "/" && workspace.Within(path, ws.Root):
-		return path[len(ws.Root)+1:]
-	case ws.Home != "/" && workspace.Within(path, ws.Home):
+	case rel != "" && !style.IsRoot(ws.Root):
+		return rel
+	case !style.IsRoot(ws.Home) && style.Within(path, ws.Home):
 		return "~" + path[len(ws.Home):]
 	}
 	return path
@@ -115,7 +118,7 @@ func setting(ws *workspace.Workspace, e shellparse.Effect) string {
 	switch {
 	case e.Remote != "":
 		text = " on " + e.Remote
-	case e.Resolved != "" && e.Kind != shellparse.Read && !strings.Contains(e.Resolved, shellparse.Unknown) && ws.Place(e.Resolved) == workspace.Outside:
+	case e.Resolved != "" && e.Kind != shellparse.Read && !strings.Contains(e.Resolved, shellparse.Unknown) && ws.Place(e.Resolved) == rules.Outside:
 		text = ", outside this project"
 	}
 	if e.Script != "" {

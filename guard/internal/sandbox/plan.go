@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -69,7 +68,7 @@ type planner struct {
 
 // Plan works out the limits from the files that exist now. It changes nothing.
 func (s *Sandbox) Plan() *Plan {
-	folders := slices.Concat([]string{"/", s.ws.Root}, s.ws.Folders(workspace.Temp), s.ws.Folders(workspace.Cache))
+	folders := slices.Concat([]string{"/", s.ws.Root}, s.ws.Folders(rules.Temp), s.ws.Folders(rules.Cache))
 	p := &planner{Sandbox: s, regions: map[string]Region{}, pinned: map[string]bool{}, open: map[string]bool{}}
 	if s.ws.Home != "" {
 		folders = append(folders, s.ws.Home)

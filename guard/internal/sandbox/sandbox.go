@@ -78,7 +78,7 @@ func madeOnFirstUse() map[string]string {
 // Where that fails, the tool says so if it needs one.
 func (s *Sandbox) makeCaches(installed func(program string) bool) {
 	owners := madeOnFirstUse()
-	for _, dir := range s.ws.Folders(workspace.Cache) {
+	for _, dir := range s.ws.Folders(rules.Cache) {
 		if exists(dir) {
 			continue
 		}

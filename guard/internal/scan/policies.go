@@ -12,6 +12,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/history"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -80,19 +81,18 @@ type facts struct {
 
 // LayersAbove trusts the base's policies, which have passed the review that the change is in.
 func (f facts) LayersAbove(file string) (layers []rules.Layer, _ error) {
-	for dir := filepath.Dir(file); workspace.Within(dir, f.top); dir = filepath.Dir(dir) {
-		name, err := filepath.Rel(f.top, filepath.Join(dir, rules.FileName))
-		if err != nil {
-			return nil, err
+	style := fspath.Host()
+	for dir := range style.Upward(filepath.Dir(file)) {
+		rel, inside := style.Rel(dir, f.top)
+		if !inside {
+			break
 		}
+		name := path.Join(style.ToSlash(rel), rules.FileName)
 		if own, ok := f.policies[name]; ok {
 			if own.err != nil {
 				return nil, fmt.Errorf("the base's policy is broken: %w", own.err)
 			}
 			layers = append(layers, rules.Layer{Policy: own.policy, Kind: rules.Repository, Trusted: true})
-		}
-		if dir == f.top {
-			break
 		}
 	}
 	slices.Reverse(layers)

@@ -37,7 +37,7 @@ type facts struct {
 }
 
 func (f facts) Woken() []string                            { return f.matched }
-func (f facts) Place(path string) rules.Place              { return rules.Place(f.Workspace.Place(path)) }
+func (f facts) Place(path string) rules.Place              { return f.Workspace.Place(path) }
 func (f facts) Loses(effect shellparse.Effect) bool        { return f.Workspace.Loses(effect) }
 func (f facts) Resolve(path string) string                 { return f.resolve(path) }
 func (f facts) Lstat(path string) (fs.FileInfo, error)     { return f.lstat(path) }

@@ -5,16 +5,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // What can be built again is told by name. An ignored path that no list names counts as
 // precious: a needless checkpoint costs milliseconds, a missing one costs work.
 var (
-	// Made by tools, whether or not git ignores them.
+	// toolFolders adds to wellknown.DependencyFolders. Both are generated whether or not git ignores them.
 	toolFolders = []string{
-		"node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".angular", ".astro",
-		".docusaurus", ".turbo", ".parcel-cache", ".vite", ".nyc_output", ".sass-cache",
-		"__pycache__", ".venv", ".tox", ".nox", ".eggs", "*.egg-info", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+		".next", ".nuxt", ".svelte-kit", ".angular", ".astro", ".docusaurus", ".turbo", ".parcel-cache", ".vite",
+		".nyc_output", ".sass-cache", ".eggs", "*.egg-info", ".pytest_cache", ".ruff_cache",
 		".hypothesis", "htmlcov", ".gradle", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache", "zig-cache",
 		"CMakeFiles", "DerivedData", "*.dSYM",
 	}
@@ -41,11 +42,16 @@ var (
 		"CMakeCache.txt", "compile_commands.json", "tags", "TAGS",
 	}
 
-	// Precious even at the top of an output folder.
+	// preciousFiles are kept even at the top of an output folder. They must include the files that
+	// the built-in rules treat as secrets by name, which a test checks.
 	preciousFiles = []string{
-		".env", ".env.*", "*.env", ".envrc", "*.local", "*.local.*", "secrets.*", "credentials*",
-		"*.db", "*.db-wal", "*.sqlite", "*.sqlite3", "*.sqlite*-wal", "*.duckdb", "*.rdb", "*.dump", "*.tfstate", "*.tfvars",
-		"*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa", "id_ed25519",
+		".env", ".env.*", ".env_*", ".env-*", "*.env", ".envrc", ".dev.vars", "*.local", "*.local.*",
+		"secrets.*", "credentials*", "client_secret*.json", "service?account*.json", "kubeconfig", "*.kubeconfig",
+		".netrc", ".git-credentials", ".pgpass", ".vault-token", ".htpasswd",
+		"*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx",
+		"id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "ssh_host_*_key",
+		"*.db", "*.db-wal", "*.sqlite", "*.sqlite3", "*.sqlite*-wal", "*.duckdb", "*.rdb", "*.dump",
+		"*.tfstate", "*.tfstate.*", "*.tfvars",
 		"notes*", "NOTES*", "todo*.md", "TODO*", "*.patch", "*.ipynb",
 	}
 
@@ -69,6 +75,10 @@ func named(path string, patterns []string) bool {
 		}
 		return name == pattern
 	})
+}
+
+func isToolFolder(dir string) bool {
+	return named(dir, wellknown.DependencyFolders) || named(dir, toolFolders)
 }
 
 func isMarkedAsOutput(dir string) bool {

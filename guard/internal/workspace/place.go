@@ -3,33 +3,21 @@ package workspace
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
-)
-
-// A Place is the sort of location in which a path lies.
-type Place string
-
-// The places.
-const (
-	Project Place = "project" // the project's work trees, their top folders included
-	Temp    Place = "temp"    // scratch space
-	Cache   Place = "cache"   // what a toolchain downloads or builds again
-	Device  Place = "device"  // a device that stores nothing, such as /dev/null
-	Disk    Place = "disk"    // a disk, a partition or memory
-	Outside Place = "outside" // anywhere else
 )
 
 type region struct {
 	dir   string
-	place Place
+	place rules.Place
 }
 
 var (
-	tempFolders = []string{"/tmp", "/var/tmp", "/dev/shm"}
 	// Relative to the home folder. Folders that also hold credentials or installed programs are left out.
 	cacheFolders = []string{
 		".cache", "Library/Caches", "Library/Developer/Xcode/DerivedData",
@@ -48,27 +36,27 @@ var (
 
 // PlaceOf returns the place of an effect's resolved path. A temp folder is scratch space,
 // but to delete that folder itself, or to sweep one that holds the project or the home folder, is not.
-func (w *Workspace) PlaceOf(e shellparse.Effect) Place {
+func (w *Workspace) PlaceOf(e shellparse.Effect) rules.Place {
 	found := w.regionOf(e.Resolved)
-	if found.place != Temp {
+	if found.place != rules.Temp {
 		return found.place
 	}
 	holdsWork := slices.ContainsFunc(w.regions, func(r region) bool {
-		return (r.place == Project || r.place == Outside) && Within(r.dir, e.Resolved)
+		return (r.place == rules.Project || r.place == rules.Outside) && fspath.POSIX.Within(r.dir, e.Resolved)
 	})
 	switch {
 	case e.Kind == shellparse.Delete && (holdsWork || e.Resolved == found.dir && e.Reach != shellparse.Somewhere),
 		e.Kind == shellparse.Write && holdsWork && e.Reach == shellparse.Tree:
-		return Outside
+		return rules.Outside
 	}
-	return Temp
+	return rules.Temp
 }
 
 // Place returns the place of a path whose symlinks are resolved.
-func (w *Workspace) Place(path string) Place { return w.regionOf(path).place }
+func (w *Workspace) Place(path string) rules.Place { return w.regionOf(path).place }
 
 // Folders returns the folders that make up a place, whether or not they exist.
-func (w *Workspace) Folders(place Place) (dirs []string) {
+func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 	if w.regions == nil {
 		w.regions = w.findRegions()
 	}
@@ -85,23 +73,23 @@ func (w *Workspace) regionOf(path string) region {
 	if w.regions == nil {
 		w.regions = w.findRegions()
 	}
-	best := region{place: Outside}
+	best := region{place: rules.Outside}
 	for _, r := range w.regions {
-		if !Within(path, r.dir) {
+		if !fspath.POSIX.Within(path, r.dir) {
 			continue
 		}
-		if r.place == Project {
+		if r.place == rules.Project {
 			return r
 		}
 		if len(r.dir) > len(best.dir) {
 			best = r
 		}
 	}
-	if best.place != Outside {
+	if best.place != rules.Outside {
 		return best
 	}
 	if w.Root == w.Home && isLooseFile(path, w.Home) {
-		return region{w.Home, Project}
+		return region{w.Home, rules.Project}
 	}
 	return region{place: devicePlace(path)}
 }
@@ -110,31 +98,28 @@ func (w *Workspace) findRegions() []region {
 	var regions []region
 	if !w.tooWide(w.Root) {
 		for _, top := range w.Worktrees() {
-			regions = append(regions, region{top, Project})
+			regions = append(regions, region{top, rules.Project})
 		}
 	}
 	if w.Home != "" {
-		regions = append(regions, region{w.Home, Outside})
+		regions = append(regions, region{w.Home, rules.Outside})
 		for _, dir := range cacheFolders {
-			regions = append(regions, region{filepath.Join(w.Home, dir), Cache})
+			regions = append(regions, region{filepath.Join(w.Home, dir), rules.Cache})
 		}
 	}
-	named := func(variable string, place Place) {
+	named := func(variable string, place rules.Place) {
 		if dir := w.Getenv(variable); filepath.IsAbs(dir) {
 			if dir = Resolve(dir); !w.tooWide(dir) {
 				regions = append(regions, region{dir, place})
 			}
 		}
 	}
-	named("TMPDIR", Temp)
+	named("TMPDIR", rules.Temp)
 	for _, variable := range []string{"XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE"} {
-		named(variable, Cache)
+		named(variable, rules.Cache)
 	}
-	for _, dir := range tempFolders {
-		regions = append(regions, region{Resolve(dir), Temp})
-	}
-	if runtime.GOOS == "darwin" {
-		regions = append(regions, region{"/private/var/folders", Temp})
+	for _, dir := range wellknown.TempFolders() {
+		regions = append(regions, region{Resolve(dir), rules.Temp})
 	}
 	return regions
 }
@@ -149,22 +134,22 @@ func isLooseFile(path, home string) bool {
 	return err != nil || !info.IsDir()
 }
 
-func devicePlace(path string) Place {
+func devicePlace(path string) rules.Place {
 	if isDescriptor, _ := filepath.Match("/proc/*/fd/[0-2]", path); isDescriptor {
-		return Device
+		return rules.Device
 	}
 	name, ok := strings.CutPrefix(path, "/dev/")
 	if !ok {
-		return Outside
+		return rules.Outside
 	}
 	if slices.Contains(harmlessDevices, name) || strings.HasPrefix(name, "fd/") || strings.HasPrefix(name, "pts/") || strings.HasPrefix(name, "ttys") {
-		return Device
+		return rules.Device
 	}
 	if slices.ContainsFunc(diskPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-		return Disk
+		return rules.Disk
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeDevice {
-		return Disk
+		return rules.Disk
 	}
-	return Outside
+	return rules.Outside
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -16,12 +17,12 @@ func TestPlaces(t *testing.T) {
 		if w.Repo.CommonDir != box.Project+"/.git" {
 			t.Errorf("from %s the common folder is %s", start, w.Repo.CommonDir)
 		}
-		for path, want := range map[string]Place{
-			box.Project: Project, box.Project + "/new/file": Project, box.Home + "/linked/x": Project,
-			box.Project + "2": Outside, box.Home: Outside, box.Home + "/Documents/x": Outside, "/etc/hosts": Outside,
-			box.Home + "/tmp/x": Temp, Resolve("/var/tmp/x"): Temp, "/dev/shm/x": Temp,
-			box.Home + "/.cache/pip": Cache, box.Home + "/.cargo/registry/x": Cache, box.Home + "/.cargo/credentials": Outside,
-			"/dev/null": Device, "/dev/fd/2": Device, "/dev/sda1": Disk, "/dev/mapper/root": Disk,
+		for path, want := range map[string]rules.Place{
+			box.Project: rules.Project, box.Project + "/new/file": rules.Project, box.Home + "/linked/x": rules.Project,
+			box.Project + "2": rules.Outside, box.Home: rules.Outside, box.Home + "/Documents/x": rules.Outside, "/etc/hosts": rules.Outside,
+			box.Home + "/tmp/x": rules.Temp, Resolve("/var/tmp/x"): rules.Temp, "/dev/shm/x": rules.Temp,
+			box.Home + "/.cache/pip": rules.Cache, box.Home + "/.cargo/registry/x": rules.Cache, box.Home + "/.cargo/credentials": rules.Outside,
+			"/dev/null": rules.Device, "/dev/fd/2": rules.Device, "/dev/sda1": rules.Disk, "/dev/mapper/root": rules.Disk,
 		} {
 			if got := w.Place(path); got != want {
 				t.Errorf("from %s, %s is %s, want %s", start, path, got, want)
@@ -36,10 +37,10 @@ func TestTempFoldersThemselvesAreNotScratch(t *testing.T) {
 	for _, test := range []struct {
 		kind shellparse.Kind
 		path string
-		want Place
+		want rules.Place
 	}{
-		{shellparse.Delete, box.Dir + "/x", Temp}, {shellparse.Delete, box.Home, Outside},
-		{shellparse.Delete, "/dev/shm", Outside}, {shellparse.Create, "/dev/shm", Temp},
+		{shellparse.Delete, box.Dir + "/x", rules.Temp}, {shellparse.Delete, box.Home, rules.Outside},
+		{shellparse.Delete, "/dev/shm", rules.Outside}, {shellparse.Create, "/dev/shm", rules.Temp},
 	} {
 		if got := w.PlaceOf(shellparse.Effect{Kind: test.kind, Resolved: test.path, Reach: shellparse.Tree}); got != test.want {
 			t.Errorf("%s %s is in %s, want %s", test.kind, test.path, got, test.want)
@@ -52,12 +53,12 @@ func TestHomeAndRootAreNotProjects(t *testing.T) {
 	box.Sh("git init -q ..; mkdir ../Documents")
 	for _, test := range []struct {
 		start, path string
-		want        Place
+		want        rules.Place
 	}{
-		{box.Project, box.Project + "/x", Project}, {box.Project, box.Home + "/x", Outside},
-		{box.Home, box.Home + "/x.txt", Project}, {box.Home, box.Home + "/.bashrc", Outside},
-		{box.Home, box.Home + "/Documents", Outside}, {box.Home, box.Home + "/Documents/x", Outside},
-		{"/", "/etc/hosts", Outside},
+		{box.Project, box.Project + "/x", rules.Project}, {box.Project, box.Home + "/x", rules.Outside},
+		{box.Home, box.Home + "/x.txt", rules.Project}, {box.Home, box.Home + "/.bashrc", rules.Outside},
+		{box.Home, box.Home + "/Documents", rules.Outside}, {box.Home, box.Home + "/Documents/x", rules.Outside},
+		{"/", "/etc/hosts", rules.Outside},
 	} {
 		if got := Open(test.start, box.Env()).Place(test.path); got != test.want {
 			t.Errorf("from %s, %s is %s, want %s", test.start, test.path, got, test.want)

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // A Repo is one work tree of a git repository.
@@ -18,7 +20,8 @@ type Repo struct {
 
 // Rel returns git's name for a path in the work tree.
 func (r *Repo) Rel(path string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(path, r.Top), "/")
+	rel, _ := fspath.POSIX.Rel(path, r.Top)
+	return rel
 }
 
 // RepoOf returns the innermost work tree that is or holds dir, or nil. It starts no process.

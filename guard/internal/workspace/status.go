@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -71,7 +73,7 @@ func (w *Workspace) Loses(e shellparse.Effect) bool {
 // Unsaved yields the files that an effect would lose.
 func (w *Workspace) Unsaved(e shellparse.Effect) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		if !Destroys(e) || e.To != "" && w.Place(e.To) == Project {
+		if !Destroys(e) || e.To != "" && w.Place(e.To) == rules.Project {
 			return
 		}
 		for item := range w.Reached(e) {
@@ -127,10 +129,10 @@ func (k walker) setting(path string) setting {
 	top := parent
 	if at.repo != nil {
 		top = at.repo.Top
-	} else if Within(parent, k.Root) {
+	} else if fspath.POSIX.Within(parent, k.Root) {
 		top = k.Root
 	}
-	if Within(path, filepath.Join(top, ".git")) {
+	if fspath.POSIX.Within(path, filepath.Join(top, ".git")) {
 		if path != filepath.Join(top, ".git") {
 			at.inGit = History
 		}
@@ -149,7 +151,7 @@ func (at setting) enter(dir string) setting {
 	at.atOutputTop = false
 	switch {
 	case at.inGit != "" || at.inTool || at.inOutput:
-	case named(dir, toolFolders):
+	case isToolFolder(dir):
 		at.inTool = true
 	case at.survey != nil && (at.survey.isNamedAsOutput(dir) || isMarkedAsOutput(dir)):
 		at.inOutput, at.atOutputTop = true, true

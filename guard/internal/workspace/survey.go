@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 const (
@@ -86,7 +89,7 @@ func (w *Workspace) scope(s *survey, path string) []string {
 	}
 	paths := []string{path}
 	for _, other := range w.expected {
-		if other != path && Within(other, s.repo.Top) && !s.listed.Covers(other) && w.RepoOf(filepath.Dir(other)) == s.repo {
+		if other != path && fspath.POSIX.Within(other, s.repo.Top) && !s.listed.Covers(other) && w.RepoOf(filepath.Dir(other)) == s.repo {
 			paths = append(paths, other)
 		}
 	}
@@ -100,7 +103,7 @@ func narrow(paths []string) []string {
 	}
 	common := paths[0]
 	for _, path := range paths {
-		for !Within(path, common) {
+		for !fspath.POSIX.Within(path, common) {
 			common = filepath.Dir(common)
 		}
 	}
@@ -116,7 +119,7 @@ func (r *Repo) Env() []string {
 // file's content, so it needs no look-up of filters: ignored paths cost one process.
 func (w *Workspace) list(s *survey, paths []string) {
 	args := []string{"ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"}
-	for _, name := range toolFolders {
+	for _, name := range slices.Concat(wellknown.DependencyFolders, toolFolders) {
 		args = append(args, "--exclude="+name+"/")
 	}
 	out, err := w.query(s.repo.Top, s.repo.Env(), slices.Concat(args, []string{"--"}, paths))

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -66,7 +67,7 @@ func Open(dir string, environ []string) *Workspace {
 func (w *Workspace) Abandon() { w.abandon() }
 
 func (w *Workspace) tooWide(dir string) bool {
-	return dir == "/" || Within(w.Home, dir)
+	return dir == "/" || fspath.POSIX.Within(w.Home, dir)
 }
 
 // Getenv returns a variable of the environment that the workspace was opened with.
@@ -136,25 +137,17 @@ func Resolve(path string) string {
 	return path
 }
 
-// Within reports whether path is dir or lies under it. Both are clean and absolute.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 // A PathSet holds clean absolute paths, each standing for all that lies under it too.
 type PathSet map[string]bool
 
 // Covers reports whether path or a folder above it is in the set.
 func (s PathSet) Covers(path string) bool {
-	for !s[path] {
-		parent := filepath.Dir(path)
-		if parent == path {
-			return false
+	for dir := range fspath.POSIX.Upward(path) {
+		if s[dir] {
+			return true
 		}
-		path = parent
 	}
-	return true
+	return false
 }
 
 func exists(path string) bool {
