@@ -30,6 +30,8 @@ type Case struct {
 	Needs string `json:"needs,omitempty"`
 	// Setup is a script that prepares the workspace, so that running a save case destroys something.
 	Setup string `json:"setup,omitempty"`
+	// Input is a line for the standard input of a save case.
+	Input string `json:"input,omitempty"`
 	// CannotRun says why no test can run a save case.
 	CannotRun string `json:"cannot_run,omitempty"`
 }

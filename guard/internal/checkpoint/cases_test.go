@@ -38,7 +38,7 @@ func runAndUndo(t *testing.T, c cases.Case) {
 		f.Sh(c.Setup)
 	}
 	before := f.state()
-	out, status := f.guard("-c", c.Line(f.Home, f.Project))
+	out, status := f.confined(nil, `guard -c "$1" <<<"$2"`, c.Line(f.Home, f.Project), c.Input)
 	if !strings.Contains(out, "guard: saved ") {
 		t.Fatalf("%s\nwas not saved first, and exited %d:\n%s", c.Command, status, out)
 	}

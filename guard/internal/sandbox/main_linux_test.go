@@ -13,6 +13,7 @@ import (
 
 	_ "github.com/progent-guard/guard/guard/cli" // so that go test runs again when guard changes
 	"github.com/progent-guard/guard/guard/internal/scratch"
+	"github.com/progent-guard/guard/internal/binary"
 	"github.com/progent-guard/guard/internal/need"
 )
 
@@ -26,27 +27,24 @@ func TestMain(m *testing.M) {
 	}
 	// Leave the terminal of whoever runs the tests, or guard would ask them.
 	_, _ = syscall.Setsid()
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	defer binary.Remove()
+	if err := installPrograms(); err != nil {
+		panic(err)
 	}
+	m.Run()
 }
 
-func buildAndRun(m *testing.M) (err error) {
-	if binDir, err = os.MkdirTemp("", "guard-bin"); err != nil {
+func installPrograms() (err error) {
+	if binDir, err = binary.Dir(); err != nil {
 		return err
 	}
-	defer os.RemoveAll(binDir)
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	build := exec.Command("sh", "-ec", `CGO_ENABLED=0 go build -buildvcs=false -tags urfave_cli_no_docs -o "$1/guard" .; cp "$2" "$1/attempt"; chmod -R a+rx "$1"`, "sh", binDir, self)
-	build.Dir = scratch.Source(".")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building guard: %w\n%s", err, out)
+	if out, err := exec.Command("sh", "-ec", `cp "$2" "$1/attempt"; chmod -R a+rx "$1"`, "sh", binDir, self).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
 	}
-	m.Run()
 	return nil
 }
 
