@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -27,6 +28,10 @@ func TestMain(m *testing.M) {
 	}
 	// Leave the terminal of whoever runs the tests, or guard would ask them.
 	_, _ = syscall.Setsid()
+	// A background job ignores SIGINT, and children inherit that unless it has a handler.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	defer binary.Remove()
 	if err := installPrograms(); err != nil {
 		panic(err)
