@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,22 +15,22 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 )
 
-func approveCommand(*app) *cli.Command {
+func approveCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:     "let a refused action run when it is tried again; with no code, list those that wait",
 		ArgsUsage: "[CODE]",
-		Action:    approve,
+		Action:    a.approve,
 	}
 }
 
-func approve(c *cli.Context) error {
+func (a *app) approve(c *cli.Context) error {
 	if err := atMost(c, 1); err != nil {
 		return err
 	}
-	if err := personOnly("approve"); err != nil {
+	if err := a.requirePerson("approve"); err != nil {
 		return err
 	}
-	dir, err := stateDir()
+	dir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
@@ -40,31 +39,33 @@ func approve(c *cli.Context) error {
 		return err
 	}
 	if !c.Args().Present() {
-		listWaiting(waiting)
+		a.listWaiting(waiting)
 		return nil
 	}
-	i := slices.IndexFunc(waiting, func(r approval.Request) bool { return strings.EqualFold(r.Code, c.Args().First()) })
+	code := c.Args().First()
+	i := slices.IndexFunc(waiting, func(r approval.Request) bool { return strings.EqualFold(r.Code, code) })
 	if i < 0 {
-		return fmt.Errorf("nothing waits under the code %q: it has expired or been answered; `guard approve` lists what does", c.Args().First())
+		return fmt.Errorf("nothing waits under the code %q: it has expired or been answered; "+
+			"`guard approve` lists what does", code)
 	}
-	terminal, err := prompt.Open(os.Getenv)
+	terminal, err := prompt.Open(a.inv.Getenv)
 	if err != nil {
-		warn("approving needs a person at a terminal, and %v", err)
+		a.warn("approving needs a person at a terminal, and %v", err)
 		return exitRefused
 	}
 	defer terminal.Close()
 	request := waiting[i]
-	return settle(dir, request, askPerson(terminal, request.Question+"\n  In "+display.Line(request.Dir)))
+	return a.applyAnswer(dir, request, askPerson(terminal, request.Question+"\n  In "+display.Line(request.Dir)))
 }
 
-func settle(stateDir string, request approval.Request, answer guard.Answer) error {
+func (a *app) applyAnswer(stateDir string, request approval.Request, answer guard.Answer) error {
 	requests, by := approval.In(stateDir), prompt.User()
 	switch answer {
 	case guard.Once:
 		if err := requests.Grant(request, by); err != nil {
 			return err
 		}
-		warn("approved for one run, within %.0f minutes", approval.Lifetime.Minutes())
+		a.warn("approved for one run, within %.0f minutes", approval.Lifetime.Minutes())
 	case guard.ForSession:
 		err := session.In(stateDir).Update(request.Session, func(s *session.State) {
 			s.Approved = append(s.Approved, session.Approval{Key: request.SessionKey, Action: request.Action, By: by})
@@ -75,20 +76,23 @@ func settle(stateDir string, request approval.Request, answer guard.Answer) erro
 		if err := requests.Drop(request.Code); err != nil {
 			return err
 		}
-		warn("approved for the rest of the session")
+		a.warn("approved for the rest of the session")
 	default:
-		warn("not approved")
+		a.warn("not approved")
 		return exitNo
 	}
-	record(stateDir, audit.Entry{Via: "approve", Session: request.Session, Dir: request.Dir, Action: request.Action, Code: request.Code})
+	a.logChange(stateDir, audit.Entry{
+		Via: "approve", Session: request.Session, Dir: request.Dir, Action: request.Action, Code: request.Code,
+	})
 	return nil
 }
 
-func listWaiting(waiting []approval.Request) {
+func (a *app) listWaiting(waiting []approval.Request) {
 	if len(waiting) == 0 {
-		warn("nothing waits for approval")
+		a.warn("nothing waits for approval")
 	}
 	for _, request := range waiting {
-		fmt.Printf("%s  %s  (in %s)\n", request.Code, display.Line(display.Clip(request.Action, 120)), display.Line(request.Dir))
+		action := display.Line(display.Clip(request.Action, 120))
+		a.printf("%s  %s  (in %s)\n", request.Code, action, display.Line(request.Dir))
 	}
 }

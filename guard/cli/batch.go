@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 
 	"github.com/progent-guard/guard/guard"
@@ -21,24 +20,24 @@ const (
 	batchLookahead = 16
 )
 
-// checkBatch answers each line of in. What it knows of the workspace is kept only while more
+// checkBatch answers each line of stdin. It caches what it learns of the workspace only while more
 // input is waiting, so a caller may change files between one answer and its next question.
-func (a *app) checkBatch(in io.Reader, out io.Writer) error {
-	engine, err := a.engine(guard.Options{Env: launch.ShellEnv(os.Environ())})
+func (a *app) checkBatch() error {
+	engine, err := a.inv.Engine(guard.Options{Env: launch.ShellEnv(a.inv.Env)})
 	if err != nil {
 		return err
 	}
 	batch := engine.Batch()
-	answers := bufio.NewWriterSize(out, batchBuffer)
+	answers := bufio.NewWriterSize(a.stdout, batchBuffer)
 	encoder, questions := jsonLines(answers), make(chan batchQuestion, batchLookahead)
 	var readErr error
 	go func() {
 		defer close(questions)
-		readErr = readQuestions(bufio.NewReaderSize(in, batchBuffer), questions)
+		readErr = readQuestions(bufio.NewReaderSize(a.stdin, batchBuffer), questions)
 	}()
 	for {
 		if len(questions) == 0 {
-			runtime.Gosched() // the reader may only be behind
+			runtime.Gosched() // let the reader catch up, in case it has more input
 		}
 		if len(questions) == 0 {
 			if err := answers.Flush(); err != nil {
@@ -56,7 +55,7 @@ func (a *app) checkBatch(in io.Reader, out io.Writer) error {
 	}
 }
 
-// A batchQuestion is one line of input: an action, or why it is none.
+// A batchQuestion is one line of input: an action, or the error from parsing it.
 type batchQuestion struct {
 	action guard.Action
 	err    error
@@ -64,7 +63,10 @@ type batchQuestion struct {
 
 func (q batchQuestion) answer(batch *guard.Batch) guard.Verdict {
 	if q.err != nil {
-		return guard.Verdict{Decision: guard.Deny, Rule: guard.RuleBadInput, Reason: "Cannot read the line: " + q.err.Error(), Effects: []guard.Finding{}}
+		return guard.Verdict{
+			Decision: guard.Deny, Rule: guard.RuleBadInput, Effects: []guard.Finding{},
+			Reason: "Cannot read the line: " + q.err.Error(),
+		}
 	}
 	return batch.Check(q.action)
 }
@@ -85,7 +87,7 @@ func readQuestions(in *bufio.Reader, questions chan<- batchQuestion) error {
 	}
 }
 
-// readLine keeps little more than maxBatchLine bytes of a line.
+// readLine consumes a whole line, but stops collecting it once it is longer than maxBatchLine.
 func readLine(in *bufio.Reader) (line []byte, err error) {
 	for {
 		part, err := in.ReadSlice('\n')

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,40 +22,34 @@ func checkCommand(a *app) *cli.Command {
 				if a.command != nil || c.Args().Present() {
 					return errors.New("check --batch reads its actions from stdin, and takes no command")
 				}
-				return a.checkBatch(os.Stdin, os.Stdout)
+				return a.checkBatch()
 			}
-			return a.judge(c, func(verdict guard.Verdict) { fmt.Println(verdict) })
+			return a.judge(c, func(verdict guard.Verdict) { a.println(verdict.String()) })
 		},
 	}
 }
 
-// judge is what check and explain share: all but how a verdict is shown to people.
+// judge is the action of check and explain, which differ only in how they show a verdict as text.
 func (a *app) judge(c *cli.Context, show func(guard.Verdict)) error {
 	if c.Args().Present() {
 		return usageError(c, fmt.Errorf("put -c or -- before %q", c.Args().First()), true)
 	}
-	p, err := parseProposal(a.command)
+	p, err := parseProposal(a.command, a.inv.Env)
 	if err != nil {
 		return err
 	}
-	engine, err := a.engine(guard.Options{Env: p.env})
+	engine, err := a.inv.Engine(guard.Options{Env: p.env})
 	if err != nil {
 		return err
 	}
 	verdict := engine.Check(p.action)
 	if !c.Bool("json") {
 		show(verdict)
-	} else if err := jsonLines(os.Stdout).Encode(verdict); err != nil {
+	} else if err := jsonLines(a.stdout).Encode(verdict); err != nil {
 		return err
 	}
 	if verdict.Decision != guard.Allow && verdict.Decision != guard.Checkpoint {
 		return exitNo
 	}
 	return nil
-}
-
-func jsonLines(out io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder
 }

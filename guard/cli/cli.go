@@ -1,4 +1,8 @@
-// Package cli is guard's command line: one file a subcommand.
+// Package cli is guard's command line. It parses flags, calls the packages under guard/internal, and
+// prints what they return.
+//
+// Each subcommand has a file, and an entry in subcommands. All input and output goes through an app,
+// which only [Main] connects to the process.
 package cli
 
 import (
@@ -6,13 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/confine"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 )
 
@@ -47,51 +53,68 @@ func subcommands() []subcommand {
 	}
 }
 
-// An exitStatus, returned as an error, ends guard without a further word.
+// An exitStatus, returned as an error, ends guard without a message.
 type exitStatus int
 
 const (
 	exitNo       exitStatus = 1
 	exitOwnError exitStatus = 125
-	exitRefused  exitStatus = 126
-	exitNotFound exitStatus = 127
+	exitRefused  exitStatus = launch.StatusNotRun
+	exitNotFound exitStatus = launch.StatusNotFound
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Main runs guard with the arguments that follow its name, and returns its exit status.
-// Where guard lets a command run, that command replaces the process and Main does not return.
-// Nor does it from a hook that has missed its deadline.
-func Main(args []string) (status int) {
+// It does not return if an admitted command replaces the process, or if a hook misses its deadline.
+func Main(args []string) int {
+	// Most runs end before a garbage collection would be worth its time.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(200 << 20)
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, exit: os.Exit}
+	a.inv = &invocation.Context{Env: os.Environ(), Getwd: sync.OnceValues(os.Getwd), Warn: a.warn}
+	return a.run(os.Args[0], args)
+}
+
+// run is [Main] for a guard that was started under the given name.
+func (a *app) run(name string, args []string) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			warn("internal error, and nothing was run: %v\n%s", cause, debug.Stack())
+			a.warn("internal error, and nothing was run: %v\n%s", cause, debug.Stack())
 			status = int(exitOwnError)
 		}
 	}()
-	// Most runs are over before collecting garbage would pay.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(200 << 20)
-	err := new(app).dispatch(args)
+	a.args = args
+	if name == sandbox.HelperName && len(args) > 0 {
+		return a.statusOf(cmp.Or(confine.Enter(args), error(exitOwnError)))
+	}
+	return a.statusOf(a.dispatch(args))
+}
+
+// statusOf returns the exit status for the result of a command, and prints an error that has not been reported.
+func (a *app) statusOf(err error) int {
 	if err == nil {
 		return 0
 	}
-	exit := exitOwnError
-	if !errors.As(err, &exit) {
-		warn("%v", err)
-		if meantForHook(args) {
-			exit = exitBlock
-		}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
-	return int(exit)
+	a.warn("%v", err)
+	if failure, ok := errors.AsType[launch.ExecError](err); ok {
+		return failure.Status()
+	}
+	switch {
+	case errors.Is(err, confine.ErrRefused):
+		return int(exitRefused)
+	case meantForHook(a.args):
+		return int(exitBlock)
+	}
+	return int(exitOwnError)
 }
 
-// dispatch reads the command that is to be judged itself: to the flag library, parts of
-// it would be guard's own flags and subcommands.
+// dispatch picks the subcommand. It takes out the command to be judged before the flag library sees the
+// arguments, since the library would read parts of that as guard's own flags and subcommands.
 func (a *app) dispatch(args []string) error {
-	if os.Args[0] == sandbox.HelperName && len(args) > 0 {
-		return enterSandbox(args)
-	}
 	args, err := a.takeGlobalFlags(args)
 	if err != nil {
 		return err
@@ -103,7 +126,7 @@ func (a *app) dispatch(args []string) error {
 		return a.parse(subcommands(), args)
 	}
 	if startsCommand(args[0]) {
-		return a.run(args)
+		return a.runCommand(args)
 	}
 	if isHookCall(args) {
 		return a.hook(args[1:])
@@ -112,7 +135,7 @@ func (a *app) dispatch(args []string) error {
 		// Only --help and --version are left. The library would take what follows a -- for a subcommand.
 		return a.parse(subcommands(), args[:1])
 	}
-	if a.sandbox && (args[0] == "mcp" || args[0] == "lint" || args[0] == "install") {
+	if a.inv.Sandbox && (args[0] == "mcp" || args[0] == "lint" || args[0] == "install") {
 		return fmt.Errorf("--sandbox would confine nothing in guard %s (see guard explain --sandbox)", args[0])
 	}
 	if args[0] == "check" || args[0] == "explain" || args[0] == "lint" {
@@ -136,18 +159,18 @@ func (a *app) takeGlobalFlags(args []string) ([]string, error) {
 			if value == "" {
 				return nil, errors.New("--policy needs a file")
 			}
-			file, err := filepath.Abs(value)
+			file, err := a.inv.Abs(value)
 			if err != nil {
-				return nil, fmt.Errorf("cannot tell the working directory: %w", err)
+				return nil, err
 			}
-			a.policyFiles = append(a.policyFiles, file)
+			a.inv.PolicyFiles = append(a.inv.PolicyFiles, file)
 		case "--sandbox", "-sandbox":
 			if joined {
 				return nil, errors.New("--sandbox takes no value")
 			}
-			a.sandbox = true
+			a.inv.Sandbox = true
 		case "--ticket":
-			if joined || len(args) < 2 || args[1] == "" || !a.sandbox {
+			if joined || len(args) < 2 || args[1] == "" || !a.inv.Sandbox {
 				return nil, errors.New("--ticket is for the lines that guard's hooks write")
 			}
 			a.ticket, args = args[1], args[1:]
@@ -175,12 +198,16 @@ func (a *app) parser(subs []subcommand) *cli.App {
 			&cli.StringFlag{Name: "policy", Usage: "also apply the policy in `FILE`"},
 			&cli.BoolFlag{Name: "sandbox", Usage: "have the kernel hold the command to the policy's path rules"},
 		},
+		Reader:                    a.stdin,
+		Writer:                    a.stdout,
+		ErrWriter:                 a.stderr,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
-				return fmt.Errorf("%q is not one of guard's commands (see guard --help); to run a program, put -- before it", c.Args().First())
+				return fmt.Errorf("%q is not one of guard's commands (see guard --help); to run a program, put -- before it",
+					c.Args().First())
 			}
 			return cli.ShowAppHelp(c)
 		},
@@ -190,15 +217,16 @@ func (a *app) parser(subs []subcommand) *cli.App {
 		command.Name = sub.name
 		parser.Commands = append(parser.Commands, command)
 	}
-	tame(parser.Commands)
+	disableImplicitHelp(parser.Commands)
 	return parser
 }
 
-// tame keeps an argument named "help" an argument, and a mistake from printing the help on stdout.
-func tame(commands []*cli.Command) {
+// disableImplicitHelp stops the library from treating an argument "help" as a subcommand, and from
+// printing the help on stdout after a mistake.
+func disableImplicitHelp(commands []*cli.Command) {
 	for _, command := range commands {
 		command.HideHelpCommand, command.OnUsageError = true, usageError
-		tame(command.Subcommands)
+		disableImplicitHelp(command.Subcommands)
 	}
 }
 
@@ -206,7 +234,7 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	return fmt.Errorf("%w (see %s --help)", err, c.Command.HelpName)
 }
 
-// atMost fails where a command got more than n arguments.
+// atMost fails if a command got more than n arguments.
 func atMost(c *cli.Context, n int) error {
 	if c.NArg() > n {
 		return cmp.Or(flagsFirst(c), usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(n)), true))
@@ -214,26 +242,21 @@ func atMost(c *cli.Context, n int) error {
 	return nil
 }
 
-// flagsFirst fails where a flag follows an argument, since the library takes it for one more.
+// flagsFirst fails if a flag follows an argument, since the library would take it for another argument.
 func flagsFirst(c *cli.Context) error {
 	for _, arg := range c.Args().Tail() {
-		if len(arg) > 1 && arg[0] == '-' {
+		if isFlag(arg) {
 			return usageError(c, fmt.Errorf("put %s before the other arguments", arg), true)
 		}
 	}
 	return nil
 }
 
+func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-// warn speaks on stderr, showing control characters as text. It indents every line but the first,
-// so that a line break in a file's name cannot pass for a message of guard's.
-func warn(format string, args ...any) {
-	text := display.Text(fmt.Sprintf(format, args...))
-	fmt.Fprintln(os.Stderr, "guard:", strings.NewReplacer("\n  ", "\n  ", "\n", "\n  ").Replace(text))
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ type proposal struct {
 	action guard.Action
 	// shellOptions are passed on to Bash.
 	shellOptions []string
-	// env is what the command is judged in, and runs in.
+	// env is the environment in which the command is judged and run.
 	env []string
 }
 
@@ -43,21 +42,22 @@ func cutCommand(args []string) (own, command []string) {
 	return args[:start], args[start:]
 }
 
-func parseProposal(args []string) (proposal, error) {
+func parseProposal(args, env []string) (proposal, error) {
 	if len(args) == 0 || len(args) == 1 && args[0] == "--" {
 		return proposal{}, errors.New("no command given: use -c LINE or -- PROGRAM [ARG...]")
 	}
 	if args[0] != "--" {
-		return parseShellCall(args)
+		return parseShellCall(args, env)
 	}
 	argv := args[1:]
 	if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
 		if _, err := launch.Find(argv[0]); err != nil {
-			return parseShellCall([]string{"-c", "--", argv[0]})
+			return parseShellCall([]string{"-c", "--", argv[0]}, env)
 		}
 	}
-	p := proposal{action: guard.Action{Argv: argv}, env: os.Environ()}
-	if slices.ContainsFunc(argv, func(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }) {
+	p := proposal{action: guard.Action{Argv: argv}, env: env}
+	isShell := func(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
+	if slices.ContainsFunc(argv, isShell) {
 		p.env = launch.ShellEnv(p.env)
 	}
 	return p, nil
@@ -65,8 +65,8 @@ func parseProposal(args []string) (proposal, error) {
 
 // parseShellCall reads arguments as Bash does: options, then the line, then $0 and its arguments.
 // -l and -i have no effect, since a start-up file could change what the line means.
-func parseShellCall(args []string) (proposal, error) {
-	p := proposal{env: launch.ShellEnv(os.Environ())}
+func parseShellCall(args, env []string) (proposal, error) {
+	p := proposal{env: launch.ShellEnv(env)}
 	hasLine := false
 	for len(args) > 0 && startsCommand(args[0]) {
 		option := args[0]

@@ -19,7 +19,7 @@ func completionCommand(a *app) *cli.Command {
 			// The scripts call this.
 			Name: "words", Hidden: true, SkipFlagParsing: true,
 			Action: func(c *cli.Context) error {
-				_, err := fmt.Print(manual.Complete(a.definitions(), c.Args().Slice()))
+				_, err := fmt.Fprint(a.stdout, manual.Complete(a.definitions(), c.Args().Slice()))
 				return err
 			},
 		}},
@@ -27,7 +27,7 @@ func completionCommand(a *app) *cli.Command {
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		command.Subcommands = append(command.Subcommands, &cli.Command{
 			Name: shell, Usage: "print the script for " + shell,
-			Action: printText(func() string { return manual.Script(shell) }),
+			Action: a.printText(func() string { return manual.Script(shell) }),
 		})
 	}
 	return command
@@ -43,12 +43,12 @@ func (a *app) definitions() *cli.Command {
 }
 
 // printText is the action of a command that takes no argument and only prints.
-func printText(text func() string) cli.ActionFunc {
+func (a *app) printText(text func() string) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := atMost(c, 0); err != nil {
 			return err
 		}
-		_, err := fmt.Print(text())
+		_, err := fmt.Fprint(a.stdout, text())
 		return err
 	}
 }

@@ -17,35 +17,35 @@ import (
 // maxInput bounds what is read of a pipe or a list of tools.
 const maxInput = 64 << 20
 
-func diffCommand(*app) *cli.Command {
+func diffCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:     "prove that a policy permits nothing that another did not",
 		ArgsUsage: "OLD NEW",
 		Flags:     []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print each widening as a line of JSON"}},
-		Action:    diffPolicies,
+		Action:    a.diffPolicies,
 	}
 }
 
-func diffPolicies(c *cli.Context) error {
+func (a *app) diffPolicies(c *cli.Context) error {
 	if err := atMost(c, 2); err != nil {
 		return err
 	}
 	if c.NArg() < 2 || c.Args().Get(0) == "-" && c.Args().Get(1) == "-" {
 		return usageError(c, errors.New("name two policies, the old one first"), true)
 	}
-	old, err := loadOrReceive(c.Args().Get(0))
+	old, err := a.loadPolicy(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	next, err := loadOrReceive(c.Args().Get(1))
+	next, err := a.loadPolicy(c.Args().Get(1))
 	if err != nil {
 		return err
 	}
 	widenings := rules.Compare(old, next)
 	for _, w := range widenings {
 		if !c.Bool("json") {
-			fmt.Println(display.Text(w.String()))
-		} else if err := jsonLines(os.Stdout).Encode(wideningJSON(w)); err != nil {
+			a.println(display.Text(w.String()))
+		} else if err := jsonLines(a.stdout).Encode(wideningJSON(w)); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func diffPolicies(c *cli.Context) error {
 		return exitNo
 	}
 	if !c.Bool("json") {
-		fmt.Println(display.Line(fmt.Sprintf("not wider: %s permits nothing that %s did not", next.Name(), old.Name())))
+		a.println(display.Line(fmt.Sprintf("not wider: %s permits nothing that %s did not", next.Name(), old.Name())))
 	}
 	return nil
 }
@@ -79,16 +79,16 @@ func wideningJSON(w rules.Widening) widening {
 	return line
 }
 
-// loadOrReceive also takes a policy from stdin or a process substitution, as git shows an old one.
-func loadOrReceive(name string) (*rules.Policy, error) {
+// loadPolicy loads a policy from a file, stdin or a process substitution such as <(git show ...).
+func (a *app) loadPolicy(name string) (*rules.Policy, error) {
 	if name != "-" && !strings.HasPrefix(name, "/dev/fd/") {
 		return rules.Load(name)
 	}
-	text, err := readInput(name)
+	text, err := a.readInput(name)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.Getwd()
+	dir, err := a.inv.Getwd()
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +98,9 @@ func loadOrReceive(name string) (*rules.Policy, error) {
 	return rules.Parse(name, dir, text)
 }
 
-func readInput(name string) ([]byte, error) {
+func (a *app) readInput(name string) ([]byte, error) {
 	if name == "-" {
-		return io.ReadAll(io.LimitReader(os.Stdin, maxInput))
+		return io.ReadAll(io.LimitReader(a.stdin, maxInput))
 	}
 	file, err := os.Open(name)
 	if err != nil {

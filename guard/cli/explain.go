@@ -27,12 +27,12 @@ func explainCommand(a *app) *cli.Command {
 			&cli.BoolFlag{Name: "sandbox", Usage: "list what a confined command can and cannot do here"},
 		},
 		Action: func(c *cli.Context) error {
-			_, ws, err := here()
+			_, ws, err := a.inv.Workspace()
 			if err != nil {
 				return err
 			}
-			if !a.sandbox && !c.Bool("sandbox") {
-				return a.judge(c, func(verdict guard.Verdict) { explain(ws, verdict) })
+			if !a.inv.Sandbox && !c.Bool("sandbox") {
+				return a.judge(c, func(verdict guard.Verdict) { a.explain(ws, verdict) })
 			}
 			if c.Bool("json") {
 				return usageError(c, errors.New("--sandbox has no JSON form"), true)
@@ -40,42 +40,42 @@ func explainCommand(a *app) *cli.Command {
 			if a.command == nil && !c.Args().Present() {
 				return a.explainSandbox(nil)
 			}
-			var limits error
+			var sandboxErr error
 			err = a.judge(c, func(verdict guard.Verdict) {
-				explain(ws, verdict)
-				fmt.Println()
-				limits = a.explainSandbox(verdict.Effects)
+				a.explain(ws, verdict)
+				a.println("")
+				sandboxErr = a.explainSandbox(verdict.Effects)
 			})
-			return cmp.Or(limits, err)
+			return cmp.Or(sandboxErr, err)
 		},
 	}
 }
 
-func explain(ws *workspace.Workspace, verdict guard.Verdict) {
-	fmt.Println(verdict)
+func (a *app) explain(ws *workspace.Workspace, verdict guard.Verdict) {
+	a.println(verdict.String())
 	source := ""
 	var advice []string
 	for i, f := range verdict.Effects {
 		if i == 0 || f.Source != source {
 			source = f.Source
-			fmt.Printf("\n%s\n", display.Line(display.Clip(source, 400)))
+			a.printf("\n%s\n", display.Line(display.Clip(source, 400)))
 		}
 		line := fmt.Sprintf("  %-10s  %s", f.Decision, phrase.Effect(ws, f.Effect))
 		if f.Rule != "" {
 			line += fmt.Sprintf(": rule %s (%s)", f.Rule, cmp.Or(phrase.Path(ws, f.Policy), "built in"))
 		}
-		fmt.Println(display.Line(line))
+		a.println(display.Line(line))
 		if text := adviceFor(ws, verdict, f); text != "" && !slices.Contains(advice, text) {
 			advice = append(advice, text)
 		}
 	}
 	const maxAdvice = 5
 	for _, text := range advice[:min(len(advice), maxAdvice)] {
-		fmt.Printf("\n%s\n", display.Text(text))
+		a.printf("\n%s\n", display.Text(text))
 	}
 }
 
-// adviceFor says what to write so that an effect gets another answer.
+// adviceFor says what to add to a policy to change the decision about an effect.
 func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) string {
 	rule := ruleFor(ws, f.Effect)
 	switch {
@@ -86,16 +86,20 @@ func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) 
 	case f.Policy == scope.TaskName:
 		return "To allow this, set a wider task with `guard task 'WHAT TO DO'`, or end it with `guard task --drop`."
 	case f.Policy != "" && rule != "":
-		return fmt.Sprintf("To allow this, change rule %s, or add to %s:\n%s    decision = \"allow\"\n    priority = 100 # above that rule's",
+		return fmt.Sprintf("To allow this, change rule %s, or add to %s:\n"+
+			"%s    decision = \"allow\"\n    priority = 100 # above that rule's",
 			display.Line(f.Rule), display.Line(phrase.Path(ws, f.Policy)), rule)
 	case f.Policy != "":
-		return fmt.Sprintf("To allow this, change rule %s in %s.", display.Line(f.Rule), display.Line(phrase.Path(ws, f.Policy)))
+		return fmt.Sprintf("To allow this, change rule %s in %s.",
+			display.Line(f.Rule), display.Line(phrase.Path(ws, f.Policy)))
 	case !f.Liftable:
 		return fmt.Sprintf("No policy of yours can lift rule %s.", f.Rule)
 	case rule == "":
-		return fmt.Sprintf("To allow all that this rule stops, add at the top of .progent.toml and run `guard trust`:\n    disable = [%q]", f.Rule)
+		return fmt.Sprintf("To allow all that this rule stops, add at the top of .progent.toml and run `guard trust`:\n"+
+			"    disable = [%q]", f.Rule)
 	}
-	return fmt.Sprintf("To allow this, add to .progent.toml and run `guard trust`:\n%s    decision = \"allow\"\n    disable = [%q]", rule, f.Rule)
+	return fmt.Sprintf("To allow this, add to .progent.toml and run `guard trust`:\n"+
+		"%s    decision = \"allow\"\n    disable = [%q]", rule, f.Rule)
 }
 
 // ruleFor returns the start of a rule that matches an effect, or "" where no kind of rule does.
@@ -107,7 +111,9 @@ func ruleFor(ws *workspace.Workspace, e shellparse.Effect) string {
 		if !e.Command.OnPath && strings.Contains(e.Command.Argv[0], "/") {
 			match = e.Command.Argv[0]
 		}
-		if words := e.Command.Words; len(words) > 0 && strings.Trim(words[0].Text, "abcdefghijklmnopqrstuvwxyz-") == "" && !words[0].MaybeValue {
+		const subcommandLetters = "abcdefghijklmnopqrstuvwxyz-"
+		words := e.Command.Words
+		if len(words) > 0 && strings.Trim(words[0].Text, subcommandLetters) == "" && !words[0].MaybeValue {
 			match += " " + words[0].Text
 		}
 	case shellparse.Connect:
@@ -115,7 +121,8 @@ func ruleFor(ws *workspace.Workspace, e shellparse.Effect) string {
 	case shellparse.Read, shellparse.Create, shellparse.Write, shellparse.Delete:
 		kind, more = "path", fmt.Sprintf("    access = [%q]\n", e.Kind)
 		if e.Remote == "" && e.Resolved != "" {
-			match = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(phrase.Path(ws, e.Resolved))
+			escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+			match = escape.Replace(phrase.Path(ws, e.Resolved))
 		}
 	}
 	if match == "" || strings.Contains(match, shellparse.Unknown) || display.Line(match) != match {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"strings"
 	"time"
 
@@ -21,13 +20,14 @@ func gitHookCommand(a *app) *cli.Command {
 			if !c.Args().Present() {
 				return usageError(c, errors.New("no hook named"), true)
 			}
-			return a.gitHook(githooks.Call{Hook: c.Args().First(), Args: c.Args().Tail(), Stdin: os.Stdin, Getenv: os.Getenv})
+			hook, args := c.Args().First(), c.Args().Tail()
+			return a.gitHook(githooks.Call{Hook: hook, Args: args, Stdin: a.stdin, Getenv: a.inv.Getenv})
 		},
 	}
 }
 
 func (a *app) gitHook(call githooks.Call) error {
-	dir, ws, err := here()
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return err
 	}
@@ -37,12 +37,12 @@ func (a *app) gitHook(call githooks.Call) error {
 		return err
 	}
 	// A first push can hold any number of files, and cannot be made in smaller steps.
-	engine, err := a.engine(guard.Options{Dir: repo.Top, Project: repo.Top, Via: "git", Timeout: 2 * time.Minute})
+	engine, err := a.inv.Engine(guard.Options{Dir: repo.Top, Project: repo.Top, Via: "git", Timeout: 2 * time.Minute})
 	if err != nil {
 		return err
 	}
 	action := guard.Action{Git: "git " + strings.TrimPrefix(call.Hook, "pre-"), Effects: effects, NoCheckpoint: true}
-	if !admitAtTerminal(engine, action).Admitted {
+	if !a.admitAtTerminal(engine, action).Admitted {
 		return exitRefused
 	}
 	return nil

@@ -3,10 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,37 +19,38 @@ import (
 func installCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:     "register guard with coding agents and git; with no names, with all that it finds",
-		ArgsUsage: targetsUsage,
+		ArgsUsage: targetsUsage(),
 		Flags:     []cli.Flag{&cli.BoolFlag{Name: "user", Usage: "use the user's settings, not the project's"}},
 		Action:    a.install,
 	}
 }
 
-const targetsUsage = "[claude|codex|gemini|copilot|cursor|opencode|git...]"
+func targetsUsage() string { return "[" + strings.Join(agents.Names(), "|") + "|git...]" }
 
 // An installation is one run of install or uninstall.
 type installation struct {
+	app    *app
 	ws     *workspace.Workspace
 	site   agents.Site
 	scope  agents.Scope
 	agents []*agents.Profile
 	git    bool
-	// named is set where the user said which they mean.
+	// named is set if the user named the agents, or git.
 	named bool
 }
 
-func newInstallation(c *cli.Context) (*installation, error) {
-	_, ws, err := here()
+func (a *app) newInstallation(c *cli.Context) (*installation, error) {
+	_, ws, err := a.inv.Workspace()
 	if err != nil {
 		return nil, err
 	}
-	in := &installation{ws: ws}
+	in := &installation{app: a, ws: ws}
 	// The flag library takes a flag that follows a name for another name.
 	names := slices.DeleteFunc(c.Args().Slice(), func(arg string) bool { return arg == "--user" })
 	if c.Bool("user") || len(names) < c.NArg() {
 		in.scope = agents.UserScope
 	}
-	if in.site, err = newSite(ws, in.scope); err != nil {
+	if in.site, err = a.inv.Site(ws, in.scope); err != nil {
 		return nil, err
 	}
 	if in.named = len(names) > 0; !in.named {
@@ -72,38 +72,11 @@ func newInstallation(c *cli.Context) (*installation, error) {
 	return in, nil
 }
 
-// newSite calls guard by its bare name in a project's settings, which others share, if that finds this guard.
-func newSite(ws *workspace.Workspace, scope agents.Scope) (agents.Site, error) {
-	site := agents.Site{Home: ws.Home, Project: ws.Root, Getenv: os.Getenv}
-	if !filepath.IsAbs(site.Home) {
-		return site, errors.New("no home folder: set HOME to an absolute path")
-	}
-	program, onPath, err := ownProgram()
-	if site.Program = program; onPath && scope == agents.ProjectScope {
-		site.Program = "guard"
-	}
-	return site, err
-}
-
-// ownProgram prefers the name that PATH has for this program: a package manager keeps that across upgrades.
-func ownProgram() (path string, onPath bool, err error) {
-	if path, err := exec.LookPath("guard"); err == nil && isThisProgram(path) {
-		return path, true, nil
-	}
-	path, err = os.Executable()
-	return path, false, err
-}
-
-func isThisProgram(path string) bool {
-	self, err := os.Executable()
-	return err == nil && workspace.Resolve(self) == workspace.Resolve(path)
-}
-
 func (a *app) install(c *cli.Context) error {
-	if len(a.policyFiles) > 0 {
+	if len(a.inv.PolicyFiles) > 0 {
 		return errors.New("install does not register --policy: put the rules in .progent.toml or the user's policy")
 	}
-	in, err := newInstallation(c)
+	in, err := a.newInstallation(c)
 	if err != nil {
 		return err
 	}
@@ -113,8 +86,9 @@ func (a *app) install(c *cli.Context) error {
 		return err
 	}
 	if !in.named {
-		if in.agents = slices.DeleteFunc(in.agents, func(agent *agents.Profile) bool { return !in.site.Uses(agent) }); len(in.agents) == 0 {
-			warn("found no coding agent; name one, as in: guard install claude")
+		in.agents = slices.DeleteFunc(in.agents, func(agent *agents.Profile) bool { return !in.site.Uses(agent) })
+		if len(in.agents) == 0 {
+			a.warn("found no coding agent; name one, as in: guard install %s", agents.Names()[0])
 			if !in.git {
 				return exitNo
 			}
@@ -125,7 +99,8 @@ func (a *app) install(c *cli.Context) error {
 		errs = append(errs, in.installAgent(agent))
 	}
 	if len(in.agents) > 0 && in.scope == agents.ProjectScope && filepath.IsAbs(in.site.Program) {
-		warn("this guard is not on PATH, so the project's settings name %s, which others may not have", display.Line(in.site.Program))
+		a.warn("this guard is not on PATH, so the project's settings name %s, which others may not have",
+			display.Line(in.site.Program))
 	}
 	if in.git {
 		errs = append(errs, in.installGit())
@@ -133,7 +108,7 @@ func (a *app) install(c *cli.Context) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	warn("restart any agent that is running, and check with: guard doctor")
+	a.warn("restart any agent that is running, and check with: guard doctor")
 	return nil
 }
 
@@ -143,14 +118,14 @@ func (in *installation) installAgent(agent *agents.Profile) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", title, err)
 	}
-	in.tell(title, registered(change.Changed), change.File)
+	in.reportFile(title, registered(change.Changed), change.File)
 	if change.Changed && change.Step != "" {
-		warn("%s: your step: %s", title, change.Step)
+		in.app.warn("%s: your step: %s", title, change.Step)
 		return nil
 	}
 	for _, r := range in.site.Inspect(agent).Registrations {
 		if r.File == change.File && len(r.Problems) > 0 {
-			warn("%s: not yet in force: %s", title, display.Line(r.Problems[0]))
+			in.app.warn("%s: not yet in force: %s", title, display.Line(r.Problems[0]))
 		}
 	}
 	return nil
@@ -163,6 +138,6 @@ func registered(changed bool) string {
 	return "already registered in"
 }
 
-func (in *installation) tell(title, did, file string) {
-	warn("%s: %s %s", title, did, display.Line(phrase.Path(in.ws, file)))
+func (in *installation) reportFile(title, did, file string) {
+	in.app.warn("%s: %s %s", title, did, display.Line(phrase.Path(in.ws, file)))
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,11 +17,14 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 )
 
-func logCommand(*app) *cli.Command {
+func logCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage: "show the latest decisions",
 		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "lines", Aliases: []string{"n"}, Value: 20, Usage: "show the last `N` entries that pass the filters; 0 for all"},
+			&cli.IntFlag{
+				Name: "lines", Aliases: []string{"n"}, Value: 20,
+				Usage: "show the last `N` entries that pass the filters; 0 for all",
+			},
 			&cli.StringFlag{Name: "decision", Usage: "only these `DECISIONS`, separated by commas"},
 			&cli.StringFlag{Name: "rule", Usage: "only rules whose id matches `GLOB`"},
 			&cli.StringFlag{Name: "session", Usage: "only the session `ID`"},
@@ -31,7 +33,7 @@ func logCommand(*app) *cli.Command {
 			&cli.BoolFlag{Name: "here", Usage: "only this project"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON Lines"},
 		},
-		Action: showLog,
+		Action: a.showLog,
 	}
 }
 
@@ -41,20 +43,20 @@ type logFilter struct {
 	since                        time.Time
 }
 
-func showLog(c *cli.Context) error {
-	filter, err := parseLogFilter(c)
+func (a *app) showLog(c *cli.Context) error {
+	filter, err := a.parseLogFilter(c)
 	if err != nil {
 		return err
 	}
-	dir, err := stateDir()
+	dir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
-	entries, err := filter.latest(audit.In(dir), c.Int("lines"))
+	entries, err := a.latestEntries(audit.In(dir), filter, c.Int("lines"))
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(os.Stdout)
+	out := bufio.NewWriter(a.stdout)
 	for _, entry := range slices.Backward(entries) {
 		if !c.Bool("json") {
 			fmt.Fprintln(out, formatEntry(entry))
@@ -65,7 +67,7 @@ func showLog(c *cli.Context) error {
 	return out.Flush()
 }
 
-func parseLogFilter(c *cli.Context) (logFilter, error) {
+func (a *app) parseLogFilter(c *cli.Context) (logFilter, error) {
 	filter := logFilter{rule: c.String("rule"), session: c.String("session"), text: c.String("grep")}
 	for name := range strings.FieldsSeq(strings.ReplaceAll(c.String("decision"), ",", " ")) {
 		if err := new(guard.Decision).UnmarshalText([]byte(name)); err != nil {
@@ -84,7 +86,7 @@ func parseLogFilter(c *cli.Context) (logFilter, error) {
 		}
 	}
 	if c.Bool("here") {
-		_, ws, err := here()
+		_, ws, err := a.inv.Workspace()
 		if err != nil {
 			return filter, err
 		}
@@ -93,8 +95,8 @@ func parseLogFilter(c *cli.Context) (logFilter, error) {
 	return filter, atMost(c, 0)
 }
 
-// latest returns up to limit entries that pass the filter, the newest first.
-func (f logFilter) latest(log audit.Log, limit int) ([]audit.Entry, error) {
+// latestEntries returns up to limit entries that pass the filter, the newest first.
+func (a *app) latestEntries(log audit.Log, f logFilter, limit int) ([]audit.Entry, error) {
 	var entries []audit.Entry
 	var skipped []error
 	for entry, err := range log.Backward() {
@@ -115,7 +117,7 @@ func (f logFilter) latest(log audit.Log, limit int) ([]audit.Entry, error) {
 		}
 	}
 	if len(skipped) > 0 {
-		warn("skipped %s of the log: %v", display.Count(len(skipped), "line"), skipped[0])
+		a.warn("skipped %s of the log: %v", display.Count(len(skipped), "line"), skipped[0])
 	}
 	return entries, nil
 }

@@ -9,6 +9,6 @@ import (
 func manCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:  "print the man page, in roff",
-		Action: printText(func() string { return manual.Page(a.definitions(), version()) }),
+		Action: a.printText(func() string { return manual.Page(a.definitions(), version()) }),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/follower"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/mcp"
 	"github.com/progent-guard/guard/guard/internal/scope"
@@ -35,11 +36,11 @@ func mcpCommand(a *app) *cli.Command {
 }
 
 func (a *app) proxy(c *cli.Context) error {
-	server, err := namedServer(c, c.Args().Slice())
+	server, err := a.namedServer(c, c.Args().Slice())
 	if err != nil {
 		return err
 	}
-	stack, err := a.standingLayers()
+	stack, err := a.policiesHere()
 	if err != nil {
 		return err
 	}
@@ -50,20 +51,21 @@ func (a *app) proxy(c *cli.Context) error {
 	if rule := stack.ServerRule(); name == "" && rule != "" {
 		return fmt.Errorf("rule %s is about the tools of a named server: say with --name which server this is", rule)
 	}
-	dir, ws, err := here()
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return err
 	}
-	engine, err := a.engine(guard.Options{Via: "mcp"})
+	engine, err := a.inv.Engine(guard.Options{Via: "mcp"})
 	if err != nil {
 		return err
 	}
-	proxy := mcp.Proxy{Engine: engine, Server: server, Name: name, Dir: dir, Home: ws.Home, Hidden: func() func(string) bool {
-		stack, _ := a.standingLayers() // a broken policy hides nothing, and each call says why it is denied
+	proxy := mcp.Proxy{Engine: engine, Server: server, Name: name, Dir: dir, Home: ws.Home}
+	proxy.Hidden = func() func(string) bool {
+		stack, _ := a.policiesHere() // a broken policy hides nothing, and each call says why it is denied
 		return stack.RefusesTool
-	}}
+	}
 
-	flush, err := followProxy(&proxy, c.String("task"))
+	flush, err := follower.FollowProxy(a.inv, &proxy, c.String("task"))
 	if err != nil {
 		return err
 	}
@@ -71,23 +73,23 @@ func (a *app) proxy(c *cli.Context) error {
 	ctx, stop := signal.NotifyContext(c.Context, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends guard at once
-	// With SIGPIPE caught, a client that has gone leaves time to end the server.
+	// Catch SIGPIPE, so that guard can still stop the server after the client has gone.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	err = proxy.Run(ctx, os.Stdin, os.Stdout)
+	err = proxy.Run(ctx, a.stdin, a.stdout)
 	if ctx.Err() != nil {
 		return nil
 	}
-	return serverStatus(err)
+	return a.serverStatus(err)
 }
 
 // namedServer returns the server that argv or the flags name.
-func namedServer(c *cli.Context, argv []string) (mcp.Server, error) {
-	server := mcp.Server{Argv: argv, URL: c.String("url"), Headers: c.StringSlice("header"), Stderr: os.Stderr}
+func (a *app) namedServer(c *cli.Context, argv []string) (mcp.Server, error) {
+	server := mcp.Server{Argv: argv, URL: c.String("url"), Headers: c.StringSlice("header"), Stderr: a.stderr}
 	if variable := c.String("token-env"); variable != "" {
-		if os.Getenv(variable) == "" {
+		if a.inv.Getenv(variable) == "" {
 			return server, fmt.Errorf("--token-env names %s, which is not set", variable)
 		}
-		server.Headers = append(server.Headers, "Authorization: Bearer "+os.Getenv(variable))
+		server.Headers = append(server.Headers, "Authorization: Bearer "+a.inv.Getenv(variable))
 	}
 	if server.URL == "" && len(server.Headers) > 0 {
 		return server, errors.New("--header and --token-env go with --url")
@@ -95,8 +97,8 @@ func namedServer(c *cli.Context, argv []string) (mcp.Server, error) {
 	return server, nil
 }
 
-// serverStatus ends guard as the server ended.
-func serverStatus(err error) error {
+// serverStatus turns the server's exit status into guard's.
+func (a *app) serverStatus(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			return exitStatus(128 + int(status.Signal()))
@@ -104,22 +106,22 @@ func serverStatus(err error) error {
 		return exitStatus(exit.ExitCode())
 	}
 	if errors.Is(err, launch.ErrNotFound) {
-		warn("%v", err)
+		a.warn("%v", err)
 		return exitNotFound
 	}
 	return err
 }
 
-// standingLayers returns the policies in force here, but for a task's, which may change at any time.
-func (a *app) standingLayers() (rules.Stack, error) {
-	dir, ws, err := here()
+// policiesHere returns the layers in force in the working directory, without any task policy.
+func (a *app) policiesHere() (rules.Stack, error) {
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return nil, err
 	}
-	finder, err := a.finder(ws)
+	loader, err := a.inv.Loader(ws)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := finder.Open(scope.Request{Dirs: []string{dir}})
+	opened, err := loader.Open(scope.Request{Dirs: []string{dir}})
 	return opened.Stack, err
 }

@@ -3,25 +3,25 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/prompt"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 )
 
-// run is `guard -- ARGV…` and `guard -c LINE`.
-func (a *app) run(args []string) error {
-	p, err := parseProposal(args)
+// runCommand is `guard -- ARGV…` and `guard -c LINE`.
+func (a *app) runCommand(args []string) error {
+	p, err := parseProposal(args, a.inv.Env)
 	if err != nil {
 		return err
 	}
-	engine, err := a.engine(guard.Options{Env: p.env, Via: "run"})
+	engine, err := a.inv.Engine(guard.Options{Env: p.env, Via: "run"})
 	if err != nil {
 		return err
 	}
-	outcome := admitAtTerminal(engine, p.action)
+	outcome := a.admitAtTerminal(engine, p.action)
 	switch {
 	case outcome.Rule == guard.RuleBrokenPolicy || outcome.Rule == guard.RuleBrokenState:
 		return exitOwnError
@@ -34,36 +34,43 @@ func (a *app) run(args []string) error {
 	} else if argv == nil {
 		argv = launch.Bash(p.shellOptions, p.action.Command)
 	}
-	if a.sandbox || outcome.Confine {
-		return a.runConfined(p.action, outcome, sandbox.Command{Argv: argv, Env: env})
+	if a.inv.Sandbox || outcome.Confine {
+		return exitWith(confine.Run(a.inv, confine.Admitted{Findings: outcome.Effects}, sandbox.Command{Argv: argv, Env: env}))
 	}
-	return launchFailure(launch.Exec(argv, env))
+	return launch.Exec(argv, env)
 }
 
-// launchFailure reports why a program could not take guard's place.
-func launchFailure(err error) error {
-	warn("%v", err)
-	if errors.Is(err, launch.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-		return exitNotFound
+// runTicket is `guard --sandbox --ticket ID -c LINE`, which runs a line that a hook has admitted.
+func (a *app) runTicket(args []string) error {
+	if len(args) != 2 || args[0] != "-c" {
+		return errors.New("--ticket goes with -c LINE")
 	}
-	return exitRefused
+	return exitWith(confine.RunTicket(a.inv, a.ticket, args[1]))
+}
+
+// exitWith passes on the exit status of a command, or the error that kept it from running.
+func exitWith(status int, err error) error {
+	if err != nil {
+		return err
+	}
+	return exitStatus(status)
 }
 
 // admitAtTerminal admits an action, asking the person at the terminal if there is one, and
 // says on stderr what guard did.
-func admitAtTerminal(engine *guard.Engine, action guard.Action) guard.Outcome {
+func (a *app) admitAtTerminal(engine *guard.Engine, action guard.Action) guard.Outcome {
 	var terminal *prompt.Terminal
 	outcome := engine.Admit(action, func(question guard.Question) guard.Answer {
 		if terminal == nil {
 			var err error
-			if terminal, err = prompt.Open(os.Getenv); err != nil {
+			if terminal, err = prompt.Open(a.inv.Getenv); err != nil {
 				return guard.Nobody
 			}
 		}
 		return askPerson(terminal, question.Text)
 	})
 	if outcome.Notice != "" {
-		fmt.Fprintln(os.Stderr, outcome.Notice)
+		fmt.Fprintln(a.stderr, outcome.Notice)
 	}
 	if terminal != nil {
 		terminal.Close()

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,7 +27,8 @@ func scanCommand(a *app) *cli.Command {
 			if err != nil {
 				return err
 			}
-			limit, ok := map[string]rules.Decision{"ask": rules.Ask, "deny": rules.Deny, "never": rules.Terminate + 1}[c.String("fail-on")]
+			limits := map[string]rules.Decision{"ask": rules.Ask, "deny": rules.Deny, "never": rules.Terminate + 1}
+			limit, ok := limits[c.String("fail-on")]
 			if !ok {
 				return fmt.Errorf("--fail-on takes ask, deny or never, not %q", c.String("fail-on"))
 			}
@@ -36,7 +36,7 @@ func scanCommand(a *app) *cli.Command {
 			if err != nil {
 				return err
 			}
-			if err := write(os.Stdout, report); err != nil || report.Decision < limit {
+			if err := write(a.stdout, report); err != nil || report.Decision < limit {
 				return err
 			}
 			return exitNo
@@ -45,16 +45,16 @@ func scanCommand(a *app) *cli.Command {
 }
 
 func (a *app) scan(span string) (scan.Report, error) {
-	dir, ws, err := here()
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return scan.Report{}, err
 	}
 	if ws.Repo == nil {
 		return scan.Report{}, githooks.ErrNoRepository
 	}
-	finder, err := a.finder(ws)
+	loader, err := a.inv.Loader(ws)
 	if err != nil {
 		return scan.Report{}, err
 	}
-	return scan.Run(history.Open(dir, ws), finder, span)
+	return scan.Run(history.Open(dir, ws), loader, span)
 }

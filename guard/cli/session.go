@@ -12,40 +12,40 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 )
 
-func sessionCommand(*app) *cli.Command {
+func sessionCommand(a *app) *cli.Command {
 	return &cli.Command{
 		UsageText: "guard session [show [ID]]\nguard session reset [ID]",
 		Usage:     "show or reset what guard remembers of a session",
-		Action:    func(c *cli.Context) error { return showSessions(c, 0) },
+		Action:    func(c *cli.Context) error { return a.showSessions(c, 0) },
 		Subcommands: []*cli.Command{{
 			Name: "show", Usage: "show a session; with no id, this one and the project's others", ArgsUsage: "[ID]",
-			Action: func(c *cli.Context) error { return showSessions(c, 1) },
+			Action: func(c *cli.Context) error { return a.showSessions(c, 1) },
 		}, {
 			Name: "reset", Usage: "resume a stopped session, and forget its matches, approvals and task", ArgsUsage: "[ID]",
-			Action: resetSession,
+			Action: a.resetSession,
 		}},
 	}
 }
 
 // currentSession returns the id of the session that guard was started in, and its project.
-func currentSession() (id, project string, err error) {
-	_, ws, err := here()
+func (a *app) currentSession() (id, project string, err error) {
+	_, ws, err := a.inv.Workspace()
 	if err != nil {
 		return "", "", err
 	}
-	return cmp.Or(session.FromEnv(os.Getenv), ws.Root), ws.Root, nil
+	return a.inv.SessionID(ws), ws.Root, nil
 }
 
-func showSessions(c *cli.Context, maxArgs int) error {
+func (a *app) showSessions(c *cli.Context, maxArgs int) error {
 	if err := atMost(c, maxArgs); err != nil {
 		return err
 	}
 	named := c.Args().First()
-	id, project, err := currentSession()
+	id, project, err := a.currentSession()
 	if err != nil {
 		return err
 	}
-	dir, err := stateDir()
+	dir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
@@ -54,23 +54,24 @@ func showSessions(c *cli.Context, maxArgs int) error {
 	if err != nil {
 		return err
 	}
-	printSession(store, current)
+	a.printSession(store, current)
 	if named != "" {
 		return nil
 	}
 	all, err := store.All()
 	for _, other := range all {
 		if other.ID != id && other.Project == project {
-			printSession(store, other)
+			a.printSession(store, other)
 		}
 	}
 	return err
 }
 
-func printSession(store session.Store, s session.State) {
+func (a *app) printSession(store session.Store, s session.State) {
 	lines := []string{"session " + s.ID + ": active"}
 	if s.Stopped != nil {
-		lines = []string{"session " + s.ID + ": stopped", fmt.Sprintf("  stopped by: %s (rule %s)", s.Stopped.Action, s.Stopped.Rule)}
+		cause := fmt.Sprintf("  stopped by: %s (rule %s)", s.Stopped.Action, s.Stopped.Rule)
+		lines = []string{"session " + s.ID + ": stopped", cause}
 	}
 	if project := store.Project(s.ID); project != "" {
 		lines = append(lines, "  project: "+project)
@@ -85,22 +86,22 @@ func printSession(store session.Store, s session.State) {
 		lines = append(lines, fmt.Sprintf("  approved by %s: %s", approved.By, approved.Action))
 	}
 	for _, line := range lines {
-		fmt.Println(display.Line(line))
+		a.println(display.Line(line))
 	}
 }
 
-func resetSession(c *cli.Context) error {
+func (a *app) resetSession(c *cli.Context) error {
 	if err := atMost(c, 1); err != nil {
 		return err
 	}
-	if err := personOnly("session reset"); err != nil {
+	if err := a.requirePerson("session reset"); err != nil {
 		return err
 	}
-	id, project, err := currentSession()
+	id, project, err := a.currentSession()
 	if err != nil {
 		return err
 	}
-	dir, err := stateDir()
+	dir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
@@ -110,10 +111,12 @@ func resetSession(c *cli.Context) error {
 		return err
 	}
 	if !known {
-		warn("session %s has nothing to reset; `guard session` lists this project's", display.Line(id))
+		a.warn("session %s has nothing to reset; `guard session` lists this project's", display.Line(id))
 		return nil
 	}
-	record(dir, audit.Entry{Via: "session", Session: id, Dir: project, Project: project, Action: "guard session reset"})
-	warn("session %s is reset", display.Line(id))
+	a.logChange(dir, audit.Entry{
+		Via: "session", Session: id, Dir: project, Project: project, Action: "guard session reset",
+	})
+	a.warn("session %s is reset", display.Line(id))
 	return nil
 }

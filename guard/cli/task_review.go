@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +11,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/task"
 )
 
-// tasksMeant returns this session's store and, unless it was named, those of the project's other tasks.
-func tasksMeant(own task.Store, named bool) ([]task.Store, error) {
+// candidateTasks returns this session's store and, unless it was named, those of the project's other tasks.
+func candidateTasks(own task.Store, named bool) ([]task.Store, error) {
 	if named {
 		return []task.Store{own}, nil
 	}
@@ -21,12 +20,12 @@ func tasksMeant(own task.Store, named bool) ([]task.Store, error) {
 	return append([]task.Store{own}, slices.DeleteFunc(others, func(s task.Store) bool { return s == own })...), err
 }
 
-func showTasks(own task.Store, named bool) error {
-	stores, failed := tasksMeant(own, named)
+func (a *app) showTasks(own task.Store, named bool) error {
+	stores, failed := candidateTasks(own, named)
 	if named && own.Session != own.Project {
 		project := own
 		project.Session = own.Project
-		stores = append(stores, project) // its task binds that session too
+		stores = append(stores, project) // the project's task applies to that session too
 	}
 	shown := 0
 	for _, store := range stores {
@@ -35,26 +34,26 @@ func showTasks(own task.Store, named bool) error {
 			continue
 		}
 		shown++
-		fmt.Println("task of " + whose(store))
+		a.println("task of " + owner(store))
 		for _, words := range current.Prompts {
-			fmt.Println("  asked: " + display.Line(display.Clip(words, 300)))
+			a.println("  asked: " + display.Line(display.Clip(words, 300)))
 		}
 		if current.Failure != "" {
-			fmt.Println("  the last draft failed: " + display.Line(current.Failure))
+			a.println("  the last draft failed: " + display.Line(current.Failure))
 		}
 		if policy == "" {
-			fmt.Println("  no policy is in force yet")
+			a.println("  no policy is in force yet")
 		} else {
-			fmt.Println("  in force:\n" + indented(policy))
+			a.println("  in force:\n" + indented(policy))
 		}
 		if current.Waiting != nil {
-			account, err := describeDraft(store, policy, *current.Waiting, true)
+			description, err := describeDraft(store, policy, *current.Waiting, true)
 			failed = errors.Join(failed, err)
-			fmt.Println("  waiting for `guard task --accept` or `--reject`:\n" + account)
+			a.println("  waiting for `guard task --accept` or `--reject`:\n" + description)
 		}
 	}
 	if shown == 0 && failed == nil {
-		warn("there is no task here; to start one: guard task 'WHAT TO DO'")
+		a.warn("there is no task here; to start one: guard task 'WHAT TO DO'")
 	}
 	return failed
 }
@@ -63,7 +62,7 @@ func indented(text string) string {
 	return "    " + strings.ReplaceAll(display.Text(strings.TrimSpace(text)), "\n", "\n    ")
 }
 
-// describeDraft ends with guard's own account of what a draft adds, which the model has no say in.
+// describeDraft ends with what the draft permits beyond the policy. guard computes that, not the model.
 func describeDraft(store task.Store, policy string, draft task.Proposal, inFull bool) (string, error) {
 	var lines []string
 	if inFull {
@@ -79,45 +78,45 @@ func describeDraft(store task.Store, policy string, draft task.Proposal, inFull 
 	return strings.Join(lines, "\n"), err
 }
 
-// settleTask is --accept, --reject and --drop, which are for a person at a terminal.
-func settleTask(mode string, own task.Store, named bool) error {
-	if err := personOnly("task --" + mode); err != nil {
+// reviewTask is --accept, --reject and --drop, which are for a person at a terminal.
+func (a *app) reviewTask(mode string, own task.Store, named bool) error {
+	if err := a.requirePerson("task --" + mode); err != nil {
 		return err
 	}
-	store, err := taskToSettle(mode, own, named)
+	store, err := taskToReview(mode, own, named)
 	if err != nil {
 		return err
 	}
-	terminal, err := prompt.Open(os.Getenv)
+	terminal, err := prompt.Open(a.inv.Getenv)
 	if err != nil {
-		warn("--%s needs a person at a terminal, and %v", mode, err)
+		a.warn("--%s needs a person at a terminal, and %v", mode, err)
 		return exitRefused
 	}
 	defer terminal.Close()
 	switch mode {
 	case "accept":
-		return acceptDraft(terminal, store, "")
+		return a.acceptDraft(terminal, store, "")
 	case "reject":
 		if err := store.Reject(prompt.User()); err != nil {
 			return err
 		}
-		warn("the draft is discarded")
+		a.warn("the draft is discarded")
 		return nil
 	}
-	if !agrees(terminal, "guard: lift the task policy of "+whose(store)+"? [y] yes, [N] no: ") {
-		warn("not lifted")
+	if !agrees(terminal, "guard: lift the task policy of "+owner(store)+"? [y] yes, [N] no: ") {
+		a.warn("not lifted")
 		return exitNo
 	}
 	if err := store.Drop(prompt.User()); err != nil {
 		return err
 	}
-	warn("the task policy is lifted")
+	a.warn("the task policy is lifted")
 	return nil
 }
 
-// taskToSettle picks this session's task, or else the project's only one that the mode applies to.
-func taskToSettle(mode string, own task.Store, named bool) (task.Store, error) {
-	stores, _ := tasksMeant(own, named) // another's damaged record is no obstacle
+// taskToReview picks this session's task, or else the project's only one that the mode applies to.
+func taskToReview(mode string, own task.Store, named bool) (task.Store, error) {
+	stores, _ := candidateTasks(own, named) // ignore a damaged record of another session
 	stores = slices.DeleteFunc(stores, func(s task.Store) bool {
 		current, policy, err := s.Read()
 		if mode == "drop" {
@@ -134,8 +133,8 @@ func taskToSettle(mode string, own task.Store, named bool) (task.Store, error) {
 	return stores[0], nil
 }
 
-// acceptDraft puts the waiting draft to a person, who has just been shown the text in seen.
-func acceptDraft(terminal *prompt.Terminal, store task.Store, seen string) error {
+// acceptDraft asks a person to accept the waiting draft. It shows the text unless that equals seen.
+func (a *app) acceptDraft(terminal *prompt.Terminal, store task.Store, seen string) error {
 	current, policy, err := store.Read()
 	if err != nil {
 		return err
@@ -143,18 +142,19 @@ func acceptDraft(terminal *prompt.Terminal, store task.Store, seen string) error
 	if current.Waiting == nil {
 		return errors.New("no draft waits any more")
 	}
-	account, err := describeDraft(store, policy, *current.Waiting, seen != current.Waiting.Policy)
+	description, err := describeDraft(store, policy, *current.Waiting, seen != current.Waiting.Policy)
 	if err != nil {
 		return err
 	}
-	if !agrees(terminal, "guard: a new task policy for "+whose(store)+"\n"+account+"\n  Install it? [y] yes, [N] no: ") {
-		warn("not installed; to discard it: guard task --reject")
+	question := "guard: a new task policy for " + owner(store) + "\n" + description + "\n  Install it? [y] yes, [N] no: "
+	if !agrees(terminal, question) {
+		a.warn("not installed; to discard it: guard task --reject")
 		return exitNo
 	}
 	if err := store.Accept(policy, *current.Waiting, prompt.User()); err != nil {
 		return err
 	}
-	warn("installed")
+	a.warn("installed")
 	return nil
 }
 

@@ -15,27 +15,27 @@ import (
 	"github.com/progent-guard/guard/rules"
 )
 
-func trustCommand(*app) *cli.Command {
+func trustCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:     "let this repository's policy disable built-in rules, substitute commands and stop sessions",
 		ArgsUsage: "[FILE...]",
 		Flags:     []cli.Flag{&cli.BoolFlag{Name: "revoke", Usage: "withdraw the trust"}},
-		Action:    changeTrust,
+		Action:    a.changeTrust,
 	}
 }
 
-func changeTrust(c *cli.Context) error {
+func (a *app) changeTrust(c *cli.Context) error {
 	if err := flagsFirst(c); err != nil {
 		return err
 	}
-	if err := personOnly("trust"); err != nil {
+	if err := a.requirePerson("trust"); err != nil {
 		return err
 	}
-	dir, ws, err := here()
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return err
 	}
-	home, err := stateDir()
+	stateDir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func changeTrust(c *cli.Context) error {
 		}
 	}
 	for _, file := range files {
-		if file, err = filepath.Abs(file); err != nil {
+		if file, err = a.inv.Abs(file); err != nil {
 			return err
 		}
 		if filepath.Base(file) != rules.FileName {
@@ -54,18 +54,19 @@ func changeTrust(c *cli.Context) error {
 		}
 		action := "guard trust "
 		if c.Bool("revoke") {
-			action, err = "guard trust --revoke ", revoke(trust.Of(home, ws, file), file)
+			action, err = "guard trust --revoke ", a.revokeTrust(trust.Of(stateDir, ws, file), file)
 		} else {
-			err = grant(trust.Of(home, ws, file), file)
+			err = a.grantTrust(trust.Of(stateDir, ws, file), file)
 		}
 		if err != nil {
 			return err
 		}
-		record(home, audit.Entry{Via: "trust", Dir: dir, Project: ws.Root, Action: action + file})
+		a.logChange(stateDir, audit.Entry{Via: "trust", Dir: dir, Project: ws.Root, Action: action + file})
 	}
 	return nil
 }
 
+// policiesFrom returns the path of each .progent.toml in dir and above it, the outermost first.
 func policiesFrom(dir string) []string {
 	var files []string
 	if parent := filepath.Dir(dir); parent != dir {
@@ -78,30 +79,30 @@ func policiesFrom(dir string) []string {
 	return files
 }
 
-func grant(record trust.Record, file string) error {
+func (a *app) grantTrust(entry trust.Record, file string) error {
 	policy, err := rules.Load(file)
 	if err != nil {
 		return err
 	}
 	grants := policy.Grants()
 	if len(grants) == 0 {
-		warn("%s has nothing that needs trust", display.Line(file))
+		a.warn("%s has nothing that needs trust", display.Line(file))
 		return nil
 	}
-	if err := record.Grant(policy); err != nil {
+	if err := entry.Grant(policy); err != nil {
 		return err
 	}
 	for i, text := range grants {
 		grants[i] = display.Line(text)
 	}
-	warn("trusted %s for:\n  %s", display.Line(file), strings.Join(grants, "\n  "))
+	a.warn("trusted %s for:\n  %s", display.Line(file), strings.Join(grants, "\n  "))
 	return nil
 }
 
-func revoke(record trust.Record, file string) error {
-	if err := record.Revoke(); err != nil {
+func (a *app) revokeTrust(entry trust.Record, file string) error {
+	if err := entry.Revoke(); err != nil {
 		return err
 	}
-	warn("%s is no longer trusted", display.Line(file))
+	a.warn("%s is no longer trusted", display.Line(file))
 	return nil
 }

@@ -32,20 +32,20 @@ func undoCommand(a *app) *cli.Command {
 }
 
 func (a *app) undo(c *cli.Context) error {
-	dir, ws, err := here()
+	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return err
 	}
-	state, err := stateDir()
+	stateDir, err := a.inv.StateDir()
 	if err != nil {
 		return err
 	}
-	store := checkpoint.NewStore(state, checkpoint.Limits{})
+	store := checkpoint.NewStore(stateDir, checkpoint.Limits{})
 	if c.Bool("list") {
 		if err := atMost(c, 0); err != nil {
 			return err
 		}
-		return listCheckpoints(store, ws)
+		return a.listCheckpoints(store, ws)
 	}
 	paths, diff, err := undoOperands(c, workspace.Resolve(dir))
 	if err != nil {
@@ -61,20 +61,20 @@ func (a *app) undo(c *cli.Context) error {
 	}
 	defer undo.Close()
 	for _, note := range undo.Notes {
-		warn("%s", display.Line(note))
+		a.warn("%s", display.Line(note))
 	}
 	if len(slices.Concat(undo.Names())) == 0 {
-		warn("nothing to restore: all is as checkpoint %s has it", chosen.ID)
+		a.warn("nothing to restore: all is as checkpoint %s has it", chosen.ID)
 		return nil
 	}
-	engine, err := a.engine(guard.Options{Via: "undo"})
+	engine, err := a.inv.Engine(guard.Options{Via: "undo"})
 	if err != nil {
 		return err
 	}
 	if diff {
-		return showUndo(engine, undo)
+		return a.showUndo(engine, undo)
 	}
-	return applyUndo(engine, undo, chosen.ID)
+	return a.applyUndo(engine, undo, chosen.ID)
 }
 
 // undoOperands reads what follows the id. The flag library stops there, and
@@ -98,10 +98,10 @@ func undoOperands(c *cli.Context, dir string) (paths []string, diff bool, err er
 	return paths, diff || c.Bool("diff"), nil
 }
 
-func listCheckpoints(store checkpoint.Store, ws *workspace.Workspace) error {
+func (a *app) listCheckpoints(store checkpoint.Store, ws *workspace.Workspace) error {
 	list, err := store.List(ws)
 	if len(list) == 0 && err == nil {
-		warn("%s has no checkpoint", display.Line(ws.Root))
+		a.warn("%s has no checkpoint", display.Line(ws.Root))
 	}
 	for _, c := range list {
 		summary, err := c.Summary()
@@ -109,7 +109,7 @@ func listCheckpoints(store checkpoint.Store, ws *workspace.Workspace) error {
 			continue // it has just expired
 		}
 		if err != nil {
-			warn("%v", err)
+			a.warn("%v", err)
 			continue
 		}
 		if c.Unfinished {
@@ -119,17 +119,18 @@ func listCheckpoints(store checkpoint.Store, ws *workspace.Workspace) error {
 		if more := summary.Count - len(summary.Names); more > 0 {
 			names = fmt.Sprintf("%s and %d more", strings.Join(summary.Names, ", "), more)
 		}
-		fmt.Printf("%s  %s  %s\n        %s\n", display.Line(c.ID), summary.Time.Local().Format(time.DateTime), display.Line(summary.Action), display.Line(names))
+		a.printf("%s  %s  %s\n        %s\n",
+			display.Line(c.ID), summary.Time.Local().Format(time.DateTime), display.Line(summary.Action), display.Line(names))
 	}
 	return err
 }
 
-func applyUndo(engine *guard.Engine, undo *checkpoint.Undo, id string) error {
+func (a *app) applyUndo(engine *guard.Engine, undo *checkpoint.Undo, id string) error {
 	effects := undo.Effects()
 	action := guard.Action{Argv: []string{"guard", "undo", id}, Effects: effects, NoCheckpoint: true}
-	if outcome := admitAtTerminal(engine, action); !outcome.Admitted {
+	if outcome := a.admitAtTerminal(engine, action); !outcome.Admitted {
 		if outcome.Decision == guard.Deny && len(effects) > 1 {
-			fmt.Fprintf(os.Stderr, "  To restore only other paths: guard undo %s PATH...\n", id)
+			fmt.Fprintf(a.stderr, "  To restore only other paths: guard undo %s PATH...\n", id)
 		}
 		return exitRefused
 	}
@@ -137,11 +138,11 @@ func applyUndo(engine *guard.Engine, undo *checkpoint.Undo, id string) error {
 	if err != nil {
 		return err
 	}
-	warn("%s; to take that back: guard undo %s", display.Line(undone(undo, id)), before)
+	a.warn("%s; to take that back: guard undo %s", display.Line(describeUndo(undo, id)), before)
 	return nil
 }
 
-func undone(undo *checkpoint.Undo, id string) string {
+func describeUndo(undo *checkpoint.Undo, id string) string {
 	restored, removed := undo.Names()
 	if len(restored) == 0 {
 		return fmt.Sprintf("removed %s, which checkpoint %s does not have", display.List(removed, 5), id)
@@ -154,7 +155,7 @@ func undone(undo *checkpoint.Undo, id string) string {
 }
 
 // showUndo prints only what the policy lets be read. Those reads then count in the session as any other.
-func showUndo(engine *guard.Engine, undo *checkpoint.Undo) error {
+func (a *app) showUndo(engine *guard.Engine, undo *checkpoint.Undo) error {
 	readable := map[string]bool{}
 	var reads []shellparse.Effect
 	for _, finding := range engine.Check(guard.Action{Effects: undo.Reads()}).Effects {
@@ -162,9 +163,9 @@ func showUndo(engine *guard.Engine, undo *checkpoint.Undo) error {
 			readable[finding.Resolved], reads = true, append(reads, finding.Effect)
 		}
 	}
-	if len(reads) > 0 && !admitAtTerminal(engine, guard.Action{Effects: reads}).Admitted {
+	if len(reads) > 0 && !a.admitAtTerminal(engine, guard.Action{Effects: reads}).Admitted {
 		return exitRefused
 	}
-	out := bufio.NewWriter(os.Stdout)
+	out := bufio.NewWriter(a.stdout)
 	return errors.Join(undo.Diff(out, func(path string) bool { return !readable[path] }), out.Flush())
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -12,20 +11,20 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-func uninstallCommand(*app) *cli.Command {
+func uninstallCommand(a *app) *cli.Command {
 	return &cli.Command{
 		Usage:     "remove what install added; with no names, all of it",
-		ArgsUsage: targetsUsage,
+		ArgsUsage: targetsUsage(),
 		Flags:     []cli.Flag{&cli.BoolFlag{Name: "user", Usage: "use the user's settings, not the project's"}},
-		Action:    uninstall,
+		Action:    a.uninstall,
 	}
 }
 
-func uninstall(c *cli.Context) error {
-	if err := personOnly("uninstall"); err != nil {
+func (a *app) uninstall(c *cli.Context) error {
+	if err := a.requirePerson("uninstall"); err != nil {
 		return err
 	}
-	in, err := newInstallation(c)
+	in, err := a.newInstallation(c)
 	if err != nil {
 		return err
 	}
@@ -39,11 +38,12 @@ func uninstall(c *cli.Context) error {
 		changed, err := in.uninstallGit()
 		removed, errs = removed || changed, append(errs, err)
 	}
-	if home, err := stateDir(); err == nil && removed {
-		record(home, audit.Entry{Via: "uninstall", Dir: in.ws.Root, Project: in.ws.Root, Action: "guard " + shellparse.Quote(os.Args[1:])})
+	if stateDir, err := a.inv.StateDir(); err == nil && removed {
+		action := "guard " + shellparse.Quote(a.args)
+		a.logChange(stateDir, audit.Entry{Via: "uninstall", Dir: in.ws.Root, Project: in.ws.Root, Action: action})
 	}
 	if err = errors.Join(errs...); err == nil && !removed {
-		warn("there was nothing to remove")
+		a.warn("there was nothing to remove")
 	}
 	return err
 }
@@ -55,10 +55,10 @@ func (in *installation) uninstallAgent(agent *agents.Profile) (changed bool, err
 		return false, fmt.Errorf("%s: %w", title, err)
 	}
 	if change.Changed {
-		in.tell(title, "removed from", change.File)
+		in.reportFile(title, "removed from", change.File)
 	}
 	for _, r := range in.site.Inspect(agent).Registrations {
-		in.tell(title, "still registered in", r.File)
+		in.reportFile(title, "still registered in", r.File)
 	}
 	return change.Changed, nil
 }

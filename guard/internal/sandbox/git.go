@@ -15,11 +15,14 @@ import (
 
 const gitRule = "persistence.git"
 
-// shareRepository lets a linked work tree or a submodule commit: its repository lies outside it.
-// It also keeps the files that tell git where to find its settings.
+// shareRepository makes the repository of a linked work tree or a submodule writable, since that lies
+// outside the project. It also protects the files that tell git where to find its settings.
 func (p *planner) shareRepository() {
 	repo := p.ws.Repo
-	if repo == nil || repo.Top != p.ws.Root || p.at(repo.Top).Access != Writable && p.at(repo.Top+"/.git").Access != Writable {
+	if repo == nil || repo.Top != p.ws.Root {
+		return
+	}
+	if p.at(repo.Top).Access != Writable && p.at(repo.Top+"/.git").Access != Writable {
 		return
 	}
 	protected := []string{repo.GitDir + "/commondir"}
@@ -27,11 +30,14 @@ func (p *planner) shareRepository() {
 		if p.at(repo.CommonDir).Rule == "files.outside-project" {
 			p.set(repo.CommonDir, Writable, "")
 		}
-		protected = append(protected, repo.Top+"/.git", repo.GitDir+"/config.worktree", repo.GitDir+"/gitdir", repo.CommonDir+"/config", repo.CommonDir+"/hooks")
+		protected = append(protected, repo.Top+"/.git", repo.GitDir+"/config.worktree", repo.GitDir+"/gitdir",
+			repo.CommonDir+"/config", repo.CommonDir+"/hooks")
 	}
 	for _, path := range protected {
-		switch path = workspace.Resolve(path); {
-		case slices.ContainsFunc(p.request.Approved, func(a rules.Approval) bool { return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git" }):
+		path = workspace.Resolve(path)
+		approves := func(a rules.Approval) bool { return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git" }
+		switch {
+		case slices.ContainsFunc(p.request.Approved, approves):
 		case exists(path):
 			if path != repo.GitDir {
 				p.narrow(path, ReadOnly, gitRule)
@@ -42,8 +48,8 @@ func (p *planner) shareRepository() {
 	}
 }
 
-// isRepositoryOf checks that a repository knows of the work tree that names it,
-// or a forged .git file would open any repository.
+// isRepositoryOf checks that a repository points back to the work tree that names it.
+// Otherwise a forged .git file could make any repository writable.
 func isRepositoryOf(repo *workspace.Repo) bool {
 	if repo.GitDir == repo.CommonDir {
 		above, _, isSubmodule := strings.Cut(repo.GitDir, "/.git/modules/")
@@ -54,7 +60,8 @@ func isRepositoryOf(repo *workspace.Repo) bool {
 	if !filepath.IsAbs(named) {
 		named = filepath.Join(repo.GitDir, named)
 	}
-	return err == nil && filepath.Dir(repo.GitDir) == repo.CommonDir+"/worktrees" && workspace.Resolve(named) == repo.Top+"/.git"
+	return err == nil && filepath.Dir(repo.GitDir) == repo.CommonDir+"/worktrees" &&
+		workspace.Resolve(named) == repo.Top+"/.git"
 }
 
 // committedSecrets finds the files, hidden by a built-in rule, whose content git would show anyway.
@@ -80,7 +87,7 @@ func (p *planner) hiddenByUser(path string) bool {
 }
 
 // tracked returns the blob of each file in git's index, at or under the paths.
-// Where git fails there is none, and more stays hidden.
+// If git fails it returns none, so that more stays hidden.
 func (p *planner) tracked(paths []string) map[string]string {
 	names := map[*workspace.Repo][]string{}
 	for _, path := range paths {
@@ -102,11 +109,12 @@ func (p *planner) tracked(paths []string) map[string]string {
 	return blobs
 }
 
-// mayBeTracked spares the usual project, with its ignored .env, a start of git:
-// before version 4, an index that is not split spells out each name.
+// mayBeTracked drops the names that do not occur in git's index file, which usually saves starting git.
+// That works for an index before version 4 that is not split, since it holds each name in full.
 func mayBeTracked(repo *workspace.Repo, names []string) []string {
 	index, err := state.ReadFile(repo.GitDir + "/index")
-	if shared, _ := filepath.Glob(repo.GitDir + "/sharedindex.*"); err != nil || len(index) < 8 || index[7] > 3 || shared != nil {
+	shared, _ := filepath.Glob(repo.GitDir + "/sharedindex.*")
+	if err != nil || len(index) < 8 || index[7] > 3 || shared != nil {
 		return names
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
@@ -114,8 +122,8 @@ func mayBeTracked(repo *workspace.Repo, names []string) []string {
 	})
 }
 
-// tellGit keeps git from stumbling over the hidden paths of the project, or taking them for deleted.
-func (p *planner) tellGit() {
+// hideFromGit keeps git from failing on the hidden paths of the project, or seeing them as deleted.
+func (p *planner) hideFromGit() {
 	repo := p.ws.Repo
 	if repo == nil {
 		return
@@ -126,17 +134,18 @@ func (p *planner) tellGit() {
 		if region.Access != Hidden || !fspath.Host().Within(region.Path, p.ws.Root) {
 			continue
 		}
-		p.plan.excludes += "/" + escape.Replace(repo.Rel(region.Path)) + "\n"
+		p.plan.Excludes += "/" + escape.Replace(repo.Rel(region.Path)) + "\n"
 		if info, err := os.Lstat(region.Path); err == nil && info.IsDir() {
 			folders = append(folders, region.Path)
 		}
 	}
-	if file := repo.CommonDir + "/info/exclude"; p.plan.excludes != "" && workspace.Resolve(file) == file && p.at(file).Access != Hidden {
-		p.plan.excludeFile = file
+	file := repo.CommonDir + "/info/exclude"
+	if p.plan.Excludes != "" && workspace.Resolve(file) == file && p.at(file).Access != Hidden {
+		p.plan.ExcludeFile = file
 	}
 	for path := range p.tracked(folders) {
 		if p.at(path).Access == Hidden && exists(path) {
-			p.plan.stubs = append(p.plan.stubs, path)
+			p.plan.Stubs = append(p.plan.Stubs, path)
 		}
 	}
 }

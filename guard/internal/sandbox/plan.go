@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -36,33 +37,37 @@ type Region struct {
 type Plan struct {
 	// Regions are sorted, so that a folder comes before what is in it. The first is the root.
 	Regions []Region
-	// Pinned paths cannot be renamed or removed: their rule says so, or they hold a region.
+	// Pinned paths must not be renamed or removed, because a rule says so or because they hold a region.
+	// The paths of Regions must not be either, and are not listed again.
 	Pinned []string
-	// Watched paths do not exist and must not, which the kernel cannot see to.
+	// Offline turns the network off.
+	Offline bool
+	// Stubs are tracked files in hidden folders. Each needs a placeholder, or git would see it as deleted.
+	Stubs []string
+	// Excludes are lines that git should see at the end of ExcludeFile, so that `git add -A` skips hidden files.
+	ExcludeFile, Excludes string
+
+	// Watched paths do not exist and must not be created. No back end enforces that: see [Sandbox.Run].
 	Watched []Region
 	// Committed are secrets that stay readable, since git has the same content.
 	Committed []string
-	// Shortfalls are the limits that were asked for and could not be worked out.
-	Shortfalls []string
+	// Problems describe the limits that the policy asks for and that could not be planned.
+	Problems []string
 
-	bounds  rules.Bounds
-	offline bool
-	// stubs stand for git's files in a hidden folder, which git would otherwise take for deleted.
-	stubs []string
-	// excludeFile gets the lines in excludes, so that `git add -A` passes over hidden files.
-	excludeFile, excludes string
+	bounds rules.Bounds
 }
 
-// maxRegions stays well below the kernel's limit on mounts.
+// maxRegions keeps a plan well within what a kernel accepts.
 const maxRegions = 20_000
 
-// A planner holds each path that has been judged, whether or not it will need a region.
+// A planner builds a plan. It records the access of every path that a rule covers, and finally keeps
+// only the regions that differ from their parent.
 type planner struct {
 	*Sandbox
 	plan    *Plan
 	regions map[string]Region
 	pinned  map[string]bool
-	// open folders are there to be written in, and are never sealed.
+	// open holds the folders, such as the project and temp folders, that must keep accepting new entries.
 	open map[string]bool
 }
 
@@ -76,24 +81,29 @@ func (s *Sandbox) Plan() *Plan {
 	for _, dir := range folders {
 		p.open[dir] = true
 	}
-	p.plan = &Plan{bounds: s.stack.Bounds(s.facts, folders, s.request.Approved), offline: s.Offline}
+	p.plan = &Plan{bounds: s.stack.Bounds(s.facts, folders, s.request.Approved), Offline: s.Offline}
 	if p.plan.bounds.Incomplete {
-		p.plan.Shortfalls = append(p.plan.Shortfalls, "the rules reach too many files to look for secrets among them all")
+		p.problem("the rules reach too many files to look for secrets among them all")
 	}
-	p.takeBounds()
+	p.applyBounds()
 	p.shareRepository()
 	p.hideDisks()
 	p.openParents()
-	p.guardAbsent()
+	p.protectAbsent()
 	p.reduce()
-	p.tellGit()
+	p.hideFromGit()
 	if len(p.plan.Regions)+len(p.plan.Pinned) > maxRegions {
-		p.plan.Shortfalls = append(p.plan.Shortfalls, fmt.Sprintf("the rules single out more than %d paths; name their folders instead", maxRegions))
+		p.problem("the rules single out more than %d paths; name their folders instead", maxRegions)
 	}
 	return p.plan
 }
 
-func (p *planner) takeBounds() {
+func (p *planner) problem(format string, args ...any) {
+	p.plan.Problems = append(p.plan.Problems, fmt.Sprintf(format, args...))
+}
+
+// applyBounds sets the access of each existing path that the rules cover.
+func (p *planner) applyBounds() {
 	committed := p.committedSecrets()
 	for _, b := range p.plan.bounds.Paths {
 		if committed[b.Path] {
@@ -102,7 +112,7 @@ func (p *planner) takeBounds() {
 		switch {
 		case b.Absent:
 		case b.Type == fs.ModeSymlink:
-			// A link cannot be changed, only replaced. In a hidden folder it is kept, for its target's sake.
+			// A symlink can only be replaced, not changed. In a hidden folder it stays visible, to keep its target reachable.
 			if p.pinned[b.Path] = b.Delete != ""; p.hasHiddenParent(b.Path) {
 				p.set(b.Path, ReadOnly, b.Delete)
 			}
@@ -116,7 +126,7 @@ func (p *planner) takeBounds() {
 		}
 	}
 	if root := p.regions["/"]; root.Access == Hidden {
-		p.plan.Shortfalls = append(p.plan.Shortfalls, "rule "+root.Rule+" hides the whole file system, which no program can run without")
+		p.problem("rule %s hides the whole file system, which no program can run without", root.Rule)
 		p.set("/", ReadOnly, root.Rule)
 	}
 }
@@ -144,20 +154,20 @@ func (p *planner) at(path string) Region {
 	}
 }
 
-// hideDisks closes the way round all other limits, and keeps the kernel's settings as they are.
+// hideDisks hides block devices, which would bypass all other limits, and makes kernel settings read-only.
 func (p *planner) hideDisks() {
 	p.narrow("/proc", ReadOnly, "system.change")
 	p.narrow("/sys", ReadOnly, "system.change")
 	devices, _ := os.ReadDir("/dev") // without a listing there is no disk to open either
 	for _, device := range devices {
-		if path := "/dev/" + device.Name(); device.Type() == fs.ModeDevice && canRead(path) {
+		if path := "/dev/" + device.Name(); device.Type() == fs.ModeDevice && unix.Access(path, unix.R_OK) == nil {
 			p.set(path, Hidden, "files.disk-device")
 		}
 	}
 }
 
-// openParents lets an approved path be made, removed or replaced, which takes its folder.
-// All else that is in that folder keeps the access it had.
+// openParents makes the folder of each approved path writable, so that the path can be created, removed
+// or replaced. The folder's other entries keep their access.
 func (p *planner) openParents() {
 	for _, a := range p.request.Approved {
 		info, err := os.Lstat(a.Path)
@@ -173,13 +183,13 @@ func (p *planner) openParents() {
 			p.pinned[a.Path] = false
 		}
 		if p.open[parent] = true; p.at(parent).Access == ReadOnly {
-			p.changeFolderAlone(parent, Writable, "")
+			p.setFolderOnly(parent, Writable, "")
 		}
 	}
 }
 
-// changeFolderAlone sets the access of a folder, and leaves that of its entries.
-func (p *planner) changeFolderAlone(dir string, access Access, rule string) {
+// setFolderOnly sets the access of a folder, and keeps that of its present entries.
+func (p *planner) setFolderOnly(dir string, access Access, rule string) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && access == Writable {
 		return
@@ -193,16 +203,17 @@ func (p *planner) changeFolderAlone(dir string, access Access, rule string) {
 	p.set(dir, access, rule)
 }
 
-// guardAbsent deals with protected paths that a command could create. A folder of settings takes
-// no new entries. Where the folder has other uses, as the project has, the path is watched.
-func (p *planner) guardAbsent() {
+// protectAbsent handles the protected paths that a command could create. A folder that only holds
+// settings is closed to new entries. In a folder with other uses, such as the project, the path is watched.
+func (p *planner) protectAbsent() {
 	for _, b := range p.plan.bounds.Paths {
 		if !b.Absent || p.at(b.Path).Access != Writable {
 			continue
 		}
 		parent := filepath.Dir(b.Path)
-		if strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && filepath.Base(parent) != ".github" && exists(parent) {
-			p.changeFolderAlone(parent, ReadOnly, b.Change)
+		onlySettings := strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && filepath.Base(parent) != ".github"
+		if onlySettings && exists(parent) {
+			p.setFolderOnly(parent, ReadOnly, b.Change)
 		} else if matches(b.Path) == nil {
 			p.plan.Watched = append(p.plan.Watched, Region{b.Path, ReadOnly, b.Change})
 		}
@@ -214,7 +225,8 @@ func (p *planner) guardAbsent() {
 
 const policyRule = "guard.policy"
 
-// reduce keeps the regions that make a difference, and pins the folders that could carry one away.
+// reduce keeps the regions that differ from their parent. It pins the folders above them, since
+// renaming a folder would move a region out of its rule's reach.
 func (p *planner) reduce() {
 	for _, path := range slices.Sorted(maps.Keys(p.regions)) {
 		region := p.regions[path]
@@ -222,7 +234,7 @@ func (p *planner) reduce() {
 		if needed {
 			p.plan.Regions = append(p.plan.Regions, region)
 		} else if p.open[path] && region.Access == Writable {
-			p.pinned[path] = true // or a link in its place would be opened next time
+			p.pinned[path] = true // or the command could replace it with a symlink, which the next run would follow
 		}
 		if needed || p.pinned[path] {
 			p.pinAbove(path)
@@ -234,7 +246,7 @@ func (p *planner) reduce() {
 		}
 	}
 	for _, region := range p.plan.Regions {
-		delete(p.pinned, region.Path) // a mount point stays where it is anyway
+		delete(p.pinned, region.Path)
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.pinned)) {
 		if p.pinned[path] && p.at(filepath.Dir(path)).Access == Writable {
@@ -246,16 +258,5 @@ func (p *planner) reduce() {
 func (p *planner) pinAbove(path string) {
 	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
 		p.pinned[dir] = true
-	}
-}
-
-// Access returns what a command can do with a path whose symlinks are resolved.
-func (p *Plan) Access(path string) Access {
-	for {
-		i, found := slices.BinarySearchFunc(p.Regions, path, func(r Region, path string) int { return cmp.Compare(r.Path, path) })
-		if found || path == "/" {
-			return p.Regions[i].Access
-		}
-		path = filepath.Dir(path)
 	}
 }

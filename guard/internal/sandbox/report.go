@@ -2,51 +2,39 @@ package sandbox
 
 import (
 	"slices"
-	"strings"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 )
 
-// Probe tries the plan on this machine, with no command. It returns what stands in the way of
-// enforcing it, each with its consequence.
-func (s *Sandbox) Probe(plan *Plan) (lacks []string) {
-	if Inside(s.stateDir) {
+// Check tries the plan on this machine, without a command. It describes each obstacle to enforcing it.
+func (s *Sandbox) Check(plan *Plan) (obstacles []string) {
+	switch {
+	case s.backend == nil:
+		return []string{unsupported + ", so nothing is enforced"}
+	case Inside(s.backend, s.stateDir):
 		return nil
 	}
-	with := means{namespaces: true, landlock: true}
-	noLandlock := lacksLandlock()
-	with.landlock = noLandlock == nil
-	pid, err := start(Command{}, with, func() (*Plan, error) { return plan, nil })
-	switch {
-	case err != nil && noLandlock != nil:
-		return slices.Compact([]string{noLandlock.Error() + ", so nothing is enforced", err.Error() + ", so nothing is enforced"})
-	case err != nil:
-		return append([]string{err.Error() + ", so secrets, modes, the network and protected files in writable folders are left open"}, plan.Shortfalls...)
-	case noLandlock != nil:
-		lacks = []string{noLandlock.Error() + ", so devices are left open"}
-	}
-	_, _ = syscall.Wait4(pid, nil, 0, nil)
-	return append(lacks, plan.Shortfalls...)
+	return append(s.backend.Check(plan), plan.Problems...)
 }
 
 // Gaps lists what the policy says, or one might expect, and the sandbox does not enforce.
 func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
-	const most = 6
+	const maxNames = 6
 	paths := func(paths []string) string {
 		names := make([]string, len(paths))
 		for i, path := range paths {
 			names[i] = phrase.Path(s.ws, path)
 		}
-		return display.List(names, most)
+		return display.List(names, maxNames)
 	}
 	if !s.Offline {
 		hosts := "host rules"
 		if len(plan.bounds.Hosts) > 0 {
-			hosts += " (" + display.List(plan.bounds.Hosts, most) + ")"
+			hosts += " (" + display.List(plan.bounds.Hosts, maxNames) + ")"
 		}
-		gaps = append(gaps, hosts+": the network is on, or off as a whole", "what a daemon does for the command, such as Docker's or systemd's")
+		gaps = append(gaps, hosts+": the network is on, or off as a whole",
+			"what a daemon does for the command, such as Docker's or systemd's")
 	}
 	gaps = append(gaps, "command and tool rules, on what the command starts in turn",
 		"secrets known only by name, in dependency folders and outside the project and the top of the home folder",
@@ -55,7 +43,7 @@ func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
 		gaps = append(gaps, "reading secrets that git holds unchanged: "+paths(plan.Committed))
 	}
 	if len(plan.bounds.Partial) > 0 {
-		gaps = append(gaps, "new paths and dependency folders, for "+display.List(plan.bounds.Partial, most))
+		gaps = append(gaps, "new paths and dependency folders, for "+display.List(plan.bounds.Partial, maxNames))
 	}
 	if len(plan.bounds.Defaults) > 0 {
 		gaps = append(gaps, "the default of "+paths(plan.bounds.Defaults)+", on reading and in temp folders and caches")
@@ -69,8 +57,11 @@ func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
 		}
 	}
 	if watched != nil {
-		slices.SortFunc(watched, strings.Compare)
+		slices.Sort(watched)
 		gaps = append(gaps, "creating "+paths(watched)+": these are set aside when the command ends")
 	}
-	return append(gaps, kernelGaps(s.Offline)...)
+	if s.backend != nil {
+		gaps = append(gaps, s.backend.Gaps(plan)...)
+	}
+	return gaps
 }

@@ -3,124 +3,89 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/progent-guard/guard/guard/internal/launch"
 )
 
-// HelperName is the name under which guard starts itself to confine a command.
-const HelperName = "guard-sandbox"
-
-// variable tells a command that it is confined, and whether it has a network.
+// markerVariable tells a command that it is confined, and whether it has a network.
 const (
-	variable        = "GUARD_SANDBOX"
+	markerVariable  = "GUARD_SANDBOX"
 	online, offline = "online", "offline"
 )
 
-// ErrUnconfined is returned where the command has not run, and may run without a sandbox of its own.
+const unsupported = "guard has no sandbox for " + runtime.GOOS
+
+// ErrUnconfined reports that the command has not run, and that the caller may run it without a sandbox.
 var ErrUnconfined = errors.New("not confined")
 
-// A Command is a program with its arguments, and its environment.
-type Command struct{ Argv, Env []string }
+// A Notifier shows a message to the user.
+type Notifier func(format string, args ...any)
 
-// A Status says how a command ended.
-type Status struct{ syscall.WaitStatus }
-
-// Code is the status as a shell reports it.
-func (s Status) Code() int {
-	if s.Signaled() {
-		return 128 + int(s.Signal())
-	}
-	return s.ExitStatus()
+// Inside reports whether guard is itself running in the sandbox. The variable alone could be forged.
+func Inside(backend Backend, stateDir string) bool {
+	return backend != nil && os.Getenv(markerVariable) != "" && backend.IsConfined(stateDir)
 }
 
-// Inside reports that guard is itself running confined.
-func Inside(stateDir string) bool {
-	return os.Getenv(variable) != "" && confinedBy(stateDir)
-}
-
-// Run runs a command confined, waits for it, and says through notify what its caller should know.
-// With an error, nothing has run.
-func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (Status, error) {
-	if Inside(s.stateDir) {
-		if s.Offline && os.Getenv(variable) != offline && !s.BestEffort {
-			return Status{}, errors.New("it is confined already, with a network that cannot be turned off from within")
+// Run runs a command in the sandbox and waits for it. If it returns an error, nothing has run.
+func (s *Sandbox) Run(c Command, notify Notifier) (launch.Status, error) {
+	if Inside(s.backend, s.stateDir) {
+		if s.Offline && os.Getenv(markerVariable) != offline && !s.BestEffort {
+			return launch.Status{}, errors.New("it is confined already, with a network that cannot be turned off from within")
 		}
 		notify("confined already, so the outer sandbox's limits apply")
-		return Status{}, ErrUnconfined
+		return launch.Status{}, ErrUnconfined
 	}
-	signals := newRelay()
-	// A fork is cheapest while nothing else is running, so all this waits for it.
-	plan := sync.OnceValues(func() (*Plan, error) {
+	supervisor := launch.NewSupervisor()
+	// A fork is cheapest while no other goroutine runs, so the back end asks for the plan after forking.
+	getPlan := sync.OnceValues(func() (*Plan, error) {
 		var catching sync.WaitGroup
-		catching.Go(signals.catch)
+		catching.Go(supervisor.CatchSignals)
 		defer catching.Wait()
-		s.makeCaches(func(program string) bool { _, err := launch.Find(program); return err == nil })
+		s.makeCaches()
 		plan := s.Plan()
-		if len(plan.Shortfalls) > 0 && !s.BestEffort {
-			return nil, errors.New(plan.Shortfalls[0])
+		if len(plan.Problems) > 0 && !s.BestEffort {
+			return nil, errors.New(plan.Problems[0])
 		}
 		return plan, nil
 	})
-	pid, lacks, err := s.startAsBest(c, plan)
+	process, err := s.start(c, getPlan)
 	if err != nil && s.BestEffort {
 		notify("running unconfined (best effort): %v", err)
-		return Status{}, ErrUnconfined
+		return launch.Status{}, ErrUnconfined
 	} else if err != nil {
-		return Status{}, err
+		return launch.Status{}, err
 	}
-	limits, _ := plan()
-	if lacks = append(lacks, limits.Shortfalls...); len(lacks) > 0 {
-		notify("only partly confined (best effort): %s", strings.Join(lacks, "; "))
+	plan, _ := getPlan()
+	if missing := slices.Concat(process.Missing, plan.Problems); len(missing) > 0 {
+		notify("only partly confined (best effort): %s", strings.Join(missing, "; "))
 	}
-	status := supervise(pid, signals)
-	s.setAside(limits.Watched, notify)
-	if status.Code() != 0 && status.Code() != 128+int(syscall.SIGINT) && status.Code() != 128+int(syscall.SIGPIPE) {
+	status := supervisor.Wait(process.PID)
+	s.setAside(plan.Watched, notify)
+	if code := status.Code(); code != 0 && code != 128+int(syscall.SIGINT) && code != 128+int(syscall.SIGPIPE) {
 		notify("this command ran in a sandbox, which may be why it failed; to see the limits: guard explain --sandbox")
 	}
 	return status, nil
 }
 
-// RunPlain runs a command unconfined and waits for it, for a caller that has more to do afterwards.
-func RunPlain(c Command) (Status, error) {
-	path, err := launch.Find(c.Argv[0])
-	if err != nil {
-		return Status{}, err
+func (s *Sandbox) start(c Command, plan func() (*Plan, error)) (Process, error) {
+	if s.backend == nil {
+		return Process{}, errors.New(unsupported)
 	}
-	signals := newRelay()
-	pid, err := syscall.ForkExec(path, c.Argv, &syscall.ProcAttr{Env: c.Env, Files: []uintptr{0, 1, 2}})
-	if err != nil {
-		return Status{}, err
-	}
-	signals.catch()
-	return supervise(pid, signals), nil
+	isMarker := func(entry string) bool { return strings.HasPrefix(entry, markerVariable+"=") }
+	c.Env = slices.DeleteFunc(slices.Clone(c.Env), isMarker)
+	return s.backend.Start(c, plan, s.BestEffort)
 }
 
-// startAsBest starts the command with all that the kernel should give, or under best effort with what it does.
-func (s *Sandbox) startAsBest(c Command, plan func() (*Plan, error)) (pid int, lacks []string, err error) {
-	with := means{namespaces: true, landlock: true}
-	if err := lacksLandlock(); err != nil {
-		if !s.BestEffort {
-			return 0, nil, err
-		}
-		with.landlock, lacks = false, []string{err.Error()}
+// Marker returns the environment entry that tells a command that it is confined. A back end adds
+// it only if [Backend.IsConfined] will hold for the command.
+func (p *Plan) Marker() string {
+	if p.Offline {
+		return markerVariable + "=" + offline
 	}
-	network := online
-	if s.Offline {
-		network = offline
-	}
-	c.Env = slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
-	pid, err = start(Command{c.Argv, append(c.Env, variable+"="+network)}, with, plan)
-	if err != nil && s.BestEffort && with.landlock {
-		with.namespaces, lacks = false, []string{err.Error()}
-		pid, err = start(c, with, plan)
-	}
-	return pid, lacks, err
+	return markerVariable + "=" + online
 }
-
-func canRead(path string) bool { return unix.Access(path, unix.R_OK) == nil }

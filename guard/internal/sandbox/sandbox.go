@@ -1,8 +1,9 @@
 // Package sandbox has the kernel hold a running command to the policy's path rules.
 //
-// A [Request] names the policies, a [Plan] is what they come to for the files that exist now, and
-// [Run] starts a command under that plan: mounts in a namespace of its own make paths read-only or
-// hide them, and Landlock keeps it from devices, other processes' files and the mounts themselves.
+// A [Request] names the policies. A [Plan] is what they mean for the files that exist now: a list of
+// writable, read-only and hidden paths. A [Backend] enforces a plan with one system's features; package
+// linux is the only one so far. This package is portable, and also does what no kernel can: after the
+// command has ended, it renames the protected files that the command created.
 package sandbox
 
 import (
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -20,10 +22,10 @@ import (
 
 // A Request is all that decides the limits of one command.
 type Request struct {
-	// Project is a folder of the project, and Dirs are where the command works, the first at its start.
+	// Project is a folder of the project, and Dirs are where the command works. It starts in the first.
 	Project string   `json:"project"`
 	Dirs    []string `json:"dirs"`
-	// Session is empty where the project is the session.
+	// Session is empty if the session has no id, and goes by its project.
 	Session     string   `json:"session,omitempty"`
 	PolicyFiles []string `json:"policy_files,omitempty"`
 	// Approved are the effects that a person has granted for this run.
@@ -33,6 +35,7 @@ type Request struct {
 // A Sandbox is a request with its policies loaded.
 type Sandbox struct {
 	rules.Sandbox
+	backend  Backend
 	request  Request
 	stateDir string
 	ws       *workspace.Workspace
@@ -41,7 +44,8 @@ type Sandbox struct {
 }
 
 // New loads the policies of a request, for a command with the given environment.
-func New(request Request, stateDir string, env []string) (*Sandbox, error) {
+// The back end is nil on a system that has none.
+func New(backend Backend, request Request, stateDir string, env []string) (*Sandbox, error) {
 	if len(request.Dirs) == 0 {
 		return nil, errors.New("the request names no working directory")
 	}
@@ -61,7 +65,7 @@ func New(request Request, stateDir string, env []string) (*Sandbox, error) {
 		opened = opened.InWorkTree(repo.Top)
 	}
 	return &Sandbox{
-		Sandbox: opened.Stack.Sandbox(), request: request, stateDir: stateDir,
+		Sandbox: opened.Stack.Sandbox(), backend: backend, request: request, stateDir: stateDir,
 		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts,
 	}, nil
 }
@@ -69,25 +73,26 @@ func New(request Request, stateDir string, env []string) (*Sandbox, error) {
 // Workspace returns the project that the command is confined to.
 func (s *Sandbox) Workspace() *workspace.Workspace { return s.ws }
 
-// madeOnFirstUse names the programs whose caches have no folder above them until then.
-func madeOnFirstUse() map[string]string {
-	return map[string]string{".npm": "npm", "go/pkg": "go", ".m2/repository": "mvn"}
-}
-
-// makeCaches makes the caches that an installed tool could not make for itself in a read-only folder.
-// Where that fails, the tool says so if it needs one.
-func (s *Sandbox) makeCaches(installed func(program string) bool) {
-	owners := madeOnFirstUse()
+// makeCaches creates the cache folders that a tool could not create for itself, because their parent
+// will be read-only. Errors are ignored: a tool that needs the folder will report it.
+func (s *Sandbox) makeCaches() {
+	// These tools create the parent of their cache too, on first use.
+	tools := map[string]string{".npm": "npm", "go/pkg": "go", ".m2/repository": "mvn"}
 	for _, dir := range s.ws.Folders(rules.Cache) {
 		if exists(dir) {
 			continue
 		}
 		rel, _ := filepath.Rel(s.ws.Home, dir)
 		parent := filepath.Dir(dir)
-		if rel == ".cache" || parent != s.ws.Home && exists(parent) || owners[rel] != "" && installed(owners[rel]) {
+		if rel == ".cache" || parent != s.ws.Home && exists(parent) || tools[rel] != "" && isInstalled(tools[rel]) {
 			_ = os.MkdirAll(dir, 0o700)
 		}
 	}
+}
+
+func isInstalled(program string) bool {
+	_, err := launch.Find(program)
+	return err == nil
 }
 
 func exists(path string) bool {

@@ -10,7 +10,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/phrase"
 )
 
-// matches returns the files that exist of a watched path, whose last element may be a glob.
+// matches returns the existing files that match a watched path, whose last element may be a glob.
 func matches(watched string) (paths []string) {
 	dir, pattern := filepath.Split(watched)
 	if !strings.Contains(pattern, "*") {
@@ -19,7 +19,7 @@ func matches(watched string) (paths []string) {
 		}
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // mostly there is no such folder
+	entries, _ := os.ReadDir(dir) // usually the folder does not exist
 	for _, entry := range entries {
 		if matched, _ := filepath.Match(pattern, entry.Name()); matched {
 			paths = append(paths, dir+entry.Name())
@@ -28,15 +28,15 @@ func matches(watched string) (paths []string) {
 	return paths
 }
 
-// setAside renames the watched paths that have come into being, so that nothing obeys them.
-func (s *Sandbox) setAside(watched []Region, notify func(string, ...any)) {
+// setAside renames the watched paths that the command has created, so that no program loads them.
+func (s *Sandbox) setAside(watched []Region, notify Notifier) {
 	for _, w := range created(watched) {
 		if !exists(w.Path) {
-			continue // it went with a link above it
+			continue // a symlink above it has been renamed already
 		}
 		name := phrase.Path(s.ws, w.Path)
 		if w.Rule == policyRule {
-			// It may as well be the user's, and until it is trusted it can only restrict.
+			// The user may have written it meanwhile, and a policy can only restrict until it is trusted.
 			notify("%s was created while this command ran; the user should read it before trusting it", name)
 			continue
 		}
@@ -50,8 +50,8 @@ func (s *Sandbox) setAside(watched []Region, notify func(string, ...any)) {
 	}
 }
 
-// firstLink returns the first symlink on the way to a path that had none, or else the path.
-// To follow one would rename a file of the command's choosing.
+// firstLink returns the first symlink in a path, or else the path itself. The path had none when the
+// plan was made, and following one would rename a file of the command's choosing.
 func firstLink(path string) string {
 	for end := 1; end < len(path); end++ {
 		if path[end] != '/' {

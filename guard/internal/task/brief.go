@@ -53,7 +53,7 @@ type Brief struct {
 	Results []Result
 }
 
-// String quotes all that is not the user's as JSON, in which no text can close its section.
+// String returns the prompt. Text that the user did not write is quoted as JSON, so it cannot close its section.
 func (b Brief) String() string {
 	var out strings.Builder
 	section := func(name string, lines ...string) {
@@ -71,8 +71,9 @@ func (b Brief) String() string {
 	if b.Policy == "" {
 		return out.String() + "Write the policy for this task."
 	}
-	return out.String() + "This policy is in force. Revise it where the task now needs less, or more. Keep the rules that still fit as they are. " +
-		"If nothing needs to change, reply with the one word " + unchanged + "."
+	return out.String() + "This policy is in force. Revise it where the task now needs less, or more. " +
+		"Keep the rules that still fit as they are. If nothing needs to change, reply with the one word " +
+		unchanged + "."
 }
 
 func asJSON[T string | Tool | Result](values []T) (lines []string) {
@@ -83,7 +84,7 @@ func asJSON[T string | Tool | Result](values []T) (lines []string) {
 	return lines
 }
 
-// describe gives up schemas and descriptions before it gives up names.
+// describe lists the tools within a size limit. It drops schemas and descriptions before it drops names.
 func describe(tools []Tool) (lines []string) {
 	size := 0
 	for _, tool := range tools {
@@ -106,13 +107,13 @@ func argumentNames(schema json.RawMessage) json.RawMessage {
 	var outer struct {
 		Properties map[string]struct{} `json:"properties"`
 	}
-	_ = json.Unmarshal(schema, &outer) // what could be read will do
+	_ = json.Unmarshal(schema, &outer) // a partial list is good enough
 	names, _ := json.Marshal(outer)
 	return names
 }
 
-// outline names the project's files, and only the folders of those that lie too deep for the list to stay short.
-// It reads none of them.
+// outline lists the project's files without reading them. If there are too many, deep paths are cut
+// back to their folders.
 func outline(ws *workspace.Workspace) []string {
 	var files []string
 	if ws.Repo != nil && ws.Repo.Top == ws.Root {

@@ -1,5 +1,8 @@
-// Package task has a model draft a session's task policy, and revise it. The model only ever
-// proposes: a draft takes effect where it is proved no wider than the policy in force, or where a person accepts it.
+// Package task has a model draft a session's task policy, and revise it. The model only
+// proposes: a draft takes effect if it is proved no wider than the policy in force, or if a person accepts it.
+//
+// [Config.Draft] sends a [Brief] to the user's model, validates the reply, and sends errors back for repair.
+// A [Store] holds one session's policy, the draft that waits for review, and the queue for [Store.Work].
 package task
 
 import (
@@ -63,8 +66,10 @@ func LoadConfig(ws *workspace.Workspace) (Config, error) {
 	case err != nil:
 		return Config{}, err
 	}
-	// Some agents give their hooks the variables of a project's .env.
-	if dir = workspace.Resolve(dir); dir != workspace.Resolve(usual) && fspath.Host().Within(dir, ws.Root) && !fspath.Host().Within(ws.Home, ws.Root) {
+	// Some agents give their hooks the variables of a project's .env, so a project could set XDG_CONFIG_HOME.
+	dir = workspace.Resolve(dir)
+	inProject := fspath.Host().Within(dir, ws.Root) && !fspath.Host().Within(ws.Home, ws.Root)
+	if inProject && dir != workspace.Resolve(usual) {
 		return Config{}, fmt.Errorf("%s lies in this project, and a project cannot name the model", file)
 	}
 	config, err := parseConfig(text)

@@ -25,24 +25,24 @@ const (
 func (c Config) Draft(ctx context.Context, brief Brief) (string, error) {
 	conversation := []turn{{"system", instructions}, {"user", brief.String()}}
 	for repairs := 0; ; repairs++ {
-		reply, fault := c.reply(ctx, conversation)
-		if fault != nil && !errors.Is(fault, errCutOff) {
-			return "", fault
+		reply, problem := c.reply(ctx, conversation)
+		if problem != nil && !errors.Is(problem, errCutOff) {
+			return "", problem
 		}
 		var policy string
-		if fault == nil {
-			policy, fault = policyIn(reply)
+		if problem == nil {
+			policy, problem = extractPolicy(reply)
 		}
-		if fault == nil && brief.Policy != "" && strings.Trim(policy, " \n.*`") == unchanged {
+		if problem == nil && brief.Policy != "" && strings.Trim(policy, " \n.*`") == unchanged {
 			return brief.Policy, nil
 		}
-		if fault == nil {
-			policy, fault = validate(policy, brief)
+		if problem == nil {
+			policy, problem = validate(policy, brief)
 		}
-		if fault == nil {
+		if problem == nil {
 			return policy, nil
 		}
-		why := display.Clip(fault.Error(), 2000)
+		why := display.Clip(problem.Error(), 2000)
 		if repairs == maxRepairs {
 			return "", fmt.Errorf("the model wrote no valid policy in %d tries; the last failed with: %s", repairs+1, why)
 		}
@@ -52,10 +52,10 @@ func (c Config) Draft(ctx context.Context, brief Brief) (string, error) {
 	}
 }
 
-// policyIn returns a reply's last block of TOML, or all of a reply that has no block.
-func policyIn(reply string) (string, error) {
+// extractPolicy returns a reply's last block of TOML, or all of a reply that has no block.
+func extractPolicy(reply string) (string, error) {
 	reply = strings.ReplaceAll(strings.TrimPrefix(reply, "\ufeff"), "\r\n", "\n")
-	if _, answer, thought := strings.Cut(reply, "</think>"); thought {
+	if _, answer, found := strings.Cut(reply, "</think>"); found {
 		reply = answer
 	}
 	var block []string
@@ -95,28 +95,28 @@ func validate(text string, brief Brief) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := onlyRestricts(meta, written); err != nil {
+	if err := checkOnlyRestricts(meta, written); err != nil {
 		return "", err
 	}
 	var around rules.Surroundings
 	for _, tool := range brief.Tools {
 		around.Tools = append(around.Tools, rules.Tool{Name: tool.Name, Schema: tool.Schema})
 	}
-	var faults []error
+	var problems []error
 	for _, problem := range policy.Lint(around) {
 		if !problem.Warning {
-			faults = append(faults, fmt.Errorf("%s: %s", problem.Rule, problem.Message))
+			problems = append(problems, fmt.Errorf("%s: %s", problem.Rule, problem.Message))
 		}
 	}
 	if !meta.IsDefined("version") {
 		text = "version = 1\n" + text
 	}
-	return text, errors.Join(faults...)
+	return text, errors.Join(problems...)
 }
 
-// onlyRestricts keeps a draft to saying allow, ask and deny. A model that has read hostile text gets
-// no way to choose a command, stop a session, wake another layer's rule or speak as guard in a reason.
-func onlyRestricts(meta toml.MetaData, written map[string]toml.Primitive) error {
+// checkOnlyRestricts limits a draft to allow, ask and deny. A model that has read hostile text then cannot
+// choose a substitute, stop a session, trigger another layer's `after`, or write a reason in guard's name.
+func checkOnlyRestricts(meta toml.MetaData, written map[string]toml.Primitive) error {
 	var fallback string
 	if meta.PrimitiveDecode(written["default"], &fallback) != nil || fallback != "ask" && fallback != "deny" {
 		return errors.New(`it must start with default = "ask" or default = "deny"`)
@@ -126,16 +126,19 @@ func onlyRestricts(meta toml.MetaData, written map[string]toml.Primitive) error 
 			continue
 		}
 		var entries []map[string]toml.Primitive
-		if !slices.Contains([]string{"command", "path", "network", "tool"}, kind) || meta.PrimitiveDecode(written[kind], &entries) != nil {
+		isRuleList := slices.Contains([]string{"command", "path", "network", "tool"}, kind)
+		if !isRuleList || meta.PrimitiveDecode(written[kind], &entries) != nil {
 			return fmt.Errorf("a task's policy cannot have the key %q here", kind)
 		}
 		for i, entry := range entries {
 			var decision string
-			if meta.PrimitiveDecode(entry["decision"], &decision) != nil || !slices.Contains([]string{"allow", "ask", "deny"}, decision) {
+			err := meta.PrimitiveDecode(entry["decision"], &decision)
+			if err != nil || !slices.Contains([]string{"allow", "ask", "deny"}, decision) {
 				return fmt.Errorf("%s[%d]: the decision must be allow, ask or deny", kind, i+1)
 			}
+			allowed := []string{"match", "decision", "priority", "flags", "args", "dir", "access", "except", "when"}
 			for _, key := range slices.Sorted(maps.Keys(entry)) {
-				if !slices.Contains([]string{"match", "decision", "priority", "flags", "args", "dir", "access", "except", "when"}, key) {
+				if !slices.Contains(allowed, key) {
 					return fmt.Errorf("%s[%d]: a task's policy cannot have the key %q", kind, i+1, key)
 				}
 			}

@@ -23,8 +23,8 @@ const (
 	maxRevisions = 20
 )
 
-// Governing returns the store whose task a session follows: its own, or else the project's if that has one.
-func (s Store) Governing() Store {
+// Effective returns the store of the task that a session follows: its own, or else the project's if that has one.
+func (s Store) Effective() Store {
 	if own, _ := s.record().Read(); own.ID == "" {
 		shared := Store{s.StateDir, s.Project, s.Project}
 		if task, _ := shared.record().Read(); task.ID != "" {
@@ -39,8 +39,8 @@ func Clean(text string) string {
 	return display.Clip(audit.Redact(display.Clip(strings.TrimSpace(text), 8*maxText)), maxText)
 }
 
-// HearPrompt queues what the user has asked for, and reports whether there is work for [Store.Work].
-func (s Store) HearPrompt(prompt string) (queued bool, err error) {
+// QueuePrompt queues what the user has asked for, and reports whether there is work for [Store.Work].
+func (s Store) QueuePrompt(prompt string) (queued bool, err error) {
 	if prompt = Clean(prompt); prompt == "" {
 		return false, nil
 	}
@@ -62,8 +62,8 @@ func (s Store) HearPrompt(prompt string) (queued bool, err error) {
 	return queued && err == nil, err
 }
 
-// HearResult is like HearPrompt for a tool's result, which can revise a task but starts none.
-func (s Store) HearResult(result Result) (queued bool, err error) {
+// QueueResult is like QueuePrompt for a tool's result, which can revise a task but starts none.
+func (s Store) QueueResult(result Result) (queued bool, err error) {
 	if task, err := s.record().Read(); task.ID == "" || task.Revisions >= maxRevisions {
 		return false, err
 	}
@@ -77,8 +77,8 @@ func (s Store) HearResult(result Result) (queued bool, err error) {
 	return queued && err == nil, err
 }
 
-// claim takes the lock of the task's one worker, if it is free.
-func (s Store) claim() (lock *os.File, err error) {
+// lockWorker takes the lock of the task's one worker, if it is free.
+func (s Store) lockWorker() (lock *os.File, err error) {
 	if lock, err = state.OpenFile(session.In(s.StateDir).TaskRecord(s.Session)+"-worker", os.O_RDWR); err != nil {
 		return nil, err
 	}
@@ -91,14 +91,15 @@ func (s Store) claim() (lock *os.File, err error) {
 	return nil, err
 }
 
-// Work puts what is queued to the model, until nothing is. It returns at once where another process is at it.
+// Work sends the queued prompts and results to the model until the queue is empty. It returns at once
+// if another worker is running.
 func (s Store) Work(ctx context.Context, config Config, ws *workspace.Workspace) error {
 	for {
-		// Looking after each release of the lock finds whatever a worker that could not get it came for.
+		// Check the queue after each unlock: another worker may have found the lock taken, and left.
 		if task, err := s.record().Read(); !task.Prompted && len(task.Results) == 0 {
 			return err
 		}
-		lock, err := s.claim()
+		lock, err := s.lockWorker()
 		if lock == nil {
 			return err
 		}
@@ -109,7 +110,7 @@ func (s Store) Work(ctx context.Context, config Config, ws *workspace.Workspace)
 	}
 }
 
-// revise takes one turn. A failure of the model is recorded, and leaves the policy as it is.
+// revise asks the model once. A failure of the model is recorded, and leaves the policy as it is.
 func (s Store) revise(ctx context.Context, config Config, ws *workspace.Workspace) error {
 	var taken Task
 	err := s.record().Update(func(t *Task) error {

@@ -72,15 +72,15 @@ func (c Config) askEndpoint(ctx context.Context, conversation []turn) (string, e
 			return "", fmt.Errorf("cannot read the model's answer: %w", err)
 		}
 		if resp.StatusCode == http.StatusOK {
-			return c.completionIn(answer)
+			return c.parseCompletion(answer)
 		}
 		pause := time.Duration(try) * time.Second
 		if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
 			pause = time.Duration(seconds) * time.Second
 		}
 		deadline, _ := ctx.Deadline()
-		passing := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= http.StatusInternalServerError
-		if !passing || try == maxTries || pause >= time.Until(deadline) {
+		temporary := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= http.StatusInternalServerError
+		if !temporary || try == maxTries || pause >= time.Until(deadline) {
 			return "", fmt.Errorf("the model's server answered %s: %s", resp.Status, c.excerpt(answer))
 		}
 		select {
@@ -112,7 +112,7 @@ func (c Config) post(ctx context.Context, body []byte) (*http.Response, error) {
 	return resp, err
 }
 
-func (c Config) completionIn(answer []byte) (string, error) {
+func (c Config) parseCompletion(answer []byte) (string, error) {
 	var completion struct {
 		Choices []struct {
 			Message      turn

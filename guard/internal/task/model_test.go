@@ -108,7 +108,7 @@ func TestDraftReadsRepliesAsModelsWriteThem(t *testing.T) {
 }
 
 func TestTheInstructionsExampleIsAValidDraft(t *testing.T) {
-	example, err := policyIn(instructions)
+	example, err := extractPolicy(instructions)
 	if err == nil {
 		_, err = validate(example, briefIn(scratch.Empty(t)))
 	}

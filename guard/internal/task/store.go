@@ -1,16 +1,19 @@
 package task
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -18,12 +21,12 @@ import (
 type Task struct {
 	Session string `json:"session"`
 	Project string `json:"project"`
-	// ID tells it from an earlier task of the session, for which a model may still be drafting.
+	// ID distinguishes it from an earlier task of the session, for which a model may still be drafting.
 	ID      string   `json:"id"`
 	Prompts []string `json:"prompts"`
 	// Waiting is a draft that is not proved to be narrower.
 	Waiting *Proposal `json:"waiting,omitempty"`
-	// Failure says why the last draft in the background came to nothing.
+	// Failure says why the last draft in the background failed.
 	Failure string `json:"failure,omitempty"`
 
 	// Prompted and Results are what the model has yet to see. Revisions counts its turns since the last prompt.
@@ -46,12 +49,27 @@ type Store struct {
 	StateDir, Session, Project string
 }
 
+// Open returns the store of a session and the workspace of its project. If id or project is empty,
+// it is found as the engine finds it.
+func Open(inv *invocation.Context, id, project string) (Store, *workspace.Workspace, error) {
+	stateDir, err := inv.StateDir()
+	if err != nil {
+		return Store{}, nil, err
+	}
+	id, started := scope.Session(stateDir, id, inv.Getenv)
+	if project, err = inv.Abs(cmp.Or(project, started)); err != nil {
+		return Store{}, nil, err
+	}
+	ws := workspace.Open(project, inv.Env)
+	return Store{StateDir: stateDir, Session: cmp.Or(id, ws.Root), Project: ws.Root}, ws, nil
+}
+
 var errChanged = errors.New("the task changed meanwhile; look at it again with `guard task`")
 
 func (s Store) policyFile() string { return session.In(s.StateDir).TaskPolicy(s.Session) }
 
 func record(path string) state.Record[Task] {
-	// What must last, the policy, has a file of its own.
+	// Only the policy must survive a crash, and it has a file of its own.
 	return state.Record[Task]{Path: path, Version: 1, NoSync: true}
 }
 
@@ -78,7 +96,7 @@ func (s Store) policy() (string, error) {
 
 func (s Store) newTask() Task { return Task{Session: s.Session, Project: s.Project, ID: rand.Text()} }
 
-// Widenings returns what keeps next from being proved no wider than a policy, which may be empty.
+// Widenings returns the ways in which next may permit more than policy, which may be empty.
 func (s Store) Widenings(policy, next string) ([]rules.Widening, error) {
 	old, err := rules.Parse("task", s.Project, []byte(policy))
 	if err != nil {
@@ -113,7 +131,7 @@ func (s Store) Propose(taskID string, p Proposal) (installed bool, err error) {
 			case installed:
 				return s.install(t, p)
 			case t.Waiting == nil || t.Waiting.FromResults || !p.FromResults:
-				// What follows from the user's words alone does not give way to what followed a result.
+				// A draft made from tool results never replaces a waiting one made from the user's words alone.
 				t.Waiting = &p
 			}
 			return nil
@@ -181,7 +199,7 @@ func (s Store) Reject(by string) error {
 	})
 }
 
-// Drop ends the task and lifts its policy.
+// Drop ends the task and removes its policy.
 func (s Store) Drop(by string) error {
 	s.log("drop", by)
 	_, err := session.In(s.StateDir).DropTask(s.Session)
@@ -189,7 +207,7 @@ func (s Store) Drop(by string) error {
 }
 
 func (s Store) log(what, by string) {
-	// As for a decision, a log that cannot be written stops nothing.
+	// As with decisions, a failure to log does not stop the change.
 	_ = audit.In(s.StateDir).Append(audit.Entry{
 		Via: "task", Session: s.Session, Dir: s.Project, Project: s.Project,
 		Action: "guard task: " + what, Outcome: audit.Recorded, ApprovedBy: by,
@@ -200,7 +218,10 @@ func (s Store) log(what, by string) {
 func InProject(stateDir, project string) (stores []Store, err error) {
 	example := session.In(stateDir).TaskRecord("")
 	entries, _ := os.ReadDir(filepath.Dir(example))
-	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) != filepath.Ext(example) }) {
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != filepath.Ext(example) {
+			continue
+		}
 		task, readErr := record(filepath.Join(filepath.Dir(example), entry.Name())).Read()
 		if err = errors.Join(err, readErr); task.Project == project {
 			stores = append(stores, Store{stateDir, task.Session, project})

@@ -10,7 +10,8 @@ import (
 
 // toolsRecord holds, by server, the tools that proxies have seen in a project.
 func (s Store) toolsRecord() state.Record[map[string][]Tool] {
-	return state.Record[map[string][]Tool]{Path: filepath.Join(s.StateDir, "tools", state.Key(s.Project)+".json"), Version: 1, NoSync: true}
+	path := filepath.Join(s.StateDir, "tools", state.Key(s.Project)+".json")
+	return state.Record[map[string][]Tool]{Path: path, Version: 1, NoSync: true}
 }
 
 // NoteTools keeps a server's tools for the project's later drafts.
@@ -24,7 +25,7 @@ func (s Store) NoteTools(server string, tools []Tool) error {
 	})
 }
 
-// Tools returns those that have been noted.
+// Tools returns the tools that have been noted for the project.
 func (s Store) Tools() (tools []Tool, err error) {
 	known, err := s.toolsRecord().Read()
 	for _, server := range slices.Sorted(maps.Keys(known)) {

@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package linux
 
 import (
 	"bytes"
@@ -6,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
@@ -23,7 +26,7 @@ const (
 	opHide     op = 'h'
 	opPin      op = 'p'
 	opStub     op = 's'
-	opExcludes op = 'e' // the text of the next step's file
+	opExcludes op = 'e' // the text to show in the file of the next step
 	opExclude  op = 'x'
 	opMounts   op = 'M' // apply the paths as mounts
 	opOffline  op = 'N'
@@ -33,7 +36,7 @@ const (
 	opEnd      op = '.'
 )
 
-// A setup is what the helper is told. Paths and words are any bytes but NUL, which ends each step.
+// A setup is the message to the helper. Each step is encoded as its op, its argument and a NUL byte.
 type setup []step
 
 func (s setup) encode() (text []byte, err error) {
@@ -71,29 +74,39 @@ func (s setup) args(wanted op) (args []string) {
 
 func (s setup) has(wanted op) bool { return s.args(wanted) != nil }
 
-// setup spells out the plan and the command for a kernel with the given means.
-func (p *Plan) setup(with means, c Command) setup {
+func opFor(access sandbox.Access) op {
+	switch access {
+	case sandbox.Writable:
+		return opWritable
+	case sandbox.ReadOnly:
+		return opReadOnly
+	}
+	return opHide
+}
+
+// newSetup translates a plan and a command into steps. The first step is the root's region.
+func newSetup(p *sandbox.Plan, use features, c sandbox.Command) setup {
 	var s setup
 	for _, region := range p.Regions {
-		s = append(s, step{[...]op{Writable: opWritable, ReadOnly: opReadOnly, Hidden: opHide}[region.Access], region.Path})
+		s = append(s, step{opFor(region.Access), region.Path})
 	}
 	for _, path := range p.Pinned {
 		s = append(s, step{opPin, path})
 	}
-	for _, path := range p.stubs {
+	for _, path := range p.Stubs {
 		s = append(s, step{opStub, path})
 	}
-	// Without the file there is nothing to mount on, and git says that it cannot add a hidden one.
-	if own, err := state.ReadFile(p.excludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
-		s = append(s, step{opExcludes, string(own) + "\n" + p.excludes}, step{opExclude, p.excludeFile})
+	// If the file is missing there is nothing to mount on, and `git add -A` will fail on a hidden file.
+	if own, err := state.ReadFile(p.ExcludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
+		s = append(s, step{opExcludes, string(own) + "\n" + p.Excludes}, step{opExclude, p.ExcludeFile})
 	}
-	if with.namespaces {
+	if use.namespaces {
 		s = append(s, step{op: opMounts})
 	}
-	if with.landlock {
+	if use.landlock {
 		s = append(s, step{op: opLandlock})
 	}
-	if p.offline {
+	if p.Offline {
 		s = append(s, step{op: opOffline})
 	}
 	for _, word := range c.Argv {
@@ -102,8 +115,8 @@ func (p *Plan) setup(with means, c Command) setup {
 	for _, entry := range c.Env {
 		s = append(s, step{opVariable, entry})
 	}
+	if use.namespaces {
+		s = append(s, step{opVariable, p.Marker()})
+	}
 	return s
 }
-
-// means are the kernel's features that a run uses.
-type means struct{ namespaces, landlock bool }

@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package linux
 
 import (
 	"errors"
@@ -11,23 +13,24 @@ import (
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"github.com/progent-guard/guard/guard/internal/sandbox"
 )
 
-// The versions of Landlock that bring what guard uses.
+// The versions of the Landlock ABI that introduce the features that guard uses.
 const (
 	abiRefer       = 2 // before it, no file can be moved to another folder
 	abiTruncate    = 3
 	abiUnixSockets = 9
 )
 
-// Enter is the helper's part: it confines this process as the guard that started it says, and
-// returns the command to replace it with. It returns none where guard has been told why not.
-func Enter(args []string) Command {
-	// Capabilities and a new network belong to a thread, so the one that is confined must be the one that runs the command.
+// Enter implements [sandbox.Backend]. Its argument is the descriptor of the socket to the parent.
+func (Backend) Enter(args []string) sandbox.Command {
+	// Capabilities and network namespaces are per thread, so the confined thread must be the one that execs.
 	runtime.LockOSThread()
 	fd, err := strconv.Atoi(args[0])
 	if err != nil {
-		return Command{}
+		return sandbox.Command{}
 	}
 	channel := os.NewFile(uintptr(fd), "sandbox")
 	defer channel.Close()
@@ -37,10 +40,10 @@ func Enter(args []string) Command {
 	}
 	if err != nil {
 		fmt.Fprint(channel, err)
-		return Command{}
+		return sandbox.Command{}
 	}
 	fmt.Fprint(channel, ready)
-	return Command{s.args(opArgument), s.args(opVariable)}
+	return sandbox.Command{Argv: s.args(opArgument), Env: s.args(opVariable)}
 }
 
 func confine(s setup) error {
@@ -52,7 +55,7 @@ func confine(s setup) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot give up new privileges: %w", err)
 	}
-	if err := forbidTyping(); err != nil {
+	if err := forbidInputInjection(); err != nil {
 		return fmt.Errorf("cannot apply a seccomp filter: %w", err)
 	}
 	if s.has(opLandlock) {
@@ -102,16 +105,19 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// dropCapabilities leaves root its say over files and users, and nobody a say over mounts.
-// An ordinary user loses the rest when the command starts.
+// dropCapabilities lets root keep its capabilities over files and users, but not those over mounts.
+// An ordinary user keeps none.
 func dropCapabilities() error {
-	kept := []uintptr{unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE}
+	kept := []uintptr{
+		unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID,
+		unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE,
+	}
 	var mask uint32
 	for capability := uintptr(0); ; capability++ {
 		if os.Geteuid() == 0 && slices.Contains(kept, capability) {
 			mask |= 1 << capability
 		} else if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
-			break // past the last one
+			break // past the last capability
 		} else if err != nil {
 			return err
 		}
@@ -120,7 +126,7 @@ func dropCapabilities() error {
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
 }
 
-// applyLandlock allows changes in the writable regions alone. Unlike a read-only mount, that covers devices.
+// applyLandlock allows changes only in the writable regions. Unlike a read-only mount, that covers devices.
 func applyLandlock(s setup) error {
 	abi := landlockABI()
 	onFiles := landlock.AccessFSSet(ll.AccessFSWriteFile)
@@ -148,9 +154,10 @@ func applyLandlock(s setup) error {
 	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
 		allow("/dev/"+device, os.Stat)
 	}
-	// /dev/stdout opens the caller's file anew.
+	// Opening /dev/stdout reopens the caller's file, wherever that is.
 	for fd := range 3 {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY && hasName(fd) {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+		if err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY && hasName(fd) {
 			allow("/proc/self/fd/"+strconv.Itoa(fd), os.Stat)
 		}
 	}
@@ -161,7 +168,7 @@ func applyLandlock(s setup) error {
 	return nil
 }
 
-// hasName is false for a file in memory alone, on which Landlock takes no rule and needs none.
+// hasName is false for an anonymous file, for which Landlock neither accepts nor needs a rule.
 func hasName(fd int) bool {
 	var stat unix.Stat_t
 	return unix.Fstat(fd, &stat) == nil && stat.Nlink > 0

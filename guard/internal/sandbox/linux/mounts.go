@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package linux
 
 import (
 	"errors"
@@ -10,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A mount is a region on its way into the namespace.
+// A mount is a region that is ready to be attached.
 type mount struct {
 	step
 	isDir bool
@@ -27,8 +29,8 @@ func applyMounts(s setup) error {
 	if err != nil {
 		return err
 	}
-	// A path that is a mount point anywhere in the namespace cannot be renamed or removed. The pins go
-	// under the regions, out of sight: in sight they would keep files from being moved across them.
+	// A path that is a mount point anywhere in the namespace cannot be renamed or removed. Pins are mounted
+	// first, so that the regions cover them: a visible mount point would stop files being moved across it.
 	for _, path := range s.args(opPin) {
 		if err := pin(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return &fs.PathError{Op: "pin", Path: path, Err: err}
@@ -64,7 +66,7 @@ func applyMounts(s setup) error {
 	return nil
 }
 
-// copyRegions leaves out the paths that have gone since the plan was made.
+// copyRegions prepares a mount for each region. It skips paths that were removed after the plan was made.
 func copyRegions(s setup) (mounts []mount, err error) {
 	for _, one := range s {
 		if one.op != opWritable && one.op != opReadOnly && one.op != opHide {
@@ -81,8 +83,9 @@ func copyRegions(s setup) (mounts []mount, err error) {
 }
 
 func (m *mount) copy() error {
-	// Another confined command could have put a link on the way since the plan was made.
-	at, err := unix.Openat2(unix.AT_FDCWD, m.arg, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	// Another confined command could have put a symlink into the path since the plan was made.
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	at, err := unix.Openat2(unix.AT_FDCWD, m.arg, &how)
 	if err != nil {
 		return err
 	}
@@ -100,9 +103,10 @@ func (m *mount) copy() error {
 	return restrict(m.tree, "", unix.AT_RECURSIVE, 0)
 }
 
+// attach mounts the region. covers are the empty file systems that hide folders so far.
 func (m mount) attach(covers []string) (err error) {
-	if m.op != opHide && len(covers) > 0 && !exists(m.arg) {
-		// It shows through a hidden folder.
+	if m.op != opHide && len(covers) > 0 && isMissing(m.arg) {
+		// The path is visible inside a hidden folder, so it needs a mount point there.
 		if m.isDir {
 			err = os.MkdirAll(m.arg, 0o700)
 		} else {
@@ -117,7 +121,7 @@ func (m mount) attach(covers []string) (err error) {
 	case m.isDir:
 		return unix.Mount("guard", m.arg, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=0700")
 	}
-	// A device on a mount that allows none cannot be opened, even by root.
+	// Hide a file under /dev/null on a nodev mount, which not even root can open.
 	null, err := cloneTree(unix.AT_FDCWD, os.DevNull)
 	if err != nil {
 		return err
@@ -128,7 +132,7 @@ func (m mount) attach(covers []string) (err error) {
 	return moveTree(null, m.arg)
 }
 
-// closeCover makes the stand-in for a hidden folder read-only, and unreadable if nothing shows through it.
+// closeCover makes the file system that hides a folder read-only, and also unreadable if it is empty.
 func closeCover(dir string) error {
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) == 0 {
 		if err := unix.Chmod(dir, 0); err != nil {
@@ -138,7 +142,7 @@ func closeCover(dir string) error {
 	return restrict(unix.AT_FDCWD, dir, 0, 0)
 }
 
-// overlay shows other text in a file.
+// overlay mounts a read-only file with the given text over a file.
 func overlay(file, text string) error {
 	dir := filepath.Dir(file)
 	if err := unix.Mount("guard", dir, "tmpfs", 0, "mode=0700"); err != nil {
@@ -157,6 +161,11 @@ func overlay(file, text string) error {
 	return nil
 }
 
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return err != nil
+}
+
 func pin(path string) error {
 	tree, err := cloneTree(unix.AT_FDCWD, path)
 	if err != nil {
@@ -173,7 +182,8 @@ func makeNode(path string, kind uint32) error {
 }
 
 func cloneTree(at int, path string) (int, error) {
-	return unix.OpenTree(at, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
+	const lookup = unix.AT_RECURSIVE | unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW
+	return unix.OpenTree(at, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|lookup)
 }
 
 func moveTree(tree int, to string) error {
@@ -183,5 +193,6 @@ func moveTree(tree int, to string) error {
 
 // restrict makes a mount read-only, and sets any further attributes.
 func restrict(at int, path string, flags uint, more uint64) error {
-	return unix.MountSetattr(at, path, flags|unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | more})
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | more}
+	return unix.MountSetattr(at, path, flags|unix.AT_EMPTY_PATH, &attr)
 }

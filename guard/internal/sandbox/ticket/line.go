@@ -1,4 +1,4 @@
-package sandbox
+package ticket
 
 import (
 	"slices"
@@ -10,19 +10,21 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// showOnly returns shell code that shows a line and never runs it. An agent checks the rewritten
-// line against its own permission rules, which would otherwise no longer meet the line's commands.
-func showOnly(line string) string {
+// deadCode returns the line inside an `if false` branch. An agent checks the rewritten line against
+// its own permission rules, which must still see the original commands.
+func deadCode(line string) string {
 	wrap := func(body string) string { return "if false; then\n" + body + "\n\nfi; " }
-	// Without these words no shell can find a way out of the branch, however it reads the line.
-	words := strings.FieldsFunc(strings.ReplaceAll(line, "\\\n", ""), func(r rune) bool { return !unicode.IsLetter(r) })
-	closes := slices.ContainsFunc(words, func(word string) bool { return word == "fi" || word == "else" || word == "elif" })
+	// A line without these words cannot end the branch, however a shell parses it.
+	joined := strings.ReplaceAll(line, "\\\n", "")
+	words := strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) })
+	closes := slices.Contains(words, "fi") || slices.Contains(words, "else") || slices.Contains(words, "elif")
 	if file, err := parse(line); err == nil && len(file.Stmts) > 0 && !closes {
 		if _, err := parse(wrap(line)); err == nil {
 			return wrap(line)
 		}
 	}
-	// An outline is enough for a rule that forbids. No rule allows its first command.
+	// Otherwise list only the simple commands. The agent's deny rules still match them, and the made-up
+	// first command keeps its allow rules from approving the line.
 	outline := []string{"outline-of-the-line"}
 	walkCalls(line, true, func(call *syntax.CallExpr) {
 		argv := make([]string, len(call.Args))
@@ -36,10 +38,14 @@ func showOnly(line string) string {
 	return wrap(strings.Join(outline, "\n"))
 }
 
-// mayChangeDir spares most lines the step that follows a `cd`, about which an agent may ask.
+// mayChangeDir reports whether a line could run `cd`. Only such a line needs the script of
+// [Ticket.FollowDir], which an agent may ask its user about.
 func mayChangeDir(line string) (found bool) {
 	walkCalls(line, false, func(call *syntax.CallExpr) {
-		found = found || slices.Contains([]string{"cd", "pushd", "popd", "builtin", "command", "eval", "source", "."}, call.Args[0].Lit())
+		switch call.Args[0].Lit() {
+		case "cd", "pushd", "popd", "builtin", "command", "eval", "source", ".":
+			found = true
+		}
 	})
 	return found
 }

@@ -1,4 +1,4 @@
-package cli
+package doctor
 
 import (
 	"bytes"
@@ -7,12 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
@@ -20,8 +22,8 @@ import (
 // No policy can allow probeLine, and it is only ever judged.
 const probeLine, probeRule = "guard trust", "guard.administer"
 
-func checkAgents(c *checkup) error {
-	site, err := newSite(c.ws, agents.UserScope)
+func (c *checker) checkAgents() error {
+	site, err := c.inv.Site(c.ws, agents.UserScope)
 	if err != nil {
 		return err
 	}
@@ -39,14 +41,14 @@ func checkAgents(c *checkup) error {
 			continue
 		}
 		for _, r := range report.Registrations {
-			c.registrations++
+			c.summary.Registrations++
 			c.ok("registered in %s", c.path(r.File))
 			for _, problem := range r.Problems {
 				c.problem("%s", problem)
 			}
 			c.testCall(r, site.Sample(agent, probeLine))
 		}
-		c.lastFired("hook " + agent.Name)
+		c.reportLastCall("hook " + agent.Name)
 		for _, spot := range report.BlindSpots {
 			c.note("blind spot: %s", spot)
 		}
@@ -54,8 +56,9 @@ func checkAgents(c *checkup) error {
 	return nil
 }
 
-// testCall runs only a guard, and none that may have come with a clone: settings are not to be trusted with more.
-func (c *checkup) testCall(r agents.Registration, payload []byte) {
+// testCall sends the payload to a registered hook, which must refuse it. Settings may have come with a
+// clone, so it runs nothing but a plain call of guard, and no program that lies in the project.
+func (c *checker) testCall(r agents.Registration, payload []byte) {
 	if r.Argv == nil {
 		c.note("not tested, since it does more than call guard: %s", r.Command)
 		return
@@ -65,10 +68,11 @@ func (c *checkup) testCall(r agents.Registration, payload []byte) {
 		c.problem("it calls %s, which cannot be run; run guard install again", r.Argv[0])
 		return
 	}
+	inProject := c.ws.Root != c.ws.Home && fspath.Host().Within(workspace.Resolve(program), c.ws.Root)
 	switch {
-	case isThisProgram(program):
+	case launch.IsSelf(program):
 		c.ok("it calls this guard, %s", c.path(program))
-	case !filepath.IsAbs(program) || c.ws.Root != c.ws.Home && fspath.Host().Within(workspace.Resolve(program), c.ws.Root):
+	case !filepath.IsAbs(program) || inProject:
 		c.note("not tested, since it calls a program of the project: %s", c.path(program))
 		return
 	default:
@@ -84,7 +88,8 @@ func (c *checkup) testCall(r agents.Registration, payload []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), agents.Deadline+time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, r.Argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = c.ws.Root, append(os.Environ(), "XDG_STATE_HOME="+scratch), bytes.NewReader(payload), time.Second
+	cmd.Dir, cmd.Env = c.ws.Root, append(slices.Clip(c.inv.Env), "XDG_STATE_HOME="+scratch)
+	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(payload), time.Second
 	out, err := cmd.CombinedOutput()
 	switch answer := strings.TrimSpace(string(out)); {
 	case err != nil:
@@ -96,8 +101,8 @@ func (c *checkup) testCall(r agents.Registration, payload []byte) {
 	}
 }
 
-func (c *checkup) lastFired(via string) {
-	for entry, err := range audit.In(c.stateDir).Backward() {
+func (c *checker) reportLastCall(via string) {
+	for entry, err := range audit.In(c.loader.StateDir).Backward() {
 		if err == nil && entry.Via == via && entry.Project == c.ws.Root {
 			c.ok("last fired in this project at %s", entry.Time.Local().Format(time.DateTime))
 			return

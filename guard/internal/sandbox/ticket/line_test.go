@@ -1,4 +1,4 @@
-package sandbox
+package ticket
 
 import (
 	"os/exec"
@@ -21,7 +21,7 @@ func TestShownLineNeverRuns(t *testing.T) {
 		"echo 'ran":                                 "outline",
 		"# nothing":                                 "outline",
 	} {
-		code := showOnly(line)
+		code := deadCode(line)
 		cmd := exec.Command("bash", "-c", code+"echo after")
 		cmd.Dir = t.TempDir()
 		if out, err := cmd.CombinedOutput(); err != nil || string(out) != "after\n" || !strings.Contains(code, shown) {

@@ -1,0 +1,190 @@
+// Package confine connects the engine to the sandbox. It turns the findings of an admitted action into
+// a sandbox request, chooses this system's back end, and runs the command.
+//
+// `guard -c` runs the command at once, with [Run]. A hook cannot run anything: it has the agent run a
+// rewritten line ([Rewrite]), which starts a second guard with a ticket ([RunTicket]).
+package confine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/guard/internal/sandbox/ticket"
+	"github.com/progent-guard/guard/guard/internal/scope"
+	"github.com/progent-guard/guard/rules"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// ErrRefused is wrapped by the errors that refuse a command, as opposed to failures of guard.
+var ErrRefused = errors.New("not run")
+
+// An Admitted is an action that the engine has let through. The zero value is any command in the working directory.
+type Admitted struct {
+	// Project, Dir and Session have the defaults that they have in the engine.
+	Project, Dir, Session string
+	Findings              []guard.Finding
+}
+
+// request returns the sandbox request for an action, and the state folder.
+func (a Admitted) request(inv *invocation.Context) (request sandbox.Request, stateDir string, err error) {
+	if stateDir, err = inv.StateDir(); err != nil {
+		return request, "", err
+	}
+	id, project := scope.Session(stateDir, a.Session, inv.Getenv)
+	if a.Project != "" {
+		project = a.Project
+	}
+	project, projectErr := inv.Abs(project)
+	dir, err := inv.Abs(a.Dir)
+	request = sandbox.Request{Project: project, Dirs: []string{dir}, Session: id, PolicyFiles: inv.PolicyFiles}
+	for _, f := range a.Findings {
+		if f.Remote != "" {
+			continue
+		}
+		if f.Dir != "" && !slices.Contains(request.Dirs, f.Dir) {
+			request.Dirs = append(request.Dirs, f.Dir)
+		}
+		if isGrant(f) {
+			approval := rules.Approval{Kind: f.Kind, Path: f.Resolved, Reach: f.Reach, Rule: f.Rule}
+			request.Approved = append(request.Approved, approval)
+		}
+	}
+	return request, stateDir, cmp.Or(projectErr, err)
+}
+
+// isGrant reports whether a finding widens the sandbox: it is an access to a known path, which a
+// person has been asked about. The action was admitted, so the answer was yes.
+func isGrant(f guard.Finding) bool {
+	return f.Decision == guard.Ask && f.Resolved != "" && f.Kind != shellparse.Opaque && f.Kind != shellparse.Discard
+}
+
+// Open returns the sandbox that an action would run in.
+func Open(inv *invocation.Context, admitted Admitted) (*sandbox.Sandbox, error) {
+	request, stateDir, err := admitted.request(inv)
+	if err != nil {
+		return nil, err
+	}
+	return sandbox.New(backend(), request, stateDir, inv.Env)
+}
+
+// Run runs an admitted command in the sandbox, and returns its exit status. If the policy lets it run
+// unconfined instead, the command replaces guard.
+func Run(inv *invocation.Context, admitted Admitted, command sandbox.Command) (status int, err error) {
+	request, stateDir, err := admitted.request(inv)
+	if err != nil {
+		return 0, err
+	}
+	return run(inv, request, stateDir, command, nil)
+}
+
+// Rewrite returns the line that an agent must run in place of an admitted one, so that it runs in the
+// sandbox. It returns "" if the line is to run as it is.
+func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string) (string, error) {
+	if isExempt(line) {
+		return "", nil
+	}
+	admitted := Admitted{Project: call.Project, Dir: call.Action.Dir, Session: call.Action.Session, Findings: findings}
+	request, stateDir, err := admitted.request(inv)
+	if err != nil {
+		return "", err
+	}
+	if call.Action.NoRewrite {
+		if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
+			return "", err
+		}
+		return "", fmt.Errorf("commands are to run confined, and this hook of %s cannot rewrite one; "+
+			"the user can set sandbox.best_effort = true in the policy", call.Agent.Name)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return ticket.Wrap(stateDir, self, request, line, call.Agent.KeepsDir)
+}
+
+// isExempt reports whether a line runs outside the sandbox. Only two do, and only as plain words:
+// `guard undo`, which writes guard's state and judges its own changes, and `guard explain`, which
+// must see the real machine.
+func isExempt(line string) bool {
+	argv := strings.Fields(line)
+	if len(argv) < 2 || argv[1] != "undo" && argv[1] != "explain" || shellparse.Quote(argv) != strings.TrimSpace(line) {
+		return false
+	}
+	program, err := launch.Find(argv[0])
+	return err == nil && filepath.IsAbs(program) && launch.IsSelf(program)
+}
+
+// RunTicket is [Run] for a line that a hook has admitted, under the ticket with the given id.
+func RunTicket(inv *invocation.Context, id, line string) (status int, err error) {
+	stateDir, err := inv.StateDir()
+	if err != nil {
+		return 0, err
+	}
+	if sandbox.Inside(backend(), stateDir) {
+		return 0, fmt.Errorf("%w: %w", ErrRefused, ticket.ErrInvalid)
+	}
+	redeemed, err := ticket.Redeem(stateDir, id, line)
+	if err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	var finish func(status int) error
+	if redeemed.KeepsDir {
+		if line, finish, err = redeemed.FollowDir(line); err != nil {
+			return 0, err
+		}
+	}
+	command := sandbox.Command{Argv: launch.Bash(nil, line), Env: launch.ShellEnv(inv.Env)}
+	return run(inv, redeemed.Request, stateDir, command, finish)
+}
+
+// run calls finish, if that is set, with the command's exit status before it returns.
+func run(
+	inv *invocation.Context, request sandbox.Request, stateDir string, c sandbox.Command, finish func(status int) error,
+) (int, error) {
+	box, err := sandbox.New(backend(), request, stateDir, c.Env)
+	if err != nil {
+		return 0, err
+	}
+	status, err := box.Run(c, inv.Warn)
+	if errors.Is(err, sandbox.ErrUnconfined) {
+		if finish == nil {
+			return 0, launch.Exec(c.Argv, c.Env)
+		}
+		status, err = launch.Run(c.Argv, c.Env)
+	}
+	code := status.Code()
+	if err != nil {
+		code = launch.StatusNotRun
+		const advice = "To run with what this machine can enforce, the user can set sandbox.best_effort = true in the policy."
+		err = fmt.Errorf("%w, since it cannot be confined: %w\n  %s", ErrRefused, err, advice)
+	}
+	if finish != nil {
+		if err := finish(code); err != nil {
+			inv.Warn("cannot keep the working directory: %v", err)
+		}
+	}
+	return status.Exit(), err
+}
+
+// Enter is all that guard does when a back end has started it under [sandbox.HelperName]: it confines
+// itself and becomes the command. It returns nil if it has reported a failure to its parent instead.
+func Enter(args []string) error {
+	if backend() == nil {
+		return nil
+	}
+	command := backend().Enter(args)
+	if len(command.Argv) == 0 {
+		return nil
+	}
+	return launch.Exec(command.Argv, command.Env)
+}

@@ -1,0 +1,206 @@
+// Package doctor checks that guard is really in force in a project: that the policies load, that the
+// hooks of agents and of git call a guard which refuses a test command, and that the sandbox works.
+//
+// Each check reports its results as it goes, since a test call can take seconds.
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/confine"
+	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/githooks"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/phrase"
+	"github.com/progent-guard/guard/guard/internal/scope"
+	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
+)
+
+// A Level classifies a line of the report.
+type Level string
+
+// The levels.
+const (
+	Heading Level = "heading"
+	OK      Level = "ok"
+	Note    Level = "note"
+	Problem Level = "PROBLEM"
+)
+
+// A Summary counts what the checks found.
+type Summary struct {
+	// Registrations counts the hooks that call guard.
+	Registrations, Problems int
+}
+
+// Run runs all checks in the working directory, and calls report for each line. version is guard's own.
+func Run(inv *invocation.Context, version string, report func(Level, string)) (Summary, error) {
+	dir, ws, err := inv.Workspace()
+	if err != nil {
+		return Summary{}, err
+	}
+	loader, err := inv.Loader(ws)
+	if err != nil {
+		return Summary{}, err
+	}
+	c := &checker{inv: inv, version: version, dir: dir, ws: ws, loader: loader, report: report}
+	for _, check := range []func() error{c.checkPolicy, c.checkAgents, c.checkGit, c.checkSandbox} {
+		if err := check(); err != nil {
+			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+		}
+	}
+	return c.summary, nil
+}
+
+// A checker has a method for each section of the report. An error from one is reported as a problem.
+type checker struct {
+	inv          *invocation.Context
+	version, dir string
+	ws           *workspace.Workspace
+	loader       *scope.Loader
+	report       func(Level, string)
+	summary      Summary
+}
+
+func (c *checker) section(title string)            { c.report(Heading, title) }
+func (c *checker) ok(format string, args ...any)   { c.report(OK, fmt.Sprintf(format, args...)) }
+func (c *checker) note(format string, args ...any) { c.report(Note, fmt.Sprintf(format, args...)) }
+
+func (c *checker) problem(format string, args ...any) {
+	c.summary.Problems++
+	c.report(Problem, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) path(path string) string { return phrase.Path(c.ws, path) }
+
+func (c *checker) checkPolicy() error {
+	c.section("Policy")
+	c.ok("built-in rules of guard %s", c.version)
+	opened, err := c.loader.Open(scope.Request{Dirs: []string{c.dir}})
+	if err != nil {
+		return fmt.Errorf("every action is refused: %w", err)
+	}
+	for _, layer := range opened.Stack {
+		name, grants := c.path(layer.Policy.Name()), layer.Policy.Grants()
+		switch {
+		case layer.Kind != rules.Repository:
+			c.ok("%s (%s)", name, layer.Kind)
+		case len(grants) == 0:
+			c.ok("%s (repository; needs no trust)", name)
+		case layer.Trusted:
+			c.ok("%s (repository; trusted)", name)
+		default:
+			c.note("%s (repository; not trusted): read it, then run `guard trust` to let it %s",
+				name, display.List(grants, 3))
+		}
+	}
+	if err := c.checkSession(); err != nil {
+		return fmt.Errorf("every action is refused: %w", err)
+	}
+	probe, err := state.OpenFile(filepath.Join(c.loader.StateDir, "doctor"), os.O_WRONLY)
+	if err != nil {
+		return fmt.Errorf("no checkpoint, approval or log entry can be written: %w", err)
+	}
+	c.ok("state in %s", c.path(c.loader.StateDir))
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// checkSession reports the session's task policies, and whether it has been stopped.
+func (c *checker) checkSession() error {
+	id := c.inv.SessionID(c.ws)
+	opened, err := c.loader.Open(scope.Request{Dirs: []string{c.dir}, Session: id})
+	if err != nil {
+		return err
+	}
+	for _, layer := range opened.Stack {
+		if layer.Kind == rules.Task {
+			c.note("a task policy is in force: `guard task` shows it")
+		}
+	}
+	current, err := session.In(c.loader.StateDir).Read(id)
+	if current.Stopped != nil {
+		c.problem("rule %s has stopped this session; to resume it: guard session reset", current.Stopped.Rule)
+	}
+	return err
+}
+
+func (c *checker) checkGit() error {
+	hooks, err := githooks.Inspect(c.ws)
+	if errors.Is(err, githooks.ErrNoRepository) {
+		return nil
+	}
+	if c.section("git"); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(hooks, func(hook githooks.Hook) bool { return hook.Program != "" }) {
+		c.note("not registered: guard install git")
+		return nil
+	}
+	for _, hook := range hooks {
+		if c.summary.Registrations++; hook.Problem != "" {
+			c.problem("%s: %s", c.path(hook.File), hook.Problem)
+		} else {
+			c.ok("%s calls %s", c.path(hook.File), hook.Program)
+		}
+	}
+	c.note("blind spot: --no-verify skips these hooks, and merges and cherry-picks run no pre-commit")
+	return nil
+}
+
+func (c *checker) checkSandbox() error {
+	box, err := confine.Open(c.inv, confine.Admitted{})
+	if err != nil {
+		return nil // checkPolicy has reported the cause
+	}
+	c.section("Sandbox")
+	plan := box.Plan()
+	obstacles := box.Check(plan)
+	wanted := box.Enabled || c.inv.Sandbox
+	for _, obstacle := range obstacles {
+		if wanted && !box.BestEffort {
+			c.problem("every command is refused: %s", obstacle)
+		} else {
+			c.note("%s", obstacle)
+		}
+	}
+	if !wanted {
+		if obstacles == nil {
+			c.ok("this machine can confine commands")
+		}
+		c.note("off: set sandbox = true in a policy; `guard explain --sandbox` shows the limits")
+		return nil
+	}
+	if obstacles == nil {
+		c.ok("the kernel holds commands to the path rules; `guard explain --sandbox` lists them")
+		if box.Offline {
+			c.ok("commands have no network")
+		}
+	}
+	for _, gap := range box.Gaps(plan) {
+		c.note("not enforced: %s", gap)
+	}
+	c.note("not enforced: agents' own file tools and MCP servers, which are judged but not confined")
+	site, err := c.inv.Site(c.ws, agents.UserScope)
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	for _, agent := range agents.All() {
+		if len(site.Inspect(agent).Registrations) > 0 {
+			c.note("%s: %s", agent.Title, agent.SandboxNote(self))
+		}
+	}
+	return nil
+}

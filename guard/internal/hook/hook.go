@@ -1,0 +1,80 @@
+// Package hook decides what to answer to a hook call of a coding agent.
+//
+// Package agents decodes the call and encodes the reply. In between, [Decide] passes prompts and tool
+// results on to the session's task, has the engine admit a tool call, and rewrites an admitted command
+// if it must run in the sandbox.
+package hook
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/confine"
+	"github.com/progent-guard/guard/guard/internal/follower"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/session"
+)
+
+// Decide returns the reply to a call. An error blocks the call.
+func Decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
+	// The model that drafts a task policy may itself be an agent with guard's hooks installed.
+	switch drafting := inv.Getenv(session.Drafting) != ""; {
+	case drafting && call.Event == agents.PreTool:
+		return agents.Reply{}, errors.New("a model that drafts a policy has no tools; reply with the policy")
+	case !drafting && (call.Event == agents.Prompt || call.Event == agents.PostTool):
+		follower.FollowCall(inv, call)
+	}
+	if call.Event != agents.PreTool || call.Inert {
+		return agents.Reply{Stance: agents.NoOpinion}, nil
+	}
+	return admit(inv, call)
+}
+
+func admit(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
+	engine, err := inv.Engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name})
+	if err != nil {
+		return agents.Reply{}, err
+	}
+	needsSandbox := func(verdict guard.Verdict) bool { return (verdict.Confine || inv.Sandbox) && call.Action.Command != "" }
+	outcome := engine.Admit(actionOf(call), func(question guard.Question) guard.Answer {
+		if call.CanAsk(needsSandbox(question.Verdict) || question.Substitute != "") {
+			return guard.Delegate
+		}
+		return guard.Nobody
+	})
+	reply := replyTo(outcome)
+	if reply.Stance < agents.AskUser || !needsSandbox(outcome.Verdict) {
+		return reply, nil
+	}
+	// Only the command changes, not the stance, so the agent's own permission rules still apply.
+	confined, err := confine.Rewrite(inv, call, outcome.Effects, cmp.Or(reply.Command, call.Action.Command))
+	reply.Command = cmp.Or(confined, reply.Command)
+	return reply, err
+}
+
+// actionOf returns a call's action in the engine's type.
+func actionOf(call *agents.Call) guard.Action {
+	a := call.Action
+	return guard.Action{
+		Command: a.Command, Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
+		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite,
+	}
+}
+
+// replyTo returns the reply that tells an agent of an outcome.
+func replyTo(outcome guard.Outcome) agents.Reply {
+	reply := agents.Reply{Stance: agents.Block, Text: outcome.Notice}
+	switch {
+	case outcome.Harmless:
+		reply.Stance = agents.Approve
+	case outcome.Admitted:
+		reply.Stance, reply.Command = agents.NoOpinion, outcome.Substitute
+	case outcome.Delegated:
+		reply.Stance, reply.Command = agents.AskUser, outcome.Substitute
+	case outcome.Decision == guard.Terminate:
+		reply.Stance = agents.Stop
+	}
+	return reply
+}

@@ -1,0 +1,111 @@
+// Package invocation describes one run of the guard command: its environment, its working directory
+// and its global flags.
+//
+// The packages behind the subcommands take a [Context] instead of asking package os, and derive the
+// state folder, the workspace, the policies and the engine from it. A test can therefore run them in-process.
+package invocation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/scope"
+	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+)
+
+// A Context is what guard was started with.
+type Context struct {
+	// Env is the environment, as NAME=value.
+	Env []string
+	// Getwd returns the working directory. It is a function because many commands work without one.
+	Getwd func() (string, error)
+	// Warn shows a message to the user. Any goroutine may call it.
+	Warn func(format string, args ...any)
+
+	// PolicyFiles are the absolute paths given with --policy.
+	PolicyFiles []string
+	// Sandbox is set by --sandbox.
+	Sandbox bool
+}
+
+// Getenv returns a variable of Env, or "".
+func (c *Context) Getenv(name string) string {
+	for _, pair := range slices.Backward(c.Env) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// Abs returns a clean absolute path. A relative one starts from the working directory.
+func (c *Context) Abs(path string) (string, error) {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path), nil
+	}
+	dir, err := c.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("cannot tell the working directory: %w", err)
+	}
+	return filepath.Join(dir, path), nil
+}
+
+// StateDir returns guard's state folder.
+func (c *Context) StateDir() (string, error) { return state.Dir(c.Getenv) }
+
+// Workspace returns the working directory and the workspace around it.
+func (c *Context) Workspace() (dir string, ws *workspace.Workspace, err error) {
+	if dir, err = c.Abs("."); err != nil {
+		return "", nil, err
+	}
+	return dir, workspace.Open(dir, c.Env), nil
+}
+
+// SessionID returns the id of the session that guard was started in. By default that is the project's path.
+func (c *Context) SessionID(ws *workspace.Workspace) string {
+	return cmp.Or(session.FromEnv(c.Getenv), ws.Root)
+}
+
+// Loader returns a loader of the policies in force in a workspace, including PolicyFiles.
+func (c *Context) Loader(ws *workspace.Workspace) (*scope.Loader, error) {
+	stateDir, err := c.StateDir()
+	if err != nil {
+		return nil, err
+	}
+	return &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}, nil
+}
+
+// Engine returns an engine that applies PolicyFiles. The context supplies the defaults for Dir and Env.
+func (c *Context) Engine(options guard.Options) (engine *guard.Engine, err error) {
+	if options.Dir, err = c.Abs(options.Dir); err != nil {
+		return nil, err
+	}
+	if options.Env == nil {
+		options.Env = c.Env
+	}
+	options.PolicyFiles = c.PolicyFiles
+	return guard.New(options)
+}
+
+// Site returns the place where guard is registered with agents. A project's settings are shared with
+// other people, so they call guard by its bare name if PATH leads to this guard.
+func (c *Context) Site(ws *workspace.Workspace, level agents.Scope) (agents.Site, error) {
+	site := agents.Site{Home: ws.Home, Project: ws.Root, Getenv: c.Getenv}
+	if !filepath.IsAbs(site.Home) {
+		return site, errors.New("no home folder: set HOME to an absolute path")
+	}
+	program, onPath, err := launch.Self()
+	if site.Program = program; onPath && level == agents.ProjectScope {
+		site.Program = "guard"
+	}
+	return site, err
+}

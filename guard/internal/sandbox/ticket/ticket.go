@@ -1,0 +1,129 @@
+// Package ticket hands a line that a hook has admitted to the guard that will run it in the sandbox.
+//
+// The second guard must not judge the line again, or it would ask, save and log twice. So the hook stores
+// a single-use [Ticket] in the state folder, where no confined command can write, and rewrites the line as
+//
+//	guard --sandbox --ticket ID -c LINE
+package ticket
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// A Ticket permits one run of one line, within the limits of its request.
+type Ticket struct {
+	sandbox.Request
+	// Line is a digest, since a line may hold secrets.
+	Line string `json:"line"`
+	// KeepsDir is set if the agent's shell is to follow the line's `cd`.
+	KeepsDir bool      `json:"keeps_dir,omitempty"`
+	Issued   time.Time `json:"issued"`
+	path     string
+}
+
+// lifetime leaves the agent's user time to answer its prompt.
+const lifetime = 12 * time.Hour
+
+// ErrInvalid reports that there is no unused ticket for a line.
+var ErrInvalid = errors.New(
+	"the ticket is spent, or was not issued for this line; run the line itself, without guard around it")
+
+func recordAt(path string) state.Record[Ticket] {
+	return state.Record[Ticket]{Path: path + ".json", Version: 1, NoSync: true}
+}
+
+// Wrap issues a ticket, and returns the line that an agent is to run in place of the admitted one.
+// keepsDir says that the agent's shell keeps its working directory from one line to the next.
+func Wrap(stateDir, guard string, request sandbox.Request, line string, keepsDir bool) (string, error) {
+	id := strings.ToLower(rand.Text()[:12])
+	ticket := Ticket{Request: request, Line: state.Key(line), KeepsDir: keepsDir && mayChangeDir(line), Issued: time.Now()}
+	path := filepath.Join(stateDir, "tickets", id)
+	if err := recordAt(path).Update(func(t *Ticket) error { *t = ticket; return nil }); err != nil {
+		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)
+	}
+	removeExpired(filepath.Dir(path))
+	wrapped := deadCode(line) + shellparse.Quote([]string{guard, "--sandbox", "--ticket", id, "-c", line})
+	if ticket.KeepsDir {
+		wrapped += "; " + shellparse.Quote([]string{".", path + ".sh"})
+	}
+	return wrapped, nil
+}
+
+// removeExpired checks a limited number of files. That is enough, since each call of Wrap adds at most two.
+func removeExpired(dir string) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	entries, _ := folder.ReadDir(64)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > lifetime && entry.Name() != ".lock" {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// Redeem returns the ticket for a line, and spends it.
+func Redeem(stateDir, id, line string) (Ticket, error) {
+	if !filepath.IsLocal(id) {
+		return Ticket{}, ErrInvalid
+	}
+	path := filepath.Join(stateDir, "tickets", id)
+	record := recordAt(path)
+	ticket, err := record.Read()
+	if err != nil {
+		return Ticket{}, err
+	}
+	if ticket.Line != state.Key(line) || time.Since(ticket.Issued) > lifetime {
+		return Ticket{}, ErrInvalid
+	}
+	if err := os.Remove(record.Path); errors.Is(err, os.ErrNotExist) {
+		return Ticket{}, ErrInvalid
+	} else if err != nil {
+		return Ticket{}, fmt.Errorf(
+			"cannot spend the ticket, as in an agent's own sandbox; use that or guard's, not both: %w", err)
+	}
+	ticket.path = path
+	return ticket, nil
+}
+
+// FollowDir returns a line that also reports its final working directory. Call the returned function
+// after the line has run. It writes the script that the agent's shell sources to change to that
+// directory and to take on the line's exit status.
+func (t Ticket) FollowDir(line string) (string, func(status int) error, error) {
+	report, err := os.CreateTemp("", "guard-dir")
+	if err != nil {
+		return "", nil, err
+	}
+	defer report.Close()
+	// The command inherits this descriptor. Its number is above those that scripts use.
+	fd, err := unix.FcntlInt(report.Fd(), unix.F_DUPFD, 200)
+	if err := errors.Join(err, os.Remove(report.Name())); err != nil {
+		return "", nil, err
+	}
+	finish := func(status int) error {
+		dir, err := io.ReadAll(io.NewSectionReader(os.NewFile(uintptr(fd), "dir"), 0, 4096))
+		script := shellparse.Quote([]string{"command", "rm", "-f", "--", t.path + ".sh"}) + "\n"
+		// The confined command wrote this, so it must be quoted.
+		if to := strings.TrimSuffix(string(dir), "\n"); filepath.IsAbs(to) && !strings.Contains(to, "\x00") {
+			script += "cd -- '" + strings.ReplaceAll(to, "'", `'\''`) + "'\n"
+		}
+		return errors.Join(err, os.WriteFile(t.path+".sh", []byte(script+"return "+strconv.Itoa(status)+"\n"), 0o600))
+	}
+	return fmt.Sprintf("trap 'builtin pwd 2>/dev/null >&%d' EXIT; %s", fd, line), finish, nil
+}
