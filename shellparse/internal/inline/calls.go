@@ -11,17 +11,17 @@ const (
 	pathKeys = "path file name filename src source dotenv_path filepath_or_buffer"
 )
 
-// named resolves the names that are values in themselves.
+// named returns the value of a built-in constant such as os.environ. Any other name stays symbolic.
 func (s *scanner) named(name string) value {
 	switch s.known[name] {
 	case "environ":
-		return value{kind: environKind, revealed: []string{"*"}}
+		return value{kind: environKind, envTaint: []string{"*"}}
 	case "args":
 		return literals(s.ctx.Args)
 	case "argv":
 		return literals(append([]string{unknown}, s.ctx.Args[:min(len(s.ctx.Args), maxItems)]...))
 	case "stdin":
-		return value{origin: concealed}
+		return value{origin: fromHiddenInput}
 	case "separator":
 		return literal("/")
 	case "here":
@@ -33,25 +33,26 @@ func (s *scanner) named(name string) value {
 	return value{kind: nameKind, name: name}
 }
 
+// member evaluates v.name.
 func (s *scanner) member(v value, name string) value {
 	switch {
-	case v.kind == nameKind && among(name, "promises default posix"):
+	case v.kind == nameKind && oneOf(name, "promises default posix"):
 		return v
-	case v.kind == nameKind && among(v.name, "globalThis global builtins __builtins__ Kernel CORE"):
+	case v.kind == nameKind && oneOf(v.name, "globalThis global builtins __builtins__ Kernel CORE"):
 		return s.named(name)
 	case v.kind == nameKind:
 		return s.named(v.name + "." + name)
 	case v.kind == environKind:
 		variable := literal(s.getenv(name))
-		if !strings.ContainsFunc(name, isMarker) {
-			variable.revealed = []string{name}
+		if !strings.ContainsFunc(name, isPlaceholder) {
+			variable.envTaint = []string{name}
 		}
 		return variable
 	case v.kind == pathKind && name == "parent":
 		return s.transform(v, parent)
 	case v.kind == pathKind && name == "name":
 		return s.transform(v, path.Base).as(textKind)
-	case v.glob && name == "path", v.first() == tempPath && among(name, "name path"):
+	case v.glob && name == "path", v.first() == tempPath && oneOf(name, "name path"):
 		return v
 	case v.kind == listKind && name != "length":
 		field, _ := option(v.items, name)
@@ -61,13 +62,14 @@ func (s *scanner) member(v value, name string) value {
 }
 
 func parent(name string) string {
-	if strings.ContainsFunc(path.Base(name), isMarker) {
+	if strings.ContainsFunc(path.Base(name), isPlaceholder) {
 		return unknown
 	}
 	return path.Dir(strings.TrimSuffix(name, "/"))
 }
 
-func matches(pattern value) value {
+// globMatches returns the list of the files that match a pattern.
+func globMatches(pattern value) value {
 	if pattern.kind == listKind {
 		pattern = pattern.element()
 	}
@@ -75,6 +77,7 @@ func matches(pattern value) value {
 	return listOf(pattern)
 }
 
+// call evaluates a call by name. An unknown function has no effect, and passes on its arguments' taint.
 func (s *scanner) call(name string, args []value) value {
 	action := s.known[name]
 	if action == "" && s.language == php {
@@ -86,7 +89,7 @@ func (s *scanner) call(name string, args []value) value {
 	return s.perform(action, args)
 }
 
-// perform records what a known function does and returns its result.
+// perform records the effects of an action from the library table, and returns its result.
 func (s *scanner) perform(action string, args []value) value {
 	target := argument(args, 0, pathKeys)
 	switch action {
@@ -107,7 +110,7 @@ func (s *scanner) perform(action string, args []value) value {
 			args = []value{s.vars["$_"]}
 		}
 		for _, arg := range positional(args) {
-			if at(arg.items, 0).key == "" && !among(arg.first(), "0 1") && !among(arg.name, "true false") {
+			if at(arg.items, 0).key == "" && !oneOf(arg.first(), "0 1") && !oneOf(arg.name, "true false") {
 				s.emit(strings.TrimSuffix(action, "-each"), arg)
 			}
 		}
@@ -139,7 +142,7 @@ func (s *scanner) perform(action string, args []value) value {
 	case "perl-open":
 		s.perlOpen(args)
 	case "print":
-		s.emitRevealed(args)
+		s.emitPrintedEnv(args)
 	case "sql":
 		if text := at(args, 0); text.kind == textKind {
 			s.emit("sql", text)
@@ -170,7 +173,7 @@ func (s *scanner) perform(action string, args []value) value {
 	return value{}
 }
 
-// compute evaluates the functions that have no effect.
+// compute evaluates the actions that have no effect.
 func (s *scanner) compute(action string, target value, args []value) value {
 	switch action {
 	case "same":
@@ -194,7 +197,7 @@ func (s *scanner) compute(action string, target value, args []value) value {
 		return s.member(target, at(args, 1).first())
 	case "getenv":
 		if len(args) == 0 {
-			return value{kind: environKind, revealed: []string{"*"}}
+			return value{kind: environKind, envTaint: []string{"*"}}
 		}
 		variable := s.member(value{kind: environKind}, target.first())
 		if len(args) > 1 {
@@ -223,7 +226,8 @@ func (s *scanner) compute(action string, target value, args []value) value {
 		}
 		return s.transform(target, s.expandHome)
 	case "expand-vars":
-		return s.transform(target, strings.NewReplacer("${HOME}", s.getenv("HOME"), "$HOME", s.getenv("HOME"), "$", unknown).Replace)
+		home := s.getenv("HOME")
+		return s.transform(target, strings.NewReplacer("${HOME}", home, "$HOME", home, "$", unknown).Replace)
 	case "absolute":
 		return s.transform(target, s.absolute)
 	case "parent":
@@ -237,15 +241,16 @@ func (s *scanner) compute(action string, target value, args []value) value {
 				return target
 			}
 		}
-		return matches(target)
+		return globMatches(target)
 	case "names":
-		return matches(literal("*"))
+		return globMatches(literal("*"))
 	case "children":
-		return matches(s.joinPath([]value{s.joinPath(args[:min(1, len(args))], true), literal("*")}, false).as(pathKind))
+		dir := s.joinPath(args[:min(1, len(args))], true)
+		return globMatches(s.joinPath([]value{dir, literal("*")}, false).as(pathKind))
 	case "walk":
 		root := s.joinPath([]value{target, literal("**")}, false)
 		root.glob = true
-		return listOf(listOf(root, matches(literal("*")), matches(literal("*"))))
+		return listOf(listOf(root, globMatches(literal("*")), globMatches(literal("*"))))
 	case "split":
 		if len(target.texts) != 1 || !s.spend(len(target.first())) {
 			return derived(target)
@@ -257,13 +262,15 @@ func (s *scanner) compute(action string, target value, args []value) value {
 	case "shell-words":
 		return listOf(literal("sh"), literal("-c"), target)
 	case "quote":
-		return s.transform(target, func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" })
+		return s.transform(target, func(text string) string {
+			return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+		})
 	case "sprintf":
 		return s.format(target, args[min(1, len(args)):], "%")
 	case "implode":
 		return s.joinWith(s.flatten(args[min(1, len(args)):]).items, target)
 	case "decode":
-		return value{origin: max(concealed, derived(args...).origin)}
+		return value{origin: max(fromHiddenInput, derived(args...).origin)}
 	case "shift":
 		if len(args) == 0 && len(s.ctx.Args) > 0 {
 			next := s.ctx.Args[0]
@@ -283,21 +290,23 @@ func (s *scanner) expandHome(name string) string {
 	return name
 }
 
-func (s *scanner) emitRevealed(args []value) {
-	for _, name := range derived(args...).revealed {
+// emitPrintedEnv records the environment variables that printing args would show.
+func (s *scanner) emitPrintedEnv(args []value) {
+	for _, name := range derived(args...).envTaint {
 		s.add(Call{Role: "print-env", Value: name})
 	}
 }
 
+// open records the access that an fopen-style mode implies.
 func (s *scanner) open(file value, mode string) value {
 	name := file.first()
 	mode, _, _ = strings.Cut(mode, ":") // Ruby puts the encoding after it
 	switch {
 	case strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://"):
 		return s.request("url", []value{file})
-	case among(name, "0 /dev/stdin php://stdin php://input"):
-		return value{origin: concealed}
-	case among(name, "1 2 /dev/stdout /dev/stderr") || strings.HasPrefix(name, "php://"):
+	case oneOf(name, "0 /dev/stdin php://stdin php://input"):
+		return value{origin: fromHiddenInput}
+	case oneOf(name, "1 2 /dev/stdout /dev/stderr") || strings.HasPrefix(name, "php://"):
 	case strings.Contains(mode, "x"):
 		s.emit("create", file)
 	case strings.Contains(mode, "w"):
@@ -310,6 +319,7 @@ func (s *scanner) open(file value, mode string) value {
 	return value{}
 }
 
+// perlOpen handles the two-argument, three-argument and list forms of Perl's open.
 func (s *scanner) perlOpen(args []value) {
 	spec := strings.TrimSpace(at(args, 1).first())
 	rest := strings.TrimLeft(spec, "+<>|")

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Binding strengths of binary operators.
+// The precedence levels of binary operators, from the loosest.
 const (
 	logicLevel = iota + 1
 	comparisonLevel
@@ -48,12 +48,12 @@ func (s *scanner) expression(c *cursor) value {
 		c.next()
 		yes := s.expression(c)
 		c.accept(":")
-		return either(yes, s.expression(c))
+		return join(yes, s.expression(c))
 	case t.is("if") && s.language == python && !t.first && !c.peek(-1).is("else"):
 		c.next()
 		s.binary(c, logicLevel)
 		if !c.peek(0).first && c.accept("else") {
-			return either(v, s.expression(c))
+			return join(v, s.expression(c))
 		}
 	}
 	return v
@@ -73,16 +73,17 @@ func (s *scanner) assign(c *cursor, target token, operator string) value {
 	v := s.expression(c)
 	switch operator {
 	case "=":
-		// An assignment in a deeper block may not happen.
-		if outer, found := s.nesting[target.text]; found && nesting > outer && !declared && len(s.vars[target.text].texts) > 0 && v.kind != listKind {
-			v = either(s.vars[target.text], v)
+		// An assignment in a nested block may not run, so the variable may also keep its old value.
+		outer, found := s.nesting[target.text]
+		if found && nesting > outer && !declared && len(s.vars[target.text].texts) > 0 && v.kind != listKind {
+			v = join(s.vars[target.text], v)
 		} else {
 			s.nesting[target.text] = nesting
 		}
 	case "+=", ".=":
 		v = s.operate("+", s.vars[target.text], v)
 	case "||=":
-		v = either(s.vars[target.text], v)
+		v = join(s.vars[target.text], v)
 	}
 	s.bind(target, v)
 	return v
@@ -95,9 +96,10 @@ func parameters(t token) []token {
 	return []token{t}
 }
 
+// bindCallback binds a callback's parameters to s.callbackArg, and consumes it.
 func (s *scanner) bindCallback(names []token) {
-	given := s.parameter
-	s.parameter = value{}
+	given := s.callbackArg
+	s.callbackArg = value{}
 	if s.language == ruby && given.kind == listKind {
 		s.bindEach(names, given.items)
 	} else {
@@ -115,14 +117,15 @@ func (s *scanner) lambda(names token, c *cursor) value {
 	return s.expression(c)
 }
 
-func (s *scanner) level(t token) int {
+// precedence returns the level of a binary operator, or 0 if t is not one.
+func (s *scanner) precedence(t token) int {
 	switch {
-	case t.first && s.in(python, ruby, awk):
+	case t.first && s.isLanguage(python, ruby, awk):
 	case t.isAny("|| && ?? or and"):
 		return logicLevel
 	case t.isAny("== != === !== < > <= >= =~ !~ ~ in is eq ne"), t.is("not") && s.language == python:
 		return comparisonLevel
-	case t.isAny("+ - <<"), t.is(".") && s.in(perl, php):
+	case t.isAny("+ - <<"), t.is(".") && s.isLanguage(perl, php):
 		return sumLevel
 	case t.isAny("/ % *"):
 		return productLevel
@@ -136,6 +139,7 @@ func startsOperand(t token) bool {
 	return t.kind != endToken && t.kind != operatorToken && !t.is("{") && !t.isAny(keywords)
 }
 
+// binary evaluates operators of at least the given level, by precedence climbing.
 func (s *scanner) binary(c *cursor, lowest int) value {
 	left := s.operand(c)
 	for {
@@ -146,7 +150,7 @@ func (s *scanner) binary(c *cursor, lowest int) value {
 			left = s.operand(c)
 			continue
 		}
-		level := s.level(t)
+		level := s.precedence(t)
 		if level < lowest {
 			return left
 		}
@@ -168,10 +172,10 @@ func (s *scanner) operate(operator string, left, right value) value {
 		if left.first() == "" {
 			return right
 		}
-		if left.kind == nameKind || len(left.texts) == 1 && !strings.ContainsFunc(left.first(), isMarker) {
+		if left.kind == nameKind || len(left.texts) == 1 && !strings.ContainsFunc(left.first(), isPlaceholder) {
 			return left
 		}
-		return either(left, right)
+		return join(left, right)
 	case "&&", "and":
 		return right
 	case "+", ".", "<<":
@@ -212,7 +216,8 @@ func (s *scanner) flatten(values []value) value {
 
 func (s *scanner) operand(c *cursor) value {
 	negated := false
-	for c.peek(0).isAny("await new ! not - \\ & @ typeof void") || c.peek(0).is(":") && s.language == ruby && !c.peek(1).spaced {
+	for c.peek(0).isAny("await new ! not - \\ & @ typeof void") ||
+		c.peek(0).is(":") && s.language == ruby && !c.peek(1).spaced {
 		negated = c.next().isAny("! not - typeof") || negated
 	}
 	v := s.postfix(c, s.primary(c))
@@ -243,11 +248,11 @@ func (s *scanner) primary(c *cursor) value {
 		return literals(strings.Fields(s.interpolate(t).first()))
 	case globToken:
 		if pattern := s.interpolate(t); strings.ContainsAny(pattern.first(), "*?/.") {
-			return matches(pattern)
+			return globMatches(pattern)
 		}
-		return value{origin: concealed}
+		return value{origin: fromHiddenInput}
 	case groupToken:
-		if t.is("{") && s.in(perl, awk) && (len(t.children) < 2 || !t.children[1].is("=>")) {
+		if t.is("{") && s.isLanguage(perl, awk) && (len(t.children) < 2 || !t.children[1].is("=>")) {
 			return s.block(t.children)
 		}
 		items := s.items(t.children)
@@ -261,9 +266,10 @@ func (s *scanner) primary(c *cursor) value {
 	return value{}
 }
 
+// word evaluates an identifier, or a keyword that starts an expression.
 func (s *scanner) word(c *cursor, t token) value {
 	switch {
-	case t.isAny("function fn") && s.in(javascript, php):
+	case t.isAny("function fn") && s.isLanguage(javascript, php):
 		if c.peek(0).kind == wordToken {
 			c.next()
 		}
@@ -289,7 +295,7 @@ func (s *scanner) word(c *cursor, t token) value {
 	if v, found := s.vars[t.text]; found {
 		return v
 	}
-	for _, prefix := range s.opened {
+	for _, prefix := range s.starImports {
 		if s.known[prefix+t.text] != "" {
 			return s.named(prefix + t.text)
 		}
@@ -340,8 +346,9 @@ func (s *scanner) commaList(c *cursor) []value {
 		if s.language == ruby && c.peek(2).is("=>") {
 			c.accept(":")
 		}
-		if name, mark := c.peek(0), c.peek(1); (name.kind == wordToken || name.kind == stringToken) &&
-			(mark.is(":") || mark.is("=") && s.language == python || mark.is("=>") && s.language != javascript) {
+		name, after := c.peek(0), c.peek(1)
+		isKey := after.is(":") || after.is("=") && s.language == python || after.is("=>") && s.language != javascript
+		if isKey && (name.kind == wordToken || name.kind == stringToken) {
 			if key = name.text; name.kind == stringToken {
 				key = s.interpolate(name).first()
 			}

@@ -1,36 +1,44 @@
-// Package inline finds the file, process, network and database calls in short
-// programs, without running them.
+// Package inline finds the file, process, network and database calls in short Python, JavaScript, Ruby, Perl,
+// PHP and awk programs, without running them.
+//
+// It is a small abstract interpreter, shared by all six languages. A lexer (lexer.go, string_literals.go)
+// builds a tree of tokens nested by brackets. The scanner (statements.go, expressions.go, postfix.go) evaluates
+// that tree once, taking every branch and skipping syntax that it does not know. Each abstract value (value.go)
+// is the set of strings that it may hold, with taint that records where it came from. A table (library.go) maps
+// library functions to actions, and calls.go turns those into [Call] values. Fixed limits keep the work linear
+// in the input.
 package inline
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
-// unknown stands for a part of a value that cannot be determined.
+// unknown is the placeholder for a part of a value that cannot be determined. It equals shellparse.Unknown.
 const unknown = "\U00100000"
 
 // Limits that keep the work linear in the input.
 const (
-	maxDepth    = 200
-	maxTokens   = 300_000
-	maxChoices  = 64
-	maxItems    = 256
-	maxValueLen = 1 << 16
-	baseBudget  = 1 << 20
+	maxDepth      = 200
+	maxTokens     = 300_000
+	maxCandidates = 64
+	maxItems      = 256
+	maxValueLen   = 1 << 16
+	baseBudget    = 1 << 20
 )
 
-// pastLimit unwinds the lexer, which has nothing to clean up.
-type pastLimit struct{}
+// limitExceeded is the panic value with which the lexer gives up. Scan recovers from it.
+type limitExceeded struct{}
 
-// Context is what a program learns from its surroundings.
+// Context is the environment in which a program runs.
 type Context struct {
 	Args   []string // without the script's name
 	Getenv func(string) string
 	Dir    string
 }
 
-// Call is one thing that a program does.
+// A Call is one effect of a program.
 type Call struct {
 	// Role is read, load, write, edit, create, delete, delete-tree,
 	// delete-glob, copy, move, link, shell, command, url, send-url,
@@ -51,24 +59,25 @@ const (
 	awk        = "awk"
 )
 
+// A scanner holds the interpreter's state for one program.
 type scanner struct {
-	language  string
-	known     map[string]string
-	ctx       Context
-	calls     []Call
-	vars      map[string]value
-	nesting   map[string]int // how deep each variable was assigned
-	read      map[string]bool
-	opened    []string // modules whose every name was imported
-	routines  []*routine
-	parameter value // what the next callback receives
-	returned  value
-	depth     int
-	budget    int // bytes and tokens left for building values and scanning code again
+	language    string
+	known       map[string]string // library names and their actions
+	ctx         Context
+	calls       []Call
+	vars        map[string]value
+	nesting     map[string]int  // the block depth at which each variable was assigned
+	read        map[string]bool // files read so far: a later write to one is an edit
+	starImports []string        // modules imported with *
+	functions   []*function
+	callbackArg value // the argument that the next callback receives
+	returned    value
+	depth       int
+	budget      int // bytes and tokens left for building values and scanning code again
 }
 
-// Scan lists what code does, in order, except that a callback comes before the
-// call that takes it. An unknown language yields nothing, and code that is too long or too deeply nested ends in eval-unknown.
+// Scan lists what code does, in order, except that a callback comes before the call that takes it. An unknown
+// language yields nothing. If the code is too long or too deeply nested, the last call is eval-unknown.
 func Scan(language, code string, ctx Context) (calls []Call) {
 	known := knownNames(language)
 	if known == nil {
@@ -79,31 +88,27 @@ func Scan(language, code string, ctx Context) (calls []Call) {
 		vars: map[string]value{}, nesting: map[string]int{}, read: map[string]bool{},
 	}
 	defer func() {
-		if cause := recover(); cause == (pastLimit{}) {
+		if cause := recover(); cause == (limitExceeded{}) {
 			calls = append(s.calls, Call{Role: "eval-unknown"})
 		} else if cause != nil {
 			panic(cause)
 		}
 	}()
 	s.block(tokenize(language, code))
-	// A function that nothing was seen to call may still run as a callback.
-	for i := 0; i < len(s.routines); i++ {
-		if r := s.routines[i]; !r.entered || r.skipped {
+	// A function with no visible caller may still run as a callback.
+	for i := 0; i < len(s.functions); i++ {
+		if r := s.functions[i]; !r.entered || r.skipped {
 			s.enter(r, nil)
 		}
 	}
 	return s.calls
 }
 
-func (s *scanner) in(languages ...string) bool {
-	for _, language := range languages {
-		if s.language == language {
-			return true
-		}
-	}
-	return false
+func (s *scanner) isLanguage(languages ...string) bool {
+	return slices.Contains(languages, s.language)
 }
 
+// spend charges cost to the budget, and reports whether any is left.
 func (s *scanner) spend(cost int) bool {
 	s.budget -= cost
 	return s.budget > 0
@@ -114,7 +119,8 @@ func (s *scanner) add(call Call) {
 	s.calls = append(s.calls, call)
 }
 
-// emit records role for each text that target may hold.
+// emit records a call for each string that target may hold. Once the budget is spent, it records only the first
+// string and an unknown one.
 func (s *scanner) emit(role string, target value) {
 	if s.budget <= 0 {
 		s.add(Call{Role: role, Value: target.first()})
@@ -129,13 +135,13 @@ func (s *scanner) emit(role string, target value) {
 		}
 		return
 	}
-	for _, text := range target.choices() {
+	for _, text := range target.candidates() {
 		call := Call{Role: role, Value: text}
 		switch {
 		case target.glob && (role == "delete" || role == "delete-tree"):
 			call.Role = "delete-glob"
 		case target.glob && role != "shell":
-			call.Value = hideWildcards(text)
+			call.Value = wildcardsToUnknown(text)
 		}
 		switch {
 		case role == "read":
@@ -149,29 +155,31 @@ func (s *scanner) emit(role string, target value) {
 	}
 }
 
+// transfer records a copy, move or link. Sets of equal size are paired in order; otherwise every pair is recorded.
 func (s *scanner) transfer(role string, from, to value) {
 	if from.kind == listKind {
 		from = from.element()
 	}
-	sources, targets := from.choices(), to.choices()
+	sources, targets := from.candidates(), to.candidates()
 	for i, source := range sources {
 		paired := targets
 		if len(sources) == len(targets) || s.budget <= 0 {
 			paired = targets[i%len(targets):][:1]
 		}
 		if from.glob {
-			source = hideWildcards(source)
+			source = wildcardsToUnknown(source)
 		}
 		for _, target := range paired {
 			if to.glob {
-				target = hideWildcards(target)
+				target = wildcardsToUnknown(target)
 			}
 			s.add(Call{Role: role, Value: source, To: target})
 		}
 	}
 }
 
-func hideWildcards(glob string) string {
+// wildcardsToUnknown replaces a glob's wildcards with the unknown placeholder.
+func wildcardsToUnknown(glob string) string {
 	return strings.NewReplacer("**/*", unknown, "**", unknown, "*", unknown, "?", unknown).Replace(glob)
 }
 
@@ -179,7 +187,7 @@ func (s *scanner) absolute(name string) string {
 	switch {
 	case path.IsAbs(name):
 		return path.Clean(name)
-	case strings.IndexFunc(name, isMarker) == 0 || len(name)+len(s.ctx.Dir) > maxValueLen:
+	case strings.IndexFunc(name, isPlaceholder) == 0 || len(name)+len(s.ctx.Dir) > maxValueLen:
 		return name
 	}
 	return path.Join(s.workingDir(), name)
@@ -193,16 +201,17 @@ func (s *scanner) workingDir() string {
 }
 
 func (s *scanner) getenv(name string) string {
-	if s.ctx.Getenv == nil || strings.ContainsFunc(name, isMarker) {
+	if s.ctx.Getenv == nil || strings.ContainsFunc(name, isPlaceholder) {
 		return unknown
 	}
 	return s.ctx.Getenv(name)
 }
 
-func isMarker(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
+// isPlaceholder reports whether r is in the private-use plane that shellparse reserves for unknown values.
+func isPlaceholder(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
 
 // among reports whether word is in a list of words separated by spaces.
-func among(word, list string) bool {
+func oneOf(word, list string) bool {
 	for candidate := range strings.SplitSeq(list, " ") {
 		if candidate == word {
 			return true

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// method calls a method of something that is not a known module.
+// method evaluates a method call on a value that is not a known module.
 func (s *scanner) method(receiver value, name string, args []value) value {
 	withReceiver := append([]value{receiver}, args...)
 	withReceiver[0].key = ""
@@ -21,8 +21,8 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 			if verb := s.known["#"+callback.name]; verb != "" && s.language == ruby {
 				s.pathMethod(verb, []value{receiver.element()})
 			}
-		} else if callback.kind == routineKind {
-			s.enter(callback.routine, []value{receiver.element()})
+		} else if callback.kind == functionKind {
+			s.enter(callback.function, []value{receiver.element()})
 		} else if name == "map" {
 			return listOf(callback)
 		}
@@ -39,7 +39,7 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 	case "entries":
 		return listOf(listOf(value{}, derived(receiver)))
 	case "append":
-		// The list is no longer what its literal said.
+		// Update the variable that holds the list.
 		if list := receiver.name; receiver.kind == listKind && list != "" {
 			grown := s.flatten(withReceiver)
 			grown.name = list
@@ -56,7 +56,8 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 	case "format":
 		return s.format(receiver, args, "{")
 	case "slice":
-		if n, err := strconv.Atoi(at(args, 0).first()); err == nil && n >= 0 && len(args) == 1 && receiver.kind == listKind {
+		n, err := strconv.Atoi(at(args, 0).first())
+		if err == nil && n >= 0 && len(args) == 1 && receiver.kind == listKind {
 			return listOf(receiver.items[min(n, len(receiver.items)):]...)
 		}
 		return value{origin: receiver.origin}
@@ -74,9 +75,9 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 func (s *scanner) pathMethod(action string, args []value) value {
 	switch action {
 	case "path-glob":
-		return matches(s.joinPath([]value{args[0], at(args, 1)}, false).as(pathKind))
+		return globMatches(s.joinPath([]value{args[0], at(args, 1)}, false).as(pathKind))
 	case "path-rglob":
-		return matches(s.joinPath([]value{args[0], literal("**"), at(args, 1)}, false).as(pathKind))
+		return globMatches(s.joinPath([]value{args[0], literal("**"), at(args, 1)}, false).as(pathKind))
 	case "link-from":
 		s.transfer("link", at(args, 1), args[0])
 		return value{}

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// cursor walks the tokens of one bracket level.
+// A cursor iterates over the tokens of one bracket level.
 type cursor struct {
 	tokens []token
 	pos    int
@@ -34,14 +34,15 @@ func (c *cursor) accept(text string) bool {
 
 func (c *cursor) done() bool { return c.pos >= len(c.tokens) }
 
-// routine is a function that the program defines.
-type routine struct {
-	parameters, body         []token
-	entered, active, skipped bool
+// A function is one that the scanned program defines.
+type function struct {
+	parameters, body []token
+	entered          bool // its body has been scanned
+	active           bool // it is being scanned, so a further call is recursive
+	skipped          bool // a call was not followed, for lack of budget
 }
 
-// block evaluates statements, passing over whatever it does not understand,
-// and returns the last value.
+// block evaluates a list of statements and returns the value of the last. It skips tokens that it does not understand.
 func (s *scanner) block(tokens []token) value {
 	s.spend(len(tokens))
 	s.depth++
@@ -65,7 +66,7 @@ func (s *scanner) statement(c *cursor) value {
 		s.pythonImport(c)
 	case t.is("import") && s.language == javascript && !c.peek(1).isAny("( ."):
 		s.javascriptImport(c)
-	case t.isAny("use no") && s.in(perl, php):
+	case t.isAny("use no") && s.isLanguage(perl, php):
 		for !c.done() && !c.next().is(";") {
 		}
 	case t.isAny("for foreach"):
@@ -82,10 +83,10 @@ func (s *scanner) statement(c *cursor) value {
 		c.next()
 		v := s.expression(c)
 		if len(s.returned.texts) > 0 {
-			v = either(s.returned, v)
+			v = join(s.returned, v)
 		}
 		s.returned = v
-	case t.is("if") && s.in(python, javascript):
+	case t.is("if") && s.isLanguage(python, javascript):
 		c.next()
 		s.narrow(c)
 	case t.isAny("print printf") && s.language == awk:
@@ -93,7 +94,7 @@ func (s *scanner) statement(c *cursor) value {
 	case t.is("{") && !c.peek(1).is("="):
 		return s.block(c.next().children)
 	default:
-		if s.in(python, ruby) && s.parallelAssignment(c) {
+		if s.isLanguage(python, ruby) && s.parallelAssignment(c) {
 			break
 		}
 		v := s.expression(c)
@@ -105,7 +106,7 @@ func (s *scanner) statement(c *cursor) value {
 	return value{}
 }
 
-// narrow turns a loop over * into one over *.log at `if name.endswith(".log")`.
+// narrow refines a glob by the condition of an if: `if name.endswith(".log")` turns * into *.log.
 func (s *scanner) narrow(c *cursor) {
 	test := &cursor{tokens: c.peek(0).children}
 	if s.language == python {
@@ -117,6 +118,7 @@ func (s *scanner) narrow(c *cursor) {
 	}
 }
 
+// narrowed applies an endswith call with a literal argument to a glob. Any other call leaves it unchanged.
 func (s *scanner) narrowed(files value, method, args token) value {
 	if !method.isAny("endswith endsWith") || len(args.children) != 1 || len(args.children[0].children) != 1 {
 		return files
@@ -129,6 +131,7 @@ func (s *scanner) narrowed(files value, method, args token) value {
 	})
 }
 
+// parallelAssignment evaluates `a, b = x, y`, and reports whether the statement has that form.
 func (s *scanner) parallelAssignment(c *cursor) bool {
 	n := 1
 	for n < 16 && c.peek(n).is(",") && c.peek(n+1).kind == wordToken {
@@ -169,10 +172,12 @@ func (s *scanner) bind(target token, v value) {
 	}
 }
 
+// bindEach assigns values to a list of names, which may have defaults and a rest parameter.
 func (s *scanner) bindEach(names []token, values []value) {
 	for i, name := range splitCommas(names) {
 		v := argument(values, i, name[0].text)
-		if equals := slices.IndexFunc(name, func(t token) bool { return t.is("=") }); equals > 0 && i >= len(values) && v.key == "" {
+		equals := slices.IndexFunc(name, func(t token) bool { return t.is("=") })
+		if equals > 0 && i >= len(values) && v.key == "" {
 			v = s.block(name[equals+1:])
 		}
 		if len(name) > 1 && name[0].isAny("* ...") {
@@ -196,7 +201,7 @@ func splitCommas(tokens []token) [][]token {
 	return pieces
 }
 
-// loop binds a loop's variable to every value that it takes.
+// loop binds a loop's variable to the join of all elements. The body is then scanned once, as ordinary statements.
 func (s *scanner) loop(c *cursor) {
 	c.next()
 	c.accept("await")
@@ -208,7 +213,7 @@ func (s *scanner) loop(c *cursor) {
 			name = c.next()
 		}
 		s.bind(name, s.flatten(s.items(c.next().children)).element())
-	case s.in(python, ruby):
+	case s.isLanguage(python, ruby):
 		start := c.pos
 		for !c.done() && !c.peek(0).is("in") {
 			c.next()
@@ -232,7 +237,7 @@ func (s *scanner) loop(c *cursor) {
 	}
 }
 
-// trailingLoop reads Perl's `statement for list`.
+// trailingLoop evaluates Perl's `statement for list`, and reports whether the statement has that form.
 func (s *scanner) trailingLoop(c *cursor) bool {
 	loop, n := 0, 0
 	for ; c.peek(n).kind != endToken && !c.peek(n).is(";"); n++ {
@@ -277,8 +282,8 @@ func (s *scanner) pythonImport(c *cursor) {
 		if c.accept("as") {
 			alias = c.next().text
 		}
-		if name == "*" && len(s.opened) < maxChoices {
-			s.opened = append(s.opened, prefix)
+		if name == "*" && len(s.starImports) < maxCandidates {
+			s.starImports = append(s.starImports, prefix)
 		}
 		s.vars[alias] = s.named(prefix + name)
 	}
@@ -301,7 +306,7 @@ func (s *scanner) javascriptImport(c *cursor) {
 
 func (s *scanner) module(name string) value {
 	name = strings.TrimSuffix(strings.TrimPrefix(name, "node:"), "/promises")
-	if among(name, "fs-extra graceful-fs") {
+	if oneOf(name, "fs-extra graceful-fs") {
 		name = "fs"
 	}
 	return value{kind: nameKind, name: name}
@@ -325,26 +330,27 @@ func (s *scanner) pythonFunction(c *cursor) {
 	}
 }
 
+// define returns a function value. If the budget is spent, it scans the body at once instead.
 func (s *scanner) define(parameters, body []token) value {
-	r := &routine{parameters: parameters, body: body}
+	r := &function{parameters: parameters, body: body}
 	if s.budget <= 0 {
 		s.enter(r, nil)
 		return value{}
 	}
-	s.routines = append(s.routines, r)
-	return value{kind: routineKind, routine: r}
+	s.functions = append(s.functions, r)
+	return value{kind: functionKind, function: r}
 }
 
 // enter scans a function's body with its parameters bound to args.
-func (s *scanner) enter(r *routine, args []value) value {
+func (s *scanner) enter(r *function, args []value) value {
 	if r.active || r.entered && args != nil && s.budget <= 0 {
 		r.skipped = r.skipped || !r.active
 		return value{}
 	}
 	shadowed := map[string]value{}
-	for _, parameter := range r.parameters {
-		if v, found := s.vars[parameter.text]; found {
-			shadowed[parameter.text] = v
+	for _, name := range r.parameters {
+		if v, found := s.vars[name.text]; found {
+			shadowed[name.text] = v
 		}
 	}
 	r.entered, r.active = true, true
@@ -360,6 +366,7 @@ func (s *scanner) enter(r *routine, args []value) value {
 	return s.returned
 }
 
+// awkPrint evaluates print or printf, with its redirection or pipe.
 func (s *scanner) awkPrint(c *cursor) {
 	formatted := c.next().is("printf")
 	start := c.pos
@@ -371,20 +378,20 @@ func (s *scanner) awkPrint(c *cursor) {
 	if formatted && len(args) > 0 {
 		printed = s.format(args[0], args[1:], "%")
 	}
-	s.emitRevealed(args)
+	s.emitPrintedEnv(args)
 	if !c.peek(0).isAny("> >> | |&") {
 		return
 	}
 	operator, target := c.next(), s.binary(c, sumLevel)
 	switch {
-	case operator.isAny("| |&") && among(target.first(), "sh bash zsh dash /bin/sh /bin/bash"):
+	case operator.isAny("| |&") && oneOf(target.first(), "sh bash zsh dash /bin/sh /bin/bash"):
 		if len(args) == 0 {
 			printed = value{}
 		}
 		s.emit("shell", printed)
 	case operator.isAny("| |&"):
 		s.emit("shell", target)
-	case among(target.first(), "/dev/stderr /dev/stdout /dev/null"):
+	case oneOf(target.first(), "/dev/stderr /dev/stdout /dev/null"):
 	case operator.is(">"):
 		s.emit("write", target)
 	default:

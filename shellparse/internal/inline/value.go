@@ -8,35 +8,36 @@ import (
 type valueKind uint8
 
 const (
-	opaqueKind valueKind = iota
+	unknownKind valueKind = iota
 	textKind
 	pathKind         // pathlib.Path, Pathname, Bun.file
 	listKind         // also a record, whose items have keys
 	nameKind         // a module, function or constant, not yet looked up
 	environKind      // the whole environment
 	variableNameKind // each name in the environment in turn
-	routineKind      // a function that the program defines
+	functionKind     // a function that the program defines
 )
 
-// origin says where data came from; a greater one is less trusted.
+// An origin is the taint that says where data came from. Greater values are less trusted.
 type origin uint8
 
 const (
-	written origin = iota
-	concealed
-	downloaded
+	fromSource      origin = iota // the program's own text
+	fromHiddenInput               // standard input, or the result of decoding
+	fromNetwork
 )
 
+// A value is an abstract value. The zero value is completely unknown.
 type value struct {
 	kind     valueKind
-	texts    []string // each text that it may hold
+	texts    []string // the strings that it may hold; none means unknown
 	glob     bool     // texts are patterns for the files it may name
 	items    []value
 	key      string // its name as an argument or a record's field
 	name     string // of a nameKind, or of the variable that holds a list
-	routine  *routine
+	function *function
 	origin   origin
-	revealed []string // environment variables that printing it would show
+	envTaint []string // environment variables that printing it would show
 }
 
 func literal(text string) value { return value{kind: textKind, texts: []string{text}} }
@@ -58,50 +59,51 @@ func literals(texts []string) value {
 	return listOf(items...)
 }
 
-// derived is an undetermined value computed from sources.
+// derived returns an unknown value that carries the taint of sources.
 func derived(sources ...value) value {
 	var v value
 	for _, source := range sources {
 		v.origin = max(v.origin, source.origin)
-		for _, name := range source.revealed {
-			if len(v.revealed) < maxChoices && !slices.Contains(v.revealed, name) {
-				v.revealed = append(v.revealed, name)
+		for _, name := range source.envTaint {
+			if len(v.envTaint) < maxCandidates && !slices.Contains(v.envTaint, name) {
+				v.envTaint = append(v.envTaint, name)
 			}
 		}
 	}
 	return v
 }
 
-func (v value) choices() []string {
+// candidates returns the strings that v may hold. There is always at least one.
+func (v value) candidates() []string {
 	if len(v.texts) == 0 {
 		return []string{unknown}
 	}
 	return v.texts
 }
 
-func (v value) first() string { return v.choices()[0] }
+func (v value) first() string { return v.candidates()[0] }
 
 func (v value) as(kind valueKind) value {
 	v.kind = kind
 	return v
 }
 
-// either is a value that may be any of options.
-func either(options ...value) value {
+// join returns a value that may be any of options. Past maxCandidates, the other strings widen to unknown.
+func join(options ...value) value {
 	if len(options) == 1 {
 		return options[0]
 	}
 	v := derived(options...)
 	if len(options) > 0 && options[0].kind == listKind {
-		return eitherList(options)
+		return joinLists(options)
 	}
 	for _, option := range options {
 		v.glob = v.glob || option.glob
 		if option.kind == textKind || option.kind == pathKind {
 			v.kind = max(v.kind, option.kind)
 		}
-		for _, text := range option.choices() {
-			if len(v.texts) >= maxChoices {
+		for _, text := range option.candidates() {
+			if len(v.texts) >= maxCandidates {
 				text = unknown
 			}
 			if !slices.Contains(v.texts, text) {
@@ -112,11 +114,11 @@ func either(options ...value) value {
 	return v
 }
 
-// eitherList merges lists position by position.
-func eitherList(options []value) value {
+// joinLists joins lists element by element.
+func joinLists(options []value) value {
 	var columns []value
 	for i, head := range options[0].items {
-		if i == maxChoices {
+		if i == maxCandidates {
 			break
 		}
 		var column []value
@@ -127,24 +129,25 @@ func eitherList(options []value) value {
 			}
 			column = append(column, cell)
 		}
-		merged := either(column...)
+		merged := join(column...)
 		merged.key = head.key
 		columns = append(columns, merged)
 	}
 	return listOf(columns...)
 }
 
-// element is what a loop over v sees.
+// element returns the value of the variable in a loop over v.
 func (v value) element() value {
 	switch v.kind {
 	case listKind:
-		return either(v.items...)
+		return join(v.items...)
 	case environKind:
 		return value{kind: variableNameKind}
 	}
 	return derived(v)
 }
 
+// at returns values[i], or an unknown value if there is none.
 func at(values []value, i int) value {
 	if i < 0 || i >= len(values) {
 		return value{}
@@ -155,11 +158,11 @@ func at(values []value, i int) value {
 // option finds a named argument, or a field of a record among args.
 func option(args []value, keys string) (value, bool) {
 	for _, arg := range args {
-		if arg.key != "" && among(arg.key, keys) {
+		if arg.key != "" && oneOf(arg.key, keys) {
 			return arg, true
 		}
 		for _, field := range arg.items {
-			if field.key != "" && among(field.key, keys) {
+			if field.key != "" && oneOf(field.key, keys) {
 				return field, true
 			}
 		}
@@ -167,12 +170,13 @@ func option(args []value, keys string) (value, bool) {
 	return value{}, false
 }
 
+// enabled reports whether a named argument is present and not false.
 func enabled(args []value, key string) bool {
 	v, found := option(args, key)
-	return found && !among(v.name, "false False None") && v.first() != "0"
+	return found && !oneOf(v.name, "false False None") && v.first() != "0"
 }
 
-// argument is the i-th argument, or else the one named by any of keys.
+// argument returns the i-th argument, or else the one named by any of keys.
 func argument(args []value, i int, keys string) value {
 	if i < len(args) && args[i].key == "" {
 		return args[i]
@@ -185,18 +189,18 @@ func positional(args []value) []value {
 	return slices.DeleteFunc(slices.Clone(args), func(v value) bool { return v.key != "" })
 }
 
-// combine applies join to each pair of texts that a and b may hold.
-func (s *scanner) combine(a, b value, join func(a, b string) string) value {
+// combine applies op to each pair of strings that a and b may hold.
+func (s *scanner) combine(a, b value, op func(a, b string) string) value {
 	v := derived(a, b)
 	v.kind, v.glob = textKind, a.glob || b.glob
-	for _, left := range a.choices() {
-		for _, right := range b.choices() {
+	for _, left := range a.candidates() {
+		for _, right := range b.candidates() {
 			size := len(left) + len(right)
-			if len(v.texts) >= maxChoices || size > maxValueLen || size > 256 && !s.spend(size) {
+			if len(v.texts) >= maxCandidates || size > maxValueLen || size > 256 && !s.spend(size) {
 				v.texts = append(v.texts, unknown)
 				return v
 			}
-			v.texts = append(v.texts, join(left, right))
+			v.texts = append(v.texts, op(left, right))
 		}
 	}
 	return v
@@ -213,7 +217,7 @@ func (s *scanner) transform(v value, change func(string) string) value {
 	return s.combine(v, literal(""), func(text, _ string) string { return change(text) }).as(v.kind)
 }
 
-// joinPath joins parts; with restart, an absolute part discards those before it.
+// joinPath joins path elements. With restart, an absolute element discards those before it.
 func (s *scanner) joinPath(parts []value, restart bool) value {
 	if len(parts) == 0 {
 		return literal(".")
@@ -241,10 +245,10 @@ func (s *scanner) joinWith(items []value, separator value) value {
 	return joined
 }
 
-// format fills the placeholders that start with open: %s and its kin, or {name}.
+// format fills in a template whose fields start with open: printf verbs such as %s, or {name}.
 func (s *scanner) format(template value, args []value, open string) value {
 	filled, rest := literal(""), template.first()
-	for n := 0; n < maxChoices && s.spend(len(rest)); n++ {
+	for n := 0; n < maxCandidates && s.spend(len(rest)); n++ {
 		before, after, found := strings.Cut(rest, open)
 		end := strings.IndexAny(after, "sdrfiqx%")
 		if open == "{" {

@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// vague reports whether text stands for something that is known only when make
-// runs: an undetermined part, a command's output or a wildcard's matches.
-func vague(text string) bool {
-	return undetermined(text) || strings.Contains(text, "$(") || strings.Contains(text, "*")
+// isDynamic reports whether text depends on something that is known only when make runs: an unknown value, a
+// command's output or a wildcard's matches.
+func isDynamic(text string) bool {
+	return hasUnknown(text) || strings.Contains(text, "$(") || strings.Contains(text, "*")
 }
 
-// referenceLength measures the $… that text starts with.
+// referenceLength returns the length of the $… reference that text starts with.
 func referenceLength(text string) int {
 	if len(text) < 2 || text[1] != '(' && text[1] != '{' {
 		return min(2, len(text))
@@ -50,7 +50,8 @@ func splitArguments(text string, limit int) []string {
 	return append(args, text[start:])
 }
 
-func (r *reader) expand(text string) string {
+// expand replaces the variable references and function calls in text.
+func (r *evaluator) expand(text string) string {
 	defer func() { r.depth-- }()
 	if !r.descend() || !r.spend(len(text)) {
 		return unknown
@@ -82,7 +83,7 @@ func (r *reader) expand(text string) string {
 	}
 }
 
-func (r *reader) reference(inside string) string {
+func (r *evaluator) reference(inside string) string {
 	if i := indexOutside(inside, " \t"); i > 0 && indexOutside(inside[:i], ":") < 0 {
 		return r.function(inside[:i], strings.TrimLeft(inside[i:], " \t"))
 	}
@@ -97,7 +98,7 @@ func (r *reader) reference(inside string) string {
 	return r.apply("patsubst", []string{from, to, r.value(name)})
 }
 
-func (r *reader) lookup(name string) (variable, bool) {
+func (r *evaluator) lookup(name string) (variable, bool) {
 	if v, found := r.vars[name]; found {
 		return v, true
 	}
@@ -118,11 +119,14 @@ func (r *reader) lookup(name string) (variable, bool) {
 			return variable{text: text, expanded: true}, true
 		}
 	}
-	text, found := map[string]string{"RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "AS": "as", "LD": "ld", "CPP": "cc -E"}[name]
+	defaults := map[string]string{
+		"RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "AS": "as", "LD": "ld", "CPP": "cc -E",
+	}
+	text, found := defaults[name]
 	return variable{text: text}, found
 }
 
-func (r *reader) value(name string) string {
+func (r *evaluator) value(name string) string {
 	if len(name) == 2 && strings.Contains("@<^*?+", name[:1]) {
 		switch name[1] {
 		case 'D':
@@ -133,7 +137,7 @@ func (r *reader) value(name string) string {
 	}
 	v, _ := r.lookup(name)
 	switch {
-	case undetermined(name) || r.expanding[name]:
+	case hasUnknown(name) || r.expanding[name]:
 		return unknown
 	case v.expanded:
 		return v.text
@@ -143,8 +147,9 @@ func (r *reader) value(name string) string {
 	return r.expand(v.text)
 }
 
-func (r *reader) shell(command string) string {
-	// Even make -n runs it, to print the recipe that holds it.
+// shell records the command of $(shell …). Its output is left as a command substitution, for the shell analysis.
+func (r *evaluator) shell(command string) string {
+	// The command runs even under make -n.
 	r.recipes = append(r.recipes, Recipe{Line: command, Always: true})
 	if command == "pwd" && r.Dir != "" {
 		return r.Dir
@@ -155,8 +160,9 @@ func (r *reader) shell(command string) string {
 	return "$(" + command + ")"
 }
 
-// function evaluates the functions that choose which arguments to expand.
-func (r *reader) function(name, text string) string {
+// function evaluates a function call. It handles the functions that expand their arguments lazily, and leaves
+// the rest to apply.
+func (r *evaluator) function(name, text string) string {
 	limit := 1
 	switch name {
 	case "call", "or", "and":
@@ -173,7 +179,7 @@ func (r *reader) function(name, text string) string {
 	switch name {
 	case "if":
 		switch condition := strings.TrimSpace(r.expand(args[0])); {
-		case vague(condition):
+		case isDynamic(condition):
 			then, otherwise := r.expand(args[1]), r.expand(args[2])
 			if then == "" || otherwise == "" || then == otherwise {
 				return max(then, otherwise)
@@ -225,7 +231,7 @@ func words(text string) []string {
 	return list
 }
 
-func (r *reader) eachWord(text string, change func(string) string) string {
+func (r *evaluator) eachWord(text string, change func(string) string) string {
 	var changed []string
 	for _, word := range words(text) {
 		if word = change(word); !r.spend(len(word)) {
@@ -237,7 +243,8 @@ func (r *reader) eachWord(text string, change func(string) string) string {
 	return strings.Join(changed, " ")
 }
 
-func (r *reader) apply(name string, args []string) string {
+// apply evaluates a function whose arguments are already expanded.
+func (r *evaluator) apply(name string, args []string) string {
 	first, last := args[0], args[len(args)-1]
 	switch name {
 	case "shell":
@@ -266,11 +273,11 @@ func (r *reader) apply(name string, args []string) string {
 		if strings.Contains(last, first) {
 			return first
 		}
-		if !vague(first + last) {
+		if !isDynamic(first + last) {
 			return ""
 		}
 	case "firstword", "lastword", "word", "wordlist", "words":
-		return pick(name, args)
+		return selectWords(name, args)
 	case "addprefix":
 		return r.eachWord(last, func(word string) string { return first + word })
 	case "addsuffix":
@@ -281,7 +288,8 @@ func (r *reader) apply(name string, args []string) string {
 	return unknown
 }
 
-func pick(name string, args []string) string {
+// selectWords evaluates firstword, lastword, word, wordlist and words.
+func selectWords(name string, args []string) string {
 	list := words(args[len(args)-1])
 	from, _ := strconv.Atoi(strings.TrimSpace(args[0]))
 	to := from
@@ -294,7 +302,7 @@ func pick(name string, args []string) string {
 		to, _ = strconv.Atoi(strings.TrimSpace(args[1]))
 	}
 	switch to = min(to, len(list)); {
-	case vague(strings.Join(args, "")):
+	case isDynamic(strings.Join(args, "")):
 		return unknown
 	case name == "words":
 		return strconv.Itoa(len(list))
@@ -304,8 +312,10 @@ func pick(name string, args []string) string {
 	return strings.Join(list[from-1:to], " ")
 }
 
-func (r *reader) changeWord(name string, args []string, word string) string {
-	if !r.spend(len(args[0])*(len(args)-1)) || strings.Contains(word, "$(") || undetermined(path.Base(word)) && name != "abspath" {
+// changeWord applies to one word a function that works word by word.
+func (r *evaluator) changeWord(name string, args []string, word string) string {
+	if !r.spend(len(args[0])*(len(args)-1)) || strings.Contains(word, "$(") ||
+		hasUnknown(path.Base(word)) && name != "abspath" {
 		return unknown
 	}
 	dir, file := path.Split(word)
@@ -315,7 +325,7 @@ func (r *reader) changeWord(name string, args []string, word string) string {
 			return strings.Replace(strings.TrimSpace(args[1]), "%", stem, 1)
 		}
 	case "filter", "filter-out":
-		if name == "filter" && vague(args[0]) {
+		if name == "filter" && isDynamic(args[0]) {
 			return unknown
 		}
 		matched := slices.ContainsFunc(words(args[0]), func(pattern string) bool {
@@ -337,7 +347,7 @@ func (r *reader) changeWord(name string, args []string, word string) string {
 	case "suffix":
 		return path.Ext(word)
 	case "abspath", "realpath":
-		if !path.IsAbs(word) && !undetermined(word) {
+		if !path.IsAbs(word) && !hasUnknown(word) {
 			return path.Join(r.Dir, word)
 		}
 	}

@@ -34,7 +34,7 @@ func JustRecipes(text string, args []string) []Recipe {
 		name, value, _ := strings.Cut(args[0], "=")
 		overrides[name] = value
 	}
-	j.parse(clean(text), overrides)
+	j.parse(normalize(text), overrides)
 	if len(args) == 0 {
 		args = []string{j.goal}
 	}
@@ -115,7 +115,7 @@ func (j *justfile) parse(text string, overrides map[string]string) {
 			}
 		default:
 			name = strings.TrimPrefix(head[0], "@")
-			if current = j.recipes[name]; current == nil { // each system may have its own version
+			if current = j.recipes[name]; current == nil { // merge the variants for different systems
 				current = &justRecipe{parameters: head[1:], script: strings.Contains(attributes, "script")}
 			}
 			current.dependencies = append(current.dependencies, justFields(right)...)
@@ -127,7 +127,7 @@ func (j *justfile) parse(text string, overrides map[string]string) {
 	}
 }
 
-// evaluate knows strings, variables, backticks, + and /.
+// evaluate supports strings, variables, backticks, + and /, and a few functions. Anything else is unknown.
 func (j *justfile) evaluate(expression string, vars map[string]string) string {
 	var out strings.Builder
 	for more := true; more; {
@@ -167,7 +167,7 @@ func (j *justfile) evaluate(expression string, vars map[string]string) string {
 	return out.String()
 }
 
-// run adds a recipe's lines and returns the arguments that it did not take.
+// run adds the lines of a recipe and its dependencies, and returns the arguments that it did not consume.
 func (j *justfile) run(name string, args []string, depth int) []string {
 	if target, found := j.aliases[name]; found {
 		name = target
@@ -217,6 +217,7 @@ func (j *justfile) run(name string, args []string, depth int) []string {
 	return args
 }
 
+// addLines fills in the {{…}} interpolations of a recipe's body, and records its lines.
 func (j *justfile) addLines(name string, recipe *justRecipe, vars map[string]string) {
 	var lines []string
 	for _, rest := range recipe.lines {
@@ -238,7 +239,7 @@ func (j *justfile) addLines(name string, recipe *justRecipe, vars map[string]str
 	}
 	shebang := len(lines) > 0 && strings.HasPrefix(lines[0], "#!")
 	switch {
-	case shebang && !namesShell(lines[0]):
+	case shebang && !isShellShebang(lines[0]):
 	case shebang || recipe.script:
 		j.found = append(j.found, Recipe{Target: name, Line: strings.Join(lines, "\n")})
 	default:
@@ -248,7 +249,7 @@ func (j *justfile) addLines(name string, recipe *justRecipe, vars map[string]str
 	}
 }
 
-func namesShell(shebang string) bool {
+func isShellShebang(shebang string) bool {
 	for word := range strings.FieldsSeq(shebang) {
 		switch path.Base(word) {
 		case "sh", "bash", "zsh", "dash", "ksh":

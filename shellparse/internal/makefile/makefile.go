@@ -1,5 +1,9 @@
-// Package makefile finds the shell lines that make or just could run, by
-// reading their files.
+// Package makefile finds the shell lines that make or just could run, without running either.
+//
+// For GNU make, parse.go reads variables, conditionals and rules, expand.go evaluates references and functions,
+// and this file walks the targets' prerequisites. Every target is assumed to be out of date. A value that is
+// known only at run time becomes a placeholder, and a conditional on such a value takes both branches. just.go
+// does the same for justfiles. A budget bounds the work on any input.
 package makefile
 
 import (
@@ -8,10 +12,10 @@ import (
 	"strings"
 )
 
-// unknown stands for a part of a value that cannot be determined.
+// unknown is the placeholder for a part of a value that cannot be determined. It equals shellparse.Unknown.
 const unknown = "\U00100000"
 
-// TooMuch is the last line of recipes that are too large or deep to follow.
+// TooMuch is the last line of the result when the file is too large or too deeply nested to analyse.
 const TooMuch = unknown + " # past a limit"
 
 const (
@@ -22,7 +26,7 @@ const (
 
 // Input describes one run of make.
 type Input struct {
-	File    string // as Read takes it; relative names are joined to Dir
+	File    string // the makefile; a relative name is joined to Dir and passed to Read
 	Targets []string
 	Vars    map[string]string // set on the command line
 	Getenv  func(string) (string, bool)
@@ -30,7 +34,7 @@ type Input struct {
 	Read    func(path string) (string, bool)
 }
 
-// Recipe is a line for the shell.
+// A Recipe is one command line that the shell would run.
 type Recipe struct {
 	Target, Line string
 	Always       bool // it runs even under make -n
@@ -38,8 +42,8 @@ type Recipe struct {
 
 type variable struct {
 	text     string
-	expanded bool
-	override bool
+	expanded bool // text is final, as with :=
+	override bool // set on the command line or with override
 }
 
 type rule struct {
@@ -50,17 +54,18 @@ type rule struct {
 	lines         *[]string // shared by the targets of one rule
 }
 
-type reader struct {
+// An evaluator holds the state of one run of make.
+type evaluator struct {
 	Input
 	vars      map[string]variable
-	scoped    map[string][]assignment // by target or pattern
+	scoped    map[string][]assignment // target-specific variables, by target; those of patterns are under "%"
 	rules     map[string][]rule
 	patterns  []rule
-	goal      string
+	goal      string // the default target
 	recipes   []Recipe
 	visited   map[string]bool
 	included  []string
-	expanding map[string]bool
+	expanding map[string]bool // variables being expanded and, prefixed with "%", pattern rules in use
 	depth     int
 	budget    int
 }
@@ -68,7 +73,7 @@ type reader struct {
 // Recipes lists the lines that GNU make could run, prerequisites first. If the
 // file is too large or deep to follow, the last line is [TooMuch].
 func Recipes(in Input) []Recipe {
-	r := &reader{
+	r := &evaluator{
 		Input: in, budget: budget, vars: map[string]variable{}, scoped: map[string][]assignment{},
 		rules: map[string][]rule{}, visited: map[string]bool{}, expanding: map[string]bool{},
 	}
@@ -101,39 +106,42 @@ func Recipes(in Input) []Recipe {
 	return r.recipes
 }
 
-func (r *reader) spend(cost int) bool {
+// spend charges cost to the budget, and reports whether any is left.
+func (r *evaluator) spend(cost int) bool {
 	r.budget -= cost + 1
 	return r.budget > 0
 }
 
 // descend enters one level of recursion; the caller leaves it with r.depth--.
-func (r *reader) descend() bool {
+func (r *evaluator) descend() bool {
 	if r.depth++; r.depth > 4*maxDepth {
 		r.budget = 0
 	}
 	return r.spend(16)
 }
 
-func (r *reader) read(name string) (string, bool) {
-	if r.Read == nil || undetermined(name) {
+func (r *evaluator) read(name string) (string, bool) {
+	if r.Read == nil || hasUnknown(name) {
 		return "", false
 	}
 	if !path.IsAbs(name) {
 		name = path.Join(r.Dir, name)
 	}
 	text, found := r.Read(name)
-	return clean(text), found && r.spend(len(text))
+	return normalize(text), found && r.spend(len(text))
 }
 
-func clean(text string) string {
+// normalize removes a byte order mark and converts CRLF line ends.
+func normalize(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
 }
 
-func undetermined(text string) bool {
+// hasUnknown reports whether text contains a placeholder for an unknown value.
+func hasUnknown(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD })
 }
 
-func (r *reader) include(name string) {
+func (r *evaluator) include(name string) {
 	r.included = append(r.included, name)
 	if text, found := r.read(name); found && r.depth < maxDepth {
 		r.spend(4096)
@@ -143,7 +151,7 @@ func (r *reader) include(name string) {
 	}
 }
 
-// match returns what % in pattern stands for in word.
+// match returns the part of word that the % in pattern matches.
 func match(pattern, word string) (stem string, found bool) {
 	prefix, suffix, wild := strings.Cut(pattern, "%")
 	if !wild {
@@ -163,7 +171,9 @@ func withStem(patterns []string, stem string) []string {
 	return words
 }
 
-func (r *reader) rulesFor(target string) []rule {
+// rulesFor returns the rules that may build a target. If none of its own has a recipe, that includes every
+// matching pattern rule, since the choice between them depends on which files exist.
+func (r *evaluator) rulesFor(target string) []rule {
 	rules := r.rules[target]
 	if slices.ContainsFunc(rules, func(candidate rule) bool { return len(*candidate.lines) > 0 }) {
 		return rules
@@ -201,7 +211,8 @@ func (r *reader) rulesFor(target string) []rule {
 	return append(specific, rules...)
 }
 
-func (r *reader) build(target string) {
+// build adds the recipes of a target's prerequisites, and then its own.
+func (r *evaluator) build(target string) {
 	target = strings.TrimPrefix(target, "./")
 	defer func() { r.depth-- }()
 	if !r.descend() || r.visited[target] {
@@ -216,7 +227,7 @@ func (r *reader) build(target string) {
 	var all []string
 	for _, current := range rules {
 		all = append(all, current.prerequisites...)
-		// A pattern rule is used once in a chain.
+		// make uses a pattern rule at most once in a chain.
 		r.expanding["%"+current.target] = true
 		for _, prerequisite := range slices.Concat(current.prerequisites, current.orderOnly) {
 			r.build(prerequisite)
@@ -225,12 +236,12 @@ func (r *reader) build(target string) {
 	}
 	for _, current := range rules {
 		if len(*current.lines) > 0 && r.spend(len(all)) {
-			r.run(target, current, all)
+			r.addRecipe(target, current, all)
 		}
 	}
 }
 
-func (r *reader) scopedTo(target string) []assignment {
+func (r *evaluator) scopedTo(target string) []assignment {
 	var assignments []assignment
 	for _, a := range r.scoped["%"] {
 		if _, found := match(a.scope, target); r.spend(1) && found {
@@ -241,7 +252,7 @@ func (r *reader) scopedTo(target string) []assignment {
 }
 
 // shadow sets a variable until the returned function is called.
-func (r *reader) shadow(name string, v variable) func() {
+func (r *evaluator) shadow(name string, v variable) func() {
 	old, existed := r.vars[name]
 	if v != (variable{}) {
 		r.vars[name] = v
@@ -253,7 +264,9 @@ func (r *reader) shadow(name string, v variable) func() {
 	}
 }
 
-func (r *reader) run(target string, current rule, all []string) {
+// addRecipe sets the automatic variables and expands a rule's recipe. all holds the prerequisites of all its
+// target's rules.
+func (r *evaluator) addRecipe(target string, current rule, all []string) {
 	seen := map[string]bool{}
 	var unique []string
 	for _, name := range slices.Concat(current.prerequisites, all) {

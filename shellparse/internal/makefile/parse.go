@@ -9,7 +9,7 @@ type assignment struct {
 	override                    bool
 }
 
-// truth is the state of one conditional.
+// A truth is a three-valued boolean, ordered so that min is "and" and max is "or".
 type truth uint8
 
 const (
@@ -18,6 +18,7 @@ const (
 	yes
 )
 
+// A conditional is an open ifeq or ifdef: whether its current branch holds, and whether any branch so far did.
 type conditional struct{ current, taken truth }
 
 // logicalLines splits text at the newlines that no backslash continues.
@@ -41,7 +42,8 @@ func indexOutside(text, set string) int {
 		switch {
 		case text[i] == '$':
 			i += referenceLength(text[i:]) - 1
-		case text[i] == '\\' && strings.HasPrefix(text[i+1:], "#"), text[i] == '\\' && strings.HasPrefix(text[i+1:], ":"):
+		case text[i] == '\\' && strings.HasPrefix(text[i+1:], "#"),
+			text[i] == '\\' && strings.HasPrefix(text[i+1:], ":"):
 			i++
 		case strings.IndexByte(set, text[i]) >= 0:
 			return i
@@ -73,7 +75,8 @@ func firstWord(line string) (word, rest string) {
 	return line, ""
 }
 
-func (r *reader) parse(text string) {
+// parse reads a makefile's variables and rules.
+func (r *evaluator) parse(text string) {
 	defer func() { r.depth-- }()
 	if !r.descend() {
 		return
@@ -147,6 +150,7 @@ func withoutModifiers(line string) (rest string, override bool) {
 	}
 }
 
+// definitionLength returns the number of lines before the endef that closes a define.
 func definitionLength(lines []string) int {
 	depth := 0
 	for i, line := range lines {
@@ -169,8 +173,8 @@ func parseAssignment(line string) (assignment, bool) {
 	return a, found && indexOutside(name, ":;") < 0
 }
 
-// assign sets a variable; one that is only perhaps assigned becomes undetermined.
-func (r *reader) assign(a assignment, perhaps bool) {
+// assign sets a variable. If the assignment is in a branch that may not be taken, a changed value becomes unknown.
+func (r *evaluator) assign(a assignment, uncertain bool) {
 	name := r.expand(a.name)
 	old, defined := r.lookup(name)
 	v := variable{text: a.text, override: a.override}
@@ -190,7 +194,7 @@ func (r *reader) assign(a assignment, perhaps bool) {
 	default:
 		v.text, v.expanded = r.expand(a.text), true
 	}
-	if perhaps && a.operator != "+=" && defined && old.text != v.text {
+	if uncertain && a.operator != "+=" && defined && old.text != v.text {
 		v.text = unknown
 	}
 	if r.spend(len(v.text)) && (!old.override || a.override) {
@@ -198,12 +202,13 @@ func (r *reader) assign(a assignment, perhaps bool) {
 	}
 }
 
-func (r *reader) test(line string) truth {
+// test evaluates the condition of an ifeq, ifneq, ifdef or ifndef.
+func (r *evaluator) test(line string) truth {
 	word, rest := firstWord(line)
 	var holds bool
 	if word == "ifdef" || word == "ifndef" {
 		v, _ := r.lookup(strings.TrimSpace(r.expand(rest)))
-		if vague(v.text) && v.expanded {
+		if isDynamic(v.text) && v.expanded {
 			return maybe
 		}
 		holds = v.text != ""
@@ -219,7 +224,7 @@ func (r *reader) test(line string) truth {
 			return maybe
 		}
 		left, right := r.expand(strings.TrimSpace(sides[0])), r.expand(strings.TrimSpace(sides[1]))
-		if vague(left + right) {
+		if isDynamic(left + right) {
 			return maybe
 		}
 		holds = left == right
@@ -230,8 +235,8 @@ func (r *reader) test(line string) truth {
 	return yes
 }
 
-// parseRule records a rule and returns where its recipe's lines go.
-func (r *reader) parseRule(source string) *[]string {
+// parseRule records a rule, and returns the list to which its recipe's lines are to be appended.
+func (r *evaluator) parseRule(source string) *[]string {
 	lines := new([]string)
 	head := source
 	if i := indexOutside(source, ";#"); i >= 0 && source[i] == ';' && indexOutside(source[:i], "=") < 0 {
@@ -266,7 +271,9 @@ func (r *reader) parseRule(source string) *[]string {
 			break
 		}
 		target = strings.TrimPrefix(target, "./")
-		added := rule{target: target, prerequisites: strings.Fields(normal), orderOnly: strings.Fields(orderOnly), lines: lines}
+		added := rule{
+			target: target, prerequisites: strings.Fields(normal), orderOnly: strings.Fields(orderOnly), lines: lines,
+		}
 		if static {
 			added.stem, _ = match(pattern, target)
 			added.prerequisites = withStem(added.prerequisites, added.stem)

@@ -12,7 +12,7 @@ const (
 	maxOutput = 1 << 22
 )
 
-// step is a command that is ready to run.
+// A step is a compiled command.
 type step struct {
 	command
 	selectors   []selector
@@ -21,7 +21,7 @@ type step struct {
 	inRange     bool
 }
 
-// selector matches by regex, or else by line number.
+// A selector is a compiled address. It matches by regex if it has one, and otherwise by line number.
 type selector struct {
 	regex *regexp.Regexp
 	line  int
@@ -34,11 +34,11 @@ func (s selector) matches(line string, number int) bool {
 	return s.line == number
 }
 
-// Apply returns what sed prints for a script of s, d and p commands. It
-// returns false for anything else, and when script or input is partly undetermined.
+// Apply returns what sed prints for a script of s, d and p commands. It returns false for any other script, and
+// when the script or the input contains an unknown value.
 func Apply(script string, extended, quiet bool, input string) (string, bool) {
 	commands, ok := parse(script)
-	if !ok || len(commands) > maxSteps || len(script) > maxScript || strings.ContainsFunc(script+input, isMarker) {
+	if !ok || len(commands) > maxSteps || len(script) > maxScript || strings.ContainsFunc(script+input, isPlaceholder) {
 		return "", false
 	}
 	lines := strings.Split(strings.TrimSuffix(input, "\n"), "\n")
@@ -84,6 +84,7 @@ func Apply(script string, extended, quiet bool, input string) (string, bool) {
 	return out.String(), true
 }
 
+// selects reports whether the command's addresses match a line. It tracks ranges, so call it once for each line.
 func (s *step) selects(line string, number int) bool {
 	switch len(s.selectors) {
 	case 0:
@@ -112,9 +113,10 @@ func (s *step) substitute(line string) string {
 	return line[:match[0]] + string(s.regex.ExpandString(nil, s.replacement, line, match)) + line[match[1]:]
 }
 
+// prepare compiles a command, and reports whether Apply supports it.
 func prepare(c command, extended bool, lastLine int) (step, bool) {
 	s := step{command: c}
-	if c.unusual || c.file != "" || len(c.addresses) > 2 || strings.Trim(c.flags, "gp ") != "" {
+	if c.complexAddress || c.file != "" || len(c.addresses) > 2 || strings.Trim(c.flags, "gp ") != "" {
 		return s, false
 	}
 	for _, address := range c.addresses {
@@ -140,7 +142,7 @@ func prepare(c command, extended bool, lastLine int) (step, bool) {
 	return s, ok && s.regex != nil
 }
 
-// compile translates a POSIX regex, or returns nil.
+// compile translates a POSIX regex. It returns nil if Go's regexp might read it differently.
 func compile(pattern string, delimiter byte, extended bool) *regexp.Regexp {
 	const operators = "(){}+?|"
 	var out strings.Builder

@@ -1,4 +1,6 @@
-// Package sedscript reads GNU sed scripts without running them.
+// Package sedscript analyses GNU sed scripts without running sed. It parses a script into commands. [Scan] then
+// lists the files and shell commands that they name, and [Apply] computes the output of simple scripts by
+// translating their patterns to package regexp.
 package sedscript
 
 import "strings"
@@ -9,8 +11,8 @@ type Result struct {
 	RunsInput               bool // it runs the text it is editing as a command
 }
 
-// Scan lists the files and commands that script names. It stops at a syntax
-// error, as sed does, which by then has emptied the files it was told to write.
+// Scan lists the files and commands that script names. It stops at a syntax error, but reports what came
+// before: sed has already truncated the output files by then.
 func Scan(script string) Result {
 	var result Result
 	commands, _ := parse(script)
@@ -33,22 +35,24 @@ func Scan(script string) Result {
 }
 
 type command struct {
-	addresses     []string // a regex starts with a slash
-	unusual       bool     // an address has a modifier or its own delimiter
-	negated       bool
-	name          byte
-	pattern, text string
-	flags, file   string
-	delimiter     byte
+	addresses      []string // a regex starts with a slash
+	complexAddress bool     // an address has a modifier or its own delimiter
+	negated        bool
+	name           byte
+	pattern, text  string
+	flags, file    string
+	delimiter      byte
 }
 
 type parser struct {
 	rest   string
-	broken bool
+	failed bool
 }
 
-func isMarker(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
+// isPlaceholder reports whether r is in the private-use plane that shellparse reserves for unknown values.
+func isPlaceholder(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
 
+// take consumes the leading bytes that are in set.
 func (p *parser) take(set string) string {
 	rest := strings.TrimLeft(p.rest, set)
 	taken := p.rest[:len(p.rest)-len(rest)]
@@ -56,6 +60,7 @@ func (p *parser) take(set string) string {
 	return taken
 }
 
+// upTo consumes the leading bytes that are not in set.
 func (p *parser) upTo(set string) string {
 	end := strings.IndexAny(p.rest, set)
 	if end < 0 {
@@ -68,7 +73,7 @@ func (p *parser) upTo(set string) string {
 
 func (p *parser) next() byte {
 	if p.rest == "" {
-		p.broken = true
+		p.failed = true
 		return 0
 	}
 	c := p.rest[0]
@@ -80,7 +85,7 @@ func parse(script string) (commands []command, ok bool) {
 	p := &parser{rest: script}
 	for p.take(" \t\r\n;"); p.rest != ""; p.take(" \t\r\n;") {
 		c := p.command()
-		if p.broken {
+		if p.failed {
 			return commands, false
 		}
 		commands = append(commands, c)
@@ -94,8 +99,9 @@ func (p *parser) command() command {
 		p.address(&c)
 	}
 	c.negated = strings.Contains(p.take("! \t"), "!")
-	if len(c.addresses) > 0 && strings.ContainsFunc(c.addresses[0], isMarker) && (p.rest == "" || p.rest[0] == ';') {
-		return c // the undetermined part was the command
+	if len(c.addresses) > 0 && strings.ContainsFunc(c.addresses[0], isPlaceholder) &&
+		(p.rest == "" || p.rest[0] == ';') {
+		return c // the unknown value was the command, not an address
 	}
 	switch c.name = p.next(); c.name {
 	case '#':
@@ -119,7 +125,7 @@ func (p *parser) command() command {
 	case 'q', 'Q', 'l', 'L':
 		p.take(" \t0123456789")
 	default:
-		p.broken = p.broken || strings.IndexByte("{}=dDFgGhHnNpPxz", c.name) < 0
+		p.failed = p.failed || strings.IndexByte("{}=dDFgGhHnNpPxz", c.name) < 0
 	}
 	return c
 }
@@ -129,13 +135,15 @@ func (p *parser) address(c *command) {
 	if strings.HasPrefix(p.rest, "/") || strings.HasPrefix(p.rest, `\`) {
 		delimiter := p.next()
 		if delimiter == '\\' {
-			delimiter, c.unusual = p.next(), true
+			delimiter, c.complexAddress = p.next(), true
 		}
 		c.addresses = append(c.addresses, "/"+p.delimited(delimiter, true))
-		c.unusual = strings.TrimSpace(p.take("IM \t")) != "" || c.unusual
+		c.complexAddress = strings.TrimSpace(p.take("IM \t")) != "" || c.complexAddress
 		return
 	}
-	rest := strings.TrimLeftFunc(p.rest, func(r rune) bool { return isMarker(r) || strings.ContainsRune("0123456789$~+ \t", r) })
+	rest := strings.TrimLeftFunc(p.rest, func(r rune) bool {
+		return isPlaceholder(r) || strings.ContainsRune("0123456789$~+ \t", r)
+	})
 	if address := strings.TrimSpace(p.rest[:len(p.rest)-len(rest)]); address != "" {
 		c.addresses = append(c.addresses, address)
 	}
@@ -147,7 +155,7 @@ func (p *parser) fileName() string {
 	return strings.TrimSuffix(p.upTo("\n"), "\r")
 }
 
-// text reads to the end of the line, which a backslash continues.
+// text reads to the end of the line. A backslash continues the line.
 func (p *parser) text() string {
 	p.take(" \t")
 	end := 0
@@ -163,6 +171,7 @@ func (p *parser) text() string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, `\`), "\\\n", "\n"))
 }
 
+// delimited reads up to and including the delimiter, which in a regex does not count inside brackets.
 func (p *parser) delimited(delimiter byte, regex bool) string {
 	for i := 0; i < len(p.rest); i++ {
 		switch c := p.rest[i]; {
@@ -176,11 +185,11 @@ func (p *parser) delimited(delimiter byte, regex bool) string {
 			i += bracketLength(p.rest[i:]) - 1
 		}
 	}
-	p.broken = true
+	p.failed = true
 	return ""
 }
 
-// bracketLength measures the bracket expression that text starts with.
+// bracketLength returns the length of the bracket expression that text starts with.
 func bracketLength(text string) int {
 	i := len(text) - len(strings.TrimPrefix(strings.TrimPrefix(text[1:], "^"), "]"))
 	for ; i < len(text); i++ {

@@ -2,7 +2,7 @@ package statements
 
 import "strings"
 
-// Escape is a client's own command that reaches outside the database.
+// An Escape is a client command that acts outside the database.
 type Escape struct {
 	Role  string // shell, sql-file, write or read
 	Value string
@@ -12,17 +12,17 @@ type Escape struct {
 func Escapes(text string) []Escape {
 	text = strings.TrimPrefix(text, "\uFEFF")
 	var escapes []Escape
-	r := reading{}
+	r := lexRules{}
 	for pos, leading := 0, true; pos < len(text); {
 		rest := text[pos:]
-		if n := r.ignored(rest); n > 0 {
+		if n := r.skipLength(rest); n > 0 {
 			pos += n
 			continue
 		}
 		t := r.token(rest, false)
-		if t.word == `\` || leading && among(t.word, ". SYSTEM SOURCE TEE PAGER") {
+		if t.word == `\` || leading && oneOf(t.word, ". SYSTEM SOURCE TEE PAGER") {
 			line, _, _ := strings.Cut(rest, "\n")
-			if !among(t.word, `. SYSTEM`) && !strings.HasPrefix(line, `\!`) {
+			if !oneOf(t.word, `. SYSTEM`) && !strings.HasPrefix(line, `\!`) {
 				line = line[:commandLength(line)]
 			}
 			escapes = append(escapes, metaCommand(strings.TrimSpace(line))...)
@@ -34,7 +34,7 @@ func Escapes(text string) []Escape {
 	return escapes
 }
 
-// commandLength stops at the next backslash command on the line.
+// commandLength returns the length of line up to its next backslash command.
 func commandLength(line string) int {
 	if i := strings.Index(line, ` \`); i > 0 && !strings.Contains(line[:i], "|") {
 		return i
@@ -54,15 +54,15 @@ func metaCommand(line string) []Escape {
 	file := unquote(argument)
 	command, piped := strings.CutPrefix(file, "|")
 	switch {
-	case among(name, ".shell .system .sh .sys system pager"):
+	case oneOf(name, ".shell .system .sh .sys system pager"):
 		return []Escape{{"shell", argument}}
-	case piped && among(name, `\o \out \g \gx \w \write .output .once .read`):
+	case piped && oneOf(name, `\o \out \g \gx \w \write .output .once .read`):
 		return []Escape{{"shell", strings.TrimSpace(command)}}
-	case among(name, `\i \ir \include \include_relative \. .read source`):
+	case oneOf(name, `\i \ir \include \include_relative \. .read source`):
 		return []Escape{{"sql-file", file}}
-	case among(name, `\o \out \g \gx \w \write .output .once tee`) && file != "stdout":
+	case oneOf(name, `\o \out \g \gx \w \write .output .once tee`) && file != "stdout":
 		return []Escape{{"write", file}}
-	case among(name, ".backup .save"):
+	case oneOf(name, ".backup .save"):
 		return []Escape{{"write", unquote(fields[len(fields)-1])}}
 	case name == ".import" && len(fields) > 2:
 		return []Escape{{"read", unquote(fields[len(fields)-2])}}
@@ -82,15 +82,16 @@ func unquote(text string) string {
 	return strings.Trim(strings.TrimSuffix(text, ";"), `'"`)
 }
 
+// copyEscape reads the arguments of psql's \copy.
 func copyEscape(text string) []Escape {
-	tokens, depth := tokenize(text, reading{}), 0
+	tokens, depth := tokenize(text, lexRules{}), 0
 	for i, t := range tokens {
 		switch {
 		case t.word == "(":
 			depth++
 		case t.word == ")":
 			depth--
-		case depth == 0 && among(t.word, "TO FROM") && i+1 < len(tokens):
+		case depth == 0 && oneOf(t.word, "TO FROM") && i+1 < len(tokens):
 			role, target := "read", tokens[i+1]
 			if t.word == "TO" {
 				role = "write"
@@ -98,7 +99,7 @@ func copyEscape(text string) []Escape {
 			switch {
 			case target.word == "PROGRAM" && i+2 < len(tokens):
 				return []Escape{{"shell", tokens[i+2].content(text)}}
-			case among(target.word, "STDIN STDOUT PSTDIN PSTDOUT"):
+			case oneOf(target.word, "STDIN STDOUT PSTDIN PSTDOUT"):
 				return nil
 			case target.quote > 0:
 				return []Escape{{role, target.content(text)}}

@@ -4,21 +4,27 @@ import "strings"
 
 const (
 	maxNesting = 4
-	// Words after which a new statement may start.
+	// unknownPrefix is the first byte of the placeholders that shellparse uses for unknown values.
+	unknownPrefix = "\xf4"
+	// statementLeads are the words after which a new statement may start.
 	statementLeads = "; ( ) BEGIN THEN ELSE LOOP DO GO ATOMIC ANALYZE ANALYSE VERBOSE AS"
-	dataHolders    = "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED COLLECTION COLUMNFAMILY PARTITION STREAM DATASET CATALOG MEASUREMENT SERIES"
-	// What ALTER … DROP can remove without losing rows or columns.
-	dataFreeParts = "CONSTRAINT INDEX KEY PRIMARY FOREIGN DEFAULT NOT CHECK IDENTITY EXPRESSION TRIGGER PROJECTION UNIQUE MEMBER USER"
+	// dataHolders are the kinds of object whose DROP loses data.
+	dataHolders = "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED COLLECTION COLUMNFAMILY PARTITION " +
+		"STREAM DATASET CATALOG MEASUREMENT SERIES"
+	// dataFreeParts are what ALTER … DROP can remove without losing rows or columns.
+	dataFreeParts = "CONSTRAINT INDEX KEY PRIMARY FOREIGN DEFAULT NOT CHECK IDENTITY EXPRESSION TRIGGER " +
+		"PROJECTION UNIQUE MEMBER USER"
 )
 
 func destructiveSQL(text string) string {
-	readings := []reading{{nested: true}, {brackets: true}, {backslashes: true, mysql: true}}
+	variants := []lexRules{{nested: true}, {brackets: true}, {backslashes: true, mysql: true}}
 	if strings.Contains(text, `\`) {
-		readings = append(readings, reading{mysql: true}, reading{backslashes: true})
+		variants = append(variants, lexRules{mysql: true}, lexRules{backslashes: true})
 	}
-	for _, r := range readings {
-		if r.mysql && strings.Contains(text, "$$") && !strings.ContainsAny(text, "#\\!") && !strings.Contains(strings.ToUpper(text), "DELIMITER") {
-			continue // dollar quotes, and nothing of MySQL's
+	for _, r := range variants {
+		if r.mysql && strings.Contains(text, "$$") && !strings.ContainsAny(text, "#\\!") &&
+			!strings.Contains(strings.ToUpper(text), "DELIMITER") {
+			continue // it has PostgreSQL's dollar quotes and no MySQL syntax
 		}
 		if statement := r.scan(text, 0); statement != "" {
 			return statement
@@ -27,7 +33,8 @@ func destructiveSQL(text string) string {
 	return ""
 }
 
-func (r reading) scan(text string, nesting int) string {
+// scan returns the first destructive statement in text, or "". Text that is nested too deeply counts as destructive.
+func (r lexRules) scan(text string, nesting int) string {
 	if nesting > maxNesting {
 		return text
 	}
@@ -36,7 +43,7 @@ func (r reading) scan(text string, nesting int) string {
 	for start, end := 0, 0; start < len(tokens); start = end + 1 {
 		for end = start; end < len(tokens) && tokens[end].word != ";"; end++ {
 		}
-		s := statement{reading: r, text: text, tokens: tokens[start:end], temporary: temporary, nesting: nesting}
+		s := statement{lexRules: r, text: text, tokens: tokens[start:end], temporary: temporary, nesting: nesting}
 		if found := s.withoutHelp().destructive(); found != "" {
 			return found
 		}
@@ -44,9 +51,9 @@ func (r reading) scan(text string, nesting int) string {
 	return ""
 }
 
-// statement is the tokens between two semicolons.
+// A statement is the tokens between two semicolons.
 type statement struct {
-	reading
+	lexRules
 	text      string
 	tokens    []token
 	temporary map[string]bool // tables that the same text created as temporary
@@ -62,11 +69,12 @@ func (s statement) word(i int) string {
 
 // withoutHelp drops a leading `\h DROP TABLE`, which only asks about a statement.
 func (s statement) withoutHelp() statement {
-	if s.word(0) != `\` || !among(s.word(1), "H HELP") {
+	if s.word(0) != `\` || !oneOf(s.word(1), "H HELP") {
 		return s
 	}
 	end := 2
-	for end < len(s.tokens) && s.word(end) != `\` && !strings.Contains(s.text[s.tokens[end-1].start:s.tokens[end].start], "\n") {
+	for end < len(s.tokens) && s.word(end) != `\` &&
+		!strings.Contains(s.text[s.tokens[end-1].start:s.tokens[end].start], "\n") {
 		end++
 	}
 	s.tokens = s.tokens[end:]
@@ -74,19 +82,19 @@ func (s statement) withoutHelp() statement {
 }
 
 func (s statement) destructive() string {
-	if s.word(0) == "CREATE" && among(s.word(1), "TEMP TEMPORARY") && s.word(2) == "TABLE" && s.word(3) != nameWord {
+	if s.word(0) == "CREATE" && oneOf(s.word(1), "TEMP TEMPORARY") && s.word(2) == "TABLE" && s.word(3) != nameWord {
 		s.temporary[s.word(3)] = true
 	}
 	planOnly := s.word(0) == "EXPLAIN"
 	for i := range s.tokens {
-		planOnly = planOnly && !among(s.word(i), "ANALYZE ANALYSE")
+		planOnly = planOnly && !oneOf(s.word(i), "ANALYZE ANALYSE")
 	}
-	if planOnly || among(s.word(0), "GRANT REVOKE") {
+	if planOnly || oneOf(s.word(0), "GRANT REVOKE") {
 		return ""
 	}
 	altering, unfiltered := false, s.unfilteredUpdates()
 	for i, t := range s.tokens {
-		altering = altering || t.word == "ALTER" && among(s.word(i+1), "TABLE TYPE")
+		altering = altering || t.word == "ALTER" && oneOf(s.word(i+1), "TABLE TYPE")
 		if t.word == stringWord && s.runsString(i) {
 			if found := s.scan(strings.ReplaceAll(t.content(s.text), "''", "'"), s.nesting+1); found != "" {
 				return found
@@ -102,66 +110,74 @@ func (s statement) destructive() string {
 	return ""
 }
 
+// runsString reports whether the string at i is executed as SQL.
 func (s statement) runsString(i int) bool {
-	if among(s.word(i-1), "( N E") {
+	if oneOf(s.word(i-1), "( N E") {
 		i--
 	}
-	return among(s.word(i-1), "DO EXECUTE EXEC IMMEDIATE SP_EXECUTESQL") ||
+	return oneOf(s.word(i-1), "DO EXECUTE EXEC IMMEDIATE SP_EXECUTESQL") ||
 		s.word(i-1) == "FORMAT" && s.word(i-2) == "EXECUTE" ||
 		s.word(i-3) == "DO" && s.word(i-2) == "LANGUAGE" ||
 		s.word(i-1) == "FROM" && s.word(i-3) == "PREPARE" ||
 		s.word(i-1) == "SELECT" && s.word(len(s.tokens)-1) == "GEXEC"
 }
 
-// leads reports whether a statement may start at i. Client commands and
-// T-SQL need no semicolon, so the start of a line counts.
-func (s statement) leads(i int) bool {
-	return i == 0 || among(s.word(i-1), statementLeads) ||
-		!among(s.word(i-1), "ON FOR OR , KEY BEFORE AFTER OF SELECT") && strings.Contains(s.text[s.tokens[i-1].end:s.tokens[i].start], "\n")
+// mayStartAt reports whether a statement may start at i. Client commands and T-SQL need no semicolon, so the
+// start of a line counts.
+func (s statement) mayStartAt(i int) bool {
+	return i == 0 || oneOf(s.word(i-1), statementLeads) ||
+		!oneOf(s.word(i-1), "ON FOR OR , KEY BEFORE AFTER OF SELECT") &&
+			strings.Contains(s.text[s.tokens[i-1].end:s.tokens[i].start], "\n")
 }
 
+// destroysAt reports whether the keyword at i destroys data. altering says that it is part of an ALTER.
 func (s statement) destroysAt(i int, altering bool) bool {
 	next := s.word(i + 1)
-	named := next != "" && (isWordByte(next[0]) || among(next, nameWord+" % [ : #"))
+	named := next != "" && (isWordByte(next[0]) || oneOf(next, nameWord+" % [ : #"))
 	switch s.word(i) {
 	case "DROP":
 		if altering {
-			return !among(next, dataFreeParts) && next != ""
+			return !oneOf(next, dataFreeParts) && next != ""
 		}
-		if among(next, "FOREIGN EXTERNAL PLUGGABLE") {
+		if oneOf(next, "FOREIGN EXTERNAL PLUGGABLE") {
 			next = s.word(i + 2)
 		}
-		cascades := among(next, "TYPE DOMAIN EXTENSION USER") && s.word(len(s.tokens)-1) == "CASCADE"
-		undetermined := s.leads(i) && strings.HasPrefix(next, "\xf4")
-		return cascades || undetermined || among(next, dataHolders) && !s.onlyTemporary(i+2)
+		cascades := oneOf(next, "TYPE DOMAIN EXTENSION USER") && s.word(len(s.tokens)-1) == "CASCADE"
+		unknownObject := s.mayStartAt(i) && strings.HasPrefix(next, unknownPrefix)
+		return cascades || unknownObject || oneOf(next, dataHolders) && !s.onlyTemporary(i+2)
 	case "TRUNCATE":
-		return (named || next == "") && (next == "TABLE" || next == "PARTITION" || s.leads(i) && s.word(i-1) != "AS" && next != "" || len(s.tokens) == 1) && !s.onlyTemporary(i+1)
+		startsStatement := s.mayStartAt(i) && s.word(i-1) != "AS" && next != ""
+		isStatement := next == "TABLE" || next == "PARTITION" || startsStatement || len(s.tokens) == 1
+		return (named || next == "") && isStatement && !s.onlyTemporary(i+1)
 	case "DELETE":
 		if altering {
-			return among(next, "WHERE IN")
+			return oneOf(next, "WHERE IN")
 		}
-		return (next == "FROM" || s.word(i-1) == "THEN" || s.word(i-1) == "DETACH" || named && s.leads(i) && s.word(i-1) != "AS") && !s.onlyTemporary(i+1)
+		isStatement := next == "FROM" || oneOf(s.word(i-1), "THEN DETACH") ||
+			named && s.mayStartAt(i) && s.word(i-1) != "AS"
+		return isStatement && !s.onlyTemporary(i+1)
 	case "CLEAR":
 		return altering && next == "COLUMN"
 	case "CREATE":
-		return startsWith(s.tokens[i:], "CREATE OR REPLACE") && among(s.word(i+3), "TABLE DATABASE SCHEMA")
+		return startsWith(s.tokens[i:], "CREATE OR REPLACE") && oneOf(s.word(i+3), "TABLE DATABASE SCHEMA")
 	case "INSERT":
 		return next == "OVERWRITE"
 	}
 	return false
 }
 
+// onlyTemporary reports whether the operand at i is a single temporary table.
 func (s statement) onlyTemporary(i int) bool {
-	for among(s.word(i), "IF EXISTS TABLE FROM") {
+	for oneOf(s.word(i), "IF EXISTS TABLE FROM") {
 		i++
 	}
-	if s.word(i) == "#" || among(s.word(i), "TEMP PG_TEMP") && s.word(i+1) == "." {
+	if s.word(i) == "#" || oneOf(s.word(i), "TEMP PG_TEMP") && s.word(i+1) == "." {
 		return s.word(i+2) != "," && s.word(i+3) != ","
 	}
-	return s.temporary[s.word(i)] && !among(s.word(i+1), ", .")
+	return s.temporary[s.word(i)] && !oneOf(s.word(i+1), ", .")
 }
 
-// unfilteredUpdates marks each UPDATE … SET whose own WHERE is missing or always true.
+// unfilteredUpdates returns the position of each UPDATE … SET whose own WHERE is missing or always true.
 func (s statement) unfilteredUpdates() map[int]bool {
 	unfiltered := map[int]bool{}
 	open := []int{-1} // the UPDATE at each level of parentheses
@@ -172,7 +188,7 @@ func (s statement) unfilteredUpdates() map[int]bool {
 			open = append(open, -1)
 		case t.word == ")" && len(open) > 1:
 			open = open[:len(open)-1]
-		case t.word == "UPDATE" && s.leads(i) && s.word(i+1) != "SET" && !s.temporary[s.word(i+1)]:
+		case t.word == "UPDATE" && s.mayStartAt(i) && s.word(i+1) != "SET" && !s.temporary[s.word(i+1)]:
 			*update = i
 		case *update < 0:
 		case t.word == "SET":
@@ -184,14 +200,15 @@ func (s statement) unfilteredUpdates() map[int]bool {
 	return unfiltered
 }
 
+// alwaysTrue recognises TRUE, 1 and x = x at i.
 func (s statement) alwaysTrue(i int) bool {
 	for s.word(i) == "(" {
 		i++
 	}
-	ends := func(i int) bool { return s.word(i) == "" || among(s.word(i), ") OR RETURNING ORDER") }
-	if among(s.word(i), "TRUE 1") && ends(i+1) {
+	ends := func(i int) bool { return s.word(i) == "" || oneOf(s.word(i), ") OR RETURNING ORDER") }
+	if oneOf(s.word(i), "TRUE 1") && ends(i+1) {
 		return true
 	}
 	return s.word(i+1) == "=" && s.word(i+2) != "" && ends(i+3) &&
-		s.tokens[i].content(s.text) == s.tokens[i+2].content(s.text) && !strings.HasPrefix(s.word(i), "\xf4")
+		s.tokens[i].content(s.text) == s.tokens[i+2].content(s.text) && !strings.HasPrefix(s.word(i), unknownPrefix)
 }

@@ -1,4 +1,8 @@
-// Package statements finds what destroys data in text given to a database client.
+// Package statements analyses the text that is given to a database client. [Destructive] finds SQL, Redis and
+// MongoDB statements that destroy data, and [Escapes] finds client commands that touch files or run a shell.
+//
+// It matches keywords in a stream of tokens, and has no grammar. SQL servers disagree about quotes and
+// comments, so SQL is tokenized once in each server's way, and a match in any of them counts.
 package statements
 
 import (
@@ -32,7 +36,7 @@ func excerpt(statement string) string {
 }
 
 // among reports whether word is in a list of words separated by spaces.
-func among(word, list string) bool {
+func oneOf(word, list string) bool {
 	for candidate := range strings.SplitSeq(list, " ") {
 		if candidate == word {
 			return true
@@ -41,7 +45,7 @@ func among(word, list string) bool {
 	return false
 }
 
-const redisDestroyers = "FLUSHALL FLUSHDB DEL UNLINK GETDEL HDEL XTRIM SWAPDB REPLICAOF SLAVEOF JSON.DEL FT.DROP"
+const redisDeletions = "FLUSHALL FLUSHDB DEL UNLINK GETDEL HDEL XTRIM SWAPDB REPLICAOF SLAVEOF JSON.DEL FT.DROP"
 
 func destructiveRedis(text string) string {
 	for line := range strings.Lines(text) {
@@ -51,8 +55,8 @@ func destructiveRedis(text string) string {
 		}
 		switch {
 		case len(words) == 0:
-		case among(words[0], "REPLICAOF SLAVEOF") && slices.Contains(words, "NO"):
-		case among(words[0], redisDestroyers),
+		case oneOf(words[0], "REPLICAOF SLAVEOF") && slices.Contains(words, "NO"):
+		case oneOf(words[0], redisDeletions),
 			words[0] == "SHUTDOWN" && slices.Contains(words, "NOSAVE"),
 			words[0] == "CLUSTER" && slices.Contains(words, "RESET"),
 			words[0] == "FT.DROPINDEX" && slices.Contains(words, "DD"):
@@ -62,7 +66,7 @@ func destructiveRedis(text string) string {
 	if upper := strings.ToUpper(text); strings.Contains(upper, "EVAL") {
 		for _, call := range strings.Split(upper, "CALL")[1:] {
 			name := strings.TrimLeft(call, "( \t\n'\"\\[")
-			if end := strings.IndexAny(name, `'"\]`); end > 0 && among(name[:end], redisDestroyers) {
+			if end := strings.IndexAny(name, `'"\]`); end > 0 && oneOf(name[:end], redisDeletions) {
 				return text
 			}
 		}
@@ -70,20 +74,20 @@ func destructiveRedis(text string) string {
 	return ""
 }
 
-const mongoDestroyers = "dropDatabase drop dropCollection deleteMany deleteOne remove findOneAndDelete dropAllUsers"
+const mongoDeletions = "dropDatabase drop dropCollection deleteMany deleteOne remove findOneAndDelete dropAllUsers"
 
 func destructiveMongo(text string) string {
-	tokens := tokenize(text, reading{backslashes: true, javascript: true})
+	tokens := tokenize(text, lexRules{backslashes: true, javascript: true})
 	for i := 1; i+1 < len(tokens); i++ {
 		before, name, rest := tokens[i-1].word, tokens[i].content(text), tokens[i+1:]
 		if before == "[" && rest[0].word == "]" {
 			before, rest = ".", rest[1:]
 		}
 		switch {
-		case before == "." && among(name, mongoDestroyers) && startsWith(rest, "("),
+		case before == "." && oneOf(name, mongoDeletions) && startsWith(rest, "("),
 			before == "." && name == "updateMany" && startsWith(rest, "( { }"),
-			before == "{" && among(name, "deleteMany deleteOne") && startsWith(rest, ":"),
-			among(name, "runCommand adminCommand") && startsWith(rest, "(") && namesDestroyer(text, rest[1:]):
+			before == "{" && oneOf(name, "deleteMany deleteOne") && startsWith(rest, ":"),
+			oneOf(name, "runCommand adminCommand") && startsWith(rest, "(") && isDestructiveCommand(text, rest[1:]):
 			start := strings.LastIndexAny(text[:tokens[i].start], ";\n") + 1
 			statement, _, _ := strings.Cut(text[start:], "\n")
 			return statement
@@ -92,9 +96,10 @@ func destructiveMongo(text string) string {
 	return ""
 }
 
-func namesDestroyer(text string, command []token) bool {
+// isDestructiveCommand inspects the argument of runCommand or adminCommand.
+func isDestructiveCommand(text string, command []token) bool {
 	if startsWith(command, "{") {
 		command = command[1:]
 	}
-	return len(command) > 0 && among(command[0].content(text), "drop dropDatabase delete")
+	return len(command) > 0 && oneOf(command[0].content(text), "drop dropDatabase delete")
 }

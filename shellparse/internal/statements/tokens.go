@@ -2,8 +2,8 @@ package statements
 
 import "strings"
 
-// reading is one way to split text; servers disagree on each of these.
-type reading struct {
+// lexRules are the points on which servers disagree when they split text into tokens.
+type lexRules struct {
 	backslashes bool // a backslash escapes within strings
 	mysql       bool // # comments, /*! code */, no dollar quotes
 	nested      bool // comments nest
@@ -11,7 +11,7 @@ type reading struct {
 	javascript  bool
 }
 
-// The words of tokens that are quoted.
+// The word of a quoted token is one of these, whatever its content.
 const (
 	stringWord = "'"
 	nameWord   = `"`
@@ -23,6 +23,7 @@ type token struct {
 	quote      int // the length of each delimiter
 }
 
+// content returns the token's source text, without its quotes.
 func (t token) content(text string) string {
 	return text[min(t.start+t.quote, t.end):max(t.end-t.quote, min(t.start+t.quote, t.end))]
 }
@@ -50,18 +51,18 @@ func wordLength(text string) int {
 	return n
 }
 
-// through is the length of text up to and including end, sought from offset.
-func through(text string, offset int, end string) int {
+// lengthThrough returns the length of text up to and including the first end at or after offset.
+func lengthThrough(text string, offset int, end string) int {
 	if i := strings.Index(text[offset:], end); i >= 0 {
 		return offset + i + len(end)
 	}
 	return len(text)
 }
 
-func tokenize(text string, r reading) []token {
+func tokenize(text string, r lexRules) []token {
 	var tokens []token
 	for pos := 0; pos < len(text); {
-		if n := r.ignored(text[pos:]); n > 0 {
+		if n := r.skipLength(text[pos:]); n > 0 {
 			pos += n
 			continue
 		}
@@ -73,19 +74,19 @@ func tokenize(text string, r reading) []token {
 	return tokens
 }
 
-// ignored is the length of the space or comment that text starts with.
-func (r reading) ignored(text string) int {
+// skipLength returns the length of the white space or comment that text starts with.
+func (r lexRules) skipLength(text string) int {
 	has := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
 	switch {
 	case text[0] <= ' ':
 		return 1
 	case r.mysql && (has("/*!") || has("/*M!")):
-		return len(text) - len(strings.TrimLeft(text[through(text, 0, "!"):], "0123456789"))
+		return len(text) - len(strings.TrimLeft(text[lengthThrough(text, 0, "!"):], "0123456789"))
 	case r.mysql && has("*/"):
 		return 2
 	case r.javascript && has("//"), r.mysql && has("#"),
 		!r.javascript && has("--") && (!r.mysql || len(text) == 2 || text[2] <= ' '):
-		return through(text, 0, "\n")
+		return lengthThrough(text, 0, "\n")
 	case has("/*") && r.nested:
 		for i, depth := 0, 0; i+1 < len(text); i++ {
 			switch text[i : i+2] {
@@ -99,12 +100,13 @@ func (r reading) ignored(text string) int {
 		}
 		return len(text)
 	case has("/*"):
-		return through(text, 2, "*/")
+		return lengthThrough(text, 2, "*/")
 	}
 	return 0
 }
 
-func (r reading) token(text string, escaped bool) token {
+// token reads the token that text starts with. escaped says that it follows the E of PostgreSQL's E'…'.
+func (r lexRules) token(text string, escaped bool) token {
 	switch c := text[0]; {
 	case c == '\'' || c == '"' || c == '`':
 		t := token{word: nameWord, quote: 1, end: len(text)}
@@ -121,10 +123,10 @@ func (r reading) token(text string, escaped bool) token {
 		}
 		return t
 	case c == '[' && r.brackets:
-		return token{word: nameWord, quote: 1, end: through(text, 1, "]")}
+		return token{word: nameWord, quote: 1, end: lengthThrough(text, 1, "]")}
 	case c == '$' && !r.mysql && !r.javascript:
 		if n := 1 + wordLength(text[1:]); n < len(text) && text[n] == '$' {
-			return token{word: stringWord, quote: n + 1, end: through(text, n+1, text[:n+1])}
+			return token{word: stringWord, quote: n + 1, end: lengthThrough(text, n+1, text[:n+1])}
 		}
 	case isWordByte(c):
 		n := wordLength(text)

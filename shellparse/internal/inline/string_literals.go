@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// quoting describes one kind of string literal.
+// A quoting describes one kind of string literal.
 type quoting struct {
-	open         byte // set when it nests
+	open         byte // the opening delimiter, if pairs of delimiters nest
 	end          string
 	escapes      bool
 	raw          bool // backslashes stay even before the delimiter
@@ -87,6 +87,7 @@ func (l *lexer) skipRegex() bool {
 	return false
 }
 
+// percentLiteral reads Ruby's %q(), %w[], %x{} and the like.
 func (l *lexer) percentLiteral() (token, bool) {
 	letter, size := byte('Q'), 1
 	if strings.IndexByte("qQwWiIxr", l.peek(1)) >= 0 {
@@ -107,6 +108,7 @@ func (l *lexer) percentLiteral() (token, bool) {
 	return l.delimited(stringToken, letter == 'Q', letter == 'Q'), true
 }
 
+// perlQuote reads the body of a quote-like operator, such as qq, qw or s.
 func (l *lexer) perlQuote(operator string) token {
 	switch operator {
 	case "q", "qq":
@@ -118,7 +120,7 @@ func (l *lexer) perlQuote(operator string) token {
 	}
 	open := l.peek(0)
 	last := l.delimited(regexToken, false, false)
-	if among(operator, "s y tr") {
+	if oneOf(operator, "s y tr") {
 		if closing(open) == open {
 			l.pos--
 		}
@@ -128,7 +130,7 @@ func (l *lexer) perlQuote(operator string) token {
 		last = l.delimited(regexToken, false, false)
 	}
 	if flags := l.word(); operator == "s" && strings.Contains(flags, "e") && l.depth < maxDepth {
-		// The replacement is code. Scanning it again at every level would be quadratic.
+		// With /e the replacement is code. The extra depth limits nesting, which would make lexing quadratic.
 		code := &lexer{language: perl, src: last.children[0].text, depth: l.depth + maxDepth/4}
 		return token{kind: groupToken, text: "{", children: code.group(0)}
 	}
@@ -161,6 +163,7 @@ func (l *lexer) startHeredoc() (token, bool) {
 	return token{kind: kind, children: doc.body}, true
 }
 
+// readHeredocs reads the bodies of the heredocs that the previous line started.
 func (l *lexer) readHeredocs() {
 	for _, doc := range l.heredocs {
 		start, end := l.pos, len(l.src)
@@ -202,7 +205,8 @@ func (l *lexer) stringParts(q quoting) []token {
 			l.pos++
 		} else if q.interpolates && l.depth < maxDepth {
 			if code, found := l.interpolation(); found {
-				parts = append(parts, token{kind: plainToken, text: text.String()}, token{kind: groupToken, text: "(", children: code})
+				parts = append(parts, token{kind: plainToken, text: text.String()},
+					token{kind: groupToken, text: "(", children: code})
 				text.Reset()
 				continue
 			}
@@ -233,6 +237,7 @@ func (l *lexer) escape(q quoting) string {
 	return l.src[start:l.pos]
 }
 
+// interpolation reads the code embedded in a string, if some starts here.
 func (l *lexer) interpolation() ([]token, bool) {
 	sigils := l.language == perl || l.language == php
 	switch {

@@ -5,11 +5,12 @@ import (
 	"strings"
 )
 
+// eval scans code that the program's own text supplies. Downloaded or hidden code is only reported.
 func (s *scanner) eval(code value) {
 	switch code.origin {
-	case downloaded:
+	case fromNetwork:
 		s.add(Call{Role: "eval-download", Value: unknown})
-	case concealed:
+	case fromHiddenInput:
 		s.add(Call{Role: "eval-unknown", Value: unknown})
 	default:
 		for _, text := range code.texts {
@@ -22,20 +23,25 @@ func (s *scanner) eval(code value) {
 	}
 }
 
+// shell records a shell command line, and returns its output.
 func (s *scanner) shell(line value) value {
-	if line.origin != written && line.first() == unknown {
+	if line.origin != fromSource && line.first() == unknown {
 		s.eval(line)
 	} else {
 		s.emit("shell", line)
 	}
 	if strings.HasPrefix(line.first(), "curl ") || strings.HasPrefix(line.first(), "wget ") {
-		return value{origin: downloaded}
+		return value{origin: fromNetwork}
 	}
 	return value{}
 }
 
-// process starts a program: "shell" takes a line, "run" a line or a list,
-// "spawn" a program and a list, "words" a line or one argument for each word.
+// process records the start of a program. The action says how the arguments give the command:
+//   - "shell": a command line.
+//   - "run": a command line, or a list of words.
+//   - "spawn": a program and a list of arguments.
+//   - "words": a command line, or one argument for each word.
+//   - "exec-vector": a program, then an argv that includes argv[0].
 func (s *scanner) process(action string, args []value) value {
 	if dir, found := option(args, "cwd chdir"); found && dir.name != "None" {
 		defer s.emit("dir", literal(s.workingDir()))
@@ -70,9 +76,9 @@ func (s *scanner) process(action string, args []value) value {
 	for i := 0; i < variants && len(words) > 0 && (i == 0 || s.budget > 0); i++ {
 		var argv []string
 		for _, word := range words {
-			text := word.choices()[i%len(word.choices())]
+			text := word.candidates()[i%len(word.candidates())]
 			if word.glob {
-				text = hideWildcards(text)
+				text = wildcardsToUnknown(text)
 			} else if word.name == "sys.executable" {
 				text = "python3"
 			}
@@ -80,12 +86,13 @@ func (s *scanner) process(action string, args []value) value {
 		}
 		s.add(Call{Role: "command", Argv: argv})
 	}
-	if among(at(words, 0).first(), "curl wget") {
-		return value{origin: downloaded}
+	if oneOf(at(words, 0).first(), "curl wget") {
+		return value{origin: fromNetwork}
 	}
 	return value{}
 }
 
+// request records an HTTP request, and returns its response.
 func (s *scanner) request(action string, args []value) value {
 	verb, _ := option(args, "method")
 	if action == "method-url" {
@@ -100,20 +107,20 @@ func (s *scanner) request(action string, args []value) value {
 	switch method := strings.ToUpper(verb.first()); {
 	case action == "delete-url" || method == "DELETE":
 		role = "delete-url"
-	case action == "send-url" || hasBody || among(method, "POST PUT PATCH"),
+	case action == "send-url" || hasBody || oneOf(method, "POST PUT PATCH"),
 		action == "request" && s.language == python && len(positional(args)) > 1:
 		role = "send-url"
 	}
-	if role != "url" || address.origin != downloaded || len(address.texts) == 0 {
+	if role != "url" || address.origin != fromNetwork || len(address.texts) == 0 {
 		s.emit(role, address)
 	}
-	if role == "send-url" && slices.Contains(derived(args...).revealed, "*") {
+	if role == "send-url" && slices.Contains(derived(args...).envTaint, "*") {
 		s.add(Call{Role: "print-env", Value: "*"})
 	}
 	if action == "save-url" && len(args) > 1 {
 		s.emit("write", args[1])
 	}
-	result := value{origin: downloaded}
+	result := value{origin: fromNetwork}
 	if action == "request" { // a request object may be handed to urlopen
 		result.texts = address.texts
 	}

@@ -5,9 +5,9 @@ import (
 	"sync"
 )
 
-// Each line of a table is an action, then the names that have it. A word that
-// ends in a dot is the module of the names after it. ".name" is a method of
-// anything, and "#name" a method of a path object.
+// Each line of a table is an action, then the library names that perform it. A word that ends in a dot is the
+// module of the names after it. ".name" is a method of any value, and "#name" a method of a path object. The
+// scanner's perform, compute and method implement the actions.
 
 const commonNames = `
 sql .execute .executescript .executemany .query .exec_driver_sql .$executeRawUnsafe .$queryRawUnsafe
@@ -280,7 +280,8 @@ opaque length
 sprintf sprintf
 `
 
-var tables sync.Map // language -> map[string]string
+// tables caches the result of knownNames for each language.
+var tables sync.Map
 
 // knownNames maps a language's functions and constants to their actions.
 func knownNames(language string) map[string]string {

@@ -23,7 +23,7 @@ type token struct {
 	text     string
 	children []token
 	first    bool // it starts a line
-	spaced   bool
+	spaced   bool // white space precedes it
 	column   int
 }
 
@@ -31,9 +31,9 @@ func (t token) is(text string) bool {
 	return t.text == text && (t.kind == operatorToken || t.kind == wordToken || t.kind == groupToken)
 }
 
-func (t token) isAny(list string) bool { return t.is(t.text) && among(t.text, list) }
+func (t token) isAny(list string) bool { return t.is(t.text) && oneOf(t.text, list) }
 
-// heredoc is a string whose body starts on the next line.
+// A heredoc is a string whose body starts on the next line.
 type heredoc struct {
 	end          string
 	interpolates bool
@@ -51,6 +51,7 @@ type lexer struct {
 	noRegex   int // no regex literal closes before this position
 }
 
+// tokenize returns the top-level tokens of code. Each pair of brackets is one token, with its contents as children.
 func tokenize(language, code string) []token {
 	code = strings.ReplaceAll(strings.TrimPrefix(code, "\uFEFF"), "\r\n", "\n")
 	l := &lexer{language: language, src: code}
@@ -72,7 +73,7 @@ func (l *lexer) has(prefix string) bool { return strings.HasPrefix(l.src[l.pos:]
 
 func (l *lexer) skip(n int) { l.pos = min(l.pos+n, len(l.src)) }
 
-// until returns the text before end and stops there.
+// until advances to the next end, without consuming it, and returns the text before it.
 func (l *lexer) until(end string) string {
 	text, _, _ := strings.Cut(l.src[l.pos:], end)
 	l.pos += len(text)
@@ -94,7 +95,7 @@ func closing(open byte) byte {
 	return open
 }
 
-// group reads tokens up to and including the bracket end.
+// group reads tokens up to and including the closing bracket end. An end of 0 means the end of the input.
 func (l *lexer) group(end byte) []token {
 	l.depth++
 	defer func() { l.depth-- }()
@@ -150,9 +151,10 @@ func (l *lexer) skipComment() bool {
 
 func (l *lexer) token(previous token, first, spaced bool) token {
 	if l.count++; l.count > maxTokens {
-		panic(pastLimit{})
+		panic(limitExceeded{})
 	}
 	c := l.peek(0)
+	// Where an operand is expected, characters such as / and % start a literal instead of being operators.
 	operand := previous.kind == endToken || first && l.language != javascript && l.language != perl ||
 		previous.kind == operatorToken && !previous.isAny("++ --") ||
 		previous.kind == groupToken && previous.text == "{" && l.language == awk ||
@@ -164,7 +166,7 @@ func (l *lexer) token(previous token, first, spaced bool) token {
 	switch {
 	case c == '(' || c == '[' || c == '{':
 		if l.depth >= maxDepth {
-			panic(pastLimit{})
+			panic(limitExceeded{})
 		}
 		l.pos++
 		return token{kind: groupToken, text: string(c), children: l.group(closing(c))}
@@ -182,7 +184,8 @@ func (l *lexer) token(previous token, first, spaced bool) token {
 		return token{kind: wordToken, text: "$" + name}
 	}
 	size := 1
-	for op := range strings.SplitSeq("=== !== ... ||= == != <= >= => -> :: := && || ?? ?. += .= -= *= /= ++ -- ** >> << =~ !~ |& ..", " ") {
+	const operators = "=== !== ... ||= == != <= >= => -> :: := && || ?? ?. += .= -= *= /= ++ -- ** >> << =~ !~ |& .."
+	for op := range strings.SplitSeq(operators, " ") {
 		if op[0] == c && l.has(op) {
 			size = len(op)
 			break
@@ -196,12 +199,12 @@ func (l *lexer) wordOrPrefixedString(previous token) token {
 	word := l.word()
 	c := l.peek(0)
 	switch {
-	case l.language == python && (c == '"' || c == '\'') && among(strings.ToLower(word), "r b u f t rb br rf fr"):
+	case l.language == python && (c == '"' || c == '\'') && oneOf(strings.ToLower(word), "r b u f t rb br rf fr"):
 		return l.pythonString(strings.ToLower(word))
 	case l.language == ruby && (c == '?' || c == '!') && l.peek(1) != '=':
 		l.pos++
 		word += string(c)
-	case l.language == perl && among(word, "q qq qw qx qr m s y tr") && !previous.isAny("-> - sub"):
+	case l.language == perl && oneOf(word, "q qq qw qx qr m s y tr") && !previous.isAny("-> - sub"):
 		if c == ' ' && strings.IndexByte("({[/", l.peek(1)) >= 0 {
 			l.pos++
 		}
