@@ -35,8 +35,9 @@ var claudeProfile = Profile{
 }
 
 func (a claude) read(payload object, call *Call) error {
-	call.Event, call.Project = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse"), call.getenv("CLAUDE_PROJECT_DIR")
-	if err := call.locate(payload, "session_id"); err != nil || call.Event != PreTool {
+	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
+	call.Project = call.getenv("CLAUDE_PROJECT_DIR")
+	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
 		return err
 	}
 	if call.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && payload.text("permission_mode") != "dontAsk" {
@@ -46,7 +47,7 @@ func (a claude) read(payload object, call *Call) error {
 	if err != nil {
 		return err
 	}
-	return call.use(name, payload["tool_input"], a.tool(name, payload))
+	return call.readTool(name, payload["tool_input"], a.tool(name, payload))
 }
 
 func (claude) tool(name string, payload object) tool {
@@ -62,30 +63,30 @@ func (claude) tool(name string, payload object) tool {
 		}
 		return shellTool("")
 	case "PowerShell":
-		return powerShell
+		return powerShellTool
 	case "Read":
-		return file(shellparse.OpRead, "file_path")
+		return fileTool(shellparse.OpRead, "file_path")
 	case "Write":
-		return file(shellparse.OpWrite, "file_path")
+		return fileTool(shellparse.OpWrite, "file_path")
 	case "Edit", "MultiEdit":
-		return file(shellparse.OpEdit, "file_path")
+		return fileTool(shellparse.OpEdit, "file_path")
 	case "NotebookEdit":
-		return file(shellparse.OpEdit, "notebook_path")
+		return fileTool(shellparse.OpEdit, "notebook_path")
 	case "Grep":
-		return search("path", "glob", byOutputMode)
+		return searchTool("path", "glob", byOutputMode)
 	case "WebFetch":
-		return fetch
+		return fetchTool
 	case "Glob", "LS", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "ToolSearch",
 		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode":
-		return inert
+		return inertTool
 	}
 	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
-		return named(mcpNames(joined, "__", payload.child("mcp_server").list("name"))...)
+		return namedTool(mcpNames(joined, "__", payload.child("mcp_server").list("name"))...)
 	}
-	return named(name)
+	return namedTool(name)
 }
 
-// claudeAnswer is also what Codex reads, which runs the action if it meets a key that it does not know.
+// claudeAnswer is also Codex's format. Add no keys: Codex runs the action if it finds one that it does not know.
 type claudeAnswer struct {
 	Continue      *bool  `json:"continue,omitempty"`
 	StopReason    string `json:"stopReason,omitempty"`
@@ -128,13 +129,17 @@ const claudeSample = `{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_i
 
 func (claude) setup(s Site) setup {
 	home := s.folder("CLAUDE_CONFIG_DIR", ".claude")
-	user, project, local := filepath.Join(home, "settings.json"), s.inProject(".claude/settings.json"), s.inProject(".claude/settings.local.json")
-	managed := []string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"}
+	user := filepath.Join(home, "settings.json")
+	project, local := s.inProject(".claude/settings.json"), s.inProject(".claude/settings.local.json")
+	managed := []string{
+		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
+	}
 	format := claudeHooks()
-	format.mark = true
+	format.allowsBOM = true
 	return setup{
-		marks: []string{home, s.inProject(".claude")},
-		files: [2]string{project, user}, others: append([]string{local}, managed...), format: format, sample: claudeSample,
+		evidence: []string{home, s.inProject(".claude")},
+		files:    [2]string{project, user}, others: append([]string{local}, managed...), format: format,
+		sample: claudeSample,
 		obstacles: func(r Registration) []string {
 			if slices.Contains(managed, r.File) {
 				return switchedOff("disableAllHooks", "true", managed...)
@@ -145,6 +150,9 @@ func (claude) setup(s Site) setup {
 				s.variablesSet("CLAUDE_CODE_SIMPLE"),
 			)
 		},
-		blindSpots: []string{"`claude --bare` runs no hooks", "the project's hooks are read only where Claude Code is started at its top"},
+		blindSpots: []string{
+			"`claude --bare` runs no hooks",
+			"the project's hooks are read only where Claude Code is started at its top",
+		},
 	}
 }

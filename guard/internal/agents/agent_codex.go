@@ -10,7 +10,7 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// codex is the Codex CLI. It runs an action whose hook asks, or tells it to stop.
+// codex is the Codex CLI. It has no "ask" or "stop": given either, it runs the action. So both become a denial.
 type codex struct{}
 
 func init() { register(&codexProfile) }
@@ -32,14 +32,14 @@ var codexProfile = Profile{
 
 func (a codex) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
-	if err := call.locate(payload, "session_id"); err != nil || call.Event != PreTool {
+	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
 		return err
 	}
 	name, err := payload.required("tool_name")
 	if err != nil {
 		return err
 	}
-	return call.use(name, payload["tool_input"], a.tool(name))
+	return call.readTool(name, payload["tool_input"], a.tool(name))
 }
 
 func (codex) tool(name string) tool {
@@ -47,22 +47,22 @@ func (codex) tool(name string) tool {
 	case "Bash":
 		return shellTool("")
 	case "apply_patch":
-		return patch("command")
+		return patchTool("command")
 	case "view_image":
-		return file(shellparse.OpRead, "path")
+		return fileTool(shellparse.OpRead, "path")
 	case "update_plan", "request_user_input":
-		return inert
+		return inertTool
 	}
 	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
-		return named(mcpNames(joined, "__", nil)...)
+		return namedTool(mcpNames(joined, "__", nil)...)
 	}
-	return named(name)
+	return namedTool(name)
 }
 
 func (codex) answer(call *Call, reply Reply) []byte {
 	switch reply.Stance {
 	case Approve:
-		return []byte("{}") // to Codex, an allow without a rewrite is a failure of the hook
+		return []byte("{}") // Codex treats an allow without a rewrite as a failure of the hook
 	case AskUser:
 		reply = Reply{Stance: Block, Text: reply.Text}
 	}
@@ -79,15 +79,18 @@ func (codex) setup(s Site) setup {
 	config, projectConfig := filepath.Join(home, "config.toml"), s.inProject(".codex/config.toml")
 	const step = "start Codex and approve the hook (/hooks); until then Codex skips it without a word"
 	return setup{
-		marks: []string{home, s.inProject(".codex")},
-		files: [2]string{s.inProject(".codex/hooks.json"), filepath.Join(home, "hooks.json")}, others: []string{projectConfig, config},
-		format: claudeHooks(), sample: claudeSample, steps: [2]string{"trust this project, " + step, step},
+		evidence: []string{home, s.inProject(".codex")},
+		files:    [2]string{s.inProject(".codex/hooks.json"), filepath.Join(home, "hooks.json")},
+		others:   []string{projectConfig, config},
+		format:   claudeHooks(), sample: claudeSample, steps: [2]string{"trust this project, " + step, step},
 		obstacles: func(r Registration) []string {
 			problems, settings := switchedOff("features.hooks", "false", projectConfig, config), settingsIn(config)
-			if filepath.Dir(r.File) != filepath.Clean(home) && settings.child("projects").child(s.Project).text("trust_level") != "trusted" {
+			trusted := settings.child("projects").child(s.Project).text("trust_level") == "trusted"
+			if filepath.Dir(r.File) != filepath.Clean(home) && !trusted {
 				problems = append(problems, "Codex does not trust this project, so it skips its hooks")
 			}
-			state := settings.child("hooks").child("state").child(fmt.Sprintf("%s:pre_tool_use:%d:%d", r.File, r.place[0], r.place[1]))
+			key := fmt.Sprintf("%s:pre_tool_use:%d:%d", r.File, r.groupIndex, r.entryIndex)
+			state := settings.child("hooks").child("state").child(key)
 			if state.text("trusted_hash") != codexHash(r) {
 				problems = append(problems, "it is not approved: "+step)
 			}
@@ -104,7 +107,7 @@ func (codex) setup(s Site) setup {
 	}
 }
 
-// codexHash is what Codex records of a hook that the user approves.
+// codexHash computes the hash that Codex records when the user approves a hook.
 func codexHash(r Registration) string {
 	entry := object{"async": encode(false), "timeout": encode(600)}
 	maps.Copy(entry, r.entry)

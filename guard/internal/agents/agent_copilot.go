@@ -11,8 +11,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// copilot is the GitHub Copilot CLI. A hook registered under Claude Code's name for the event
-// gets Claude Code's keys and tool names, with Copilot's own arguments.
+// copilot is the GitHub Copilot CLI. It has two payload formats. A hook registered under Claude Code's event
+// names gets Claude Code's keys and tool names, with Copilot's own arguments.
 type copilot struct{}
 
 func init() { register(&copilotProfile) }
@@ -55,10 +55,10 @@ func (a copilot) read(payload object, call *Call) error {
 	case payload.has("prompt") && !payload.has(nameKey):
 		call.Event = Prompt
 	}
-	if err := call.locate(payload, sessionKey); err != nil || call.Event != PreTool {
+	if err := call.readCommon(payload, sessionKey); err != nil || call.Event != PreTool {
 		return err
 	}
-	call.Project, call.asks = call.Action.Dir, asksUnlessSwaps
+	call.Project, call.asks = call.Action.Dir, asksUnlessRewritten
 	name, err := payload.required(nameKey)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (a copilot) read(payload object, call *Call) error {
 	} else if text != "" && (name == "apply_patch" || name == "Edit") {
 		name, input = "apply_patch", encode(object{"input": input})
 	}
-	return call.use(name, input, a.tool(name, call))
+	return call.readTool(name, input, a.tool(name, call))
 }
 
 func (a copilot) tool(name string, call *Call) tool {
@@ -77,30 +77,32 @@ func (a copilot) tool(name string, call *Call) tool {
 	case "bash", "Bash":
 		return shellTool("")
 	case "powershell":
-		return powerShell
+		return powerShellTool
 	case "view", "Read":
-		return file(shellparse.OpRead, "path", "file_path")
+		return fileTool(shellparse.OpRead, "path", "file_path")
 	case "create", "Write":
-		return file(shellparse.OpWrite, "path", "file_path")
+		return fileTool(shellparse.OpWrite, "path", "file_path")
 	case "edit", "Edit":
-		return file(shellparse.OpEdit, "path", "file_path")
+		return fileTool(shellparse.OpEdit, "path", "file_path")
 	case "apply_patch":
-		return patch("input")
+		return patchTool("input")
 	case "grep", "rg", "Grep":
-		return search("paths", "glob", byOutputMode)
+		return searchTool("paths", "glob", byOutputMode)
 	case "web_fetch", "WebFetch":
-		return fetch
-	case "glob", "Glob", "read_bash", "list_bash", "report_intent", "update_todo", "TodoWrite", "ask_user", "AskUserQuestion", "task_complete":
-		return inert
+		return fetchTool
+	case "glob", "Glob", "read_bash", "list_bash", "report_intent", "update_todo", "TodoWrite", "ask_user",
+		"AskUserQuestion", "task_complete":
+		return inertTool
 	}
-	return named(mcpNames(name, "-", a.servers(call))...)
+	return namedTool(mcpNames(name, "-", a.servers(call))...)
 }
 
 // servers lists the MCP servers that are built in or configured.
 func (copilot) servers(call *Call) []string {
 	s := Site{Home: call.getenv("HOME"), Project: call.Project, Getenv: call.getenv}
 	servers := []string{"github-mcp-server"}
-	for _, file := range []string{filepath.Join(copilotHome(s), "mcp-config.json"), s.inProject(".mcp.json"), s.inProject(".github/mcp.json")} {
+	user := filepath.Join(copilotHome(s), "mcp-config.json")
+	for _, file := range []string{user, s.inProject(".mcp.json"), s.inProject(".github/mcp.json")} {
 		servers = append(servers, slices.Sorted(maps.Keys(settingsIn(file).child("mcpServers")))...)
 	}
 	return servers
@@ -121,9 +123,9 @@ func (copilot) setup(s Site) setup {
 	home, project := copilotHome(s), s.inProject(".github/hooks")
 	user, config := filepath.Join(home, "hooks"), filepath.Join(home, "config.json")
 	return setup{
-		marks:  []string{home, project, s.inProject(".github/copilot")},
-		files:  [2]string{filepath.Join(project, "guard.json"), filepath.Join(user, "guard.json")},
-		others: append(filesIn(project, ".json"), filesIn(user, ".json")...),
+		evidence: []string{home, project, s.inProject(".github/copilot")},
+		files:    [2]string{filepath.Join(project, "guard.json"), filepath.Join(user, "guard.json")},
+		others:   append(filesIn(project, ".json"), filesIn(user, ".json")...),
 		format: hooksFile{
 			events: []string{"preToolUse"}, followed: [2]string{"userPromptSubmitted", "postToolUse"},
 			versioned: true, commandKey: "bash", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
@@ -133,12 +135,16 @@ func (copilot) setup(s Site) setup {
 		obstacles: func(r Registration) []string {
 			problems := append(switchedOff("disableAllHooks", "true", r.File), switchedOff("disableAllHooks", "true",
 				s.inProject(".github/copilot/settings.local.json"), s.inProject(".github/copilot/settings.json"),
-				s.inProject(".claude/settings.local.json"), s.inProject(".claude/settings.json"), filepath.Join(home, "settings.json"), config)...)
+				s.inProject(".claude/settings.local.json"), s.inProject(".claude/settings.json"),
+				filepath.Join(home, "settings.json"), config)...)
 			if filepath.Dir(r.File) == project && !s.projectIsIn(settingsIn(config).list("trustedFolders")...) {
 				problems = append(problems, "Copilot CLI does not trust this folder, so it skips its hooks")
 			}
 			return problems
 		},
-		blindSpots: []string{"text typed into a running program meets [[tool]] rules only", "it cannot be stopped: after a terminate, each of its calls is refused"},
+		blindSpots: []string{
+			"text typed into a running program meets [[tool]] rules only",
+			"it cannot be stopped: after a terminate, each of its calls is refused",
+		},
 	}
 }

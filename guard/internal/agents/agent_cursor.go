@@ -7,11 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// cursor is Cursor, as its documentation describes it. Only preToolUse can rewrite, and
-// that does not enforce an ask. No other event is trusted to, since none has been seen at work.
+// cursor is Cursor, implemented from its documentation. Only preToolUse can rewrite a command, and that event
+// does not enforce "ask". The other events have not been tested, so guard never relies on Cursor to ask.
 type cursor struct{}
 
 func init() { register(&cursorProfile) }
@@ -35,11 +36,11 @@ func (cursor) borrows(owner string, payload object) bool {
 }
 
 func (a cursor) read(payload object, call *Call) error {
-	if err := call.locate(payload, "conversation_id"); err != nil {
+	if err := call.readCommon(payload, "conversation_id"); err != nil {
 		return err
 	}
 	for _, root := range payload.list("workspace_roots") {
-		if call.Project == "" || strings.HasPrefix(call.Action.Dir+"/", filepath.Clean(root)+"/") {
+		if call.Project == "" || fspath.Host().Within(call.Action.Dir, filepath.Clean(root)) {
 			call.Project = root
 		}
 	}
@@ -51,7 +52,7 @@ func (a cursor) read(payload object, call *Call) error {
 		return shellTool("")(call)
 	case "beforeReadFile":
 		call.input = payload
-		return file(shellparse.OpRead, "file_path")(call)
+		return fileTool(shellparse.OpRead, "file_path")(call)
 	case "afterMCPExecution":
 		call.Event = Other
 	default:
@@ -69,12 +70,12 @@ func (a cursor) read(payload object, call *Call) error {
 		input = json.RawMessage(text)
 	}
 	if event != "beforeMCPExecution" {
-		return call.use(name, input, a.tool(name, call))
+		return call.readTool(name, input, a.tool(name, call))
 	}
 	if server := payload.text("mcp_server_name"); server != "" {
 		name = server + "/" + name
 	}
-	return call.use(name, input, named(name))
+	return call.readTool(name, input, namedTool(name))
 }
 
 func (cursor) tool(name string, call *Call) tool {
@@ -82,23 +83,23 @@ func (cursor) tool(name string, call *Call) tool {
 	case "Shell":
 		return shellTool("working_directory")
 	case "Read":
-		return file(shellparse.OpRead, "file_path", "path")
+		return fileTool(shellparse.OpRead, "file_path", "path")
 	case "Write":
-		return file(shellparse.OpWrite, "file_path", "path")
+		return fileTool(shellparse.OpWrite, "file_path", "path")
 	case "Edit", "StrReplace":
-		return file(shellparse.OpEdit, "file_path", "path")
+		return fileTool(shellparse.OpEdit, "file_path", "path")
 	case "Delete":
-		return file(shellparse.OpDelete, "file_path", "path")
+		return fileTool(shellparse.OpDelete, "file_path", "path")
 	case "Grep":
-		return search("path", "glob", nil)
+		return searchTool("path", "glob", nil)
 	case "WebFetch":
-		return fetch
+		return fetchTool
 	}
 	name, isMCP := strings.CutPrefix(name, "MCP:")
 	if isMCP && !call.borrowed {
-		return inert // beforeMCPExecution follows, and names the server
+		return inertTool // beforeMCPExecution follows, and names the server
 	}
-	return named(name)
+	return namedTool(name)
 }
 
 func (cursor) answer(call *Call, reply Reply) []byte {
@@ -117,15 +118,20 @@ func (cursor) answer(call *Call, reply Reply) []byte {
 func (cursor) setup(s Site) setup {
 	home := filepath.Join(s.Home, ".cursor")
 	return setup{
-		marks: []string{home, s.inProject(".cursor")},
-		files: [2]string{s.inProject(".cursor/hooks.json"), filepath.Join(home, "hooks.json")},
+		evidence: []string{home, s.inProject(".cursor")},
+		files:    [2]string{s.inProject(".cursor/hooks.json"), filepath.Join(home, "hooks.json")},
 		format: hooksFile{
-			events: []string{"preToolUse", "beforeMCPExecution"}, followed: [2]string{"beforeSubmitPrompt", "postToolUse"},
-			versioned: true, comments: true, mark: true,
-			commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Second, failClosed: object{"failClosed": encode(true)},
+			events:    []string{"preToolUse", "beforeMCPExecution"},
+			followed:  [2]string{"beforeSubmitPrompt", "postToolUse"},
+			versioned: true, comments: true, allowsBOM: true,
+			commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Second,
+			failClosed: object{"failClosed": encode(true)},
 		},
-		sample:     `{"hook_event_name":"preToolUse","tool_name":"Shell","tool_input":{"command":%s}}`,
-		steps:      [2]string{"trust this workspace in Cursor, or it skips the project's hooks"},
-		blindSpots: []string{"guard's support is built from Cursor's documentation, and has not been run against it", "Tab completions are not judged"},
+		sample: `{"hook_event_name":"preToolUse","tool_name":"Shell","tool_input":{"command":%s}}`,
+		steps:  [2]string{"trust this workspace in Cursor, or it skips the project's hooks"},
+		blindSpots: []string{
+			"guard's support is built from Cursor's documentation, and has not been run against it",
+			"Tab completions are not judged",
+		},
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// gemini is the Gemini CLI. Headless, it hangs on a question, and a hook cannot tell that it is.
+// gemini is the Gemini CLI. guard never lets it ask: in headless mode it hangs on a question, and a hook cannot
+// detect that mode.
 type gemini struct{}
 
 func init() { register(&geminiProfile) }
@@ -43,46 +44,48 @@ var geminiProfile = Profile{
 }
 
 func (a gemini) read(payload object, call *Call) error {
-	call.Event, call.Project = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool"), call.getenv("GEMINI_PROJECT_DIR")
-	if err := call.locate(payload, "session_id"); err != nil || call.Event != PreTool {
+	call.Event = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool")
+	call.Project = call.getenv("GEMINI_PROJECT_DIR")
+	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
 		return err
 	}
 	name, err := payload.required("tool_name")
 	if err != nil {
 		return err
 	}
-	return call.use(name, payload["tool_input"], a.tool(name, payload.child("mcp_context")))
+	return call.readTool(name, payload["tool_input"], a.tool(name, payload.child("mcp_context")))
 }
 
 func (gemini) tool(name string, mcp object) tool {
 	if server, tool := mcp.text("server_name"), mcp.text("tool_name"); server != "" && tool != "" {
 		return func(c *Call) error {
-			delete(c.input, "wait_for_previous") // Gemini's own, added to every tool
-			return named(server + "/" + tool)(c)
+			delete(c.input, "wait_for_previous") // Gemini adds this argument to every tool
+			return namedTool(server + "/" + tool)(c)
 		}
 	}
 	switch name {
 	case "run_shell_command":
 		return shellTool("dir_path")
 	case "read_file":
-		return geminiPaths(file(shellparse.OpRead, "file_path"))
+		return geminiPaths(fileTool(shellparse.OpRead, "file_path"))
 	case "read_many_files":
-		return geminiPaths(globbed("include"))
+		return geminiPaths(globTool("include"))
 	case "write_file":
-		return geminiPaths(file(shellparse.OpWrite, "file_path"))
+		return geminiPaths(fileTool(shellparse.OpWrite, "file_path"))
 	case "replace":
-		return geminiPaths(geminiEdit(file(shellparse.OpEdit, "file_path")))
+		return geminiPaths(geminiEdit(fileTool(shellparse.OpEdit, "file_path")))
 	case "grep_search", "search_file_content":
-		return geminiPaths(search("dir_path", "include_pattern", func(input object) bool { return input.isTrue("names_only") }))
+		namesOnly := func(input object) bool { return input.isTrue("names_only") }
+		return geminiPaths(searchTool("dir_path", "include_pattern", namesOnly))
 	case "web_fetch":
 		return fetchFromPrompt
 	case "glob", "list_directory", "write_todos", "update_topic", "ask_user", "enter_plan_mode", "exit_plan_mode":
-		return inert
+		return inertTool
 	}
 	if joined, ok := strings.CutPrefix(name, "mcp_"); ok {
-		return named(mcpNames(joined, "_", nil)...)
+		return namedTool(mcpNames(joined, "_", nil)...)
 	}
-	return named(name)
+	return namedTool(name)
 }
 
 // fetchFromPrompt finds the URLs in free text, without the punctuation around them.
@@ -121,9 +124,10 @@ func (gemini) answer(call *Call, reply Reply) []byte {
 		answer.Decision, answer.Reason = "deny", reply.Text
 	case NoOpinion:
 		if answer.SystemMessage = reply.Text; reply.Command != "" {
-			// A system message is for the user alone, so the command itself tells the model.
+			// Only the user sees a system message, so echo the text for the model too.
 			if reply.Text != "" {
-				reply.Command = shellparse.Quote([]string{"echo", strings.ReplaceAll(reply.Text, "\n", "")}) + "\n" + reply.Command
+				echo := shellparse.Quote([]string{"echo", strings.ReplaceAll(reply.Text, "\n", "")})
+				reply.Command = echo + "\n" + reply.Command
 			}
 			answer.Output = &output{"BeforeTool", call.rewritten(reply)}
 		}
@@ -136,8 +140,9 @@ func (gemini) setup(s Site) setup {
 	user, project := filepath.Join(home, "settings.json"), s.inProject(".gemini/settings.json")
 	all := []string{cmp.Or(s.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json"), project, user}
 	return setup{
-		marks: []string{home, s.inProject(".gemini")},
-		files: [2]string{project, user}, others: all, steps: [2]string{"trust this folder in Gemini CLI, or it skips the project's hooks"},
+		evidence: []string{home, s.inProject(".gemini")},
+		files:    [2]string{project, user}, others: all,
+		steps: [2]string{"trust this folder in Gemini CLI, or it skips the project's hooks"},
 		format: hooksFile{
 			events: []string{"BeforeTool"}, followed: [2]string{"BeforeAgent", "AfterTool"},
 			grouped: true, comments: true,
@@ -147,7 +152,8 @@ func (gemini) setup(s Site) setup {
 		obstacles: func(r Registration) []string {
 			problems := switchedOff("hooksConfig.enabled", "false", all...)
 			for _, file := range all {
-				if slices.Contains(settingsIn(file).child("hooksConfig").list("disabled"), cmp.Or(r.entry.text("name"), r.Command)) {
+				disabled := settingsIn(file).child("hooksConfig").list("disabled")
+				if slices.Contains(disabled, cmp.Or(r.entry.text("name"), r.Command)) {
 					problems = append(problems, "hooksConfig.disabled lists it in "+file)
 				}
 			}
@@ -163,22 +169,25 @@ func (gemini) setup(s Site) setup {
 	}
 }
 
-// geminiTrusts applies the rule of the longest path that covers the project.
+// geminiTrusts reports whether Gemini trusts the project. The longest listed path that covers it decides.
 func geminiTrusts(s Site, home string) bool {
-	if s.Getenv("GEMINI_CLI_TRUST_WORKSPACE") == "true" || switchedOff("security.folderTrust.enabled", "false", filepath.Join(home, "settings.json")) != nil {
+	if s.Getenv("GEMINI_CLI_TRUST_WORKSPACE") == "true" ||
+		switchedOff("security.folderTrust.enabled", "false", filepath.Join(home, "settings.json")) != nil {
 		return true
 	}
-	folders, nearest := settingsIn(cmp.Or(s.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, "trustedFolders.json"))), ""
+	file := cmp.Or(s.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, "trustedFolders.json"))
+	folders, nearest := settingsIn(file), ""
 	for path := range folders {
-		if len(path) > len(nearest) && (s.projectIsIn(path) || folders.text(path) == "TRUST_PARENT" && s.projectIsIn(filepath.Dir(path))) {
+		covers := s.projectIsIn(path) || folders.text(path) == "TRUST_PARENT" && s.projectIsIn(filepath.Dir(path))
+		if covers && len(path) > len(nearest) {
 			nearest = path
 		}
 	}
 	return strings.HasPrefix(folders.text(nearest), "TRUST_")
 }
 
-// geminiPaths adds the other files that Gemini may take a path for: it drops NULs and a leading "@",
-// and reads a path as a URL, at each of several steps.
+// geminiPaths adds the other files that Gemini may resolve a path to. It drops NULs and a leading "@", and
+// decodes the path as a URL. It does so at several stages, so these are applied repeatedly.
 func geminiPaths(read tool) tool {
 	return func(c *Call) error {
 		if err := read(c); err != nil {
@@ -187,14 +196,14 @@ func geminiPaths(read tool) tool {
 		const maxFiles = 1000
 		for i := 0; i < len(c.Action.Files); i++ {
 			op := c.Action.Files[i]
-			spellings := []string{strings.ReplaceAll(op.Path, "\x00", ""), strings.TrimPrefix(op.Path, "file://")}
+			variants := []string{strings.ReplaceAll(op.Path, "\x00", ""), strings.TrimPrefix(op.Path, "file://")}
 			if rest, ok := strings.CutPrefix(op.Path, "@"); ok {
-				spellings = append(spellings, strings.TrimLeft(rest, `/\`))
+				variants = append(variants, strings.TrimLeft(rest, `/\`))
 			}
 			if decoded, err := url.PathUnescape(op.Path); err == nil {
-				spellings = append(spellings, decoded)
+				variants = append(variants, decoded)
 			}
-			for _, op.Path = range spellings {
+			for _, op.Path = range variants {
 				if !slices.Contains(c.Action.Files, op) {
 					c.Action.Files = append(c.Action.Files, op)
 				}
@@ -207,15 +216,16 @@ func geminiPaths(read tool) tool {
 	}
 }
 
-// geminiEdit refuses a relative path that names no file: Gemini would search the project, and edit
-// any file whose path ends like it.
+// geminiEdit rejects a relative path that names no file, because Gemini would then search the project and edit
+// any file whose path has that suffix.
 func geminiEdit(read tool) tool {
 	return func(c *Call) error {
 		if err := read(c); err != nil {
 			return err
 		}
 		path := c.Action.Files[0].Path
-		if _, err := os.Stat(filepath.Join(c.Action.Dir, path)); err != nil && !filepath.IsAbs(path) && c.input.text("old_string") != "" {
+		_, err := os.Stat(filepath.Join(c.Action.Dir, path))
+		if err != nil && !filepath.IsAbs(path) && c.input.text("old_string") != "" {
 			return fmt.Errorf("there is no file %s here; give its absolute path", path)
 		}
 		return nil

@@ -12,8 +12,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// opencode has no command hooks: guard's plugin calls `guard hook opencode` with the two
-// arguments of the plugin's hook, and acts on the answer. It has no way to ask.
+// opencode has no command hooks. Instead guard installs a plugin, which passes the two arguments of its own
+// hook to `guard hook opencode` and acts on the answer. A plugin cannot ask the user.
 type opencode struct{}
 
 func init() { register(&opencodeProfile) }
@@ -57,7 +57,7 @@ func (a opencode) read(payload object, call *Call) (err error) {
 	if err != nil {
 		return err
 	}
-	return call.use(name, output["args"], a.tool(name, payload.list("servers")))
+	return call.readTool(name, output["args"], a.tool(name, payload.list("servers")))
 }
 
 func (opencode) prompt(payload object) string {
@@ -88,25 +88,25 @@ func (opencode) tool(name string, servers []string) tool {
 	case "bash":
 		return shellTool("workdir")
 	case "read":
-		return file(shellparse.OpRead, "filePath")
+		return fileTool(shellparse.OpRead, "filePath")
 	case "write":
-		return file(shellparse.OpWrite, "filePath")
+		return fileTool(shellparse.OpWrite, "filePath")
 	case "edit", "multiedit":
-		return file(shellparse.OpEdit, "filePath")
+		return fileTool(shellparse.OpEdit, "filePath")
 	case "apply_patch", "patch":
-		return patch("patchText")
+		return patchTool("patchText")
 	case "grep":
-		return search("path", "include", nil)
+		return searchTool("path", "include", nil)
 	case "webfetch":
-		return fetch
+		return fetchTool
 	case "glob", "list", "todowrite", "todoread", "question", "invalid", "plan_enter", "plan_exit":
-		return inert
+		return inertTool
 	}
 	names := mcpNames(name, "_", servers)
 	if server, _, divided := strings.Cut(names[0], "/"); divided && !slices.Contains(servers, server) {
-		names = append(names, name) // it may as well be a plugin's own tool
+		names = append(names, name) // it could also be a plugin's own tool
 	}
-	return named(names...)
+	return namedTool(names...)
 }
 
 func (opencode) answer(_ *Call, reply Reply) []byte {
@@ -125,10 +125,11 @@ func (opencode) answer(_ *Call, reply Reply) []byte {
 }
 
 func (opencode) setup(s Site) setup {
-	home, project := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode"), s.inProject(".opencode/plugins/guard.js")
+	home := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode")
+	project := s.inProject(".opencode/plugins/guard.js")
 	return setup{
-		marks: []string{home, s.inProject(".opencode"), s.inProject("opencode.json"), s.inProject("opencode.jsonc")},
-		files: [2]string{project, filepath.Join(home, "plugins", "guard.js")}, format: pluginFile{},
+		evidence: []string{home, s.inProject(".opencode"), s.inProject("opencode.json"), s.inProject("opencode.jsonc")},
+		files:    [2]string{project, filepath.Join(home, "plugins", "guard.js")}, format: pluginFile{},
 		sample: `{"input":{"tool":"bash"},"output":{"args":{"command":%s}}}`,
 		obstacles: func(r Registration) []string {
 			if r.File == project {
@@ -136,7 +137,9 @@ func (opencode) setup(s Site) setup {
 			}
 			return s.variablesSet("OPENCODE_PURE")
 		},
-		blindSpots: []string{"`opencode --pure` loads no plugins", "another plugin can change a call after guard has judged it"},
+		blindSpots: []string{
+			"`opencode --pure` loads no plugins", "another plugin can change a call after guard has judged it",
+		},
 	}
 }
 
@@ -148,14 +151,15 @@ const (
 	programLine = "\nconst program = "
 )
 
-// A pluginFile is opencode's plugin, a file that is guard's alone.
+// A pluginFile is the format of guard's opencode plugin. guard owns the whole file.
 type pluginFile struct{}
 
 func pluginFor(program string) string {
 	return strings.Replace(pluginSource, programLine+`"guard"`, programLine+string(encode(program)), 1)
 }
 
-// cleanPlugin undoes what a checkout or an editor may do to the file, and reports whether it is guard's.
+// cleanPlugin removes a byte order mark and CRLFs, which a checkout or an editor may add. It reports whether
+// guard wrote the file.
 func cleanPlugin(file []byte) (string, bool) {
 	text := strings.ReplaceAll(string(bytes.TrimPrefix(file, []byte(byteOrderMark))), "\r\n", "\n")
 	return text, strings.Contains(text, pluginHead)

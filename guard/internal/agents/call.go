@@ -6,7 +6,7 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// An Event is the moment at which a hook is called.
+// An Event is the point in the agent's loop at which a hook is called.
 type Event int
 
 // The events.
@@ -30,39 +30,40 @@ type Action struct {
 	NoRewrite        bool
 }
 
-// A Call is one call of a hook, in guard's terms.
+// A Call is one invocation of a hook, decoded from the agent's format.
 type Call struct {
-	// Agent is who called, which is not always whose hook it is.
+	// Agent is the agent that made the call. It differs from the hook's agent when one runs another's hooks.
 	Agent *Profile
 	Event Event
-	// Action is what a PreTool call proposes. Of other events it holds Dir and Session.
+	// Action is what a PreTool call proposes. For other events only Dir and Session are set.
 	Action Action
-	// Inert marks a tool with nothing to judge, such as the agent's list of things to do.
+	// Inert is set for a tool with nothing to judge, such as the agent's to-do list.
 	Inert bool
-	// Project is the folder that the agent was started in, where it says.
+	// Project is the folder that the agent was started in, if it reports that.
 	Project string
 
 	asks askAbility
-	// borrowed is set where the agent runs a hook that was registered for another.
+	// borrowed is set when the agent runs a hook that was registered for another agent.
 	borrowed bool
-	// input is the tool's arguments, which a rewrite must send back whole.
+	// input holds the tool's arguments. A rewrite must send all of them back.
 	input   object
 	payload object
 	getenv  func(string) string
 }
 
+// An askAbility says when an agent can ask its user to confirm a call.
 type askAbility int
 
 const (
-	asksNever       askAbility = iota
-	asksUnlessSwaps            // it would show and run the original of a rewritten command
+	asksNever           askAbility = iota
+	asksUnlessRewritten            // it would show and run the original command, not the rewritten one
 	asksAlways
 )
 
 // CanAsk reports whether the agent can ask its user to confirm the call. rewritten says that guard
 // would replace the command, with a substitute or to run it in the sandbox.
 func (c *Call) CanAsk(rewritten bool) bool {
-	return c.asks == asksAlways || c.asks == asksUnlessSwaps && !rewritten
+	return c.asks == asksAlways || c.asks == asksUnlessRewritten && !rewritten
 }
 
 // A promptReader is a protocol whose payloads do not hold the user's prompt under "prompt".
@@ -105,16 +106,16 @@ const (
 	Approve                 // run it without a prompt
 )
 
-// A Reply is guard's answer, before it is put in a dialect.
+// A Reply is guard's answer, independent of any agent's format.
 type Reply struct {
 	Stance Stance
-	// Text is the reason for a refusal or a question, or else says what was saved or replaced.
+	// Text is the reason for a refusal or a question. Otherwise it says what was saved or replaced.
 	Text string
-	// Command, if set, runs in place of the tool's.
+	// Command, if set, replaces the tool's command line.
 	Command string
 }
 
-// permission is the word that most dialects have for a stance.
+// permission returns the value that most agents use for a stance.
 func (s Stance) permission() string {
 	switch s {
 	case NoOpinion:
@@ -127,7 +128,7 @@ func (s Stance) permission() string {
 	return "deny"
 }
 
-// reason and note split the text by whether a decision goes with it.
+// reason returns the text if the reply carries a decision, and note returns it if not.
 func (r Reply) reason() string { return textIf(r.Stance != NoOpinion, r.Text) }
 func (r Reply) note() string   { return textIf(r.Stance == NoOpinion, r.Text) }
 

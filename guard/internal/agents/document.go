@@ -21,11 +21,11 @@ import (
 // A document is a JSON settings file that is edited as text, so that its order, layout,
 // comments, line ends and byte order mark stay as they are.
 type document struct {
-	mark, text string
-	root       hujson.Value
+	bom, text string
+	root      hujson.Value
 }
 
-// A node is a value in a document, good until the next edit. The nil node is a missing value.
+// A node is a value in a document, valid until the next edit. nil is a missing value.
 type node = *hujson.Value
 
 const blanks = " \t\r\n"
@@ -35,7 +35,7 @@ func parseDocument(data []byte) (*document, error) {
 		return nil, errors.New("it is not UTF-8 text")
 	}
 	text := strings.TrimPrefix(string(data), byteOrderMark)
-	d := &document{mark: string(data[:len(data)-len(text)])}
+	d := &document{bom: string(data[:len(data)-len(text)])}
 	if strings.Trim(text, blanks) == "" {
 		text = "{}\n"
 	}
@@ -50,12 +50,12 @@ func parseDocument(data []byte) (*document, error) {
 
 func (d *document) set(text string) (err error) {
 	d.text = text
-	// The parser wants a line end after a last comment.
+	// hujson needs a line end after a final comment.
 	d.root, err = hujson.Parse([]byte(text + "\n"))
 	return err
 }
 
-func (d *document) bytes() []byte { return []byte(d.mark + d.text) }
+func (d *document) bytes() []byte { return []byte(d.bom + d.text) }
 
 // member returns the last value under a key, as the agents do.
 func member(of node, key string) node {
@@ -86,7 +86,7 @@ func plain(of node) object {
 // An item is an array's element or an object's member.
 type item struct {
 	value node
-	// start is that of the member's name, and comma the offset of the one that follows, or 0.
+	// start is the offset of the element, or of the member's name. comma is that of the following comma, or 0.
 	start, comma int
 }
 
@@ -115,7 +115,7 @@ func (d *document) items(of node) []item {
 	return items
 }
 
-// indentAt returns the blanks that start the line of an offset.
+// indentAt returns the indentation of the line that contains offset.
 func (d *document) indentAt(offset int) string {
 	line := d.text[strings.LastIndexByte(d.text[:offset], '\n')+1:]
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
@@ -165,7 +165,7 @@ func (d *document) remove(from, value node) error {
 	} else if i > 0 {
 		head = head[:items[i-1].comma] + head[items[i-1].comma+1:]
 	}
-	// The line end before the item may be what ends a comment.
+	// Keep the line end before the item if it may terminate a comment.
 	trimmed := strings.TrimRight(head, blanks)
 	switch rest := strings.TrimLeft(tail, blanks); {
 	case len(items) == 1 && len(trimmed) == from.StartOffset+1 && len(rest) == len(d.text)-from.EndOffset+1:
@@ -176,7 +176,7 @@ func (d *document) remove(from, value node) error {
 	return d.set(head + tail)
 }
 
-// readFile takes a missing file for an empty one.
+// readFile treats a missing file as empty.
 func readFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -190,7 +190,7 @@ func readFile(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// writeFile replaces a file whole, keeping its mode and any symlink to it.
+// writeFile replaces a file atomically, keeping its mode and any symlink to it.
 func writeFile(path string, data []byte) error {
 	path = workspace.Resolve(path)
 	mode := fs.FileMode(0o644)

@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	// Deadline is how long a hook may take. Some agents run the action once their own time-out,
-	// 30 s at the least, has passed.
+	// Deadline is how long a hook may take. Some agents run the action when their own time-out expires, and the
+	// shortest of those is 30 s.
 	Deadline = 20 * time.Second
 	// maxPayload leaves room for any file that a model writes in one call.
 	maxPayload = 32 << 20
-	// usualPayload costs nothing until it is filled, unlike growing a buffer.
+	// usualPayload is the buffer's initial capacity. Untouched pages cost nothing, whereas growing the buffer
+	// copies it.
 	usualPayload = 64 << 10
 )
 
@@ -30,9 +31,9 @@ type Hook struct {
 	Decide func(*Call) (Reply, error)
 }
 
-// Answer reads one payload and gives respond, once, the JSON object to print. Bad input, an error, a panic
-// and the deadline all end in an answer that blocks. The one at the deadline is late: it comes from
-// another goroutine, while Answer may never return.
+// Answer reads one payload and calls respond exactly once, with the JSON object to print. Bad input, an error,
+// a panic and the deadline all produce an answer that blocks. At the deadline, respond is called from another
+// goroutine with late set, and Answer itself may never return.
 func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	var known atomic.Pointer[Call]
 	known.Store(&Call{Agent: h.Agent})
@@ -40,11 +41,13 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	finish := func(answer []byte) { once.Do(func() { respond(answer, false) }) }
 	refusal := func(cause error) []byte {
 		call := known.Load()
-		return call.Agent.answer(call, Reply{Stance: Block, Text: "guard: not run: " + display.Line(display.Clip(cause.Error(), 1000))})
+		text := "guard: not run: " + display.Line(display.Clip(cause.Error(), 1000))
+		return call.Agent.answer(call, Reply{Stance: Block, Text: text})
 	}
 	defer time.AfterFunc(h.Deadline, func() {
 		once.Do(func() {
-			respond(refusal(fmt.Errorf("there was no decision within %v; try again, in smaller steps", h.Deadline)), true)
+			late := fmt.Errorf("there was no decision within %v; try again, in smaller steps", h.Deadline)
+			respond(refusal(late), true)
 		})
 	}).Stop()
 	defer func() {
@@ -72,7 +75,7 @@ func (h Hook) read(stdin io.Reader) (*Call, error) {
 	}
 	data := buffer.Bytes()
 	if len(data) > maxPayload {
-		// An agent whose write fails may take the hook for broken, and ignore its answer.
+		// Drain the input: an agent whose write fails may consider the hook broken, and ignore its answer.
 		_, _ = io.Copy(io.Discard, stdin)
 		return call, fmt.Errorf("it is larger than %d MB", maxPayload>>20)
 	}

@@ -11,21 +11,23 @@ import (
 	"time"
 )
 
-// A hooksFile is JSON that lists commands by event, under "hooks".
+// A hooksFile is the format of a JSON settings file that lists commands by event, under "hooks".
 type hooksFile struct {
+	// events are the agent's names for the events before a tool runs.
 	events []string
-	// followed are the names of the Prompt and PostTool events.
+	// followed are its names for the Prompt and PostTool events.
 	followed [2]string
-	// grouped is set where the commands stand in groups, each with a matcher.
+	// grouped is set if the commands are nested in groups, each with a matcher.
 	grouped bool
-	// versioned is set where the file starts with "version": 1.
+	// versioned is set if the file starts with "version": 1.
 	versioned bool
-	// comments and mark say whether the agent can read a file with comments, and with a byte order mark.
-	comments, mark bool
+	// comments and allowsBOM say whether the agent accepts comments and a byte order mark.
+	comments, allowsBOM bool
 
 	commandKey, timeoutKey string
 	timeoutUnit            time.Duration
-	// failClosed is the setting, and suffix the end of the command, that makes a failure of the hook block.
+	// A failure of the hook must block the action. Depending on the agent, that takes the extra settings in
+	// failClosed, or suffix at the end of the command.
 	failClosed object
 	suffix     string
 }
@@ -55,17 +57,18 @@ func (f hooksFile) parse(file []byte) (*document, error) {
 	return d, nil
 }
 
-// readable fails where the agent would ignore the file, and guard's hook with it.
+// readable fails if the agent would ignore the file, and with it guard's hook.
 func (f hooksFile) readable(d *document) error {
 	if !f.comments && !d.root.IsStandard() {
 		return errors.New("it has a comment or a trailing comma, which this agent cannot read")
 	}
-	if !f.mark && d.mark != "" {
+	if !f.allowsBOM && d.bom != "" {
 		return errors.New("it starts with a byte order mark, which this agent cannot read")
 	}
 	return nil
 }
 
+// handlers returns guard's entries for f.events.
 func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 	var found []handler
 	hooks := member(&d.root, "hooks")
@@ -78,7 +81,8 @@ func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 				path, entries = append(path, outer.value, inner), d.items(inner)
 			}
 			for j, entry := range entries {
-				r := Registration{entry: plain(entry.value), matcher: plain(outer.value).text("matcher"), place: [2]int{i, j}}
+				r := Registration{entry: plain(entry.value), groupIndex: i, entryIndex: j}
+				r.matcher = plain(outer.value).text("matcher")
 				r.Command = cmp.Or(r.entry.text(f.commandKey), r.entry.text("command"))
 				var ours bool
 				if r.Argv, ours = cmd.recognise(r.Command); ours {
@@ -91,7 +95,7 @@ func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 	return found
 }
 
-// gaps says what a registration would let through.
+// gaps describes the ways in which a registration would let calls through unchecked.
 func (f hooksFile) gaps(r Registration) []string {
 	var gaps []string
 	if !slices.Contains([]string{"", "*", ".*"}, r.matcher) {
@@ -100,7 +104,8 @@ func (f hooksFile) gaps(r Registration) []string {
 	if r.entry.has("if") || r.entry.isTrue("async") || r.entry.isTrue("once") {
 		gaps = append(gaps, `"if", "async" or "once" lets calls past it`)
 	}
-	if timeout, err := strconv.ParseFloat(string(r.entry[f.timeoutKey]), 64); err == nil && timeout*float64(f.timeoutUnit) <= float64(Deadline) {
+	timeout, err := strconv.ParseFloat(string(r.entry[f.timeoutKey]), 64)
+	if err == nil && timeout*float64(f.timeoutUnit) <= float64(Deadline) {
 		gaps = append(gaps, fmt.Sprintf("its time-out is not longer than guard's own %v", Deadline))
 	}
 	for key, value := range f.failClosed {
@@ -162,7 +167,8 @@ func (f hooksFile) with(file []byte, cmd hookCommand) ([]byte, error) {
 	return d.bytes(), nil
 }
 
-// register keeps a command that the user has added to, and replaces one that names another guard.
+// register adds or repairs guard's entry for an event. It keeps a command that the user has customised, and
+// replaces one that only names another guard binary.
 func (f hooksFile) register(d *document, event string, cmd hookCommand) error {
 	line := cmd.String() + f.suffix
 	present := slices.DeleteFunc(f.handlers(d, cmd), func(h handler) bool { return h.event != event })
@@ -175,7 +181,8 @@ func (f hooksFile) register(d *document, event string, cmd hookCommand) error {
 	if err := f.drop(d, cmd, event); err != nil {
 		return err
 	}
-	entry := object{"type": encode("command"), f.commandKey: encode(line), f.timeoutKey: encode(int(timeoutSeconds * time.Second / f.timeoutUnit))}
+	timeout := int(timeoutSeconds * time.Second / f.timeoutUnit)
+	entry := object{"type": encode("command"), f.commandKey: encode(line), f.timeoutKey: encode(timeout)}
 	maps.Copy(entry, f.failClosed)
 	value := json.RawMessage(encode(entry))
 	if f.grouped {
@@ -191,7 +198,7 @@ func (f hooksFile) register(d *document, event string, cmd hookCommand) error {
 	return d.add(member(hooks, event), "", value)
 }
 
-// drop removes guard's entries for some events, each with the lists and groups that hold nothing else.
+// drop removes guard's entries for some events, along with any list or group that this leaves empty.
 func (f hooksFile) drop(d *document, cmd hookCommand, events ...string) error {
 	for {
 		present := f.handlers(d, cmd)
@@ -239,8 +246,8 @@ func (f hooksFile) without(file []byte, cmd hookCommand) ([]byte, error) {
 	return d.bytes(), nil
 }
 
-// follow registers for the events that are wanted, and for no others. Nothing is decided at
-// them, so a failure of the hook must not block.
+// follow registers for the Prompt and PostTool events that are wanted, and unregisters from the others. guard
+// decides nothing at these events, so a failure of the hook must not block.
 func (f hooksFile) follow(d *document, cmd hookCommand) error {
 	f.events, f.failClosed, f.suffix = f.followed[:], nil, ""
 	for i, wanted := range []bool{cmd.follows.Prompts, cmd.follows.Results} {

@@ -13,7 +13,7 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-// An object is a JSON object. Unlike a struct, it tells "command" from "Command", as the agents do.
+// An object is a JSON object. Unlike a struct, it distinguishes "command" from "Command", as the agents do.
 type object map[string]json.RawMessage
 
 // parseObject splits a JSON object. Of a repeated key it keeps the last value, as the agents do.
@@ -29,7 +29,7 @@ func (o object) has(key string) bool {
 	return len(o[key]) > 0 && string(o[key]) != "null"
 }
 
-// optional returns a string, which is empty where the key is missing.
+// optional returns a string member, or "" if the key is missing. Any other type is an error.
 func (o object) optional(key string) (string, error) {
 	text, ok := rawjson.String(o[key])
 	if !ok && o.has(key) {
@@ -46,13 +46,14 @@ func (o object) required(key string) (string, error) {
 	return text, err
 }
 
-// text, list and child are for what only refines a call: a wrong type counts as missing.
+// text, list and child are lenient: a value of the wrong type counts as missing. Use them only for members that
+// refine a call, not for those that define it.
 func (o object) text(key string) string {
 	text, _ := o.optional(key)
 	return text
 }
 
-// list takes a lone string for a list of one.
+// list also accepts a single string.
 func (o object) list(key string) []string {
 	var texts []string
 	if text := o.text(key); text != "" {
@@ -78,7 +79,7 @@ func (o object) first(keys ...string) string {
 
 func (o object) isTrue(key string) bool { return string(o[key]) == "true" }
 
-// rewritten returns the tool's arguments with the reply's command in them, or nil where it has none.
+// rewritten returns the tool's arguments with the command replaced, or nil if the reply does not replace it.
 func (c *Call) rewritten(reply Reply) object {
 	if reply.Command == "" {
 		return nil
@@ -89,7 +90,7 @@ func (c *Call) rewritten(reply Reply) object {
 	return input
 }
 
-// encode is for types that always can be encoded.
+// encode returns value as JSON. It panics if the type cannot be encoded.
 func encode[T any](value T) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)

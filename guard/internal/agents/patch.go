@@ -9,8 +9,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// readPatch returns what an apply_patch text does to files. The agents' own readers differ in the
-// white space and the envelope that they accept, so every line counts that any could take for a header.
+// readPatch returns the file operations of an apply_patch text. The agents' parsers differ in the white space
+// and envelope that they accept, so any line that one of them could read as a header counts.
 func readPatch(text string) ([]shellparse.FileOp, error) {
 	var ops []shellparse.FileOp
 	updated, number := "", 0

@@ -12,7 +12,7 @@ import (
 	"github.com/progent-guard/guard/internal/fspath"
 )
 
-// readSettings returns a file's text, and that of a TOML file as JSON.
+// readSettings returns a settings file's content. TOML is converted to JSON.
 func readSettings(path string) ([]byte, error) {
 	data, err := readFile(path)
 	if err != nil || len(data) == 0 || filepath.Ext(path) != ".toml" {
@@ -25,7 +25,7 @@ func readSettings(path string) ([]byte, error) {
 	return json.Marshal(table)
 }
 
-// settingsIn returns what a file sets, which is nothing where it cannot be read.
+// settingsIn returns the settings in a file, or nil if it cannot be read.
 func settingsIn(path string) object {
 	data, _ := readSettings(path)
 	d, err := parseDocument(data)
@@ -35,8 +35,8 @@ func settingsIn(path string) object {
 	return plain(&d.root)
 }
 
-// switchedOff names the setting, such as "features.hooks", where it has the value that turns hooks off.
-// The files come in the order of their precedence.
+// switchedOff reports a problem if a setting, such as "features.hooks", has the value off. The files are in
+// order of precedence, and the first that has the setting decides.
 func switchedOff(setting, off string, files ...string) []string {
 	keys := strings.Split(setting, ".")
 	last := keys[len(keys)-1]
@@ -54,7 +54,7 @@ func switchedOff(setting, off string, files ...string) []string {
 	return nil
 }
 
-// variablesSet names those of the variables that are switched on.
+// variablesSet reports a problem for each of the variables that is set to a true value.
 func (s Site) variablesSet(names ...string) []string {
 	var problems []string
 	for _, name := range names {
@@ -67,5 +67,7 @@ func (s Site) variablesSet(names ...string) []string {
 
 // projectIsIn reports whether one of the folders holds the project.
 func (s Site) projectIsIn(folders ...string) bool {
-	return slices.ContainsFunc(folders, func(dir string) bool { return fspath.Host().Within(s.Project, workspace.Resolve(dir)) })
+	return slices.ContainsFunc(folders, func(dir string) bool {
+		return fspath.Host().Within(s.Project, workspace.Resolve(dir))
+	})
 }

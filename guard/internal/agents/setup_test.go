@@ -64,7 +64,7 @@ func savedSettings() []string {
 func lenientFormat() (hooksFile, hookCommand) {
 	s := Site{Getenv: noEnv, Program: "guard"}
 	format := gemini{}.setup(s).format.(hooksFile)
-	format.comments, format.mark = true, true
+	format.comments, format.allowsBOM = true, true
 	return format, s.command(&geminiProfile)
 }
 

@@ -14,23 +14,23 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A tool adds to a call's action what the call's input stands for.
+// A tool translates the arguments of one of an agent's tools into the call's Action.
 type tool func(*Call) error
 
-// locate sets what the payloads of all events have.
-func (c *Call) locate(payload object, sessionKey string) error {
+// readCommon reads the session, folder and call id, which the payloads of all events have.
+func (c *Call) readCommon(payload object, sessionKey string) error {
 	var sessionErr, dirErr error
 	c.Action.Session, sessionErr = payload.optional(sessionKey)
 	c.Action.Dir, dirErr = payload.optional("cwd")
-	// All hooks of one call get the same id or, from an agent that has none, the same time.
+	// Every hook for one tool call gets the same id or, if the agent has no ids, the same timestamp.
 	if id := cmp.Or(string(payload["tool_use_id"]), string(payload["timestamp"])); id != "" {
 		c.Action.ID = c.Action.Session + " " + id
 	}
 	return errors.Join(sessionErr, dirErr)
 }
 
-// eventOf names an event, given the agent's names for the three that matter.
-// One with a tool's input and no result is judged under any name.
+// eventOf classifies a payload, given the agent's names for the three events that guard uses. To fail closed,
+// an unknown event that has a tool's input counts as PreTool.
 func eventOf(payload object, preTool, prompt, postTool string) Event {
 	switch name := payload.text("hook_event_name"); {
 	case name == prompt:
@@ -43,8 +43,8 @@ func eventOf(payload object, preTool, prompt, postTool string) Event {
 	return Other
 }
 
-// use reads a call of the named tool.
-func (c *Call) use(name string, input json.RawMessage, read tool) (err error) {
+// readTool parses the arguments of the named tool, and translates them with read.
+func (c *Call) readTool(name string, input json.RawMessage, read tool) (err error) {
 	if len(input) == 0 || string(input) == "null" {
 		input = json.RawMessage("{}")
 	}
@@ -57,12 +57,12 @@ func (c *Call) use(name string, input json.RawMessage, read tool) (err error) {
 	return nil
 }
 
-func inert(c *Call) error {
+func inertTool(c *Call) error {
 	c.Inert = true
 	return nil
 }
 
-// shellTool runs a Bash command line, in the folder that dirKey names.
+// shellTool is a tool that runs a Bash command line, in the folder that the argument dirKey names.
 func shellTool(dirKey string) tool {
 	return func(c *Call) (err error) {
 		if c.Action.Command, err = c.input.required(c.Agent.commandKey); err != nil || dirKey == "" {
@@ -78,8 +78,8 @@ func shellTool(dirKey string) tool {
 	}
 }
 
-// powerShell runs a language that guard does not read.
-func powerShell(c *Call) error {
+// powerShellTool is a tool that runs PowerShell, which guard cannot analyse.
+func powerShellTool(c *Call) error {
 	command, err := c.input.required(c.Agent.commandKey)
 	c.Action.Effects = []shellparse.Effect{{
 		Kind: shellparse.Opaque, Source: command, Dir: c.Action.Dir,
@@ -88,8 +88,8 @@ func powerShell(c *Call) error {
 	return err
 }
 
-// file operates on the path under each of the keys that is there.
-func file(op shellparse.Op, keys ...string) tool {
+// fileTool is a tool that applies op to the path in each of the given arguments that is present.
+func fileTool(op shellparse.Op, keys ...string) tool {
 	return func(c *Call) error {
 		for _, key := range keys {
 			path, err := c.input.optional(key)
@@ -107,9 +107,9 @@ func file(op shellparse.Op, keys ...string) tool {
 	}
 }
 
-// search looks for "pattern" in the files under pathKey that match globKey. namesOnly, if set, tells
-// from the input that no line is shown.
-func search(pathKey, globKey string, namesOnly func(object) bool) tool {
+// searchTool is a tool that looks for "pattern" in the files under pathKey that match globKey. namesOnly, if
+// set, reports whether the arguments ask for file names without content.
+func searchTool(pathKey, globKey string, namesOnly func(object) bool) tool {
 	return func(c *Call) error {
 		pattern, err := c.input.optional("pattern")
 		if c.input.isTrue("multiline") || c.input.isTrue("fixed_strings") {
@@ -122,26 +122,29 @@ func search(pathKey, globKey string, namesOnly func(object) bool) tool {
 		quiet := namesOnly != nil && namesOnly(c.input)
 		for _, path := range paths {
 			c.Action.Files = append(c.Action.Files, shellparse.FileOp{
-				Op: shellparse.OpSearch, Path: path, Pattern: pattern, Glob: plainGlob(c.input.text(globKey)), NamesOnly: quiet,
+				Op: shellparse.OpSearch, Path: path, Pattern: pattern, Glob: plainGlob(c.input.text(globKey)),
+				NamesOnly: quiet,
 			})
 		}
 		return err
 	}
 }
 
-// byOutputMode is for the search tools that show only names or counts unless told otherwise.
+// byOutputMode is namesOnly for the search tools that by default show only names or counts.
 func byOutputMode(input object) bool {
 	return slices.Contains([]string{"", "files_with_matches", "count"}, input.text("output_mode"))
 }
 
-// plainGlob drops a filter that agents may read as several, or as an exclusion.
+// plainGlob returns glob, or "" (all files) if an agent might read it as a list or as an exclusion.
 func plainGlob(glob string) string {
-	list := strings.Contains(glob, ",") && (strings.Count(glob, "{") != 1 || !strings.HasPrefix(strings.TrimPrefix(glob, "**/"), "*.{") || !strings.HasSuffix(glob, "}"))
+	extensions := strings.Count(glob, "{") == 1 && strings.HasSuffix(glob, "}") &&
+		strings.HasPrefix(strings.TrimPrefix(glob, "**/"), "*.{")
+	list := strings.Contains(glob, ",") && !extensions
 	return textIf(!list && !strings.ContainsAny(glob, "! \t"), glob)
 }
 
-// globbed shows every file that the globs under key match.
-func globbed(key string) tool {
+// globTool is a tool that shows every file that matches the globs in the argument key.
+func globTool(key string) tool {
 	return func(c *Call) error {
 		for _, glob := range c.input.list(key) {
 			op := shellparse.FileOp{Op: shellparse.OpSearch, Path: glob}
@@ -158,7 +161,7 @@ func globbed(key string) tool {
 	}
 }
 
-func patch(key string) tool {
+func patchTool(key string) tool {
 	return func(c *Call) error {
 		text, err := c.input.required(key)
 		if err == nil {
@@ -168,14 +171,14 @@ func patch(key string) tool {
 	}
 }
 
-func fetch(c *Call) error {
+func fetchTool(c *Call) error {
 	url, err := c.input.required("url")
 	c.Action.URLs = []string{url}
 	return err
 }
 
-// named is a tool that only [[tool]] rules can judge. Where its name is in doubt, it has to pass under each.
-func named(names ...string) tool {
+// namedTool is a tool that only [[tool]] rules can judge. If its name is ambiguous, it is judged under each name.
+func namedTool(names ...string) tool {
 	return func(c *Call) error {
 		c.Action.Tool, c.Action.Args = names[0], encode(c.input)
 		for _, name := range names[1:] {
@@ -187,8 +190,8 @@ func named(names ...string) tool {
 	}
 }
 
-// mcpNames returns, as "server/tool", what a name may stand for in which an agent has joined
-// the two with a separator. The names of the configured servers settle where it divides.
+// mcpNames splits a name in which an agent has joined a server and a tool with separator, and returns each
+// possible "server/tool". If some splits match a configured server, it returns only those.
 func mcpNames(joined, separator string, servers []string) []string {
 	var certain, possible []string
 	for i := 1; i+len(separator) < len(joined) && len(possible) < 64; i++ {
@@ -212,7 +215,7 @@ func mcpNames(joined, separator string, servers []string) []string {
 	return []string{cmp.Or(joined, shellparse.Unknown)}
 }
 
-// toolNameRune replaces what the models' APIs do not take in a tool's name.
+// toolNameRune replaces the characters that model APIs do not accept in a tool's name.
 func toolNameRune(r rune) rune {
 	if r == '-' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
 		return r

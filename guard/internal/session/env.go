@@ -7,7 +7,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/agents"
 )
 
-// Drafting is set for the command that drafts a task policy. Where that is an agent, guard's hook refuses all its tools.
+// Drafting is the variable set for the command that drafts a task policy. If that command is itself an agent,
+// guard's hook refuses all its tool calls.
 const Drafting = "GUARD_DRAFTING"
 
 // Agent returns the variable which shows that a coding agent started this process, or "".
@@ -30,7 +31,7 @@ func FromEnv(getenv func(string) string) string {
 	return ""
 }
 
-// WithoutAgent returns env without the marks of an agent, under which another may refuse to start.
+// WithoutAgent returns env without any agent's variables. An agent may refuse to start when it sees them.
 func WithoutAgent(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")

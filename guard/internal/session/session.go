@@ -1,5 +1,8 @@
-// Package session remembers, from one guard to the next, what has happened in an agent's session.
-// A session that has no id of its own goes by the path of its project.
+// Package session stores what has happened in an agent's session, so that later guard processes can see it.
+//
+// Each session has a few files in the state folder, named by a hash of its id: a JSON [State], a symlink that
+// pins it to its project, and optionally a task policy. A session without an id uses its project's path as one.
+// env.go finds the current session, and detects an agent's shell, from the environment.
 package session
 
 import (
@@ -13,10 +16,10 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-// pinLifetime is how long a session stays tied to the project that it started in.
+// pinLifetime is how long a session stays pinned to the project that it started in.
 const pinLifetime = 30 * 24 * time.Hour
 
-// State is what a session has been through.
+// State is the stored history of a session.
 type State struct {
 	ID      string `json:"id"`
 	Project string `json:"project,omitempty"`
@@ -24,7 +27,7 @@ type State struct {
 	Matched []string `json:"matched,omitempty"`
 	// Stopped is set once a rule has terminated the session.
 	Stopped *Stop `json:"stopped,omitempty"`
-	// Approved lists the actions that a person approved for the whole session.
+	// Approved lists the actions that a person approved for the rest of the session.
 	Approved []Approval `json:"approved,omitempty"`
 }
 
@@ -34,7 +37,7 @@ type Stop struct {
 	Action string `json:"action"`
 }
 
-// An Approval lasts as long as its session.
+// An Approval is a person's consent to an action, valid until the session ends.
 type Approval struct {
 	Key    string `json:"key"`
 	Action string `json:"action"`
@@ -56,7 +59,7 @@ func (s *State) Approver(key string) string {
 	return ""
 }
 
-// A Store is the sessions of one state folder.
+// A Store holds the sessions of one state folder.
 type Store struct {
 	dir string
 	// NoSync makes Update return without waiting for the disk.
@@ -83,7 +86,7 @@ func (s Store) Read(id string) (State, error) {
 	return current, err
 }
 
-// Update changes a session's state, losing no change that another process makes meanwhile.
+// Update changes a session's state under a lock, so that concurrent updates are not lost.
 func (s Store) Update(id string, change func(*State)) error {
 	return s.record(s.path(id, ".json")).Update(func(current *State) error {
 		current.ID = id
@@ -127,24 +130,24 @@ func (s Store) Reset(id string) (known bool, err error) {
 	return true, s.record(s.path(id, ".json")).Remove()
 }
 
-// TaskPolicy returns the path of the policy file that, where it exists, is the session's own layer.
+// TaskPolicy returns the path of the session's task policy, which may not exist.
 func (s Store) TaskPolicy(id string) string {
 	return s.path(id, ".task.toml")
 }
 
-// TaskPolicies returns the paths of those that bind a session. A person sets a task for the
-// project, not knowing the id that the agent's session will have.
+// TaskPolicies returns the paths of the task policies that apply to a session: its own and its project's. A
+// person sets a task for the project, because the id of the agent's session is not known in advance.
 func (s Store) TaskPolicies(id, project string) []string {
 	return slices.Compact([]string{s.TaskPolicy(id), s.TaskPolicy(project)})
 }
 
-// TaskRecord returns the path of what package task keeps beside that policy.
+// TaskRecord returns the path of package task's record for that policy.
 func (s Store) TaskRecord(id string) string {
 	return s.path(id, ".task")
 }
 
-// DropTask ends a session's task, and reports whether it had one. The record goes first:
-// without it, a draft that is under way installs nothing.
+// DropTask ends a session's task, and reports whether it had one. It removes the record first, which stops a
+// draft in progress from installing a new policy.
 func (s Store) DropTask(id string) (known bool, err error) {
 	for _, path := range []string{s.TaskRecord(id), s.TaskPolicy(id)} {
 		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
@@ -157,7 +160,7 @@ func (s Store) DropTask(id string) (known bool, err error) {
 	return known, err
 }
 
-// Project returns the project that a session started in, or "" where there is none any more.
+// Project returns the project that a session started in, or "" if it is unknown or no longer exists.
 func (s Store) Project(id string) string {
 	project, err := os.Readlink(s.path(id, ".project"))
 	if err != nil {
@@ -169,8 +172,8 @@ func (s Store) Project(id string) string {
 	return project
 }
 
-// Start ties a session to its project. The tie is a symlink, which is made whole without a
-// lock or a wait for the disk: the first of several callers wins.
+// Start pins a session to its project. The pin is a symlink, because creating one is atomic and needs no lock
+// or fsync. Of concurrent callers, the first wins.
 func (s Store) Start(id, project string) error {
 	if err := state.MkdirAll(s.dir); err != nil {
 		return err
@@ -179,7 +182,7 @@ func (s Store) Start(id, project string) error {
 	pin := s.path(id, ".project")
 	err := os.Symlink(project, pin)
 	if errors.Is(err, fs.ErrExist) && s.Project(id) == "" {
-		// The tie is damaged or its project is gone. Left so, the project would follow every cd.
+		// The pin is damaged or its project is gone. Replace it, or the project would change with every cd.
 		_ = os.Remove(pin)
 		err = os.Symlink(project, pin)
 	}

@@ -11,24 +11,24 @@ import (
 	"strings"
 )
 
-// timeoutSeconds is the time-out that guard registers, well past its own Deadline.
+// timeoutSeconds is the time-out that guard registers. It is well beyond Deadline.
 const timeoutSeconds = 60
 
 // A Site is the machine and the project in which agents are set up.
 type Site struct {
 	Home, Project string
 	Getenv        func(string) string
-	// Program is how registrations are to call guard: "guard", or an absolute path.
+	// Program is the command that registrations use for guard: "guard", or an absolute path.
 	Program string
 	Follows Follows
 }
 
-// Follows says which events, beside the one before a tool, an agent is to call guard for.
+// Follows says whether the agent should also call guard after each prompt and each tool result.
 type Follows struct {
 	Prompts, Results bool
 }
 
-// A Scope is whose settings are meant.
+// A Scope selects the project's settings or the user's.
 type Scope int
 
 // The scopes.
@@ -39,7 +39,7 @@ const (
 
 func (s Site) inProject(path string) string { return filepath.Join(s.Project, path) }
 
-// folder returns what a variable names, or else a folder in the home folder.
+// folder returns the absolute path in a variable, or else fallback under the home folder.
 func (s Site) folder(variable, fallback string) string {
 	if dir := s.Getenv(variable); filepath.IsAbs(dir) {
 		return dir
@@ -49,47 +49,50 @@ func (s Site) folder(variable, fallback string) string {
 
 // A setup says how guard is registered with an agent.
 type setup struct {
-	// marks are files or folders that show that the agent is in use.
-	marks []string
-	// files are what Install writes, by Scope. others are further files that the agent takes hooks from.
+	// evidence lists files and folders whose presence shows that the agent is in use.
+	evidence []string
+	// files are the files that Install writes, by Scope. others are further files that the agent reads hooks from.
 	files  [2]string
 	others []string
 	format format
-	// steps are left to the user, by Scope.
+	// steps are what the user must do after Install, by Scope.
 	steps [2]string
-	// obstacles, if set, returns whatever keeps the agent from running a registered hook.
-	obstacles  func(Registration) []string
+	// obstacles, if set, returns the reasons why the agent would not run a registered hook.
+	obstacles func(Registration) []string
+	// blindSpots are the known limits of the agent's hooks, for `guard doctor`.
 	blindSpots []string
-	// sample is the payload that proposes the command line which stands for its %s.
+	// sample is a payload that proposes a command line, with %s in place of the line.
 	sample string
 }
 
-// A format is a kind of file that holds a registration. To it, a missing file is an empty one.
+// A format edits one kind of settings file. A missing file is passed and returned as an empty one.
 type format interface {
+	// with and without return the file with guard's registration added or removed.
 	with(file []byte, cmd hookCommand) ([]byte, error)
 	without(file []byte, cmd hookCommand) ([]byte, error)
 	find(file []byte, cmd hookCommand) ([]Registration, error)
 }
 
-// A Registration is one place where an agent is told to call guard.
+// A Registration is one entry in an agent's settings that calls guard.
 type Registration struct {
 	File, Command string
-	// Argv is Command without a shell. It is nil where the command does more than call guard's hook.
+	// Argv is Command split into words. It is nil if the command does more than call guard's hook.
 	Argv []string
 	// Problems say why it would not be run, or would let something through.
 	Problems []string
 
-	// entry is the hook's own settings, matcher its group's, and place the positions of the two.
-	entry   object
-	matcher string
-	place   [2]int
+	// entry holds the hook's own settings, and matcher is that of its group.
+	entry                  object
+	matcher                string
+	groupIndex, entryIndex int
 }
 
-// Uses reports whether there is a sign of the agent on the machine or in the project.
+// Uses reports whether the agent appears to be in use on the machine or in the project.
 func (s Site) Uses(agent *Profile) bool {
 	setup := agent.setup(s)
-	return slices.ContainsFunc(setup.marks, func(path string) bool { _, err := os.Stat(path); return err == nil }) ||
-		slices.ContainsFunc(agent.programs, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
+	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
+	onPath := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
+	return slices.ContainsFunc(setup.evidence, exists) || slices.ContainsFunc(agent.programs, onPath)
 }
 
 // A Change is what Install or Uninstall did.
@@ -103,7 +106,7 @@ type Change struct {
 // Install registers guard, or brings its registration up to date. It changes nothing else.
 func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
-	change, err := edit(setup.files[scope], func(old []byte) ([]byte, error) { return setup.format.with(old, s.command(agent)) })
+	change, err := s.edit(agent, setup.files[scope], setup.format.with)
 	change.Step = setup.steps[scope]
 	return change, err
 }
@@ -111,14 +114,15 @@ func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 // Uninstall removes the registration, and the file where that was all it held.
 func (s Site) Uninstall(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
-	return edit(setup.files[scope], func(old []byte) ([]byte, error) { return setup.format.without(old, s.command(agent)) })
+	return s.edit(agent, setup.files[scope], setup.format.without)
 }
 
-func edit(path string, change func([]byte) ([]byte, error)) (Change, error) {
+// edit applies change to a file. An empty result removes the file, unless it is a symlink to JSON settings.
+func (s Site) edit(agent *Profile, path string, change func([]byte, hookCommand) ([]byte, error)) (Change, error) {
 	var text []byte
 	old, err := readFile(path)
 	if err == nil {
-		text, err = change(old)
+		text, err = change(old, s.command(agent))
 	}
 	switch info, _ := os.Lstat(path); {
 	case err != nil || bytes.Equal(text, old):
@@ -135,7 +139,7 @@ func edit(path string, change func([]byte) ([]byte, error)) (Change, error) {
 	return Change{File: path, Changed: !bytes.Equal(text, old)}, nil
 }
 
-// A Report is how guard stands with an agent.
+// A Report describes guard's registrations with one agent.
 type Report struct {
 	Registrations []Registration
 	// Unreadable has an error for each settings file that the agent would not get hooks from.
