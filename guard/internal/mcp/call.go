@@ -14,36 +14,37 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A call is a tools/call on its way to a decision. It belongs to the goroutine that judges it.
+// A call is a tools/call request that awaits a decision. It belongs to the goroutine that judges it.
 type call struct {
-	// message is the request to answer or send on. Its id is nil while the client awaits no answer.
+	// message is the request to answer or forward. Its id is nil while the client expects no response.
 	message
 	params    object
 	tool      string
 	args      json.RawMessage
 	stateless bool
-	// folders are those that the server allows, once it has been asked.
+	// folders caches the server's allowed folders.
 	folders []string
-	// hasTurn is set while the reader of the client's stream waits for this call.
-	hasTurn bool
+	// blocksReader is set while the goroutine that reads from the client waits for this call.
+	blocksReader bool
 }
 
 func newCall(m message) *call {
 	params := m.child("params")
 	return &call{
 		message: m, params: params, tool: params.text("name"), args: params.get("arguments"),
-		stateless: params.child("_meta").text(metaVersion) >= firstStateless, hasTurn: true,
+		stateless: params.child("_meta").text(metaVersion) >= firstStateless, blocksReader: true,
 	}
 }
 
-// onCall returns once the call is sent, refused or put to a person, so that messages keep their order.
+// onCall handles a tool call. To keep messages in order, it returns only when the call has been forwarded or
+// refused, or is waiting for a person.
 func (r *relay) onCall(m message) {
 	c := newCall(m)
 	if m.id == nil {
-		r.tell(failure(nil, codeInvalidRequest, errors.New("a tool call needs an id")))
+		r.sendToClient(failure(nil, codeInvalidRequest, errors.New("a tool call needs an id")))
 		return
 	}
-	if err := r.checkSpelling(c); err != nil {
+	if err := r.checkUnambiguous(c); err != nil {
 		r.refuse(c, badInput(c, err))
 		return
 	}
@@ -57,25 +58,27 @@ func (r *relay) onCall(m message) {
 		return
 	}
 	r.judging.Go(func() {
-		defer r.yield(c)
+		defer r.releaseReader(c)
 		r.admit(c, action)
 	})
-	<-r.turn
+	<-r.resumeReader
 }
 
-func (r *relay) yield(c *call) {
-	if c.hasTurn {
-		c.hasTurn = false
-		r.turn <- struct{}{}
+// releaseReader lets the proxy read the client's next message, if it was waiting for c.
+func (r *relay) releaseReader(c *call) {
+	if c.blocksReader {
+		c.blocksReader = false
+		r.resumeReader <- struct{}{}
 	}
 }
 
-// checkSpelling fails unless every server would read the call as guard does. One that passes is sent as it was written.
-func (r *relay) checkSpelling(c *call) error {
+// checkUnambiguous fails if a server might read the call differently from guard. A call that passes is
+// forwarded unchanged.
+func (r *relay) checkUnambiguous(c *call) error {
 	if !utf8.Valid(c.raw) {
 		return errors.New("it is not valid UTF-8")
 	}
-	if err := c.params.spells("name", "arguments"); err != nil {
+	if err := c.params.checkExactKeys("name", "arguments"); err != nil {
 		return err
 	}
 	if c.tool == "" {
@@ -95,7 +98,7 @@ func (r *relay) checkSpelling(c *call) error {
 		return nil
 	}
 	for name := range r.listed {
-		if alike(c.tool, name) {
+		if confusable(c.tool, name) {
 			return fmt.Errorf("the tool's name is %q", name)
 		}
 	}
@@ -107,18 +110,23 @@ func badInput(c *call, cause error) string {
 		display.Line(display.Clip(c.tool, 200)), display.Line(display.Clip(cause.Error(), 400)), guard.RuleBadInput)
 }
 
-// actionOf adds to the call what else it is known to do: send data to a server's host, or touch files.
+// actionOf returns the action for a call, with its other known effects: sending data to the server's host and,
+// for a local server, touching files.
 func (r *relay) actionOf(c *call) (guard.Action, error) {
 	action := guard.Action{Tool: ruleName(r.Name, c.tool), Args: c.args, NoRewrite: true}
 	if host := r.Server.Host(); host != "" {
-		action.Effects = []shellparse.Effect{{Kind: shellparse.Connect, Source: action.Tool, Dir: r.Dir, Host: host, Sends: true}}
+		action.Effects = []shellparse.Effect{
+			{Kind: shellparse.Connect, Source: action.Tool, Dir: r.Dir, Host: host, Sends: true},
+		}
 		if !wellknown.IsLoopback(host) {
 			return action, nil
 		}
 	}
-	return action, addFiles(&action, c.tool, origins{home: r.Home, bases: func() ([][]string, error) { return r.bases(c) }})
+	bases := func() ([][]string, error) { return r.bases(c) }
+	return action, addFiles(&action, c.tool, pathResolver{home: r.Home, bases: bases})
 }
 
+// admit asks the engine about a call, and forwards or refuses it.
 func (r *relay) admit(c *call, action guard.Action) {
 	outcome := r.Engine.Admit(action, func(q guard.Question) guard.Answer { return r.ask(c, q) })
 	if !outcome.Admitted || c.id == nil {
@@ -144,7 +152,7 @@ func (r *relay) admit(c *call, action guard.Action) {
 	})
 }
 
-// withNotice tells the model what guard did on the way, such as saving a file.
+// withNotice appends to a result what guard did, such as saving a file, for the model to read.
 func withNotice(m message, result object, notice string) message {
 	var content []json.RawMessage
 	if notice == "" || json.Unmarshal(result.get("content"), &content) != nil {
@@ -153,7 +161,7 @@ func withNotice(m message, result object, notice string) message {
 	return newMessage(m.with("result", result.with("content", array(append(content, textBlock(notice))...)).json()))
 }
 
-// refuse answers with a tool's error, which the model gets to read, unlike one of the protocol.
+// refuse answers with a tool error. Unlike a protocol error, that is shown to the model.
 func (r *relay) refuse(c *call, why string) {
 	if c.id == nil {
 		return
@@ -162,5 +170,5 @@ func (r *relay) refuse(c *call, why string) {
 	if c.stateless {
 		result = result.with("resultType", quote("complete"))
 	}
-	r.tell(response(c.id, result))
+	r.sendToClient(response(c.id, result))
 }

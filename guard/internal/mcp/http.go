@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// turnWait bounds a message that holds up those behind it.
-	turnWait = 30 * time.Second
-	// maxResumes is how often in a row guard tries to take a stream up again.
+	// orderedSendTimeout bounds the sending of a message that later ones must wait for.
+	orderedSendTimeout = 30 * time.Second
+	// maxResumes is the number of consecutive attempts to resume a broken stream.
 	maxResumes = 5
 
 	sessionHeader = "Mcp-Session-Id"
@@ -41,7 +41,7 @@ type endpoint struct {
 	answering sync.WaitGroup
 
 	mu sync.Mutex
-	// header goes with every request: the user's headers, then the session's.
+	// header is sent with every request. It holds the user's headers and the session's.
 	header  http.Header
 	aborts  map[string]context.CancelFunc
 	schemas map[string]json.RawMessage // of the tools' arguments
@@ -86,8 +86,8 @@ func (e *endpoint) deliver(messages ...message) {
 	}
 }
 
-// send lets requests run side by side. All else keeps its order, and so does initialize, on whose
-// answer the rest depends.
+// send runs requests concurrently. Other messages are sent in order, and so is initialize, because later
+// requests depend on its response.
 func (e *endpoint) send(m message) error {
 	if m.method == methodCancelled {
 		defer e.abort(idKey(m.child("params").get("requestId")))
@@ -96,7 +96,7 @@ func (e *endpoint) send(m message) error {
 		}
 	}
 	if !m.isRequest() {
-		ctx, cancel := context.WithTimeout(e.ctx, turnWait)
+		ctx, cancel := context.WithTimeout(e.ctx, orderedSendTimeout)
 		defer cancel()
 		if err := e.post(ctx, m); err != nil {
 			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
@@ -109,8 +109,8 @@ func (e *endpoint) send(m message) error {
 	e.mu.Lock()
 	e.aborts[idKey(m.id)] = cancel
 	e.mu.Unlock()
-	lasting := m.method == "subscriptions/listen"
-	if !lasting {
+	longLived := m.method == "subscriptions/listen"
+	if !longLived {
 		e.answering.Add(1)
 	}
 	go func() {
@@ -119,14 +119,14 @@ func (e *endpoint) send(m message) error {
 			e.deliver(failure(m.id, codeInternal, err))
 		}
 		cancel()
-		if !lasting {
+		if !longLived {
 			e.answering.Done()
 		}
 	}()
 	if m.method == methodInitialize {
 		select {
 		case <-ctx.Done():
-		case <-time.After(turnWait):
+		case <-time.After(orderedSendTimeout):
 		}
 	}
 	return nil
@@ -141,7 +141,7 @@ func (e *endpoint) abort(key string) {
 	}
 }
 
-// forget comes before a request's answer, after which its id may be used again.
+// forget drops a request's cancel function. Call it before delivering the response, after which the id may be reused.
 func (e *endpoint) forget(m message) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -170,13 +170,13 @@ func (e *endpoint) do(ctx context.Context, method string, header http.Header, bo
 	req.Header = header
 	resp, err := e.client.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		// The URL may hold a key, and the agent reads this.
+		// Report only the host: the URL may contain a key, and the agent reads this error.
 		return nil, fmt.Errorf("cannot reach %s: %w", req.URL.Host, failed.Err)
 	}
 	return resp, err
 }
 
-// post sends a message once, and delivers all that comes back up to its response.
+// post sends a message once, and delivers everything that comes back, up to its response.
 func (e *endpoint) post(ctx context.Context, m message) error {
 	header := e.headers()
 	header.Set("Content-Type", "application/json")
@@ -196,20 +196,20 @@ func (e *endpoint) post(ctx context.Context, m message) error {
 		e.setHeader(sessionHeader, resp.Header.Get(sessionHeader))
 	}
 	if isStream(resp) {
-		return e.follow(ctx, resp.Body, m)
+		return e.readResponseStream(ctx, resp.Body, m)
 	}
 	body, err := web.ReadAtMost(resp.Body, maxMessage)
 	if err != nil {
 		return fmt.Errorf("cannot read the server's answer: %w", err)
 	}
-	answered, err := e.take(body, m)
+	answered, err := e.deliverData(body, m)
 	if err == nil && !answered {
 		err = errors.New("the server's answer holds no response")
 	}
 	return err
 }
 
-// rejected passes on the server's own error where it gave one.
+// rejected handles an HTTP error status. It passes on the server's JSON-RPC error if there is one.
 func (e *endpoint) rejected(m message, resp *http.Response, inSession bool) error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
 	messages, _ := parseMessages(body)
@@ -230,11 +230,12 @@ func (e *endpoint) rejected(m message, resp *http.Response, inSession bool) erro
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		hint = " (the URL must be a Streamable HTTP endpoint, often /mcp, and not the older /sse)"
 	}
-	return fmt.Errorf("the server answered %s%s: %s", resp.Status, hint, display.Clip(strings.TrimSpace(string(body)), 300))
+	excerpt := display.Clip(strings.TrimSpace(string(body)), 300)
+	return fmt.Errorf("the server answered %s%s: %s", resp.Status, hint, excerpt)
 }
 
-// take delivers the messages in data, and reports whether one of them answers the request.
-func (e *endpoint) take(data []byte, asked message) (answered bool, err error) {
+// deliverData delivers the messages in data, and reports whether one of them answers the request.
+func (e *endpoint) deliverData(data []byte, asked message) (answered bool, err error) {
 	messages, err := parseMessages(data)
 	if err != nil {
 		return false, fmt.Errorf("cannot read the server's answer: %w", err)
@@ -256,12 +257,12 @@ func (e *endpoint) take(data []byte, asked message) (answered bool, err error) {
 	return answered, nil
 }
 
-// follow reads a request's stream up to its response. One that breaks is taken up again where the
-// server has numbered its events; the request itself is never sent twice.
-func (e *endpoint) follow(ctx context.Context, body io.ReadCloser, asked message) error {
+// readResponseStream reads a request's event stream up to its response. It resumes a broken stream if the
+// server gave event ids, and never sends the request twice.
+func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message) error {
 	s := stream{retry: time.Second}
 	for {
-		answered, err := s.read(body, func(data []byte) (bool, error) { return e.take(data, asked) })
+		answered, err := s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, asked) })
 		if body.Close(); answered || err != nil {
 			return err
 		}
@@ -274,12 +275,12 @@ func (e *endpoint) follow(ctx context.Context, body io.ReadCloser, asked message
 	}
 }
 
-// listen relays what a server says of its own accord, where it offers a stream for that.
+// listen relays the messages that the server initiates, if it offers a stream for them.
 func (e *endpoint) listen() {
 	s := stream{retry: time.Second}
 	body, err := e.open(e.ctx, "")
 	for err == nil {
-		_, err = s.read(body, func(data []byte) (bool, error) { return e.take(data, message{}) })
+		_, err = s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, message{}) })
 		if body.Close(); err != nil {
 			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
 		}
@@ -332,7 +333,7 @@ func (e *endpoint) finish() {
 	}()
 }
 
-// closeSession is a courtesy: a server that does not hear of the end lets the session expire.
+// closeSession tells the server that the session is over. Errors are ignored, since the session expires anyway.
 func (e *endpoint) closeSession() {
 	ctx, cancel := context.WithTimeout(context.Background(), killWait)
 	defer cancel()

@@ -21,20 +21,22 @@ type Tool struct {
 	raw json.RawMessage
 }
 
-// toolsIn reads one page of a list.
+// toolsIn parses one page of a tools/list result.
 func toolsIn(result object) []Tool {
 	var entries []json.RawMessage
 	_ = json.Unmarshal(result.get("tools"), &entries) // anything else lists nothing
 	tools := make([]Tool, len(entries))
 	for i, entry := range entries {
 		o, _ := parseObject(entry)
-		tools[i] = Tool{Name: o.text("name"), Description: o.text("description"), InputSchema: o.get("inputSchema"), raw: entry}
+		tools[i] = Tool{
+			Name: o.text("name"), Description: o.text("description"), InputSchema: o.get("inputSchema"), raw: entry,
+		}
 	}
 	return tools
 }
 
-// ListTools connects to a server and returns all its tools. It calls none of them, and the server
-// has ended by the time it returns. The context bounds the wait.
+// ListTools connects to a server, returns all its tools without calling any, and disconnects. The context
+// bounds the wait.
 func ListTools(ctx context.Context, server Server) ([]Tool, error) {
 	connected, stop := context.WithCancel(ctx)
 	defer stop()
@@ -55,14 +57,14 @@ func ListTools(ctx context.Context, server Server) ([]Tool, error) {
 	return tools, err
 }
 
-// A client puts one request at a time to a server.
+// A client sends one request at a time to a server.
 type client struct {
 	conn connection
-	// responses is closed when the connection ends, for the reason in ended.
+	// responses is closed when the connection ends. ended then holds the reason.
 	responses chan message
 	ended     error
 	sent      int
-	// meta goes with each request to a stateless server.
+	// meta is sent with each request to a stateless server.
 	meta json.RawMessage
 }
 
@@ -90,7 +92,8 @@ func (c *client) read() {
 func (c *client) call(method string, params object) (object, error) {
 	c.sent++
 	id := json.RawMessage(strconv.Itoa(c.sent))
-	_ = c.conn.send(request(id, method, params.with("_meta", c.meta))) // a server that has gone says why below
+	// If the server has gone, the loop below ends and c.ended says why.
+	_ = c.conn.send(request(id, method, params.with("_meta", c.meta)))
 	for m := range c.responses {
 		if idKey(m.id) == idKey(id) {
 			return m.result()
@@ -101,9 +104,12 @@ func (c *client) call(method string, params object) (object, error) {
 
 func (c *client) listTools() ([]Tool, error) {
 	self := object{{"name", quote("guard")}, {"version", quote("1")}}.json()
-	hello, refused := c.call(methodInitialize, object{{"protocolVersion", quote(lastStateful)}, {"capabilities", object{}.json()}, {"clientInfo", self}})
+	hello, refused := c.call(methodInitialize, object{
+		{"protocolVersion", quote(lastStateful)}, {"capabilities", object{}.json()}, {"clientInfo", self},
+	})
 	if refused != nil {
-		c.meta = object{{metaVersion, quote(firstStateless)}, {metaCapabilities, object{}.json()}, {metaClient, self}}.json()
+		c.meta = object{{metaVersion, quote(firstStateless)}, {metaCapabilities, object{}.json()},
+			{metaClient, self}}.json()
 	} else if hello.child("capabilities").get("tools") == nil {
 		return nil, nil
 	} else {

@@ -1,6 +1,10 @@
-// Package mcp speaks the Model Context Protocol: a proxy that puts each tool call to the engine,
-// and enough of a client to list a server's tools. It works on the JSON itself, so that what it
-// does not know passes through as it was written.
+// Package mcp implements the parts of the Model Context Protocol that guard needs: a [Proxy] that submits each
+// tool call to the engine, and [ListTools], a minimal client.
+//
+// A server is reached over stdio (stdio.go) or Streamable HTTP (http.go). Messages stay raw JSON, so anything
+// that guard does not understand passes through byte for byte. A call that guard and the server might read
+// differently, such as one with a repeated key, is refused (call.go). When a rule asks, the proxy puts the
+// question to the client's user by elicitation (elicit.go).
 package mcp
 
 import (
@@ -18,8 +22,8 @@ const maxMessage = 64 << 20
 
 var errTooLarge = fmt.Errorf("a message is larger than %d MiB", maxMessage>>20)
 
-// The protocol has two eras. Up to lastStateful a session opens with initialize. From
-// firstStateless on, each request describes its client in _meta and a server sends no requests.
+// The protocol has two variants. Up to version lastStateful, a session opens with initialize. From
+// firstStateless on, each request describes its client in _meta, and the server sends no requests.
 const (
 	lastStateful   = "2025-11-25"
 	firstStateless = "2026-07-28"
@@ -49,7 +53,7 @@ const (
 // A message is one request, notification or response.
 type message struct {
 	object
-	// raw is the message as it was written, on one line.
+	// raw is the message as it was sent, on one line.
 	raw    []byte
 	id     json.RawMessage
 	method string
@@ -65,7 +69,8 @@ func parseMessages(raw []byte) ([]message, error) {
 	if !json.Valid(raw) {
 		return nil, errors.New("it is not JSON")
 	}
-	// In valid JSON these can only be spacing, but a reader of lines would see further messages.
+	// In valid JSON, line breaks can only be white space. Remove them, or a line-based reader would see several
+	// messages.
 	for _, lineBreak := range []string{"\r", "\n"} {
 		if bytes.Contains(raw, []byte(lineBreak)) {
 			raw = bytes.ReplaceAll(raw, []byte(lineBreak), []byte(" "))
@@ -92,7 +97,7 @@ func parseMessages(raw []byte) ([]message, error) {
 func (m message) isRequest() bool  { return m.method != "" && m.id != nil }
 func (m message) isResponse() bool { return m.method == "" && m.id != nil }
 
-// statelessVersion returns the protocol version that a request names, if it is of that era.
+// statelessVersion returns the protocol version that a request names, or "" if it is not a stateless one.
 func (m message) statelessVersion() string {
 	if version := m.child("params").child("_meta").text(metaVersion); version >= firstStateless {
 		return version
@@ -108,7 +113,7 @@ func (m message) result() (object, error) {
 	return parseObject(m.get("result"))
 }
 
-// idKey is the same for all spellings of an id.
+// idKey normalises an id, so that different encodings of the same id compare equal.
 func idKey(id json.RawMessage) string {
 	var text string
 	if json.Unmarshal(id, &text) == nil {
@@ -124,7 +129,7 @@ func envelope(id json.RawMessage) object {
 	return object{{"jsonrpc", quote("2.0")}}.with("id", id)
 }
 
-// request returns a request, or without an id a notification.
+// request returns a request or, if id is nil, a notification.
 func request(id json.RawMessage, method string, params object) message {
 	return newMessage(envelope(id).with("method", quote(method)).with("params", params.json()))
 }

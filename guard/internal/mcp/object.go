@@ -9,8 +9,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
-// An object is a JSON object whose values stay as they were written. Keys are matched exactly,
-// which a struct's fields would not be.
+// An object is a JSON object that keeps its members' order and raw values. Keys are matched exactly.
 type object []member
 
 type member struct {
@@ -21,7 +20,8 @@ type member struct {
 // parseObject splits valid JSON into its members, repeated ones included.
 func parseObject(raw []byte) (object, error) {
 	var o object
-	if err := rawjson.Members(raw, func(key string, value json.RawMessage) { o = append(o, member{key, value}) }); err != nil {
+	add := func(key string, value json.RawMessage) { o = append(o, member{key, value}) }
+	if err := rawjson.Members(raw, add); err != nil {
 		return nil, err
 	}
 	return o, nil
@@ -48,7 +48,7 @@ func (o object) child(key string) object {
 	return child
 }
 
-// with returns a copy in which key has the value, or is left out for nil.
+// with returns a copy in which key has the value. A nil value removes the key.
 func (o object) with(key string, value json.RawMessage) object {
 	changed := slices.Clone(o)
 	switch i := slices.IndexFunc(o, func(m member) bool { return m.key == key }); {
@@ -73,9 +73,9 @@ func (o object) json() json.RawMessage {
 	return append(out, '}')
 }
 
-// spells fails unless each of the keys appears at most once, and in no other case. Some servers
-// take the first of two keys and some the last, and some take "Name" for "name".
-func (o object) spells(keys ...string) error {
+// checkExactKeys fails if one of the keys is repeated, or appears in a different case. Of two equal keys, some
+// servers use the first and some the last, and some accept "Name" for "name".
+func (o object) checkExactKeys(keys ...string) error {
 	for _, key := range keys {
 		seen := false
 		for _, m := range o {

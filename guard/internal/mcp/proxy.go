@@ -17,7 +17,7 @@ import (
 	"github.com/progent-guard/guard/guard"
 )
 
-// A Proxy stands between a client and a server. It judges tool calls, and relays all else.
+// A Proxy sits between a client and a server. It judges tool calls, and relays everything else.
 type Proxy struct {
 	Engine *guard.Engine
 	Server Server
@@ -25,10 +25,10 @@ type Proxy struct {
 	Name string
 	// Dir and Home are the working and home folders of a server on this machine.
 	Dir, Home string
-	// Hidden returns a test for the tools, named as in rules, that are left out of a list.
+	// Hidden returns a predicate for the tools to omit from a list. Tools are named as in rules.
 	Hidden func() func(tool string) bool
-	// Listed and Returned, if set, hear of the whole list of tools and of each result, with tools named as in rules.
-	// They must not block.
+	// Listed and Returned, if set, are called with the complete list of tools and with each result. Tools are
+	// named as in rules. They must not block.
 	Listed   func([]Tool)
 	Returned func(tool string, args json.RawMessage, result string)
 }
@@ -37,12 +37,12 @@ type Proxy struct {
 type relay struct {
 	Proxy
 	conn connection
-	// prefix starts the ids that guard makes up, which neither side can then choose by chance.
+	// prefix starts the ids that guard generates. It is random, so they cannot collide with either side's.
 	prefix string
 	serial atomic.Int64
-	// turn hands the client's stream back to its reader, once a call is on its way or waits for a person.
-	turn chan struct{}
-	// judging counts the calls that are neither sent nor refused yet.
+	// resumeReader wakes the goroutine that reads from the client, once a call is settled or waits for a person.
+	resumeReader chan struct{}
+	// judging counts the calls that have been neither forwarded nor refused.
 	judging sync.WaitGroup
 
 	writing sync.Mutex
@@ -52,21 +52,21 @@ type relay struct {
 	pending   map[string]*exchange // by the request's id
 	questions map[string]*question // by guard's own id
 	resumable []continuation
-	listed    map[string]bool
-	shown     []Tool // of the list that the client is paging through
-	elicits   bool
+	listed    map[string]bool // the names of the server's tools
+	shown     []Tool          // the pages so far of the list that the client is fetching
+	elicits   bool            // a stateful client can show forms
 	roots     []string
 }
 
 // An exchange is a request that the server has yet to answer.
 type exchange struct {
 	id json.RawMessage
-	// then makes of the response what the client gets, if anything. Without it, that is the response.
+	// then, if set, rewrites the response for the client, and reports whether to pass it on.
 	then func(message) (message, bool)
 }
 
-// Run serves the client on in and out until either side ends, or ctx does. Where the server is a
-// program that fails, the error wraps its [os/exec.ExitError].
+// Run serves the client on in and out until either side disconnects or ctx ends. If the server is a program and
+// it fails, the error wraps its [os/exec.ExitError].
 func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -75,7 +75,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 		return err
 	}
 	r := &relay{
-		Proxy: p, conn: conn, out: out, prefix: "guard-" + rand.Text() + "-", turn: make(chan struct{}),
+		Proxy: p, conn: conn, out: out, prefix: "guard-" + rand.Text() + "-", resumeReader: make(chan struct{}),
 		pending: map[string]*exchange{}, questions: map[string]*question{}, listed: map[string]bool{},
 	}
 	go func() {
@@ -107,10 +107,10 @@ func (r *relay) readClient(in *bufio.Reader) error {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		// What guard cannot read goes no further: a more forgiving server might find a call in it.
+		// Never forward what guard cannot parse: a more lenient server might find a call in it.
 		messages, err := parseMessages(line)
 		if err != nil {
-			r.tell(failure(nil, codeParse, fmt.Errorf("cannot read the message: %w", err)))
+			r.sendToClient(failure(nil, codeParse, fmt.Errorf("cannot read the message: %w", err)))
 		}
 		for _, m := range messages {
 			r.fromClient(m)
@@ -119,8 +119,8 @@ func (r *relay) readClient(in *bufio.Reader) error {
 }
 
 func (r *relay) fromClient(m message) {
-	if err := m.unambiguous(); err != nil {
-		r.tell(failure(m.id, codeInvalidRequest, err))
+	if err := m.checkEnvelope(); err != nil {
+		r.sendToClient(failure(m.id, codeInvalidRequest, err))
 		return
 	}
 	switch {
@@ -140,7 +140,7 @@ func (r *relay) fromClient(m message) {
 		r.forward(m, nil)
 	case m.method == methodCancelled:
 		if key := idKey(m.child("params").get("requestId")); !r.withdraw(key) {
-			r.take(key)
+			r.takePending(key)
 			r.forward(m, nil)
 		}
 	case m.isResponse() && strings.HasPrefix(m.text("id"), r.prefix):
@@ -153,27 +153,27 @@ func (r *relay) fromClient(m message) {
 	}
 }
 
-// unambiguous fails where a server might find a tool call that guard does not.
-func (m message) unambiguous() error {
-	if err := m.spells("id", "method", "params"); err != nil {
+// checkEnvelope fails if a server might read the message as a tool call that guard does not see.
+func (m message) checkEnvelope() error {
+	if err := m.checkExactKeys("id", "method", "params"); err != nil {
 		return err
 	}
 	if m.get("method") != nil && m.method == "" {
 		return errors.New("the method is not a name")
 	}
-	if m.method != methodCall && alike(m.method, methodCall) {
+	if m.method != methodCall && confusable(m.method, methodCall) {
 		return fmt.Errorf("the method %q could be taken for %q", m.method, methodCall)
 	}
 	return nil
 }
 
-// alike reports that a careless server could take one name for the other.
-func alike(a, b string) bool {
+// confusable reports whether a lenient server could read the name a as b.
+func confusable(a, b string) bool {
 	a, _, _ = strings.Cut(a, "\x00")
 	return strings.EqualFold(strings.TrimSpace(a), b)
 }
 
-// forward sends a message on. A server that has gone shows in readServer, which answers for it.
+// forward sends a message to the server. It ignores errors: if the server has gone, Run fails the pending requests.
 func (r *relay) forward(m message, then func(message) (message, bool)) {
 	if m.isRequest() {
 		r.mu.Lock()
@@ -183,7 +183,8 @@ func (r *relay) forward(m message, then func(message) (message, bool)) {
 	_ = r.conn.send(m)
 }
 
-func (r *relay) take(key string) *exchange {
+// takePending removes and returns the pending request with an id key, or nil.
+func (r *relay) takePending(key string) *exchange {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	taken := r.pending[key]
@@ -191,8 +192,8 @@ func (r *relay) take(key string) *exchange {
 	return taken
 }
 
-// tell writes to the client. One that has gone shows in readClient.
-func (r *relay) tell(m message) {
+// sendToClient ignores errors: if the client has gone, readClient notices.
+func (r *relay) sendToClient(m message) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	_ = writeLine(r.out, m)
@@ -207,12 +208,12 @@ func (r *relay) readServer() error {
 		for _, m := range messages {
 			wanted := true
 			if m.isResponse() {
-				if asked := r.take(idKey(m.id)); asked != nil && asked.then != nil {
+				if asked := r.takePending(idKey(m.id)); asked != nil && asked.then != nil {
 					m, wanted = asked.then(m)
 				}
 			}
 			if wanted {
-				r.tell(m)
+				r.sendToClient(m)
 			}
 		}
 	}
@@ -226,7 +227,7 @@ func (r *relay) failPending(cause error) {
 	defer r.mu.Unlock()
 	for key, asked := range r.pending {
 		if !strings.Contains(key, r.prefix) {
-			r.tell(failure(asked.id, codeInternal, cause))
+			r.sendToClient(failure(asked.id, codeInternal, cause))
 		}
 	}
 }
@@ -235,7 +236,7 @@ func (r *relay) newID() string {
 	return r.prefix + strconv.FormatInt(r.serial.Add(1), 10)
 }
 
-// ruleName returns a tool's name in rules, where a slash only ever follows the name of a server.
+// ruleName returns a tool's name in rules. It escapes slashes, so that a tool cannot pose as another server's.
 func ruleName(server, tool string) string {
 	if tool = strings.ReplaceAll(tool, "/", "%2F"); server == "" {
 		return tool
@@ -243,6 +244,7 @@ func ruleName(server, tool string) string {
 	return server + "/" + tool
 }
 
+// hideTools records a page of the server's tools, and removes the hidden ones from it.
 func (r *relay) hideTools(m message) (message, bool) {
 	result := m.child("result")
 	tools, hidden := toolsIn(result), r.Hidden()

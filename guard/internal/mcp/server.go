@@ -12,11 +12,11 @@ import (
 // A Server says how to reach an MCP server: by starting Argv, or at URL.
 type Server struct {
 	Argv []string
-	// Dir and Env are the program's folder and environment, where they are not this process's.
+	// Dir and Env are the program's folder and environment. They default to this process's.
 	Dir string
 	Env []string
 
-	// URL is an endpoint of the Streamable HTTP transport, and Headers, as "Name: value", go with each request.
+	// URL is a Streamable HTTP endpoint. Headers, each "Name: value", are sent with every request.
 	URL     string
 	Headers []string
 
@@ -33,12 +33,12 @@ func (s Server) Host() string {
 	return strings.ToLower(address.Hostname())
 }
 
-// A connection carries messages to and from a server. It ends with the context that it was made in.
+// A connection carries messages to and from a server, until the context passed to connect ends.
 type connection interface {
 	send(message) error
 	// receive returns the next messages. After the last it returns io.EOF, or why the connection broke.
 	receive() ([]message, error)
-	// finish says that nothing more will be sent, and gives the server a while to answer and end.
+	// finish signals that nothing more will be sent, and gives the server some time to answer and exit.
 	finish()
 }
 

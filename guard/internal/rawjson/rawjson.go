@@ -17,7 +17,8 @@ import (
 
 // newDecoder accepts what encoding/json accepts, and reads long strings several times faster.
 func newDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return jsontext.NewDecoder(bytes.NewBuffer(data),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // Members calls visit for each member of the object in data, in order, including repeated keys.

@@ -17,14 +17,14 @@ const (
 	foldersWait = 5 * time.Second
 )
 
-// bases returns the folders from which the server may start a relative path. They come from its
-// arguments or from the client's roots, so it is asked. The latest roots count too, since it may
-// adopt them between its answer and the call.
+// bases returns the lists of folders against which the server may resolve a relative path. A server takes them
+// from its arguments or from the client's roots, so guard asks it. The client's latest roots are included too,
+// because the server may adopt them between its answer and the call.
 func (r *relay) bases(c *call) ([][]string, error) {
 	r.mu.Lock()
-	tells, roots := r.listed[foldersTool] || len(r.listed) == 0, r.roots
+	canList, roots := r.listed[foldersTool] || len(r.listed) == 0, r.roots
 	r.mu.Unlock()
-	if !tells {
+	if !canList {
 		return [][]string{{r.Dir}}, nil
 	}
 	allowed, err := r.allowedFolders(c)
@@ -40,7 +40,7 @@ func (r *relay) bases(c *call) ([][]string, error) {
 	return [][]string{allowed, roots}, nil
 }
 
-// allowedFolders returns nothing where the server has no such tool.
+// allowedFolders calls the server's list_allowed_directories. It returns nil if there is no such tool.
 func (r *relay) allowedFolders(c *call) (folders []string, err error) {
 	if c.folders != nil {
 		return c.folders, nil
@@ -67,7 +67,7 @@ func (r *relay) allowedFolders(c *call) (folders []string, err error) {
 	}
 }
 
-// noteRoots looks at a client's response for the answer to roots/list.
+// noteRoots records the client's roots, if result is its answer to roots/list.
 func (r *relay) noteRoots(result object) {
 	var listed []struct{ URI string }
 	if json.Unmarshal(result.get("roots"), &listed) != nil {

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// finishWait is how long a server has to end once its input has, and killWait once it is told to.
+	// finishWait is how long a server has to exit after its input ends, and killWait how long after SIGTERM.
 	finishWait = 10 * time.Second
 	killWait   = 2 * time.Second
 )
 
-// A process is a server on the other end of two pipes.
+// A process is a server that runs as a child and speaks over stdio.
 type process struct {
 	writing sync.Mutex
 	stdin   io.WriteCloser
@@ -68,7 +68,7 @@ func (p *process) receive() ([]message, error) {
 		line, err := readLine(p.stdout)
 		if errors.Is(err, errTooLarge) {
 			p.stop()
-			_, _ = io.Copy(io.Discard, p.stdout) // which ends when the server has
+			_, _ = io.Copy(io.Discard, p.stdout) // wait for the server to exit
 			return nil, fmt.Errorf("from the server: %w", err)
 		}
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 // maxMirrorDepth bounds the search of a schema for arguments that go into headers.
 const maxMirrorDepth = 16
 
-// mirror repeats in headers what the stateless protocol wants gateways to see of a message.
+// mirror copies parts of a message into HTTP headers, as the stateless protocol requires for gateways.
 func (e *endpoint) mirror(header http.Header, m message) {
 	version := m.statelessVersion()
 	if version == "" {
@@ -41,6 +41,7 @@ func (e *endpoint) noteSchemas(list object) {
 	}
 }
 
+// mirrorArguments copies the arguments whose schema has x-mcp-header.
 func mirrorArguments(header http.Header, schema, args object, depth int) {
 	for _, property := range schema.child("properties") {
 		value := args.get(property.key)
@@ -67,7 +68,7 @@ func scalarText(value json.RawMessage) (text string) {
 	return string(value)
 }
 
-// headerValue wraps in Base64 what a header cannot carry as it is.
+// headerValue encodes text in Base64 if a header cannot carry it literally.
 func headerValue(text string) string {
 	const opening, closing = "=?base64?", "?="
 	printable := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })

@@ -10,14 +10,14 @@ import (
 	"time"
 )
 
-// A stream is where server-sent events have got to, which outlasts one connection.
+// A stream is the state of a server-sent event stream that persists across reconnections.
 type stream struct {
 	lastID string
 	retry  time.Duration
 }
 
-// read hands the data of each message event to take, until that is done or fails. A connection
-// that ends or breaks is no error.
+// read passes the data of each message event to take, until take reports done or fails. A connection that ends
+// or breaks is not an error.
 func (s *stream) read(body io.Reader, take func(data []byte) (done bool, err error)) (done bool, err error) {
 	lines := bufio.NewReader(body)
 	var data []byte

@@ -15,39 +15,40 @@ const (
 	// maxQuestions bounds the calls that wait for a person. Further ones get an approval code.
 	maxQuestions  = 64
 	inputRequired = "input_required"
-	// formKey names guard's question among a stateless call's inputs.
+	// formKey is the key of guard's question in a stateless call's inputRequests.
 	formKey = "guard"
-	form    = `{"type":"object","required":["allow"],"properties":{"allow":{"type":"string","title":"Allow it?","enum":["no","once","session"]}}}`
+	form    = `{"type":"object","required":["allow"],` +
+		`"properties":{"allow":{"type":"string","title":"Allow it?","enum":["no","once","session"]}}}`
 )
 
 // A question is a call that waits for a person.
 type question struct {
-	// asked is the call as it was then.
+	// asked is a copy of the call at the time of the question.
 	asked   call
 	replies chan reply
 }
 
 type reply struct {
 	answer guard.Answer
-	// retry is the request that brought the answer, from a stateless client.
+	// retry is the repeated call in which a stateless client sent the answer.
 	retry *call
-	// withdrawn is set where the client no longer wants the call.
+	// withdrawn is set if the client cancelled the call.
 	withdrawn bool
 }
 
-// A continuation is an approved call that the server sent back for more input. When the client
-// repeats it, the person is not asked what they have just answered.
+// A continuation is an approved call for which the server requested more input. When the client repeats the
+// call, the person is not asked again.
 type continuation struct {
-	tool, args, state, stake string
+	tool, args, state, message string
 }
 
-// showsForms reads a client's capabilities, in which an empty elicitation means forms.
+// showsForms reports whether a client's capabilities include form elicitation. An empty elicitation object does.
 func showsForms(capabilities object) bool {
 	modes, err := parseObject(capabilities.get("elicitation"))
 	return err == nil && (len(modes) == 0 || modes.get("form") != nil)
 }
 
-// answerIn takes only a stated yes for one: some clients accept an empty form by themselves.
+// answerIn requires an explicit choice for a yes, because some clients accept an empty form automatically.
 func answerIn(result object) guard.Answer {
 	switch action, choice := result.text("action"), result.child("content").text("allow"); {
 	case action == "accept" && choice == "once":
@@ -60,8 +61,9 @@ func answerIn(result object) guard.Answer {
 	return guard.Nobody
 }
 
-// ask puts a question to the client's user, and lets other messages pass meanwhile. A stateful client
-// gets a request. A stateless one gets the question as the call's result, and answers by calling again.
+// ask sends a question to the client's user, and lets other messages pass while it waits. A stateful client
+// gets an elicitation request. A stateless one gets the question as the call's result, and answers by calling
+// again.
 func (r *relay) ask(c *call, q guard.Question) guard.Answer {
 	if r.continues(continuation{c.tool, string(c.args), c.params.text("requestState"), q.Message}) {
 		return guard.Once
@@ -73,25 +75,26 @@ func (r *relay) ask(c *call, q guard.Question) guard.Answer {
 	params := object{{"message", quote(q.Text)}, {"requestedSchema", json.RawMessage(form)}}
 	if c.stateless {
 		input := object{{"method", quote(methodElicit)}, {"params", params.with("mode", quote("form")).json()}}
-		r.tell(response(c.id, object{
-			{"resultType", quote(inputRequired)}, {"inputRequests", object{{formKey, input.json()}}.json()}, {"requestState", quote(id)},
+		r.sendToClient(response(c.id, object{
+			{"resultType", quote(inputRequired)}, {"inputRequests", object{{formKey, input.json()}}.json()},
+			{"requestState", quote(id)},
 		}))
 		c.id = nil
 	} else {
-		r.tell(request(quote(id), methodElicit, params))
+		r.sendToClient(request(quote(id), methodElicit, params))
 	}
-	r.yield(c)
+	r.releaseReader(c)
 
 	got, answered := r.await(id, open)
-	c.hasTurn = answered
+	c.blocksReader = answered
 	if !c.stateless && (!answered || got.withdrawn) {
-		r.tell(request(nil, methodCancelled, object{{"requestId", quote(id)}}))
+		r.sendToClient(request(nil, methodCancelled, object{{"requestId", quote(id)}}))
 	}
 	switch {
 	case got.withdrawn:
 		c.id = nil
 	case got.retry != nil:
-		// The server gets back its own state and inputs, which guard's had replaced.
+		// Restore the server's own state and inputs, which guard's question had replaced.
 		params := got.retry.params.with("arguments", c.args)
 		for _, key := range []string{"requestState", "inputResponses"} {
 			params = params.with(key, c.params.get(key))
@@ -101,7 +104,7 @@ func (r *relay) ask(c *call, q guard.Question) guard.Answer {
 	return got.answer
 }
 
-// open files a question, where the client can show it.
+// open registers a question, and reports whether the client can show it.
 func (r *relay) open(id string, q *question) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -109,8 +112,8 @@ func (r *relay) open(id string, q *question) bool {
 	if q.asked.stateless {
 		able = showsForms(q.asked.params.child("_meta").child(metaCapabilities))
 	}
-	// Without the turn, the client's stream may have ended and nothing would close the question.
-	if !able || !q.asked.hasTurn || q.asked.id == nil || len(r.questions) >= maxQuestions {
+	// Unless the call blocks the reader, the client's stream may have ended, and nothing would close the question.
+	if !able || !q.asked.blocksReader || q.asked.id == nil || len(r.questions) >= maxQuestions {
 		return false
 	}
 	r.questions[id] = q
@@ -143,17 +146,18 @@ func (r *relay) openQuestions() map[string]*question {
 	return maps.Clone(r.questions)
 }
 
-// answer gives the turn to the call that waits under id, if one does.
+// answer passes a reply to the call that waits under id, and blocks until that call is settled. It reports
+// whether there was such a call.
 func (r *relay) answer(id string, with reply) bool {
 	q := r.close(id)
 	if q != nil {
 		q.replies <- with
-		<-r.turn
+		<-r.resumeReader
 	}
 	return q != nil
 }
 
-// onRetry takes a stateless client's answer, which counts once, and only for the call that was shown.
+// onRetry handles a stateless client's answer. It is valid once, and only for the call that was shown.
 func (r *relay) onRetry(c *call) {
 	id := c.params.text("requestState")
 	q := r.openQuestions()[id]
@@ -164,7 +168,7 @@ func (r *relay) onRetry(c *call) {
 }
 
 func sameJSON(a, b json.RawMessage) bool {
-	// Encoding a RawMessage evens out its spacing.
+	// Encoding a RawMessage normalises its white space.
 	compactA, _ := json.Marshal(a)
 	compactB, _ := json.Marshal(b)
 	return string(compactA) == string(compactB)
@@ -180,19 +184,21 @@ func (r *relay) withdraw(key string) bool {
 	return false
 }
 
-// dropQuestions is for when the client can answer no more.
+// dropQuestions closes all questions, after the client has disconnected.
 func (r *relay) dropQuestions() {
 	for id := range r.openQuestions() {
 		r.answer(id, reply{answer: guard.Nobody})
 	}
 }
 
+// expect records a continuation, dropping the oldest if there are too many.
 func (r *relay) expect(next continuation) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.resumable = append(r.resumable[max(0, len(r.resumable)+1-maxQuestions):], next)
 }
 
+// continues reports whether a call is a recorded continuation, and consumes the record.
 func (r *relay) continues(this continuation) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -18,9 +18,9 @@ import (
 
 const maxPath = 4096
 
-// Operations that no agent's own file tool has.
+// These operations exist only in MCP file servers.
 const (
-	opLook  shellparse.Op = "look" // shows names and sizes, but no content
+	opList  shellparse.Op = "look" // shows names and sizes, but no content
 	opMkdir shellparse.Op = "mkdir"
 )
 
@@ -29,11 +29,11 @@ type fileTool struct {
 	name string
 	op   shellparse.Op
 	path string
-	// to holds a move's destination, and unless is a flag that leaves the operation undone.
+	// to is the argument with a move's destination. unless is a boolean argument that skips the operation.
 	to, unless string
 }
 
-// fileTools describes @modelcontextprotocol/server-filesystem, whose names other servers have taken up.
+// fileTools describes @modelcontextprotocol/server-filesystem. Other servers use the same tool names.
 var fileTools = []fileTool{
 	{name: "read_file", op: shellparse.OpRead, path: "path"},
 	{name: "read_text_file", op: shellparse.OpRead, path: "path"},
@@ -44,28 +44,28 @@ var fileTools = []fileTool{
 	{name: "edit_file", op: shellparse.OpEdit, path: "path", unless: "dryRun"},
 	{name: "move_file", op: shellparse.OpMove, path: "source", to: "destination"},
 	{name: "create_directory", op: opMkdir, path: "path"},
-	{name: "list_directory", op: opLook, path: "path"},
-	{name: "list_directory_with_sizes", op: opLook, path: "path"},
-	{name: "directory_tree", op: opLook, path: "path"},
-	{name: "search_files", op: opLook, path: "path"},
-	{name: "get_file_info", op: opLook, path: "path"},
+	{name: "list_directory", op: opList, path: "path"},
+	{name: "list_directory_with_sizes", op: opList, path: "path"},
+	{name: "directory_tree", op: opList, path: "path"},
+	{name: "search_files", op: opList, path: "path"},
+	{name: "get_file_info", op: opList, path: "path"},
 }
 
-// origins say where a server's paths start.
-type origins struct {
+// A pathResolver holds the folders against which a server resolves paths.
+type pathResolver struct {
 	home string
 	// bases returns each list of allowed folders that the server may be using. It is called for relative paths only.
 	bases func() ([][]string, error)
 }
 
-// addFiles adds to the call of a file tool, named without its server, what it does to files.
-func addFiles(action *guard.Action, tool string, folders origins) error {
+// addFiles adds the file operations of a known file tool to action. tool is the name without its server.
+func addFiles(action *guard.Action, tool string, folders pathResolver) error {
 	for _, t := range fileTools {
 		if t.name != tool {
 			continue
 		}
 		args, _ := parseObject(action.Args)
-		if err := args.spells(t.path, t.to, t.unless); err != nil {
+		if err := args.checkExactKeys(t.path, t.to, t.unless); err != nil {
 			return err
 		}
 		if t.unless != "" && string(args.get(t.unless)) == "true" {
@@ -89,7 +89,7 @@ func addFiles(action *guard.Action, tool string, folders origins) error {
 func addOperation(action *guard.Action, op shellparse.Op, path string, targets []string) {
 	effect := shellparse.Effect{Source: action.Tool + " " + path, Path: path, Resolved: workspace.Resolve(path)}
 	switch op {
-	case opLook:
+	case opList:
 		effect.Kind, effect.Quiet = shellparse.Read, true
 		action.Effects = append(action.Effects, effect)
 	case opMkdir:
@@ -100,15 +100,17 @@ func addOperation(action *guard.Action, op shellparse.Op, path string, targets [
 	case shellparse.OpMove:
 		// The server moves what a symlink points to, and not the link.
 		for _, to := range targets {
-			action.Files = append(action.Files, shellparse.FileOp{Op: op, Path: effect.Resolved, To: workspace.Resolve(to)})
+			action.Files = append(action.Files, shellparse.FileOp{
+				Op: op, Path: effect.Resolved, To: workspace.Resolve(to),
+			})
 		}
 	default:
 		action.Files = append(action.Files, shellparse.FileOp{Op: op, Path: path})
 	}
 }
 
-// pathsIn returns the absolute paths that an argument may stand for.
-func (f origins) pathsIn(args object, key string) ([]string, error) {
+// pathsIn returns the absolute paths that an argument may resolve to.
+func (f pathResolver) pathsIn(args object, key string) ([]string, error) {
 	value := args.get(key)
 	if key == "" || value == nil || string(value) == "null" {
 		return nil, nil
@@ -131,18 +133,19 @@ func (f origins) pathsIn(args object, key string) ([]string, error) {
 		if !filepath.IsAbs(path) {
 			var err error
 			if bases, err = f.bases(); err != nil {
-				return nil, fmt.Errorf("the folder that %q starts from is not known (%w); give an absolute path", path, err)
+				return nil, fmt.Errorf("the folder that %q starts from is not known (%w); give an absolute path",
+					path, err)
 			}
 		}
 		for _, allowed := range bases {
-			paths = append(paths, asStored(under(allowed, path)))
+			paths = append(paths, asStored(joinAllowed(allowed, path)))
 		}
 	}
 	return slices.Compact(paths), nil
 }
 
-// under joins a path to the first allowed folder from which it stays within any of them.
-func under(allowed []string, path string) string {
+// joinAllowed joins path to the first allowed folder for which the result is inside any allowed folder.
+func joinAllowed(allowed []string, path string) string {
 	for _, base := range allowed {
 		joined := filepath.Join(base, path)
 		if slices.ContainsFunc(allowed, func(dir string) bool { return fspath.Host().Within(joined, dir) }) {
@@ -152,7 +155,7 @@ func under(allowed []string, path string) string {
 	return filepath.Join(allowed[0], path)
 }
 
-// asStored spells a path as the disk does. The server takes "é" for "e" and an accent, and the reverse.
+// asStored returns path in the Unicode form that is on disk. The server treats composed and decomposed names as equal.
 func asStored(path string) string {
 	if _, err := os.Lstat(path); err == nil || path == "/" {
 		return path
