@@ -26,14 +26,16 @@ func (u *Undo) Reads() []shellparse.Effect {
 	changes, _ := u.workChanges()
 	for _, c := range changes {
 		if c.hasLines() {
-			reads = append(reads, shellparse.Effect{Kind: shellparse.Read, Source: u.action() + " --diff", Dir: u.ws.Root, Path: c.path, Resolved: c.path})
+			reads = append(reads, shellparse.Effect{
+				Kind: shellparse.Read, Source: u.action() + " --diff", Dir: u.ws.Root, Path: c.path, Resolved: c.path,
+			})
 		}
 	}
 	return reads
 }
 
-// Diff writes what the undo would change, from the present to the checkpoint. It shows no line
-// of a file for which secret is true, redacts the tokens in others, and spells out control characters.
+// Diff writes what the undo would change, from the present to the checkpoint. It hides the content of files for
+// which secret is true, redacts tokens in the others, and escapes control characters.
 func (u *Undo) Diff(w io.Writer, secret func(path string) bool) error {
 	var lines []string
 	changes, others := u.workChanges()
@@ -108,7 +110,8 @@ func (u *Undo) diffLines(c change, secret func(path string) bool) string {
 		return "  (not shown: binary)\n"
 	}
 	name := display.Line(strings.TrimPrefix(label(u.ws, c.path), "/"))
-	return audit.Redact(udiff.Unified("now/"+name, "saved/"+name, display.Text(string(now)), display.Text(string(saved))))
+	diff := udiff.Unified("now/"+name, "saved/"+name, display.Text(string(now)), display.Text(string(saved)))
+	return audit.Redact(diff)
 }
 
 func (u *Undo) savedContent(c change) ([]byte, error) {
@@ -137,7 +140,8 @@ func (c *repoChange) describe() []string {
 	}
 	have := byPath(c.before.Index)
 	for _, name := range slices.Sorted(maps.Keys(c.index)) {
-		lines = append(lines, fmt.Sprintf("staged %s: %s -> %s", label(c.undo.ws, c.abs(name)), first(have[name]), first(c.index[name])))
+		lines = append(lines,
+			fmt.Sprintf("staged %s: %s -> %s", label(c.undo.ws, c.abs(name)), first(have[name]), first(c.index[name])))
 	}
 	for i, stash := range c.stashes {
 		if slices.Contains(c.before.AddedStashes, stash.Commit) {
@@ -145,12 +149,13 @@ func (c *repoChange) describe() []string {
 		}
 	}
 	for i, stash := range c.before.Stashes {
-		if stash.AtStake {
+		if stash.AtRisk {
 			lines = append(lines, fmt.Sprintf("stash@{%d}: %s (%s) -> missing", i, short(stash.Commit), stash.Message))
 		}
 	}
 	for i, ref := range c.refs {
-		lines = append(lines, fmt.Sprintf("%s: %s -> %s", refLabel(ref.Name), short(c.before.Refs[i].Object), short(ref.Object)))
+		lines = append(lines,
+			fmt.Sprintf("%s: %s -> %s", refLabel(ref.Name), short(c.before.Refs[i].Object), short(ref.Object)))
 	}
 	if c.head != nil {
 		lines = append(lines, "HEAD: back to "+c.head.label())

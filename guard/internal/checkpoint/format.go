@@ -22,7 +22,7 @@ const (
 
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// text is a string that keeps its bytes in JSON, which would otherwise replace invalid UTF-8.
+// text is a string that survives JSON byte for byte. A plain string would have its invalid UTF-8 replaced.
 type text string
 
 func (t text) MarshalText() ([]byte, error) {
@@ -36,25 +36,25 @@ func (t *text) UnmarshalText(data []byte) error {
 	return err
 }
 
-// A Summary is what a list shows of a checkpoint.
+// A Summary is the part of a checkpoint that `guard undo --list` shows.
 type Summary struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	// Action is the command before which the checkpoint was taken.
 	Action string `json:"action"`
-	// Names are the first few of the Count things at stake.
+	// Names are the first few of the Count things that were saved.
 	Names []string `json:"names"`
 	Count int      `json:"count"`
 }
 
-// A manifest holds all of a checkpoint that is not the content of a file.
+// A manifest holds everything in a checkpoint except the content of files.
 type manifest struct {
 	Project text `json:"project"`
-	// Absent lists the paths that did not exist: uncommitted deletions, and what an undo went on to create.
+	// Absent lists paths that did not exist: uncommitted deletions, and files that an undo then created.
 	Absent []text       `json:"absent,omitempty"`
 	Blobs  []blobFile   `json:"blobs,omitempty"`
 	Repos  []*repoState `json:"repos,omitempty"`
-	// Parents has the modes of the folders above what is saved, in case they go too.
+	// Parents holds the modes of the folders above the saved paths, in case those are deleted too.
 	Parents []parent `json:"parents,omitempty"`
 }
 
@@ -63,26 +63,26 @@ type parent struct {
 	Mode fs.FileMode `json:"mode"`
 }
 
-// A blobFile is a committed file, whose content is left to git.
+// A blobFile is a committed file. Its content is not copied, but read from git when it is restored.
 type blobFile struct {
 	Path   text   `json:"path"`
 	Top    text   `json:"top"`
 	Object string `json:"object"`
 	Perm   uint32 `json:"perm"`
-	// Verbatim says that the file held the blob's very bytes. Any other is checked out.
+	// Verbatim says that the file was identical to the blob. Otherwise it is restored by a checkout.
 	Verbatim bool `json:"verbatim,omitempty"`
 }
 
-// A repoState is the part of a repository's state that an action puts at stake.
+// A repoState is the part of a repository's state that an action puts at risk.
 type repoState struct {
 	Top  text       `json:"top"`
 	Head *headState `json:"head,omitempty"`
 	Refs []refState `json:"refs,omitempty"`
-	// Named are the other branches and tags that the action names. They return only if they are gone.
+	// Named are the other branches and tags that the action names. They are restored only if they have been deleted.
 	Named []refState `json:"named,omitempty"`
-	// Stashes is the whole list, the newest first, if any of it is at stake.
+	// Stashes is the whole stash list, the newest first, if any entry is at risk.
 	Stashes []stashEntry `json:"stashes,omitempty"`
-	// AddedStashes lists the commits that an undo went on to put in the list.
+	// AddedStashes lists the commits that an undo then added to the list.
 	AddedStashes []string `json:"added_stashes,omitempty"`
 	// Index holds all entries at and under the paths of IndexScope, which are relative to Top.
 	IndexScope []text       `json:"index_scope,omitempty"`
@@ -104,10 +104,10 @@ type headState struct {
 	// Ref is the branch that was checked out, or "HEAD" if none was.
 	Ref    text   `json:"ref"`
 	Commit string `json:"commit"`
-	// AtStake says that HEAD goes back whatever has happened since. Otherwise it does only
-	// if each move after the first Moves of its reflog went to one of Targets,
-	// or if it is at one of Commits, which those named at the time.
-	AtStake bool     `json:"at_stake,omitempty"`
+	// AtRisk says that HEAD is restored whatever has happened since. Otherwise it is restored only if the
+	// action moved it: every reflog entry after the first Moves went to one of Targets, or HEAD is at one of
+	// Commits, which are what Targets named at the time.
+	AtRisk  bool     `json:"at_stake,omitempty"`
 	Moves   int      `json:"moves,omitempty"`
 	Targets []text   `json:"targets,omitempty"`
 	Commits []string `json:"commits,omitempty"`
@@ -127,7 +127,7 @@ type stashEntry struct {
 	Name    text   `json:"name"`
 	Email   text   `json:"email"`
 	Date    string `json:"date"`
-	AtStake bool   `json:"at_stake,omitempty"`
+	AtRisk  bool   `json:"at_stake,omitempty"`
 }
 
 type indexEntry struct {

@@ -23,9 +23,9 @@ import (
 const (
 	// maxFiles bounds the time and memory of one checkpoint.
 	maxFiles = 250_000
-	// Committed files are copied up to these amounts. The rest are left to git.
-	spareFiles = 1000
-	spareBytes = 16 << 20
+	// Files that would not be lost are copied too, up to these limits. Beyond them, committed files are left to git.
+	maxExtraFiles = 1000
+	maxExtraBytes = 16 << 20
 )
 
 type candidate struct {
@@ -34,37 +34,41 @@ type candidate struct {
 	mode fs.FileMode
 }
 
-// gathered is what an action's effects reach, by how much it matters.
+// gathered holds the paths that an action's effects touch, grouped by how important it is to save them.
 type gathered struct {
 	// unsaved would be lost.
 	unsaved []candidate
-	// committed and incidental go along, so that undo brings back a whole tree.
-	// Incidental files are those that are only edited or moved.
+	// committed and incidental files are saved so that an undo restores a whole tree. Incidental files are
+	// uncommitted ones that the action only edits or moves.
 	committed, incidental []candidate
-	// clones are the .git folders that hold nothing unpushed.
+	// clones are the files of .git folders that hold nothing unpushed.
 	clones []candidate
-	// doomed are the work trees whose .git goes too.
-	doomed  map[string]bool
-	folders []string
+	// deletedRepos are the work trees whose .git is destroyed too.
+	deletedRepos map[string]bool
+	folders      []string
 	// output are the folders that hold something rebuildable.
 	output  map[string]bool
 	omitted []string
-	// moved are the incidental files that only change their name.
+	// moved are the incidental files that are only renamed.
 	moved map[string]bool
 
 	seen map[string]bool
 	size int64
 }
 
+// gather walks the paths that a request touches. Unless the request is approved, it fails if what would be lost
+// is unreadable or too large.
 func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, error) {
-	g := &gathered{seen: map[string]bool{}, doomed: map[string]bool{}, output: map[string]bool{}, moved: map[string]bool{}}
-	losing, others := touching(ws, request.Effects)
+	g := &gathered{
+		seen: map[string]bool{}, deletedRepos: map[string]bool{}, output: map[string]bool{}, moved: map[string]bool{},
+	}
+	losing, others := splitByLoss(ws, request.Effects)
 	store := workspace.Resolve(s.dir)
-	losing = append(losing, otherNames(ws, losing)...)
+	losing = append(losing, hardLinkWrites(ws, losing)...)
 	for i, e := range slices.Concat(request.Insisted, losing, others) {
 		items, loses := ws.Reached(e), i < len(request.Insisted)+len(losing)
 		if i < len(request.Insisted) {
-			items = everything(e)
+			items = allAsPrecious(e)
 		}
 		if !loses && len(g.unsaved) == 0 && !slices.ContainsFunc(request.Effects, isDiscard) {
 			break
@@ -97,8 +101,8 @@ func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, erro
 	return g, nil
 }
 
-// everything yields all that an effect reaches as if none of it could be had back.
-func everything(e shellparse.Effect) iter.Seq[workspace.Item] {
+// allAsPrecious yields everything that an effect touches, as if none of it could be restored or rebuilt.
+func allAsPrecious(e shellparse.Effect) iter.Seq[workspace.Item] {
 	return func(yield func(workspace.Item) bool) {
 		_ = filepath.WalkDir(e.Resolved, func(path string, entry fs.DirEntry, err error) error {
 			item := workspace.Item{Path: path, Status: workspace.Precious}
@@ -118,8 +122,9 @@ func everything(e shellparse.Effect) iter.Seq[workspace.Item] {
 	}
 }
 
-// touching picks the effects on paths that are worth saving, and sets apart those that only edit or move.
-func touching(ws *workspace.Workspace, effects []shellparse.Effect) (losing, others []shellparse.Effect) {
+// splitByLoss returns the effects on paths that are worth saving: those that lose content, and those that only
+// edit or move.
+func splitByLoss(ws *workspace.Workspace, effects []shellparse.Effect) (losing, others []shellparse.Effect) {
 	for _, e := range effects {
 		if !changesPath(e) || !worthSaving(ws, e) {
 			continue
@@ -133,14 +138,15 @@ func touching(ws *workspace.Workspace, effects []shellparse.Effect) (losing, oth
 	return losing, others
 }
 
-// otherNames returns a write for each hard link in the project to a file that is overwritten.
-func otherNames(ws *workspace.Workspace, effects []shellparse.Effect) (writes []shellparse.Effect) {
+// hardLinkWrites returns a write for each hard link in the project to a file that is overwritten.
+func hardLinkWrites(ws *workspace.Workspace, effects []shellparse.Effect) (writes []shellparse.Effect) {
 	var linked []fs.FileInfo
 	for _, e := range effects {
 		if e.Kind != shellparse.Write {
 			continue
 		}
-		if info, err := os.Lstat(e.Resolved); err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		info, err := os.Lstat(e.Resolved)
+		if err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
 			linked = append(linked, info)
 		}
 	}
@@ -152,7 +158,8 @@ func otherNames(ws *workspace.Workspace, effects []shellparse.Effect) (writes []
 		if visited++; err != nil || visited > maxFiles {
 			return fs.SkipDir
 		}
-		if info, err := entry.Info(); err == nil && slices.ContainsFunc(linked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		info, err := entry.Info()
+		if err == nil && slices.ContainsFunc(linked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 			writes = append(writes, shellparse.Effect{Kind: shellparse.Write, Path: path, Resolved: path})
 		}
 		return nil
@@ -164,18 +171,20 @@ func changesPath(e shellparse.Effect) bool {
 	return e.Kind == shellparse.Write || e.Kind == shellparse.Delete
 }
 
+// worthSaving excludes remote paths, temp and cache folders, devices and virtual file systems.
 func worthSaving(ws *workspace.Workspace, e shellparse.Effect) bool {
-	if e.Remote != "" || e.Resolved == "" || fspath.POSIX.Within(e.Resolved, "/proc") || fspath.POSIX.Within(e.Resolved, "/sys") {
+	if e.Remote != "" || e.Resolved == "" || fspath.POSIX.Within(e.Resolved, "/proc") ||
+		fspath.POSIX.Within(e.Resolved, "/sys") {
 		return false
 	}
 	if place := ws.PlaceOf(e); place != rules.Outside {
 		return place == rules.Project
 	}
-	// An unknown spot could mean copying the whole home folder, unless it is in a work tree.
+	// An unknown path could mean copying the whole home folder, so save one only within a work tree.
 	return e.Reach != shellparse.Somewhere || ws.RepoOf(e.Resolved) != nil && !fspath.POSIX.Within(ws.Home, e.Resolved)
 }
 
-// add files an item. It fails for one that would be lost and cannot be read.
+// add puts an item in its group. It fails for one that would be lost and cannot be read.
 func (g *gathered) add(item workspace.Item, loses bool) error {
 	switch item.Status {
 	case workspace.Folder:
@@ -186,16 +195,16 @@ func (g *gathered) add(item workspace.Item, loses bool) error {
 		return nil
 	case workspace.Pushed, workspace.History:
 		if top, _, ok := strings.Cut(item.Path+"/", "/.git/"); ok {
-			g.doomed[top] = true
+			g.deletedRepos[top] = true
 		}
 	}
-	atStake := loses && item.Status.Unsaved()
+	atRisk := loses && item.Status.Unsaved()
 	c, err := examine(item)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err != nil && !atStake:
+	case errors.Is(err, fs.ErrNotExist), err != nil && !atRisk:
 	case err != nil:
 		return err
-	case atStake:
+	case atRisk:
 		g.unsaved = append(g.unsaved, c)
 		g.size += c.size
 	case item.Status == workspace.Pushed:
@@ -226,7 +235,8 @@ func examine(item workspace.Item) (candidate, error) {
 	return c, nil
 }
 
-// choose fills a snapshot with what fits in room, and reports whether all unsaved files did.
+// choose adds to a snapshot the files that fit in room bytes, the most important first. It reports whether all
+// unsaved files fit.
 func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) bool {
 	fits := g.size <= room
 	if !fits {
@@ -243,18 +253,18 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) b
 			continue
 		}
 		take(c)
-		if top, _, ok := strings.Cut(c.Path, "/.git/"); ok && g.doomed[top] {
+		if top, _, ok := strings.Cut(c.Path, "/.git/"); ok && g.deletedRepos[top] {
 			c.Path = top + "/.git"
 		}
 		names = append(names, label(ws, c.Path))
 	}
 	snap.names = append(slices.Compact(names), snap.names...)
 
-	// Half a clone is of no use, and its files cannot be left to a git that goes with them.
+	// Save a deleted clone completely or not at all. Its committed files cannot be left to its own .git.
 	var extras []candidate
 	whole, wholeSize := g.clones, int64(0)
 	for _, c := range g.committed {
-		if g.doomed[c.Repo.Top] {
+		if g.deletedRepos[c.Repo.Top] {
 			whole = append(whole, c)
 		} else {
 			extras = append(extras, c)
@@ -274,10 +284,10 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) b
 	}
 
 	var rest []candidate
-	reserved := max(room-spareBytes, 0)
+	reserved := max(room-maxExtraBytes, 0)
 	for i, c := range slices.Concat(g.incidental, extras) {
 		switch {
-		case i < spareFiles && c.size <= room-reserved, c.mode.Type() == fs.ModeSymlink:
+		case i < maxExtraFiles && c.size <= room-reserved, c.mode.Type() == fs.ModeSymlink:
 			take(c)
 		case c.Status == workspace.Clean:
 			rest = append(rest, c)
@@ -290,19 +300,24 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) b
 		if !inGit[c.Path] && c.size <= room {
 			take(c)
 		} else {
-			snap.Blobs = append(snap.Blobs, blobFile{text(c.Path), text(c.Repo.Top), c.Object, uint32(c.mode.Perm()), inGit[c.Path]})
+			snap.Blobs = append(snap.Blobs, blobFile{
+				text(c.Path), text(c.Repo.Top), c.Object, uint32(c.mode.Perm()), inGit[c.Path],
+			})
 		}
 	}
 	snap.paths = append(g.foldersFor(snap), snap.paths...)
 	return fits
 }
 
-// noteParents records the folders in the project above all that is saved. Git removes those that it empties.
+// noteParents records the project's folders above each saved path, because git removes folders that it empties.
 func (snap *snapshot) noteParents() {
 	saved := map[string]bool{}
 	note := func(path string) {
 		saved[path] = true
-		for dir := filepath.Dir(path); !saved[dir] && fspath.POSIX.Within(dir, string(snap.Project)); dir = filepath.Dir(dir) {
+		for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
+			if saved[dir] || !fspath.POSIX.Within(dir, string(snap.Project)) {
+				break
+			}
 			saved[dir] = true
 			if info, err := os.Lstat(dir); err == nil {
 				snap.Parents = append(snap.Parents, parent{text(dir), info.Mode() & modeBits})
@@ -317,27 +332,27 @@ func (snap *snapshot) noteParents() {
 	}
 }
 
-// foldersFor leaves out the folders that would come back as empty shells of build output.
+// foldersFor returns the folders to save. It omits those that held only build output, and would be restored empty.
 func (g *gathered) foldersFor(snap *snapshot) []string {
 	needed := map[string]bool{}
-	mark := func(set map[string]bool, dir string) {
+	addWithParents := func(set map[string]bool, dir string) {
 		for ; !set[dir]; dir = filepath.Dir(dir) {
 			set[dir] = true
 		}
 	}
 	for _, path := range snap.paths {
-		mark(needed, filepath.Dir(path))
+		addWithParents(needed, filepath.Dir(path))
 	}
 	for _, blob := range snap.Blobs {
-		mark(needed, filepath.Dir(string(blob.Path)))
+		addWithParents(needed, filepath.Dir(string(blob.Path)))
 	}
-	shells := map[string]bool{}
+	outputOnly := map[string]bool{}
 	for dir := range g.output {
-		mark(shells, dir)
+		addWithParents(outputOnly, dir)
 	}
 	for _, dir := range g.folders {
-		if !shells[dir] {
-			mark(needed, dir)
+		if !outputOnly[dir] {
+			addWithParents(needed, dir)
 		}
 	}
 	return slices.DeleteFunc(g.folders, func(dir string) bool { return !needed[dir] })

@@ -10,12 +10,12 @@ import (
 	"slices"
 )
 
-// A restorer writes through a handle on each path's folder, so that no symlink can lead it elsewhere.
+// A restorer writes files through an open handle on their folder, so that a symlink cannot redirect the write.
 type restorer struct {
 	folder *os.Root
-	// lockedAs is the mode of a read-only folder, which is writable only while it is entered.
-	lockedAs fs.FileMode
-	// temp is the name under which a file is written before it takes its place.
+	// originalMode is set if the open folder was read-only. It is made writable until leave.
+	originalMode fs.FileMode
+	// temp is the name under which a file is written before it is renamed into place.
 	temp string
 	// blobs is the folder into which git has checked out the files that were left to it.
 	blobs string
@@ -26,15 +26,17 @@ func restoreFiles(changes []change, temp, blobs string) error {
 	defer r.leave()
 	for _, c := range changes {
 		if !c.absent {
-			if err := r.at(c, r.put); err != nil {
+			if err := r.inFolder(c, r.put); err != nil {
 				return err
 			}
 		}
 	}
-	// A folder gets its mode, or is removed, after all that it holds.
+	// Set a folder's mode, or remove it, after its contents.
 	for _, c := range slices.Backward(changes) {
 		if c.absent || c.mode.IsDir() {
-			if err := r.at(c, r.finish); err != nil && (!c.absent || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errNotFolder)) {
+			err := r.inFolder(c, r.finish)
+			alreadyGone := c.absent && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNotFolder))
+			if err != nil && !alreadyGone {
 				return err
 			}
 		}
@@ -44,7 +46,7 @@ func restoreFiles(changes []change, temp, blobs string) error {
 
 var errNotFolder = errors.New("its folder has become a symlink or a file")
 
-func (r *restorer) at(c change, step func(name string, c change) error) error {
+func (r *restorer) inFolder(c change, step func(name string, c change) error) error {
 	err := r.enter(filepath.Dir(c.path))
 	if err == nil {
 		err = step(filepath.Base(c.path), c)
@@ -67,23 +69,23 @@ func (r *restorer) enter(dir string) error {
 	if err != nil {
 		return err
 	}
-	// Looking again tells whether a symlink slipped in before the folder was opened.
+	// Check again, in case the folder was replaced by a symlink before it was opened.
 	opened, err := folder.Stat(".")
 	named, _ := realPaths{}.lstat(dir)
 	if err != nil || !os.SameFile(opened, named) {
 		return errors.Join(errNotFolder, folder.Close())
 	}
-	r.folder, r.lockedAs = folder, 0
+	r.folder, r.originalMode = folder, 0
 	if mode := opened.Mode() & modeBits; mode&0o200 == 0 && folder.Chmod(".", mode|0o200) == nil {
-		r.lockedAs = mode
+		r.originalMode = mode
 	}
 	return nil
 }
 
 func (r *restorer) leave() {
 	if r.folder != nil {
-		if r.lockedAs != 0 {
-			_ = r.folder.Chmod(".", r.lockedAs)
+		if r.originalMode != 0 {
+			_ = r.folder.Chmod(".", r.originalMode)
 		}
 		_ = r.folder.Close()
 		r.folder = nil
@@ -94,7 +96,7 @@ func (r *restorer) put(name string, c change) error {
 	if c.mode.IsDir() {
 		return r.putFolder(name, c)
 	}
-	// An interrupted undo may have left it.
+	// An interrupted undo may have left the temporary file behind.
 	if err := r.folder.Remove(r.temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -152,7 +154,7 @@ func (r *restorer) writeTemp(c change) error {
 	return errors.Join(err, file.Chmod(c.mode&modeBits), file.Close())
 }
 
-// chown gives a path back to its owner where that is allowed. The content matters more.
+// chown restores a path's owner. A failure is ignored, since the content matters more.
 func (r *restorer) chown(name string, c change) {
 	if c.owner != nil && *c.owner != (owner{os.Geteuid(), os.Getegid()}) {
 		_ = r.folder.Lchown(name, c.owner.uid, c.owner.gid)

@@ -15,11 +15,11 @@ type Request struct {
 	// Action is the command as a list should show it.
 	Action  string
 	Effects []shellparse.Effect
-	// Insisted are effects on paths that a user's own rule wants saved, even if git or a
-	// build could give them back.
+	// Insisted are effects on paths that a user's rule requires to be saved, even if git or a build could
+	// restore them.
 	Insisted []shellparse.Effect
-	// Approved says that a person let the action run knowing what it destroys. What is
-	// too large or unreadable is then left out, where otherwise it would be an error.
+	// Approved says that a person approved the action, knowing what it destroys. Anything too large or
+	// unreadable is then omitted instead of being an error.
 	Approved bool
 }
 
@@ -27,11 +27,11 @@ type Request struct {
 type Saved struct {
 	// ID is empty if nothing was stored.
 	ID string
-	// Names are the things that were at stake and are saved. Omitted are those that are not saved.
+	// Names are the things at risk that were saved, and Omitted those that were not.
 	Names, Omitted []string
 }
 
-// A TooLargeError says that what is at stake does not fit in a checkpoint.
+// A TooLargeError says that what would be lost does not fit in a checkpoint.
 type TooLargeError struct{ Limit string }
 
 func (e *TooLargeError) Error() string {
@@ -52,8 +52,7 @@ func formatSize(bytes int64) string {
 	return fmt.Sprintf("%.4g %s", size, unit)
 }
 
-// Save stores what the effects would destroy, and returns once that is on disk.
-// Where nothing would be lost it stores nothing.
+// Save stores what the effects would destroy, and syncs it to disk. If nothing would be lost, it stores nothing.
 func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 	snap := &snapshot{manifest: manifest{Project: text(ws.Root)}, action: request.Action}
 	defer snap.close()
@@ -64,16 +63,16 @@ func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 	if len(files.unsaved) == 0 && !slices.ContainsFunc(request.Effects, isDiscard) {
 		return Saved{Omitted: files.omitted}, nil
 	}
-	stakes, err := gitStakes(ws, request.Effects)
+	impacts, err := gitImpacts(ws, request.Effects)
 	if err != nil {
 		if !request.Approved {
 			return Saved{}, err
 		}
 		files.omitted = append(files.omitted, "commits outside a work tree")
 	}
-	room, err := s.addRepos(ws, snap, stakes, s.limits.MaxSize)
+	room, err := s.addRepos(ws, snap, impacts, s.limits.MaxSize)
 	if err == nil {
-		room, err = s.addGitFiles(ws, snap, files.doomed, room)
+		room, err = s.addGitFiles(ws, snap, files.deletedRepos, room)
 	}
 	if errors.Is(err, errNoRoom) {
 		err = s.tooLarge()
@@ -112,15 +111,16 @@ func (s Store) Check(ws *workspace.Workspace, request Request) error {
 	return err
 }
 
-// addRepos adds git's state and the objects behind it, and returns the room that is left.
-func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, stakes []*stake, room int64) (int64, error) {
-	for _, at := range stakes {
+// addRepos adds git's state and the objects that it refers to. room is the number of bytes available, and the
+// result is what remains.
+func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, impacts []*repoImpact, room int64) (int64, error) {
+	for _, at := range impacts {
 		snap.names = append(snap.names, at.names(ws)...)
 	}
-	for _, at := range stakes {
+	for _, at := range impacts {
 		state, err := at.capture(ws)
 		if err != nil && len(at.discards) == 0 {
-			continue // git refuses to answer, so every file counts as unsaved and is copied
+			continue // git failed, so every file counts as unsaved and is copied
 		}
 		if err != nil {
 			return 0, err
@@ -131,14 +131,14 @@ func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, stakes []*stake
 		}
 		room -= size
 		snap.Absent = append(snap.Absent, state.deleted...)
-		snap.paths = append(snap.paths, at.sweptFolders(ws)...)
+		snap.paths = append(snap.paths, at.stashedFolders(ws)...)
 	}
 	return room, nil
 }
 
 func isDiscard(e shellparse.Effect) bool { return e.Kind == shellparse.Discard && e.Remote == "" }
 
-// label returns a path as a person in the project knows it.
+// label returns a path for display: relative to the project if it is inside.
 func label(ws *workspace.Workspace, path string) string {
 	if rel, err := filepath.Rel(ws.Root, path); err == nil && filepath.IsLocal(rel) {
 		return rel

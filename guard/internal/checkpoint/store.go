@@ -1,4 +1,12 @@
-// Package checkpoint saves what an action would destroy, and puts it back.
+// Package checkpoint saves what an action would destroy, and restores it.
+//
+// [Store.Save] collects the files that the action's effects touch (gather.go) and the git state that it puts at
+// risk (git_save.go), and writes them to one tar archive (archive_write.go). Small committed files are copied
+// too; for the rest it stores only their object ids. [Store.Plan] compares an archive with the present state
+// (plan_files.go, git_plan.go). [Undo.Apply] first saves what it will overwrite, so an undo can itself be
+// undone. It then restores the files (restore.go) and git's state (git_apply.go). An interrupted undo can be
+// run again.
+//
 // docs/checkpoints.md describes the stored format.
 package checkpoint
 
@@ -23,13 +31,13 @@ import (
 
 const (
 	finishedSuffix = ".tar"
-	// An undo's own checkpoint has this suffix until that undo has finished.
+	// The checkpoint that an undo takes has this suffix until the undo has finished.
 	unfinishedSuffix = ".unfinished.tar"
 	// Scratch files this old were left by a guard that was killed.
 	scratchAge = time.Hour
 )
 
-// Limits bound what is stored. Zero stands for the default.
+// Limits bound what is stored. A zero field means the default.
 type Limits struct {
 	// MaxSize is the most bytes of content in one checkpoint.
 	MaxSize int64
@@ -38,14 +46,14 @@ type Limits struct {
 	MaxAge   time.Duration
 }
 
-// A Store holds the checkpoints of all projects. It needs no lock, because a checkpoint
-// is one file that appears whole under a name of its own.
+// A Store holds the checkpoints of all projects. It needs no lock, because each checkpoint is one file, renamed
+// into place under a unique name.
 type Store struct {
 	dir    string
 	limits Limits
 }
 
-// NewStore returns the store in guard's state folder. It makes nothing yet.
+// NewStore returns the store in guard's state folder. It creates no files.
 func NewStore(stateDir string, limits Limits) Store {
 	limits.MaxSize = cmp.Or(limits.MaxSize, 512<<20)
 	limits.MaxTotal = cmp.Or(limits.MaxTotal, 4<<30)
@@ -56,7 +64,7 @@ func NewStore(stateDir string, limits Limits) Store {
 // A Checkpoint names one stored archive.
 type Checkpoint struct {
 	ID string
-	// Unfinished marks what an undo saved before it was interrupted.
+	// Unfinished is set on a checkpoint that an undo took before it was interrupted.
 	Unfinished bool
 
 	dir     string
@@ -95,8 +103,8 @@ func (s Store) all() ([]Checkpoint, error) {
 	return found, err
 }
 
-// List returns a project's checkpoints, the newest first. Without git, a folder that has
-// none of its own belongs to the nearest folder above it that has.
+// List returns a project's checkpoints, the newest first. Outside a git repository, a folder without
+// checkpoints gets those of the nearest folder above it that has some.
 func (s Store) List(ws *workspace.Workspace) ([]Checkpoint, error) {
 	all, err := s.all()
 	if err != nil {
@@ -112,24 +120,25 @@ func (s Store) List(ws *workspace.Workspace) ([]Checkpoint, error) {
 	return nil, nil
 }
 
-// Find returns the checkpoint with an id, of whichever project, or for "" this project's latest.
+// Find returns the checkpoint with an id, in any project. An empty id means this project's latest.
 func (s Store) Find(ws *workspace.Workspace, id string) (Checkpoint, error) {
 	if id != "" {
 		all, err := s.all()
 		if i := slices.IndexFunc(all, func(c Checkpoint) bool { return c.ID == id }); i >= 0 {
 			return all[i], nil
 		}
-		return Checkpoint{}, errors.Join(err, fmt.Errorf("no checkpoint has the id %q: see guard undo --list (paths go after the id)", id))
+		unknown := fmt.Errorf("no checkpoint has the id %q: see guard undo --list (paths go after the id)", id)
+		return Checkpoint{}, errors.Join(err, unknown)
 	}
 	own, err := s.List(ws)
-	// Passing over these makes a second `guard undo` finish the job that was interrupted.
+	// Skip unfinished ones, so that a second `guard undo` completes the interrupted undo.
 	if i := slices.IndexFunc(own, func(c Checkpoint) bool { return !c.Unfinished }); i >= 0 {
 		return own[i], nil
 	}
 	return Checkpoint{}, errors.Join(err, fmt.Errorf("%s has no checkpoint", ws.Root))
 }
 
-// newCheckpoint picks an unused id, and a place after all others even if the clock was set back.
+// newCheckpoint picks an unused id, and an order after all others even if the clock was set back.
 func (s Store) newCheckpoint(project string, others []Checkpoint) Checkpoint {
 	c := Checkpoint{dir: s.dir, order: time.Now().UnixNano(), project: state.Key(project)}
 	if len(others) > 0 {
@@ -143,8 +152,8 @@ func (s Store) newCheckpoint(project string, others []Checkpoint) Checkpoint {
 	return c
 }
 
-// expire removes the oldest of the checkpoints that were there before the newest was begun.
-// What cannot be removed now is tried again by the next save.
+// expire removes those of older that exceed the limits on age and total size, and stale scratch files. It
+// ignores errors, since the next save tries again.
 func (s Store) expire(newest Checkpoint, older []Checkpoint) {
 	var total int64
 	for _, c := range slices.Concat([]Checkpoint{newest}, older) {

@@ -16,7 +16,7 @@ import (
 
 // An Undo is the difference between a checkpoint and the present. It must be closed.
 type Undo struct {
-	// Notes tell what is deliberately left as it is.
+	// Notes tell the user what is deliberately not restored.
 	Notes []string
 
 	store   Store
@@ -25,16 +25,16 @@ type Undo struct {
 	archive *archive
 	files   []change
 	repos   []*repoChange
-	// gitFiles are git's own. Like the index and the refs, they are no matter for rules about paths.
+	// gitFiles are git's internal files. As with the index and refs, path rules do not apply to restoring them.
 	gitFiles workspace.PathSet
-	// revived are the linked work trees that come back, and need only their objects.
+	// revived are the linked work trees to restore. Besides their files, they need only their objects imported.
 	revived []*repoChange
 	// fetched are scratch files with the content of committed files.
 	fetched []*os.File
 }
 
-// Plan works out what it takes to restore a checkpoint, or only what it holds at and under
-// some absolute paths. It changes nothing.
+// Plan computes the changes that restore a checkpoint or, if absolute paths are given, only what it holds at
+// and under them. It changes nothing.
 func (s Store) Plan(ws *workspace.Workspace, c Checkpoint, paths []string) (*Undo, error) {
 	a, err := c.open()
 	if err != nil {
@@ -62,7 +62,7 @@ func (u *Undo) Close() {
 func (u *Undo) plan(paths []string) error {
 	wanted := workspace.PathSet{"/": len(paths) == 0}
 	for _, path := range paths {
-		held, ok := u.archive.spelling(path)
+		held, ok := u.archive.storedPath(path)
 		if !ok {
 			return fmt.Errorf("checkpoint %s holds nothing at %s", u.from.ID, label(u.ws, path))
 		}
@@ -82,7 +82,8 @@ func (u *Undo) plan(paths []string) error {
 		repo := u.ws.RepoOf(string(saved.Top))
 		if repo == nil || repo.Top != string(saved.Top) {
 			if _, comesBack := nodes[filepath.Join(string(saved.Top), ".git")]; !comesBack {
-				u.Notes = append(u.Notes, fmt.Sprintf("%s is no longer a git work tree, so only files are restored", saved.Top))
+				note := fmt.Sprintf("%s is no longer a git work tree, so only files are restored", saved.Top)
+				u.Notes = append(u.Notes, note)
 			}
 			continue
 		}
@@ -97,9 +98,9 @@ func (u *Undo) plan(paths []string) error {
 	return err
 }
 
-// spelling returns the name under which the checkpoint holds something at a path. A symlink
-// on the way may be older than the checkpoint or newer, so each split is tried.
-func (a *archive) spelling(path string) (string, bool) {
+// storedPath returns the name under which the checkpoint holds path. A symlink in the path may have been
+// created before or after the checkpoint, so it tries resolving each prefix.
+func (a *archive) storedPath(path string) (string, bool) {
 	for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
 		rest, _ := fspath.POSIX.Rel(path, dir)
 		if name := filepath.Join(workspace.Resolve(dir), rest); a.holds(name) {
@@ -123,7 +124,9 @@ func (u *Undo) Effects() []shellparse.Effect {
 	var effects []shellparse.Effect
 	changes, _ := u.workChanges()
 	for _, c := range changes {
-		e := shellparse.Effect{Kind: shellparse.Write, Source: u.action(), Dir: u.ws.Root, Path: c.path, Resolved: c.path}
+		e := shellparse.Effect{
+			Kind: shellparse.Write, Source: u.action(), Dir: u.ws.Root, Path: c.path, Resolved: c.path,
+		}
 		switch {
 		case c.now == nil:
 			e.Kind = shellparse.Create
@@ -141,14 +144,13 @@ func (u *Undo) Effects() []shellparse.Effect {
 
 func (u *Undo) action() string { return "guard undo " + u.from.ID }
 
-// Names returns what the undo brings back and what it removes, as a person knows them.
-// Both are empty if all is as saved.
+// Names describes what the undo restores and what it removes. Both are empty if nothing has changed.
 func (u *Undo) Names() (names, removed []string) {
 	changes, others := u.workChanges()
 	for i, c := range changes {
 		switch {
 		case i+1 < len(changes) && fspath.POSIX.Within(changes[i+1].path, c.path):
-			// A folder goes without saying where something in it is named.
+			// Omit a folder when something in it is listed.
 		case c.absent:
 			removed = append(removed, label(u.ws, c.path))
 		default:
@@ -164,10 +166,10 @@ func (u *Undo) Names() (names, removed []string) {
 	return names, removed
 }
 
-// Apply saves what the undo overwrites, restores, and returns the id of that new checkpoint.
-// If it is interrupted, running it again finishes the job.
+// Apply saves what the undo overwrites, restores the checkpoint, and returns the id of the new checkpoint. If
+// it is interrupted, running it again finishes the job.
 func (u *Undo) Apply() (string, error) {
-	// A person may have taken a while to approve, and only what was planned gets saved.
+	// Time may have passed while a person approved the plan. Check it again, since only planned paths are saved.
 	present := realPaths{}
 	for _, c := range u.files {
 		now, _ := present.lstat(c.path)
@@ -211,9 +213,12 @@ func (u *Undo) Apply() (string, error) {
 	return finished.ID, os.Rename(before.path(), finished.path())
 }
 
-// saveOverwritten ignores the limits and expires nothing: either could keep work from coming back.
+// saveOverwritten checkpoints what the undo will overwrite. It ignores the limits and expires nothing, since
+// either could prevent work from being restored.
 func (u *Undo) saveOverwritten() (Checkpoint, error) {
-	snap := &snapshot{manifest: manifest{Project: u.archive.Project}, action: u.action(), names: slices.Concat(u.Names())}
+	snap := &snapshot{
+		manifest: manifest{Project: u.archive.Project}, action: u.action(), names: slices.Concat(u.Names()),
+	}
 	defer snap.close()
 	for _, c := range u.files {
 		switch {
@@ -237,7 +242,7 @@ func (u *Undo) saveOverwritten() (Checkpoint, error) {
 		}
 	}
 	for _, saved := range u.archive.Repos {
-		if saved.GitDir != "" { // so that taking this undo back leaves that folder to git
+		if saved.GitDir != "" { // so that undoing this undo treats that folder as git's own
 			snap.Repos = append(snap.Repos, &repoState{Top: saved.Top, GitDir: saved.GitDir})
 		}
 	}

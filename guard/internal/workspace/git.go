@@ -14,7 +14,7 @@ import (
 
 const (
 	queryTimeout = 5 * time.Second
-	// Packing and unpacking commits takes as long as they are large.
+	// workTimeout is for RunGit: packing and unpacking a large history is slow.
 	workTimeout = 5 * time.Minute
 )
 
@@ -40,8 +40,8 @@ func (e *GitError) Error() string {
 // ExitCode returns git's exit status.
 func (e *GitError) ExitCode() int { return e.Code }
 
-// Git implements [shellparse.World]. Subcommands that are not known as queries are refused,
-// since they might be aliases.
+// Git implements [shellparse.World]. It runs only subcommands that are known to be read-only, since any other
+// might be an alias. Results are cached.
 func (w *Workspace) Git(dir string, args ...string) (string, error) {
 	return w.query(dir, nil, args)
 }
@@ -53,13 +53,13 @@ func (w *Workspace) query(dir string, env, args []string) (string, error) {
 	key := strings.Join(slices.Concat([]string{dir}, env, args), "\x00")
 	got, known := w.answers[key]
 	if !known {
-		got.out, got.err = w.ask(dir, env, args)
+		got.out, got.err = w.runQuery(dir, env, args)
 		w.answers[key] = got
 	}
 	return got.out, got.err
 }
 
-func (w *Workspace) ask(dir string, env, args []string) (string, error) {
+func (w *Workspace) runQuery(dir string, env, args []string) (string, error) {
 	flags, filters, ok := queryTraits(args)
 	if !ok {
 		return "", fmt.Errorf("git %s is not a known query", args[0])
@@ -68,7 +68,8 @@ func (w *Workspace) ask(dir string, env, args []string) (string, error) {
 	return w.run(call, queryTimeout, nil)
 }
 
-// queryTraits returns the flags that tame a query, and whether it reads files through filters.
+// queryTraits reports whether args are a read-only query. If so, it returns the flags that keep the query from
+// running configured programs, and whether the query reads files through filters.
 func queryTraits(args []string) (flags []string, filters, ok bool) {
 	options := args[1:]
 	if end := slices.Index(options, "--"); end >= 0 {
@@ -78,7 +79,8 @@ func queryTraits(args []string) (flags []string, filters, ok bool) {
 	case "status":
 		return []string{"--no-renames", "--ignore-submodules=dirty"}, true, true
 	case "diff", "diff-files", "diff-index":
-		return []string{"--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"}, !slices.Contains(options, "--cached"), true
+		flags = []string{"--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"}
+		return flags, !slices.Contains(options, "--cached"), true
 	case "diff-tree", "log", "show":
 		return []string{"--no-ext-diff", "--no-textconv"}, false, true
 	case "ls-files":
@@ -86,7 +88,8 @@ func queryTraits(args []string) (flags []string, filters, ok bool) {
 	case "clean":
 		return []string{"--dry-run"}, false, !slices.ContainsFunc(options, hasPrefix("--no-d"))
 	case "cat-file":
-		return nil, false, !slices.ContainsFunc(options, hasPrefix("--te")) && !slices.ContainsFunc(options, hasPrefix("--fi"))
+		converts := slices.ContainsFunc(options, hasPrefix("--te")) || slices.ContainsFunc(options, hasPrefix("--fi"))
+		return nil, false, !converts
 	case "stash", "worktree":
 		return nil, false, len(options) > 0 && options[0] == "list"
 	case "remote":
@@ -102,6 +105,7 @@ func hasPrefix(prefix string) func(string) bool {
 	return func(s string) bool { return strings.HasPrefix(s, prefix) }
 }
 
+// mayMeanModified reports whether an option of ls-files could be -m or --modified.
 func mayMeanModified(option string) bool {
 	if strings.HasPrefix(option, "--") {
 		return strings.HasPrefix(option, "--m")
@@ -116,22 +120,23 @@ type GitCall struct {
 	// Env adds to the environment.
 	Env   []string
 	Stdin io.Reader
-	// Stdout takes the output if it is set. Otherwise the output is returned.
+	// Stdout, if set, receives the output. Otherwise the output is returned.
 	Stdout io.Writer
 	// Filters says that the subcommand could run clean or smudge filters, which are then turned off.
 	Filters bool
 }
 
-// RunGit runs a plumbing command, which may write, without hooks or other configured programs.
-// Its answer is not remembered.
+// RunGit runs a plumbing command, which may write, without hooks or other configured programs. Its result is
+// not cached.
 func (w *Workspace) RunGit(call GitCall) (string, error) {
 	return w.run(call, workTimeout, []string{"-c", "core.hooksPath=/dev/null"})
 }
 
 func (w *Workspace) run(call GitCall, timeout time.Duration, settings []string) (string, error) {
 	subcommand := call.Args[0]
-	if subcommand != "config" { // which runs nothing, and must show the user's values
-		settings = append(settings, "-c", "core.fsmonitor=", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false")
+	if subcommand != "config" { // git config runs no programs, and must show the user's own values
+		settings = append(settings,
+			"-c", "core.fsmonitor=", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false")
 	}
 	if call.Filters {
 		off, err := w.filtersOff(call.Dir)
@@ -140,9 +145,10 @@ func (w *Workspace) run(call GitCall, timeout time.Duration, settings []string) 
 		}
 		settings = append(settings, off...)
 	}
-	ctx, cancel := context.WithTimeout(w.wanted, timeout)
+	ctx, cancel := context.WithTimeout(w.ctx, timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", call.Dir, "--no-pager"}, settings, call.Args)...)
+	args := slices.Concat([]string{"-C", call.Dir, "--no-pager"}, settings, call.Args)
+	cmd := exec.CommandContext(ctx, "git", args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Env = append(w.gitEnviron(), call.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.Stdin, &stdout, &stderr
@@ -160,7 +166,7 @@ func (w *Workspace) run(call GitCall, timeout time.Duration, settings []string) 
 	return stdout.String(), err
 }
 
-// filtersOff returns the options that empty every configured filter.
+// filtersOff returns the options that disable every configured filter.
 func (w *Workspace) filtersOff(dir string) ([]string, error) {
 	out, err := w.Git(dir, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
 	if failed, ok := errors.AsType[*GitError](err); ok && failed.Code == 1 {
@@ -192,7 +198,8 @@ func (w *Workspace) gitEnviron() []string {
 			return strings.HasPrefix(name, "GIT_")
 		}
 	})
-	return append(env, "GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
+	return append(env,
+		"GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
 }
 
 // Records splits the output of a git command that was given -z.

@@ -9,8 +9,8 @@ import (
 	"github.com/progent-guard/guard/internal/wellknown"
 )
 
-// What can be built again is told by name. An ignored path that no list names counts as
-// precious: a needless checkpoint costs milliseconds, a missing one costs work.
+// Rebuildable files are recognised by name. An ignored path that is in no list counts as precious, because an
+// unnecessary checkpoint is cheap and a missing one loses work.
 var (
 	// toolFolders adds to wellknown.DependencyFolders. Both are generated whether or not git ignores them.
 	toolFolders = []string{
@@ -24,10 +24,10 @@ var (
 		".DS_Store", "Thumbs.db", ".eslintcache", ".stylelintcache", ".coverage", ".phpunit.result.cache",
 	}
 
-	// Output where git ignores them. Elsewhere these names may as well be someone's source.
+	// outputFolders and outputFiles are build output only if git ignores them. Otherwise they may be source.
 	outputFolders = []string{
-		"build", "_build", ".build", "build-*", "cmake-build-*", "builddir", "dist", "dist-*", "target", "out", ".output",
-		"bin", "obj", "Debug", "Release", "zig-out", "bazel-*", "_site", "storybook-static",
+		"build", "_build", ".build", "build-*", "cmake-build-*", "builddir", "dist", "dist-*", "target", "out",
+		".output", "bin", "obj", "Debug", "Release", "zig-out", "bazel-*", "_site", "storybook-static",
 		"gen", "generated", "__generated__", "coverage", "test-results", "playwright-report", "TestResults",
 		"vendor", "deps", "Pods", "venv", ".cache", "cache", "*_cache", "*-cache", "log", "logs",
 		".terraform", ".serverless", ".aws-sam", "cdk.out", ".expo", ".nx", ".ipynb_checkpoints",
@@ -55,16 +55,17 @@ var (
 		"notes*", "NOTES*", "todo*.md", "TODO*", "*.patch", "*.ipynb",
 	}
 
-	// Files by which a folder of any name declares itself a cache, a virtualenv or a build tree.
+	// outputMarkers are files that identify their folder as a cache, a virtualenv or a build tree.
 	outputMarkers = []string{"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"}
 
 	executableMagics = []string{"\x7fELF", "\xcf\xfa\xed\xfe"}
 )
 
-func named(path string, patterns []string) bool {
+// nameMatches reports whether the last element of path matches one of the patterns.
+func nameMatches(path string, patterns []string) bool {
 	name := filepath.Base(path)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		// This runs for every file of a tree, and most patterns are a name or an extension.
+		// This runs for every file of a tree, so avoid filepath.Match for plain names and extensions.
 		suffix, starred := strings.CutPrefix(pattern, "*")
 		switch {
 		case strings.ContainsRune(suffix, '*'):
@@ -78,23 +79,23 @@ func named(path string, patterns []string) bool {
 }
 
 func isToolFolder(dir string) bool {
-	return named(dir, wellknown.DependencyFolders) || named(dir, toolFolders)
+	return nameMatches(dir, wellknown.DependencyFolders) || nameMatches(dir, toolFolders)
 }
 
-func isMarkedAsOutput(dir string) bool {
+func hasOutputMarker(dir string) bool {
 	return slices.ContainsFunc(outputMarkers, func(marker string) bool {
 		return exists(filepath.Join(dir, marker))
 	})
 }
 
 func isOutputFile(path string) bool {
-	if named(path, preciousFiles) {
+	if nameMatches(path, preciousFiles) {
 		return false
 	}
 	if stem, ok := strings.CutSuffix(path, ".js"); ok {
-		return exists(stem+".ts") || exists(stem+".tsx") || named(path, outputFiles)
+		return exists(stem+".ts") || exists(stem+".tsx") || nameMatches(path, outputFiles)
 	}
-	return named(path, outputFiles) || filepath.Ext(path) == "" && isCompiled(path)
+	return nameMatches(path, outputFiles) || filepath.Ext(path) == "" && isCompiled(path)
 }
 
 func isCompiled(path string) bool {

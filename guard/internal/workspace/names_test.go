@@ -36,7 +36,7 @@ func TestSecretFilesArePrecious(t *testing.T) {
 				}
 				names, _ := shell.Fields(example.Replace(glob), nil) // expands the braces
 				for _, name := range names {
-					if checked++; !named(name, preciousFiles) {
+					if checked++; !nameMatches(name, preciousFiles) {
 						t.Errorf("%s is a secret by rule %s, but is not in preciousFiles", name, rule.ID)
 					}
 				}

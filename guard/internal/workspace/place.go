@@ -12,20 +12,22 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
+// A region is a folder whose contents belong to one place.
 type region struct {
 	dir   string
 	place rules.Place
 }
 
 var (
-	// Relative to the home folder. Folders that also hold credentials or installed programs are left out.
+	// cacheFolders are relative to the home folder. Folders that also hold credentials or installed programs
+	// are left out.
 	cacheFolders = []string{
 		".cache", "Library/Caches", "Library/Developer/Xcode/DerivedData",
 		".npm", ".pnpm-store", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/cache", ".yarn/berry/cache",
-		".bun/install/cache", ".node-gyp", "go/pkg", ".cargo/registry", ".cargo/git", ".rustup/downloads", ".rustup/tmp",
-		".m2/repository", ".gradle/caches", ".gradle/daemon", ".gradle/wrapper", ".ivy2/cache", ".nuget/packages",
-		".composer/cache", ".bundle/cache", ".gem/specs", ".pub-cache", ".ccache", ".conda/pkgs", ".hex/packages",
-		".cabal/packages", ".cocoapods/repos", ".terraform.d/plugin-cache",
+		".bun/install/cache", ".node-gyp", "go/pkg", ".cargo/registry", ".cargo/git", ".rustup/downloads",
+		".rustup/tmp", ".m2/repository", ".gradle/caches", ".gradle/daemon", ".gradle/wrapper", ".ivy2/cache",
+		".nuget/packages", ".composer/cache", ".bundle/cache", ".gem/specs", ".pub-cache", ".ccache", ".conda/pkgs",
+		".hex/packages", ".cabal/packages", ".cocoapods/repos", ".terraform.d/plugin-cache",
 	}
 	harmlessDevices = []string{"null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty"}
 	diskPrefixes    = []string{
@@ -34,8 +36,9 @@ var (
 	}
 )
 
-// PlaceOf returns the place of an effect's resolved path. A temp folder is scratch space,
-// but to delete that folder itself, or to sweep one that holds the project or the home folder, is not.
+// PlaceOf returns the place of an effect's resolved path. A path in a temp folder is Temp, with two exceptions
+// that are Outside: deleting the temp folder itself, and deleting or overwriting a tree that contains the
+// project or the home folder.
 func (w *Workspace) PlaceOf(e shellparse.Effect) rules.Place {
 	found := w.regionOf(e.Resolved)
 	if found.place != rules.Temp {
@@ -68,7 +71,7 @@ func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 	return dirs
 }
 
-// regionOf prefers the project, then the innermost region.
+// regionOf returns the region that contains path. The project takes precedence, then the innermost region.
 func (w *Workspace) regionOf(path string) region {
 	if w.regions == nil {
 		w.regions = w.findRegions()
@@ -96,7 +99,7 @@ func (w *Workspace) regionOf(path string) region {
 
 func (w *Workspace) findRegions() []region {
 	var regions []region
-	if !w.tooWide(w.Root) {
+	if !w.containsHome(w.Root) {
 		for _, top := range w.Worktrees() {
 			regions = append(regions, region{top, rules.Project})
 		}
@@ -107,16 +110,16 @@ func (w *Workspace) findRegions() []region {
 			regions = append(regions, region{filepath.Join(w.Home, dir), rules.Cache})
 		}
 	}
-	named := func(variable string, place rules.Place) {
+	addFromEnv := func(variable string, place rules.Place) {
 		if dir := w.Getenv(variable); filepath.IsAbs(dir) {
-			if dir = Resolve(dir); !w.tooWide(dir) {
+			if dir = Resolve(dir); !w.containsHome(dir) {
 				regions = append(regions, region{dir, place})
 			}
 		}
 	}
-	named("TMPDIR", rules.Temp)
+	addFromEnv("TMPDIR", rules.Temp)
 	for _, variable := range []string{"XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE"} {
-		named(variable, rules.Cache)
+		addFromEnv(variable, rules.Cache)
 	}
 	for _, dir := range wellknown.TempFolders() {
 		regions = append(regions, region{Resolve(dir), rules.Temp})
@@ -124,8 +127,8 @@ func (w *Workspace) findRegions() []region {
 	return regions
 }
 
-// isLooseFile picks out what a session that started in the home folder may call its own:
-// the visible files directly in it.
+// isLooseFile reports whether path is a non-hidden file directly in the home folder. For a session that started
+// there, only such files count as the project.
 func isLooseFile(path, home string) bool {
 	if path == home || filepath.Dir(path) != home || strings.HasPrefix(filepath.Base(path), ".") {
 		return false
@@ -142,7 +145,8 @@ func devicePlace(path string) rules.Place {
 	if !ok {
 		return rules.Outside
 	}
-	if slices.Contains(harmlessDevices, name) || strings.HasPrefix(name, "fd/") || strings.HasPrefix(name, "pts/") || strings.HasPrefix(name, "ttys") {
+	if slices.Contains(harmlessDevices, name) || strings.HasPrefix(name, "fd/") || strings.HasPrefix(name, "pts/") ||
+		strings.HasPrefix(name, "ttys") {
 		return rules.Device
 	}
 	if slices.ContainsFunc(diskPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {

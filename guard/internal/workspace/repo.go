@@ -18,7 +18,7 @@ type Repo struct {
 	CommonDir string
 }
 
-// Rel returns git's name for a path in the work tree.
+// Rel returns git's name for a path, which must be in the work tree.
 func (r *Repo) Rel(path string) string {
 	rel, _ := fspath.POSIX.Rel(path, r.Top)
 	return rel
@@ -56,7 +56,7 @@ func repoAt(top string) *Repo {
 	return repo
 }
 
-// readPointer returns the path that one of git's one-line files names, or "".
+// readPointer returns the path stored in one of git's one-line files, or "".
 func readPointer(file, prefix string) string {
 	data, err := readFile(file, 8<<10)
 	target, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
@@ -78,12 +78,13 @@ func (w *Workspace) Worktrees() []string {
 	candidates := []string{filepath.Dir(w.Repo.CommonDir)}
 	linked, _ := os.ReadDir(filepath.Join(w.Repo.CommonDir, "worktrees")) // most repositories have none
 	for _, entry := range linked {
-		if dotGit := readPointer(filepath.Join(w.Repo.CommonDir, "worktrees", entry.Name(), "gitdir"), ""); dotGit != "" {
+		pointer := filepath.Join(w.Repo.CommonDir, "worktrees", entry.Name(), "gitdir")
+		if dotGit := readPointer(pointer, ""); dotGit != "" {
 			candidates = append(candidates, filepath.Dir(dotGit))
 		}
 	}
 	for _, top := range candidates {
-		if top == w.Root || w.tooWide(top) {
+		if top == w.Root || w.containsHome(top) {
 			continue
 		}
 		// The folder must point back, or a stale or forged entry would widen the project.

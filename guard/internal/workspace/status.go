@@ -15,12 +15,12 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A Status says whether a path could be had back.
+// A Status says whether a path could be restored after it is destroyed.
 type Status string
 
 // The statuses.
 const (
-	Folder      Status = "folder"      // only what it holds can be lost
+	Folder      Status = "folder"      // only its contents can be lost
 	Clean       Status = "clean"       // committed
 	Rebuildable Status = "rebuildable" // made by a tool
 	Edited      Status = "edited"
@@ -33,12 +33,12 @@ const (
 	Unreadable  Status = "unreadable"  // cannot be examined
 )
 
-// Unsaved reports whether git cannot give such a path back.
+// Unsaved reports whether a path with this status can be neither restored by git nor rebuilt.
 func (s Status) Unsaved() bool {
 	return s != Folder && s != Clean && s != Rebuildable && s != Pushed
 }
 
-// An Item is a file, symlink or folder that an effect reaches.
+// An Item is a file, symlink or folder that an effect touches.
 type Item struct {
 	Path   string
 	Status Status
@@ -47,8 +47,8 @@ type Item struct {
 	Object string
 }
 
-// Expect announces an action's effects, so that one git process can answer for all of them.
-// It starts none itself.
+// Expect announces an action's effects, so that later queries about them can share one git process. It starts
+// none itself.
 func (w *Workspace) Expect(effects []shellparse.Effect) {
 	for _, e := range effects {
 		if Destroys(e) || e.Kind == shellparse.Discard && e.Resolved != "" {
@@ -62,7 +62,7 @@ func Destroys(e shellparse.Effect) bool {
 	return e.Remote == "" && e.Resolved != "" && (e.Kind == shellparse.Delete || e.Kind == shellparse.Write && !e.Keeps)
 }
 
-// Loses reports whether an effect would lose something that git cannot give back.
+// Loses reports whether an effect would destroy something that git cannot restore.
 func (w *Workspace) Loses(e shellparse.Effect) bool {
 	for range w.Unsaved(e) {
 		return true
@@ -84,8 +84,8 @@ func (w *Workspace) Unsaved(e shellparse.Effect) iter.Seq[Item] {
 	}
 }
 
-// Reached yields what an effect on a path gets to, each folder before its contents.
-// Rebuildable folders are not entered. Sockets, FIFOs and devices are left out.
+// Reached yields the items that an effect on a path touches, each folder before its contents. It does not enter
+// rebuildable folders, and skips sockets, FIFOs and devices.
 func (w *Workspace) Reached(e shellparse.Effect) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		info, err := os.Lstat(e.Resolved)
@@ -95,7 +95,7 @@ func (w *Workspace) Reached(e shellparse.Effect) iter.Seq[Item] {
 			yield(Item{Path: e.Resolved, Status: Unreadable})
 		case storable(info.Mode()):
 			walk := walker{w, e, yield}
-			walk.visit(e.Resolved, info.Mode().Type(), walk.setting(e.Resolved))
+			walk.visit(e.Resolved, info.Mode().Type(), walk.ancestryOf(e.Resolved))
 		}
 	}
 }
@@ -104,28 +104,29 @@ func storable(mode fs.FileMode) bool {
 	return mode.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0
 }
 
+// A walker visits the tree under one effect's path.
 type walker struct {
 	*Workspace
 	effect shellparse.Effect
 	yield  func(Item) bool
 }
 
-// A setting is what the folders above a path say about it.
-type setting struct {
-	repo   *Repo
-	survey *survey
-	// inGit is the status of everything in a .git folder.
+// An ancestry is what a path inherits from the folders above it.
+type ancestry struct {
+	repo    *Repo
+	listing *listing
+	// inGit is set inside a .git folder, to the status of all its files.
 	inGit Status
-	// inTool and inOutput mark the inside of a tool's folder and of an ignored output folder.
+	// inTool is set inside a tool's folder, and inOutput inside an ignored output folder.
 	inTool, inOutput bool
-	// atOutputTop marks what lies directly in an output folder.
+	// atOutputTop is set for the direct children of an output folder.
 	atOutputTop bool
 }
 
-// setting descends to path from the top of its work tree or project.
-func (k walker) setting(path string) setting {
+// ancestryOf computes a path's ancestry, by descending from the top of its work tree or project.
+func (k walker) ancestryOf(path string) ancestry {
 	parent := filepath.Dir(path)
-	at := setting{repo: k.RepoOf(parent)}
+	at := ancestry{repo: k.RepoOf(parent)}
 	top := parent
 	if at.repo != nil {
 		top = at.repo.Top
@@ -138,7 +139,7 @@ func (k walker) setting(path string) setting {
 		}
 		return at
 	}
-	at.survey = k.surveyOf(at.repo, path)
+	at.listing = k.listingOf(at.repo, path)
 	for name := range strings.FieldsFuncSeq(parent[len(top):], func(r rune) bool { return r == '/' }) {
 		top = filepath.Join(top, name)
 		at = at.enter(top)
@@ -146,34 +147,35 @@ func (k walker) setting(path string) setting {
 	return at
 }
 
-// enter returns the setting inside a folder.
-func (at setting) enter(dir string) setting {
+// enter returns the ancestry of a folder's children.
+func (at ancestry) enter(dir string) ancestry {
 	at.atOutputTop = false
 	switch {
 	case at.inGit != "" || at.inTool || at.inOutput:
 	case isToolFolder(dir):
 		at.inTool = true
-	case at.survey != nil && (at.survey.isNamedAsOutput(dir) || isMarkedAsOutput(dir)):
+	case at.listing != nil && (at.listing.isNamedAsOutput(dir) || hasOutputMarker(dir)):
 		at.inOutput, at.atOutputTop = true, true
 	}
 	return at
 }
 
-func (k walker) visit(path string, kind fs.FileMode, at setting) bool {
+func (k walker) visit(path string, kind fs.FileMode, at ancestry) bool {
 	if filepath.Base(path) == ".git" && at.inGit == "" {
 		if k.effect.Reach == shellparse.Somewhere && path != k.effect.Resolved {
 			return true
 		}
-		at.inGit = Pushed // a file only points to history that is kept elsewhere
+		at.inGit = Pushed // a .git file only points to history that is stored elsewhere
 		if repo := repoAt(filepath.Dir(path)); kind.IsDir() && (repo == nil || k.hasUnpushed(repo)) {
 			at.inGit = History
 		}
 	}
 	if !kind.IsDir() {
-		return k.yield(k.file(path, at))
+		return k.yield(k.classifyFile(path, at))
 	}
 	at = at.enter(path)
-	if (at.inTool || at.inOutput && !at.atOutputTop) && (at.survey == nil || !at.survey.visible[path]) && !at.isCheckout(path) {
+	generated := at.inTool || at.inOutput && !at.atOutputTop
+	if generated && (at.listing == nil || !at.listing.nonIgnored[path]) && !at.isCheckout(path) {
 		return k.yield(Item{Path: path, Status: Rebuildable})
 	}
 	if k.effect.Reach == "" {
@@ -187,9 +189,9 @@ func (k walker) visit(path string, kind fs.FileMode, at setting) bool {
 		return false
 	}
 	if at.inGit == "" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
-		at = setting{}
+		at = ancestry{}
 		if repo := k.RepoOf(path); repo != nil && repo.Top == path {
-			at = setting{repo: repo, survey: k.surveyOf(repo, path)}
+			at = ancestry{repo: repo, listing: k.listingOf(repo, path)}
 		}
 	}
 	for _, entry := range entries {
@@ -201,12 +203,13 @@ func (k walker) visit(path string, kind fs.FileMode, at setting) bool {
 	return true
 }
 
-// isCheckout spots a clone that someone put in a folder such as tmp or vendor.
-func (at setting) isCheckout(dir string) bool {
+// isCheckout detects a clone inside an output folder such as vendor.
+func (at ancestry) isCheckout(dir string) bool {
 	return !at.inTool && exists(filepath.Join(dir, ".git"))
 }
 
-func (k walker) file(path string, at setting) Item {
+// classifyFile returns the item for a path that is not a folder.
+func (k walker) classifyFile(path string, at ancestry) Item {
 	item := Item{Path: path, Status: Rebuildable}
 	if at.inGit != "" {
 		if filepath.Ext(path) != ".lock" {
@@ -214,18 +217,18 @@ func (k walker) file(path string, at setting) Item {
 		}
 		return item
 	}
-	if at.survey != nil {
-		if entries, ok := at.survey.tracked[path]; ok {
-			return Item{Path: path, Status: k.trackedStatus(at.survey, path), Repo: at.repo, Object: entries[0].Object}
+	if at.listing != nil {
+		if entries, ok := at.listing.tracked[path]; ok {
+			return Item{Path: path, Status: k.trackedStatus(at.listing, path), Repo: at.repo, Object: entries[0].Object}
 		}
 	}
 	switch {
-	case at.inTool || named(path, toolFiles):
-	case at.survey == nil:
+	case at.inTool || nameMatches(path, toolFiles):
+	case at.listing == nil:
 		item.Status = Unversioned
-	case at.survey.untracked[path]:
+	case at.listing.untracked[path]:
 		item.Status = Untracked
-	case at.atOutputTop && named(path, preciousFiles), !at.inOutput && !isOutputFile(path):
+	case at.atOutputTop && nameMatches(path, preciousFiles), !at.inOutput && !isOutputFile(path):
 		item.Status = Precious
 	}
 	return item

@@ -1,5 +1,12 @@
-// Package workspace answers questions about the real machine: where a path lies, and
-// whether git could give it back. It changes nothing.
+// Package workspace answers questions about the real machine: which project a folder belongs to, what class of
+// location a path is in, and whether git could restore it.
+//
+// Repositories are found by reading .git directly (repo.go), and locations by comparing path prefixes
+// (place.go). A file's [Status] comes from git's listing of the work tree (listing.go) and, for ignored files,
+// from tables of names (names.go). git runs only when an answer needs it, with hooks, filters and other
+// configured programs disabled (git.go). Only [Workspace.RunGit] can change anything.
+//
+// Paths are matched against git's output, so comparisons here are case-sensitive on every system.
 package workspace
 
 import (
@@ -17,8 +24,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A Workspace is a project and the machine around it. It remembers git's answers,
-// so it serves one action, on one goroutine.
+// A Workspace is a project and the machine around it. It caches git's answers, so use it for one action only,
+// and from one goroutine.
 type Workspace struct {
 	// Root is the project's folder, symlinks resolved: the git work tree, else the starting folder.
 	Root string
@@ -31,12 +38,12 @@ type Workspace struct {
 
 	environ  []string
 	regions  []region
-	answers  map[string]answer
-	repos    map[string]*Repo // by folder
-	surveys  map[*Repo]*survey
-	expected []string
-	// wanted ends with Abandon.
-	wanted  context.Context
+	answers  map[string]answer // by query
+	repos    map[string]*Repo  // by folder
+	listings map[*Repo]*listing
+	expected []string // paths announced by Expect
+	// ctx is cancelled by Abandon.
+	ctx     context.Context
 	abandon context.CancelFunc
 }
 
@@ -46,27 +53,28 @@ var _ shellparse.World = (*Workspace)(nil)
 // It starts no process.
 func Open(dir string, environ []string) *Workspace {
 	w := &Workspace{
-		Root:    Resolve(dir),
-		environ: environ,
-		answers: map[string]answer{},
-		repos:   map[string]*Repo{},
-		surveys: map[*Repo]*survey{},
+		Root:     Resolve(dir),
+		environ:  environ,
+		answers:  map[string]answer{},
+		repos:    map[string]*Repo{},
+		listings: map[*Repo]*listing{},
 	}
-	w.wanted, w.abandon = context.WithCancel(context.Background())
+	w.ctx, w.abandon = context.WithCancel(context.Background())
 	if home := w.Getenv("HOME"); filepath.IsAbs(home) {
 		w.Home = Resolve(home)
 	}
 	// A repository of dotfiles does not make the whole home folder one project.
-	if w.Repo = w.RepoOf(w.Root); w.Repo != nil && !w.tooWide(w.Repo.Top) {
+	if w.Repo = w.RepoOf(w.Root); w.Repo != nil && !w.containsHome(w.Repo.Top) {
 		w.Root = w.Repo.Top
 	}
 	return w
 }
 
-// Abandon kills the git processes that are running, and lets no more start. Any goroutine may call it.
+// Abandon kills any running git processes and prevents new ones. Any goroutine may call it.
 func (w *Workspace) Abandon() { w.abandon() }
 
-func (w *Workspace) tooWide(dir string) bool {
+// containsHome reports whether dir is the root, the home folder or above it, and so too wide to be a project.
+func (w *Workspace) containsHome(dir string) bool {
 	return dir == "/" || fspath.POSIX.Within(w.Home, dir)
 }
 
@@ -113,7 +121,7 @@ func readFile(path string, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// openRegular looks before it opens, because opening a device or a FIFO can have effects.
+// openRegular checks the type before opening, because opening a device or a FIFO can have side effects.
 func openRegular(path string) (*os.File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -125,7 +133,7 @@ func openRegular(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// Resolve follows the symlinks in as much of an absolute path as exists.
+// Resolve resolves the symlinks in the longest existing prefix of an absolute path.
 func Resolve(path string) string {
 	path = filepath.Clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -137,7 +145,7 @@ func Resolve(path string) string {
 	return path
 }
 
-// A PathSet holds clean absolute paths, each standing for all that lies under it too.
+// A PathSet is a set of clean absolute paths, each of which covers everything under it.
 type PathSet map[string]bool
 
 // Covers reports whether path or a folder above it is in the set.

@@ -19,19 +19,19 @@ type repoChange struct {
 	repo  *workspace.Repo
 	saved *repoState
 	pack  *io.SectionReader
-	// quarantine holds the checkpoint's objects while they are needed only for planning.
+	// quarantine is a scratch object folder for the checkpoint's objects, used only during planning.
 	quarantine string
 
-	// head is set where another branch, or another detached commit, is to be checked out.
+	// head is set if another branch, or another detached commit, is to be checked out.
 	head *headState
 	refs []refState
-	// stashes is the list as it should be, if restash is set.
-	stashes []stashEntry
-	restash bool
-	// index has the entries that each path should have. None means that it leaves the index.
+	// stashes is the stash list to restore, if rewriteStashes is set.
+	stashes        []stashEntry
+	rewriteStashes bool
+	// index holds the entries to restore for each path. A path with none is removed from the index.
 	index map[text][]indexEntry
 
-	// before is the present state of all that changes.
+	// before is the present state of everything that changes.
 	before *repoState
 }
 
@@ -63,13 +63,13 @@ func (c *repoChange) plan(wanted workspace.PathSet, nodes map[string]node) error
 	return c.planIndex(wanted, sameCommit)
 }
 
-// planRefs returns the commit that HEAD will name.
+// planRefs plans the changes to HEAD and the refs, and returns the commit that HEAD will then name.
 func (c *repoChange) planRefs(now *headState) (string, error) {
 	ws, top, saved := c.undo.ws, c.repo.Top, c.saved.Head
 	want := map[text]refState{}
 	after := now
 	moved := saved != nil && (now == nil || now.Ref != saved.Ref || now.Commit != saved.Commit)
-	if moved && (saved.AtStake || now == nil || saved.isTarget(now) || saved.movedByAction(ws, top)) {
+	if moved && (saved.AtRisk || now == nil || saved.isTarget(now) || saved.movedByAction(ws, top)) {
 		after = saved
 		if saved.Ref != "HEAD" {
 			want[saved.Ref] = refState{Name: saved.Ref, Object: saved.Commit}
@@ -98,7 +98,7 @@ func (c *repoChange) planRefs(now *headState) (string, error) {
 			continue
 		}
 		if target.Object == "" && after != nil && after.Ref == ref.Name {
-			continue // deleting it would leave HEAD on nothing
+			continue // deleting it would leave HEAD dangling
 		}
 		// A branch keeps the settings that it has, unless the action replaced the branch.
 		if len(ref.Config) > 0 && (target.Object == ref.Object || !slices.ContainsFunc(c.saved.Refs, same)) {
@@ -116,35 +116,37 @@ func (c *repoChange) planRefs(now *headState) (string, error) {
 		commit = object
 	}
 	if now != nil {
-		c.before.Head = &headState{Ref: now.Ref, Commit: now.Commit, AtStake: c.head != nil}
+		c.before.Head = &headState{Ref: now.Ref, Commit: now.Commit, AtRisk: c.head != nil}
 	}
 	if moved && after != saved && (after.Ref != saved.Ref || commit != saved.Commit) {
-		c.undo.Notes = append(c.undo.Notes, fmt.Sprintf("HEAD has moved on from %s at %.12s, and stays where it is", refLabel(saved.Ref), saved.Commit))
+		c.undo.Notes = append(c.undo.Notes,
+			fmt.Sprintf("HEAD has moved on from %s at %.12s, and stays where it is", refLabel(saved.Ref), saved.Commit))
 	}
 	return commit, err
 }
 
-// planStashes puts each dropped entry back among those that are left, under any newer ones.
+// planStashes puts each dropped entry back at its old position, below any entries that were added since.
 func (c *repoChange) planStashes() error {
 	if len(c.saved.Stashes)+len(c.saved.AddedStashes) == 0 {
 		return nil
 	}
 	present, err := readStashes(c.undo.ws, c.repo.Top)
 	for _, stash := range present {
-		if !hasStash(c.saved.Stashes, stash) && !hasStash(c.stashes, stash) && !slices.Contains(c.saved.AddedStashes, stash.Commit) {
+		if !hasStash(c.saved.Stashes, stash) && !hasStash(c.stashes, stash) &&
+			!slices.Contains(c.saved.AddedStashes, stash.Commit) {
 			c.stashes = append(c.stashes, stash)
 		}
 	}
 	for _, stash := range c.saved.Stashes {
-		if (stash.AtStake || hasStash(present, stash)) && !hasStash(c.stashes, stash) {
+		if (stash.AtRisk || hasStash(present, stash)) && !hasStash(c.stashes, stash) {
 			c.stashes = append(c.stashes, stash)
 		}
 	}
-	if c.restash = !slices.EqualFunc(present, c.stashes, sameStash); !c.restash {
+	if c.rewriteStashes = !slices.EqualFunc(present, c.stashes, sameStash); !c.rewriteStashes {
 		return err
 	}
 	for _, stash := range present {
-		stash.AtStake = !hasStash(c.stashes, stash)
+		stash.AtRisk = !hasStash(c.stashes, stash)
 		c.before.Stashes = append(c.before.Stashes, stash)
 	}
 	for _, stash := range c.stashes {
@@ -161,8 +163,8 @@ func hasStash(list []stashEntry, stash stashEntry) bool {
 	return slices.ContainsFunc(list, func(other stashEntry) bool { return sameStash(other, stash) })
 }
 
-// followHead does what a checkout would for the paths that differ between two commits.
-// It leaves alone the files that the checkpoint holds, and those with changes of their own.
+// followHead plans what a checkout would do to the paths that differ between two commits. It skips files that
+// the checkpoint holds, and files with uncommitted changes.
 func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 	out, err := c.readObjects("diff-tree", "-r", "-z", "--no-renames", from, to)
 	if err != nil {
@@ -181,7 +183,9 @@ func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 			c.index[entry.Path] = nil
 		}
 		targets = append(targets, entry)
-		touched = append(touched, shellparse.Effect{Kind: shellparse.Delete, Resolved: c.abs(entry.Path), Reach: shellparse.Tree})
+		touched = append(touched, shellparse.Effect{
+			Kind: shellparse.Delete, Resolved: c.abs(entry.Path), Reach: shellparse.Tree,
+		})
 	}
 	c.undo.ws.Expect(touched)
 	saved := maps.Clone(nodes)
@@ -191,7 +195,7 @@ func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 			continue
 		}
 		if c.index[entry.Path] == nil {
-			// Folders that this empties go too, as with git.
+			// Also remove the folders that become empty, as git does.
 			for ; path != c.repo.Top; path = filepath.Dir(path) {
 				if _, planned := nodes[path]; !planned {
 					nodes[path] = node{path: path, absent: true}
@@ -219,8 +223,8 @@ func (c *repoChange) committedNode(entry indexEntry) (n node, err error) {
 
 func (c *repoChange) abs(name text) string { return filepath.Join(c.repo.Top, string(name)) }
 
-// planIndex restores all saved entries on the commit that they were saved on. On any other,
-// an entry that was not staged would stage a step backward, so only the staged ones return.
+// planIndex restores all saved entries if HEAD will be the commit that they were saved on. On any other commit
+// it restores only the staged ones, since the rest would stage a revert.
 func (c *repoChange) planIndex(wanted workspace.PathSet, sameCommit bool) error {
 	names := c.saved.Staged
 	if sameCommit {
@@ -276,7 +280,7 @@ func (c *repoChange) names() []string {
 			names = append(names, fmt.Sprintf("stash@{%d}", i))
 		}
 	}
-	if c.restash && len(c.before.AddedStashes) == 0 {
+	if c.rewriteStashes && len(c.before.AddedStashes) == 0 {
 		names = append(names, "the stash list")
 	}
 	for _, ref := range c.refs {

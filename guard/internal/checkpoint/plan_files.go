@@ -17,10 +17,10 @@ import (
 	"github.com/progent-guard/guard/internal/fspath"
 )
 
-// A change is a path that is not what it should be.
+// A change is a path whose present state differs from its node.
 type change struct {
 	node
-	// now is what is there, or nil. Nothing counts as being there behind a symlink.
+	// now is the present state, or nil if the path is missing. A path behind a symlink counts as missing.
 	now fs.FileInfo
 }
 
@@ -28,7 +28,7 @@ func (c change) replacesFolder() bool {
 	return c.now != nil && c.now.IsDir() && !c.absent && !c.mode.IsDir()
 }
 
-// planFiles returns the changes that nodes call for, each folder directly before its contents.
+// planFiles returns the changes needed to restore nodes, each folder directly before its contents.
 func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 	present, project := realPaths{}, string(saved.Project)
 	modes := map[string]fs.FileMode{}
@@ -40,7 +40,8 @@ func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 			if above, ok := nodes[dir]; ok && !above.absent {
 				break
 			}
-			if info, _ := present.lstat(dir); info != nil && (dir == project || !fspath.POSIX.Within(dir, project)) {
+			info, _ := present.lstat(dir)
+			if info != nil && (dir == project || !fspath.POSIX.Within(dir, project)) {
 				return nil, fmt.Errorf("%s was a folder and is now a symlink or a file: move it away first", dir)
 			}
 			nodes[dir] = node{path: dir, mode: fs.ModeDir | cmp.Or(modes[dir], 0o755)}
@@ -49,7 +50,7 @@ func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 	var changes []change
 	removed := map[string]bool{}
 	buffer := make([]byte, bufferSize)
-	// Backward, because a folder is removed only if all that it holds is.
+	// Go backward, because a folder is removed only if all its contents are.
 	for _, path := range slices.Backward(slices.SortedFunc(maps.Keys(nodes), comparePaths)) {
 		now, err := present.lstat(path)
 		if err != nil {
@@ -65,11 +66,12 @@ func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 	return changes, nil
 }
 
+// comparePaths sorts a folder directly before its contents.
 func comparePaths(a, b string) int {
 	return strings.Compare(strings.ReplaceAll(a, "/", "\x00"), strings.ReplaceAll(b, "/", "\x00"))
 }
 
-// realPaths looks at paths without following any symlink. It remembers which are folders.
+// realPaths examines paths without following a symlink in any element. It caches which paths are folders.
 type realPaths map[string]bool
 
 func (known realPaths) lstat(path string) (fs.FileInfo, error) {
@@ -93,13 +95,16 @@ func (known realPaths) isFolder(path string) bool {
 	return is || path == "/"
 }
 
+// needed reports whether the path differs from its node. removed holds the paths that the undo removes.
 func (c change) needed(removed map[string]bool, buffer []byte) bool {
 	switch {
 	case c.now == nil:
 		return !c.absent
 	case c.absent && c.now.IsDir():
 		entries, err := os.ReadDir(c.path)
-		return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !removed[filepath.Join(c.path, entry.Name())] })
+		return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			return !removed[filepath.Join(c.path, entry.Name())]
+		})
 	case c.absent, c.now.Mode().Type() != c.mode.Type():
 		return true
 	case c.mode.Type() == fs.ModeSymlink:

@@ -9,7 +9,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
-// apply moves HEAD last. Until then, a second attempt still sees all that is left to do.
+// apply restores git's state. It moves HEAD last, so that after an interruption a new plan still finds the
+// remaining changes.
 func (c *repoChange) apply() error {
 	for _, step := range []func() error{c.applyIndex, c.applyStashes, c.applyRefs, c.applyHead} {
 		if err := step(); err != nil {
@@ -63,7 +64,10 @@ func (c *repoChange) applyIndex() error {
 		if step.input == "" {
 			continue
 		}
-		call := workspace.GitCall{Dir: c.repo.Top, Env: c.repo.Env(), Args: strings.Fields(step.command), Stdin: strings.NewReader(step.input), Filters: true}
+		call := workspace.GitCall{
+			Dir: c.repo.Top, Env: c.repo.Env(), Args: strings.Fields(step.command),
+			Stdin: strings.NewReader(step.input), Filters: true,
+		}
 		if _, err := c.undo.ws.RunGit(call); err != nil {
 			return err
 		}
@@ -71,10 +75,11 @@ func (c *repoChange) applyIndex() error {
 	return nil
 }
 
-// applyStashes can only add on top. So it adds all that belongs above the first gap and then
-// drops the older copies: at no moment is an entry that should stay missing from the list.
+// applyStashes rewrites the stash list. git can only add entries on top, so this pushes every entry that
+// belongs above the first gap, and then drops the older copies. An entry that should stay is never missing from
+// the list.
 func (c *repoChange) applyStashes() error {
-	if !c.restash {
+	if !c.rewriteStashes {
 		return nil
 	}
 	list := slices.Clone(c.before.Stashes)
@@ -105,7 +110,10 @@ func (c *repoChange) applyStashes() error {
 		if len(list) > 0 && sameStash(list[0], stash) {
 			continue // git logs nothing for a ref that does not move
 		}
-		env := []string{"GIT_COMMITTER_NAME=" + string(stash.Name), "GIT_COMMITTER_EMAIL=" + string(stash.Email), "GIT_COMMITTER_DATE=@" + stash.Date}
+		env := []string{
+			"GIT_COMMITTER_NAME=" + string(stash.Name), "GIT_COMMITTER_EMAIL=" + string(stash.Email),
+			"GIT_COMMITTER_DATE=@" + stash.Date,
+		}
 		args := []string{"update-ref", "--create-reflog", stashRef, stash.Commit}
 		if stash.Message != "" {
 			args = append(args, "-m", string(stash.Message))
@@ -120,7 +128,7 @@ func (c *repoChange) applyStashes() error {
 
 func (c *repoChange) applyRefs() error {
 	for i, ref := range c.refs {
-		// Settings go first: until the ref is back, a second attempt still sees to them.
+		// Restore the settings first: after an interruption, a new plan covers them only if the ref is still wrong.
 		old := c.before.Refs[i]
 		if err := c.applySettings(ref, old); err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
-// verbatim picks the committed files that are as large as their blobs. The others are changed on
-// their way into git, by line endings or a filter, and git cannot be relied on for their bytes.
+// verbatim returns the committed files that have the same size as their blobs. The others are converted when
+// they are added, by line endings or a filter, so git may not reproduce their bytes.
 func verbatim(ws *workspace.Workspace, files []candidate) map[string]bool {
 	byRepo := map[*workspace.Repo][]candidate{}
 	for _, c := range files {
@@ -24,8 +24,9 @@ func verbatim(ws *workspace.Workspace, files []candidate) map[string]bool {
 		for _, c := range files {
 			objects.WriteString(c.Object + "\n")
 		}
-		// What git does not vouch for is copied.
-		out, _ := ws.RunGit(workspace.GitCall{Dir: repo.Top, Args: []string{"cat-file", "--buffer", "--batch-check=%(objectsize)"}, Stdin: strings.NewReader(objects.String())})
+		// If git fails, no file counts as verbatim, and they are copied instead.
+		args := []string{"cat-file", "--buffer", "--batch-check=%(objectsize)"}
+		out, _ := ws.RunGit(workspace.GitCall{Dir: repo.Top, Args: args, Stdin: strings.NewReader(objects.String())})
 		for i, size := range strings.SplitN(out, "\n", len(files)+1) {
 			if i < len(files) && size == strconv.FormatInt(files[i].size, 10) {
 				same[files[i].Path] = true
@@ -35,7 +36,7 @@ func verbatim(ws *workspace.Workspace, files []candidate) map[string]bool {
 	return same
 }
 
-// fetchVerbatim gives each change whose bytes were left to git its content, from a scratch file.
+// fetchVerbatim reads the content of the verbatim files from git, into scratch files.
 func (u *Undo) fetchVerbatim() error {
 	byRepo := map[text][]*change{}
 	for i, c := range u.files {
@@ -53,10 +54,15 @@ func (u *Undo) fetchVerbatim() error {
 			return err
 		}
 		if err := fetchBlobs(u.ws, string(top), changes, file); err != nil {
-			return fmt.Errorf("nothing was restored, because git cannot give back the committed files (name the other files to restore): %w", err)
+			return blobsUnavailable(err)
 		}
 	}
 	return nil
+}
+
+func blobsUnavailable(cause error) error {
+	return fmt.Errorf("nothing was restored, because git cannot give back the committed files "+
+		"(name the other files to restore): %w", cause)
 }
 
 func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os.File) error {
@@ -64,7 +70,9 @@ func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os
 	for _, c := range changes {
 		objects.WriteString(c.blob.Object + "\n")
 	}
-	if _, err := ws.RunGit(workspace.GitCall{Dir: top, Args: []string{"cat-file", "--buffer", "--batch=%(objectsize)"}, Stdin: strings.NewReader(objects.String()), Stdout: file}); err != nil {
+	args := []string{"cat-file", "--buffer", "--batch=%(objectsize)"}
+	call := workspace.GitCall{Dir: top, Args: args, Stdin: strings.NewReader(objects.String()), Stdout: file}
+	if _, err := ws.RunGit(call); err != nil {
 		return err
 	}
 	// Each blob is its size on a line, its bytes, and a line feed.

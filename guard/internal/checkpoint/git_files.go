@@ -35,22 +35,22 @@ func operationFiles(repo *workspace.Repo) []text {
 
 // addGitFiles copies the operations in progress, and what the repository keeps for each linked
 // work tree that is deleted, since git may prune that. It returns the room that is left.
-func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, doomed map[string]bool, room int64) (int64, error) {
+func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool, room int64) (int64, error) {
 	var roots []text
 	for _, state := range snap.Repos {
 		roots = append(roots, state.Operation...)
 	}
-	for _, top := range slices.Sorted(maps.Keys(doomed)) {
+	for _, top := range slices.Sorted(maps.Keys(deleted)) {
 		repo := ws.RepoOf(top)
 		if repo == nil || repo.Top != top || filepath.Dir(repo.GitDir) != filepath.Join(repo.CommonDir, "worktrees") {
 			continue
 		}
 		state := &repoState{Top: text(top), Head: readHead(ws, top), GitDir: text(repo.GitDir)}
 		if state.captureIndex(ws, repo, []string{top}) != nil {
-			continue // git refuses to answer, and its files are copied as unsaved
+			continue // git failed, so its files are copied as unsaved
 		}
 		if state.Head != nil {
-			state.Head.AtStake = true
+			state.Head.AtRisk = true
 		}
 		size, err := s.addRepo(ws, snap, state, room)
 		if err != nil {
@@ -72,23 +72,26 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, doomed map[s
 	return room, nil
 }
 
-// sweptFolders returns the untracked folders, if the action may stash them: git removes them, and keeps no empty one.
-func (at *stake) sweptFolders(ws *workspace.Workspace) (folders []string) {
+// stashedFolders returns the untracked folders, if the action may stash them. git removes them, and a stash
+// does not record empty folders.
+func (impact *repoImpact) stashedFolders(ws *workspace.Workspace) (folders []string) {
 	takesUntracked := func(word text) bool {
 		if name, long := strings.CutPrefix(string(word), "--"); long {
 			return strings.HasPrefix(name, "inc") || strings.HasPrefix(name, "a")
 		}
 		return strings.HasPrefix(string(word), "-") && strings.ContainsAny(string(word), "ua")
 	}
-	if !slices.Contains(at.targets, "stash") || !slices.ContainsFunc(at.targets, takesUntracked) {
+	if !slices.Contains(impact.targets, "stash") || !slices.ContainsFunc(impact.targets, takesUntracked) {
 		return nil
 	}
-	out, _ := ws.Git(at.repo.Top, "ls-files", "-z", "--others", "--directory", "--exclude-standard") // where git refuses, so does the action
+	// If this fails, so will the action.
+	out, _ := ws.Git(impact.repo.Top, "ls-files", "-z", "--others", "--directory", "--exclude-standard")
 	for _, name := range workspace.Records(out) {
 		if !strings.HasSuffix(name, "/") {
 			continue
 		}
-		for item := range ws.Reached(shellparse.Effect{Resolved: filepath.Join(at.repo.Top, name), Reach: shellparse.Tree}) {
+		tree := shellparse.Effect{Resolved: filepath.Join(impact.repo.Top, name), Reach: shellparse.Tree}
+		for item := range ws.Reached(tree) {
 			if item.Status == workspace.Folder {
 				folders = append(folders, item.Path)
 			}
@@ -97,7 +100,7 @@ func (at *stake) sweptFolders(ws *workspace.Workspace) (folders []string) {
 	return folders
 }
 
-// planGitFiles puts the saved files at and under some roots among those to restore, or takes them out.
+// planGitFiles adds the saved files at and under roots to nodes if restore is set, and removes them otherwise.
 func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) {
 	for _, root := range roots {
 		u.gitFiles[string(root)] = true
@@ -113,12 +116,12 @@ func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) 
 	}
 }
 
-// planWorktree brings back what the repository kept for a linked work tree. While git still
-// has that, its index and HEAD are as they were left.
+// planWorktree restores the folder with a linked work tree's index and HEAD, if git has pruned it. Otherwise
+// that folder is left as it is.
 func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted workspace.PathSet, nodes map[string]node) {
 	commonDir := filepath.Dir(filepath.Dir(string(saved.GitDir)))
 	if !exists(commonDir) {
-		return // the repository went too, and comes back whole
+		return // the repository was deleted too, and is restored as a whole
 	}
 	revive := wanted.Covers(string(saved.Top)) && !exists(filepath.Join(string(saved.GitDir), "gitdir"))
 	u.planGitFiles(nodes, revive, saved.GitDir)
@@ -127,7 +130,7 @@ func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted wor
 	}
 }
 
-// workChanges returns the changes to all but git's own files, and whether there are others.
+// workChanges returns the changes to everything but git's internal files, and whether any of those change too.
 func (u *Undo) workChanges() (changes []change, others bool) {
 	changes = slices.DeleteFunc(slices.Clone(u.files), func(c change) bool { return u.gitFiles.Covers(c.path) })
 	return changes, len(changes) < len(u.files)

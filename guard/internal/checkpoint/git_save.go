@@ -17,8 +17,8 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A stake is what an action may do to one repository.
-type stake struct {
+// A repoImpact is what an action may do to one repository.
+type repoImpact struct {
 	repo     *workspace.Repo
 	discards []shellparse.Effect
 	// paths are those whose index entries may change.
@@ -27,9 +27,10 @@ type stake struct {
 	targets []text
 }
 
-// gitStakes is empty for an action that runs no git: undoing `rm` leaves the index alone.
-// The error tells of a Discard that cannot be saved. The other stakes still hold.
-func gitStakes(ws *workspace.Workspace, effects []shellparse.Effect) (stakes []*stake, err error) {
+// gitImpacts returns an action's impact on each repository. There is none if it runs no git, so undoing `rm`
+// leaves the index alone. An error reports a Discard that cannot be saved; the returned impacts are still
+// valid.
+func gitImpacts(ws *workspace.Workspace, effects []shellparse.Effect) (impacts []*repoImpact, err error) {
 	var targets []text
 	for _, e := range effects {
 		if e.Kind == shellparse.Run && e.Remote == "" && e.Command != nil && e.Command.Program == "git" {
@@ -38,35 +39,35 @@ func gitStakes(ws *workspace.Workspace, effects []shellparse.Effect) (stakes []*
 			}
 		}
 	}
-	stakeIn := func(dir string) *stake {
+	impactOn := func(dir string) *repoImpact {
 		repo := ws.RepoOf(workspace.Resolve(dir))
 		if repo == nil {
-			return &stake{}
+			return &repoImpact{}
 		}
-		if i := slices.IndexFunc(stakes, func(at *stake) bool { return at.repo == repo }); i >= 0 {
-			return stakes[i]
+		if i := slices.IndexFunc(impacts, func(impact *repoImpact) bool { return impact.repo == repo }); i >= 0 {
+			return impacts[i]
 		}
-		stakes = append(stakes, &stake{repo: repo, targets: targets})
-		return stakes[len(stakes)-1]
+		impacts = append(impacts, &repoImpact{repo: repo, targets: targets})
+		return impacts[len(impacts)-1]
 	}
 	for _, e := range effects {
 		if !isDiscard(e) {
 			continue
 		}
-		at := stakeIn(e.Dir)
-		if at.repo == nil || at.repo.Top != workspace.Resolve(e.Dir) {
+		impact := impactOn(e.Dir)
+		if impact.repo == nil || impact.repo.Top != workspace.Resolve(e.Dir) {
 			err = fmt.Errorf("%s is not in a git work tree", e.Ref)
 			continue
 		}
-		at.discards = append(at.discards, e)
+		impact.discards = append(impact.discards, e)
 		if e.Ref == "index" {
-			at.paths = append(at.paths, indexPath(at.repo, e))
+			impact.paths = append(impact.paths, indexPath(impact.repo, e))
 		}
 	}
-	if len(targets) == 0 && len(stakes) == 0 {
+	if len(targets) == 0 && len(impacts) == 0 {
 		return nil, err
 	}
-	byFolder := map[string]*stake{}
+	byFolder := map[string]*repoImpact{}
 	for _, e := range effects {
 		if e.Kind != shellparse.Create && !changesPath(e) || !worthSaving(ws, e) {
 			continue
@@ -76,11 +77,11 @@ func gitStakes(ws *workspace.Workspace, effects []shellparse.Effect) (stakes []*
 			dir = e.Resolved
 		}
 		if byFolder[dir] == nil {
-			byFolder[dir] = stakeIn(dir)
+			byFolder[dir] = impactOn(dir)
 		}
 		byFolder[dir].paths = append(byFolder[dir].paths, e.Resolved)
 	}
-	return stakes, err
+	return impacts, err
 }
 
 // indexPath returns the path whose staged content a Discard drops, or the whole work tree if that is unknown.
@@ -93,12 +94,12 @@ func indexPath(repo *workspace.Repo, e shellparse.Effect) string {
 	return repo.Top
 }
 
-func (at *stake) names(ws *workspace.Workspace) []string {
+func (impact *repoImpact) names(ws *workspace.Workspace) []string {
 	var names []string
-	for _, e := range at.discards {
+	for _, e := range impact.discards {
 		switch e.Ref {
 		case "index":
-			names = append(names, "staged "+label(ws, indexPath(at.repo, e)))
+			names = append(names, "staged "+label(ws, indexPath(impact.repo, e)))
 		case "HEAD":
 			names = append(names, "the detached HEAD")
 		default:
@@ -108,27 +109,28 @@ func (at *stake) names(ws *workspace.Workspace) []string {
 	return slices.Compact(names)
 }
 
-func (at *stake) capture(ws *workspace.Workspace) (*repoState, error) {
-	top := at.repo.Top
-	state := &repoState{Top: text(top), Head: readHead(ws, top), Operation: operationFiles(at.repo)}
-	if err := state.captureIndex(ws, at.repo, at.paths); err != nil {
+// capture reads the parts of the repository's state that are at risk.
+func (impact *repoImpact) capture(ws *workspace.Workspace) (*repoState, error) {
+	top := impact.repo.Top
+	state := &repoState{Top: text(top), Head: readHead(ws, top), Operation: operationFiles(impact.repo)}
+	if err := state.captureIndex(ws, impact.repo, impact.paths); err != nil {
 		return nil, err
 	}
-	if state.Head != nil && len(at.targets) > 0 {
-		state.Head.Moves, state.Head.Targets = countMoves(ws, top), at.targets
-		state.Head.Commits = commitsNamed(ws, top, at.targets)
+	if state.Head != nil && len(impact.targets) > 0 {
+		state.Head.Moves, state.Head.Targets = countMoves(ws, top), impact.targets
+		state.Head.Commits = commitsNamed(ws, top, impact.targets)
 	}
-	if slices.ContainsFunc(at.targets, checksOut) {
-		state.Modes = ownModes(ws, top)
+	if slices.ContainsFunc(impact.targets, checksOut) {
+		state.Modes = customModes(ws, top)
 	}
 	var refs []text
 	drops := 0
-	for _, e := range at.discards {
+	for _, e := range impact.discards {
 		var err error
 		switch {
 		case e.Ref == "index":
 		case e.Ref == "HEAD" && state.Head != nil:
-			state.Head.AtStake = true
+			state.Head.AtRisk = true
 		case e.Ref == stashRef || strings.HasPrefix(e.Ref, "stash@{"):
 			err = state.captureStash(ws, e, drops)
 			drops++
@@ -145,7 +147,7 @@ func (at *stake) capture(ws *workspace.Workspace) (*repoState, error) {
 		return state, nil
 	}
 	names := slices.Clone(refs)
-	for _, word := range revisions(at.targets) {
+	for _, word := range revisions(impact.targets) {
 		names = append(names, "refs/heads/"+word, "refs/tags/"+word)
 	}
 	present, err := readRefs(ws, top, names)
@@ -161,7 +163,8 @@ func (at *stake) capture(ws *workspace.Workspace) (*repoState, error) {
 	return state, err
 }
 
-// captureStash allows for the earlier drops of the same action, which renumber the entries.
+// captureStash records the stash list, and flags the entries that e may drop. earlier is the number of previous
+// drops in the same action, each of which may have renumbered the entries.
 func (state *repoState) captureStash(ws *workspace.Workspace, e shellparse.Effect, earlier int) (err error) {
 	if state.Stashes == nil {
 		state.Stashes, err = readStashes(ws, string(state.Top))
@@ -169,7 +172,7 @@ func (state *repoState) captureStash(ws *workspace.Workspace, e shellparse.Effec
 	n, unnumbered := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(e.Ref, "stash@{"), "}"))
 	for i, stash := range state.Stashes {
 		if unnumbered != nil || stash.Commit == e.Commit || n <= i && i <= n+earlier {
-			state.Stashes[i].AtStake = true
+			state.Stashes[i].AtRisk = true
 		}
 	}
 	return err
@@ -203,7 +206,7 @@ func (state *repoState) captureIndex(ws *workspace.Workspace, repo *workspace.Re
 // tips returns the objects that may be gone from the repository by the time of an undo.
 func (state *repoState) tips() []string {
 	var tips []string
-	if state.Head != nil && (state.Head.AtStake || state.Operation != nil) && state.Head.Ref == "HEAD" {
+	if state.Head != nil && (state.Head.AtRisk || state.Operation != nil) && state.Head.Ref == "HEAD" {
 		tips = append(tips, state.Head.Commit)
 	}
 	for _, ref := range state.Refs {
@@ -212,7 +215,7 @@ func (state *repoState) tips() []string {
 		}
 	}
 	for _, stash := range state.Stashes {
-		if stash.AtStake {
+		if stash.AtRisk {
 			tips = append(tips, stash.Commit)
 		}
 	}
@@ -224,11 +227,13 @@ func (state *repoState) tips() []string {
 	return tips
 }
 
-// bases returns the commits whose history a pack leaves out. It prefers the main branches,
-// since any other may be deleted and collected before the checkpoint is wanted.
+// bases returns the commits whose history a pack omits. It prefers the main branches, since any other may be
+// deleted and garbage-collected before the checkpoint is restored.
 func (state *repoState) bases(ws *workspace.Workspace) ([]string, error) {
-	lasting := []string{"refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master", "refs/heads/main", "refs/heads/master"}
-	for _, patterns := range [][]string{lasting, {"refs/heads", "refs/remotes"}} {
+	mainBranches := []string{
+		"refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master", "refs/heads/main", "refs/heads/master",
+	}
+	for _, patterns := range [][]string{mainBranches, {"refs/heads", "refs/remotes"}} {
 		refs, err := listRefs(ws, string(state.Top), patterns)
 		for _, ref := range state.Refs {
 			delete(refs, ref.Name)
@@ -269,7 +274,7 @@ func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState
 		Stdin:  strings.NewReader(strings.Join(slices.Concat(tips, []string{"--not"}, bases), "\n") + "\n"),
 		Stdout: out,
 	})
-	if out.err != nil { // the cause, where git only sees a closed pipe
+	if out.err != nil { // the real cause: git sees only a closed pipe
 		return 0, out.err
 	}
 	return room - out.room, err
@@ -277,6 +282,7 @@ func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState
 
 var errNoRoom = errors.New("no room")
 
+// A boundedWriter fails with errNoRoom after room bytes.
 type boundedWriter struct {
 	to   io.Writer
 	room int64

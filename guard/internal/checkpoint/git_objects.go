@@ -18,8 +18,8 @@ func (s Store) scratchFolder() (string, error) {
 	return os.MkdirTemp(s.scratchDir(), "")
 }
 
-// readObjects runs a query that may need objects which only the checkpoint still has.
-// They are unpacked beside the repository, because the undo has not been allowed yet.
+// readObjects runs a query that may need objects which only the checkpoint still has. It unpacks them outside
+// the repository, because the undo has not been permitted yet.
 func (c *repoChange) readObjects(args ...string) (string, error) {
 	call := workspace.GitCall{Dir: c.repo.Top, Args: args}
 	if c.quarantine == "" {
@@ -43,11 +43,13 @@ func (c *repoChange) readObjects(args ...string) (string, error) {
 func (c *repoChange) close() { _ = os.RemoveAll(c.quarantine) }
 
 func (c *repoChange) importPack(pack *io.SectionReader, env ...string) error {
-	_, err := c.undo.ws.RunGit(workspace.GitCall{Dir: c.repo.Top, Args: []string{"index-pack", "--stdin"}, Env: env, Stdin: rewound(pack)})
+	_, err := c.undo.ws.RunGit(workspace.GitCall{
+		Dir: c.repo.Top, Args: []string{"index-pack", "--stdin"}, Env: env, Stdin: rewound(pack),
+	})
 	return err
 }
 
-// prepare gives the repository the objects that the undo needs, or fails before anything has changed.
+// prepare imports the objects that the undo needs. If some are missing, it fails before anything is restored.
 func (c *repoChange) prepare() error {
 	missing := c.findMissing()
 	if missing != nil && c.pack != nil {
@@ -59,7 +61,7 @@ func (c *repoChange) prepare() error {
 	if missing == nil {
 		return nil
 	}
-	// The history that this pack builds on may have been discarded later, into another checkpoint.
+	// A later action may have discarded the history that this pack builds on. Another checkpoint would then have it.
 	others, err := c.undo.store.all()
 	if err != nil {
 		return err
@@ -70,12 +72,13 @@ func (c *repoChange) prepare() error {
 		}
 	}
 	if missing = c.findMissing(); missing != nil {
-		return fmt.Errorf("nothing was restored, because git no longer has commits that the checkpoint builds on (fetch them, or name the files to restore): %w", missing)
+		return fmt.Errorf("nothing was restored, because git no longer has commits that the checkpoint builds on "+
+			"(fetch them, or name the files to restore): %w", missing)
 	}
 	return nil
 }
 
-// importFrom does what it can. The caller checks whether that was enough.
+// importFrom imports another checkpoint's packs for this repository. It ignores errors: the caller checks the result.
 func (c *repoChange) importFrom(other Checkpoint) {
 	a, err := other.open()
 	if err != nil {
@@ -89,6 +92,7 @@ func (c *repoChange) importFrom(other Checkpoint) {
 	}
 }
 
+// findMissing fails if the repository lacks an object that the restored state refers to.
 func (c *repoChange) findMissing() error {
 	wanted := repoState{Refs: c.refs, Stashes: c.stashes}
 	tips := wanted.tips()
@@ -113,14 +117,15 @@ func (c *repoChange) findMissing() error {
 	return err
 }
 
-// checkOutBlobs has git write the files that were left to it into a scratch folder, under
-// their absolute paths, with the line endings that a checkout would give them.
+// checkOutBlobs checks out the committed files that are not verbatim, with git's conversion of line endings.
+// They go into a scratch folder, under their absolute paths.
 func (u *Undo) checkOutBlobs() (scratch string, err error) {
 	entries := map[text][]indexEntry{}
 	for _, c := range u.files {
 		if c.blob != nil && !c.blob.Verbatim {
 			name := (&workspace.Repo{Top: string(c.blob.Top)}).Rel(c.path)
-			entries[c.blob.Top] = append(entries[c.blob.Top], indexEntry{Path: text(name), Mode: "100644", Object: c.blob.Object, Stage: "0"})
+			entry := indexEntry{Path: text(name), Mode: "100644", Object: c.blob.Object, Stage: "0"}
+			entries[c.blob.Top] = append(entries[c.blob.Top], entry)
 		}
 	}
 	if len(entries) == 0 {
@@ -132,12 +137,15 @@ func (u *Undo) checkOutBlobs() (scratch string, err error) {
 	index := filepath.Join(scratch, "index")
 	for top, files := range entries {
 		for _, call := range []workspace.GitCall{
-			{Args: []string{"update-index", "--no-split-index", "-z", "--index-info"}, Stdin: strings.NewReader(indexInfo(files))},
+			{
+				Args:  []string{"update-index", "--no-split-index", "-z", "--index-info"},
+				Stdin: strings.NewReader(indexInfo(files)),
+			},
 			{Args: []string{"checkout-index", "--all", "--prefix=" + filepath.Join(scratch, string(top)) + "/"}},
 		} {
 			call.Dir, call.Env, call.Filters = string(top), []string{"GIT_INDEX_FILE=" + index}, true
 			if _, err := u.ws.RunGit(call); err != nil {
-				return scratch, fmt.Errorf("nothing was restored, because git cannot give back the committed files (name the other files to restore): %w", err)
+				return scratch, blobsUnavailable(err)
 			}
 		}
 		if err := os.Remove(index); err != nil {

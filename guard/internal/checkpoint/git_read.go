@@ -10,7 +10,7 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// readHead returns nil where the branch has no commit yet.
+// readHead returns the state of HEAD, or nil if its branch has no commit yet.
 func readHead(ws *workspace.Workspace, top string) *headState {
 	out, err := ws.Git(top, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
 	commit, ref, ok := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
@@ -20,7 +20,7 @@ func readHead(ws *workspace.Workspace, top string) *headState {
 	return &headState{Ref: text(ref), Commit: commit}
 }
 
-// countMoves returns the length of HEAD's reflog, which may not be kept at all.
+// countMoves returns the length of HEAD's reflog, or 0 if there is none.
 func countMoves(ws *workspace.Workspace, top string) int {
 	out, _ := ws.Git(top, "rev-list", "--walk-reflogs", "--count", "HEAD", "--")
 	count, _ := strconv.Atoi(strings.TrimSpace(out))
@@ -31,7 +31,8 @@ func countMoves(ws *workspace.Workspace, top string) int {
 func revisions(words []text) []text {
 	const longest = 255
 	return slices.DeleteFunc(slices.Clone(words), func(word text) bool {
-		return word == "" || word[0] == '-' || len(word) > longest || strings.ContainsAny(string(word), " \t\r\n\x00:*?[")
+		return word == "" || word[0] == '-' || len(word) > longest ||
+			strings.ContainsAny(string(word), " \t\r\n\x00:*?[")
 	})
 }
 
@@ -40,12 +41,16 @@ func commitsNamed(ws *workspace.Workspace, top string, words []text) []string {
 	for _, word := range revisions(words) {
 		names.WriteString(string(word) + "^{commit}\n")
 	}
-	// Where git gives up, the reflog is still there to go by.
-	out, _ := ws.RunGit(workspace.GitCall{Dir: top, Args: []string{"cat-file", "--batch-check=%(objectname)"}, Stdin: strings.NewReader(names.String())})
-	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return line == "" || strings.Contains(line, " ") })
+	// If git fails, movedByAction can still use the reflog.
+	args := []string{"cat-file", "--batch-check=%(objectname)"}
+	out, _ := ws.RunGit(workspace.GitCall{Dir: top, Args: args, Stdin: strings.NewReader(names.String())})
+	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
+		return line == "" || strings.Contains(line, " ")
+	})
 }
 
-// isTarget reports whether HEAD is at a place that the saved action named. It needs no reflog, which git prunes.
+// isTarget reports whether HEAD is now at a branch or commit that the saved action named. Unlike movedByAction
+// it does not need the reflog, which git prunes.
 func (head *headState) isTarget(now *headState) bool {
 	branch := text(strings.TrimPrefix(string(now.Ref), "refs/heads/"))
 	named := slices.Contains(head.Commits, now.Commit)
@@ -55,7 +60,7 @@ func (head *headState) isTarget(now *headState) bool {
 	return slices.Contains(head.Targets, branch) && (named || now.Commit == head.Commit)
 }
 
-// movedByAction reports whether HEAD has gone only where the saved action's own words sent it.
+// movedByAction reports whether every move of HEAD in the reflog since the save went to a target of the saved action.
 func (head *headState) movedByAction(ws *workspace.Workspace, top string) bool {
 	if len(head.Targets) == 0 {
 		return false
@@ -110,7 +115,8 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, er
 		return nil, err
 	}
 	config, err := ws.Git(top, "config", "--local", "-z", "--get-regexp", `^branch\.`)
-	if failed, ok := errors.AsType[*workspace.GitError](err); err != nil && (!ok || failed.Code != 1) { // 1: there is none
+	failed, ok := errors.AsType[*workspace.GitError](err)
+	if err != nil && (!ok || failed.Code != 1) { // status 1 means no match
 		return nil, err
 	}
 	var refs []refState
@@ -133,12 +139,15 @@ func configSection(ref text) string {
 
 // readStashes returns the stash list, the newest first.
 func readStashes(ws *workspace.Workspace, top string) ([]stashEntry, error) {
-	out, err := ws.Git(top, "log", "--walk-reflogs", "--ignore-missing", "--date=raw", "--format=%H%x00%gd%x00%gn%x00%ge%x00%gs", stashRef, "--")
+	out, err := ws.Git(top, "log", "--walk-reflogs", "--ignore-missing", "--date=raw",
+		"--format=%H%x00%gd%x00%gn%x00%ge%x00%gs", stashRef, "--")
 	var stashes []stashEntry
 	for line := range strings.Lines(out) {
 		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\x00"); len(fields) == 5 {
 			_, date, _ := strings.Cut(strings.TrimSuffix(fields[1], "}"), "{")
-			stashes = append(stashes, stashEntry{Commit: fields[0], Date: date, Name: text(fields[2]), Email: text(fields[3]), Message: text(fields[4])})
+			stashes = append(stashes, stashEntry{
+				Commit: fields[0], Date: date, Name: text(fields[2]), Email: text(fields[3]), Message: text(fields[4]),
+			})
 		}
 	}
 	return stashes, err

@@ -11,25 +11,25 @@ import (
 )
 
 const (
-	// Past so many paths, git is asked about the folder that holds them all.
+	// With more than maxPathspecs paths, git is asked about their common ancestor instead.
 	maxPathspecs = 100
-	// Past so many questions, git is asked about the whole work tree.
-	maxListings = 4
+	// After maxQueries queries, git is asked about the whole work tree.
+	maxQueries = 4
 )
 
-// A survey is what git has said about one work tree so far. Its paths are absolute.
-type survey struct {
+// A listing accumulates git's answers about one work tree. Its paths are absolute.
+type listing struct {
 	repo      *Repo
 	err       error
 	holdsHome bool
-	listings  int
+	queries   int
 	listed    PathSet  // the paths asked about
-	pending   []string // those not yet compared with the index
+	pending   []string // listed paths that have not been passed to git status yet
 
-	tracked   map[string][]IndexEntry
-	untracked map[string]bool
-	visible   map[string]bool // folders that hold something that is not ignored
-	changes   map[string]string
+	tracked    map[string][]IndexEntry
+	untracked  map[string]bool
+	nonIgnored map[string]bool   // paths that are, or contain, something that is not ignored
+	changes    map[string]string // the two letters of git status, by path
 }
 
 // An IndexEntry is a line of `git ls-files --stage -v`.
@@ -52,21 +52,21 @@ func parseIndexEntry(record string) (IndexEntry, bool) {
 	return IndexEntry{Tag: fields[0], Mode: fields[1], Object: fields[2], Stage: fields[3], Path: path}, true
 }
 
-// surveyOf returns what git knows about path and all under it, or nil where git cannot say.
-func (w *Workspace) surveyOf(repo *Repo, path string) *survey {
+// listingOf returns a listing that covers path and everything under it, or nil if git gives no answer.
+func (w *Workspace) listingOf(repo *Repo, path string) *listing {
 	if repo == nil {
 		return nil
 	}
-	s := w.surveys[repo]
+	s := w.listings[repo]
 	if s == nil {
-		s = &survey{
-			repo: repo, holdsHome: w.tooWide(repo.Top), listed: PathSet{}, tracked: map[string][]IndexEntry{},
-			untracked: map[string]bool{}, visible: map[string]bool{}, changes: map[string]string{},
+		s = &listing{
+			repo: repo, holdsHome: w.containsHome(repo.Top), listed: PathSet{}, tracked: map[string][]IndexEntry{},
+			untracked: map[string]bool{}, nonIgnored: map[string]bool{}, changes: map[string]string{},
 		}
-		w.surveys[repo] = s
+		w.listings[repo] = s
 	}
 	if s.err == nil && !s.listed.Covers(path) {
-		w.list(s, w.scope(s, path))
+		w.list(s, w.pathsToQuery(s, path))
 	}
 	if s.err != nil {
 		return nil
@@ -74,30 +74,31 @@ func (w *Workspace) surveyOf(repo *Repo, path string) *survey {
 	return s
 }
 
-// isNamedAsOutput does not go by the name where a wider rule ignores the folder:
-// scratch/bin and ~/bin are someone's scripts.
-func (s *survey) isNamedAsOutput(dir string) bool {
+// isNamedAsOutput reports whether dir has the name of an output folder. The name does not count if the parent
+// is itself ignored, or in a repository of dotfiles: scratch/bin and ~/bin hold someone's scripts.
+func (s *listing) isNamedAsOutput(dir string) bool {
 	parent := filepath.Dir(dir)
-	inIgnored := parent != s.repo.Top && s.listed.Covers(parent) && !s.visible[parent]
-	return !s.holdsHome && !inIgnored && named(dir, outputFolders)
+	inIgnored := parent != s.repo.Top && s.listed.Covers(parent) && !s.nonIgnored[parent]
+	return !s.holdsHome && !inIgnored && nameMatches(dir, outputFolders)
 }
 
-// scope widens a question to the other paths of the action.
-func (w *Workspace) scope(s *survey, path string) []string {
-	if s.listings++; s.listings > maxListings {
+// pathsToQuery returns path and the action's other unlisted paths in this work tree, so that one query covers all.
+func (w *Workspace) pathsToQuery(s *listing, path string) []string {
+	if s.queries++; s.queries > maxQueries {
 		return []string{s.repo.Top}
 	}
 	paths := []string{path}
 	for _, other := range w.expected {
-		if other != path && fspath.POSIX.Within(other, s.repo.Top) && !s.listed.Covers(other) && w.RepoOf(filepath.Dir(other)) == s.repo {
+		if other != path && fspath.POSIX.Within(other, s.repo.Top) && !s.listed.Covers(other) &&
+			w.RepoOf(filepath.Dir(other)) == s.repo {
 			paths = append(paths, other)
 		}
 	}
-	return narrow(paths)
+	return limitPathspecs(paths)
 }
 
-// narrow returns few enough paths for a command line that together cover the given ones.
-func narrow(paths []string) []string {
+// limitPathspecs replaces a list of paths that is too long for a command line with their common ancestor.
+func limitPathspecs(paths []string) []string {
 	if len(paths) <= maxPathspecs {
 		return paths
 	}
@@ -110,14 +111,14 @@ func narrow(paths []string) []string {
 	return []string{common}
 }
 
-// Env returns the environment in which git takes paths as they are and works on this very folder.
+// Env returns the variables that make git read pathspecs literally and use exactly this work tree.
 func (r *Repo) Env() []string {
 	return []string{"GIT_LITERAL_PATHSPECS=1", "GIT_WORK_TREE=" + r.Top}
 }
 
-// list sorts paths into tracked, untracked and, by their absence, ignored. It reads no
-// file's content, so it needs no look-up of filters: ignored paths cost one process.
-func (w *Workspace) list(s *survey, paths []string) {
+// list finds the tracked and untracked files under paths. Any file in neither set is ignored. It reads no
+// file's content, so filters need not be looked up, and an ignored path costs only one process.
+func (w *Workspace) list(s *listing, paths []string) {
 	args := []string{"ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"}
 	for _, name := range slices.Concat(wellknown.DependencyFolders, toolFolders) {
 		args = append(args, "--exclude="+name+"/")
@@ -134,12 +135,12 @@ func (w *Workspace) list(s *survey, paths []string) {
 			s.untracked[path] = true
 		} else if entry, ok := parseIndexEntry(record); ok {
 			path = filepath.Join(s.repo.Top, entry.Path)
-			if !s.listed.Covers(path) { // or an earlier listing has it
+			if !s.listed.Covers(path) { // otherwise an earlier query recorded it
 				s.tracked[path] = append(s.tracked[path], entry)
 			}
 		}
-		for ; len(path) > len(s.repo.Top) && !s.visible[path]; path = filepath.Dir(path) {
-			s.visible[path] = true
+		for ; len(path) > len(s.repo.Top) && !s.nonIgnored[path]; path = filepath.Dir(path) {
+			s.nonIgnored[path] = true
 		}
 	}
 	for _, path := range paths {
@@ -149,7 +150,7 @@ func (w *Workspace) list(s *survey, paths []string) {
 }
 
 // compare asks git how the listed paths differ from the index and from HEAD.
-func (w *Workspace) compare(s *survey) {
+func (w *Workspace) compare(s *listing) {
 	if len(s.pending) == 0 || s.err != nil {
 		return
 	}
@@ -164,7 +165,7 @@ func (w *Workspace) compare(s *survey) {
 	}
 }
 
-func (w *Workspace) trackedStatus(s *survey, path string) Status {
+func (w *Workspace) trackedStatus(s *listing, path string) Status {
 	w.compare(s)
 	entry, change := s.tracked[path][0], s.changes[path]
 	switch {
@@ -192,9 +193,9 @@ func (w *Workspace) Index(repo *Repo, paths []string) (entries []IndexEntry, cha
 	wanted := PathSet{}
 	for _, path := range paths {
 		wanted[path] = true
-		w.surveyOf(repo, path)
+		w.listingOf(repo, path)
 	}
-	s := w.surveys[repo]
+	s := w.listings[repo]
 	if w.compare(s); s.err != nil {
 		return nil, nil, s.err
 	}

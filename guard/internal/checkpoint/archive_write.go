@@ -27,7 +27,7 @@ const (
 type snapshot struct {
 	manifest
 	action string
-	// names are the things at stake, as a person knows them.
+	// names describe the things at risk, for display.
 	names []string
 	// paths are the files, symlinks and folders to copy.
 	paths []string
@@ -41,7 +41,7 @@ func (snap *snapshot) close() {
 	}
 }
 
-// write stores a snapshot as c, whole or not at all, and returns once it is on disk.
+// write atomically stores a snapshot as c, and syncs it to disk.
 func (s Store) write(c Checkpoint, snap *snapshot) error {
 	file, err := s.scratchFile()
 	if err != nil {
@@ -84,7 +84,7 @@ func writeArchive(file io.Writer, snap *snapshot) error {
 		}
 	}
 	for _, path := range snap.paths {
-		// What has vanished meanwhile is no longer the action's to destroy.
+		// Skip a path that has disappeared since it was gathered.
 		if err := w.addPath(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -141,7 +141,10 @@ func (w archiveWriter) addPath(path string) error {
 	if err := syscall.Lstat(path, &stat); err != nil {
 		return &fs.PathError{Op: "lstat", Path: path, Err: err}
 	}
-	header := &tar.Header{Name: filePrefix + path, Mode: int64(stat.Mode & 0o7777), Uid: int(stat.Uid), Gid: int(stat.Gid), Format: tar.FormatGNU}
+	header := &tar.Header{
+		Name: filePrefix + path, Mode: int64(stat.Mode & 0o7777), Uid: int(stat.Uid), Gid: int(stat.Gid),
+		Format: tar.FormatGNU,
+	}
 	switch stat.Mode & syscall.S_IFMT {
 	case syscall.S_IFDIR:
 		header.Typeflag = tar.TypeDir
@@ -165,7 +168,7 @@ func (w archiveWriter) addPath(path string) error {
 	return nil // a socket, FIFO or device holds no data
 }
 
-// openFile does not follow or wait for something that has taken a file's place.
+// openFile neither follows a symlink nor blocks on a FIFO, in case one has replaced the file.
 func openFile(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 }

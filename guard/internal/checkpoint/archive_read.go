@@ -16,7 +16,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-// An archive is an open checkpoint whose checksum is right.
+// An archive is an open checkpoint whose checksum has been verified.
 type archive struct {
 	manifest
 	file  *os.File
@@ -24,7 +24,7 @@ type archive struct {
 	packs map[int]*io.SectionReader
 }
 
-// A node is what a path should be.
+// A node is the state that a path is to be restored to.
 type node struct {
 	path   string
 	absent bool
@@ -39,7 +39,7 @@ type node struct {
 
 type owner struct{ uid, gid int }
 
-// Summary reads the start of a checkpoint.
+// Summary reads a checkpoint's summary, without reading or verifying the rest.
 func (c Checkpoint) Summary() (Summary, error) {
 	file, err := state.Open(c.path())
 	if err != nil {
@@ -53,7 +53,8 @@ func (c Checkpoint) readSummary(r *tar.Reader) (Summary, error) {
 	var summary Summary
 	err := readJSON(r, summaryMember, &summary)
 	if summary.Version > formatVersion {
-		return Summary{}, fmt.Errorf("checkpoint %s has format version %d, and this guard reads version %d: upgrade guard", c.ID, summary.Version, formatVersion)
+		return Summary{}, fmt.Errorf("checkpoint %s has format version %d, and this guard reads version %d: "+
+			"upgrade guard", c.ID, summary.Version, formatVersion)
 	}
 	if err != nil {
 		return Summary{}, c.damaged(err)
@@ -130,7 +131,7 @@ func (a *archive) read(r *tar.Reader) error {
 	return nil
 }
 
-// add notes where the member that the tar reader has just reached lies in the file.
+// add records the member that the tar reader has just reached, with its offset in the file.
 func (a *archive) add(header *tar.Header) error {
 	offset, err := a.file.Seek(0, io.SeekCurrent)
 	if err != nil {
