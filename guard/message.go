@@ -51,7 +51,7 @@ func (ev *evaluation) message() string {
 			lines = append(lines, "and: "+printable(first.Source))
 		}
 		source = first.Source
-		does, rule := phrase.Stake(ev.scope.Workspace, effects), ev.shortenPolicyPath(first.Rule)
+		does, rule := phrase.Effects(ev.scope.Workspace, effects), ev.shortenPolicyPath(first.Rule)
 		lines = append(lines, fmt.Sprintf("%s (rule %s)", printable(does), printable(rule)))
 		if first.Reason != "" && !slices.Contains(reasons, first.Reason) {
 			lines = append(lines, display.Line(display.Clip(ev.shortenPolicyPath(first.Reason), maxQuestionLength)))

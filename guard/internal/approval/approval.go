@@ -1,4 +1,8 @@
-// Package approval holds the questions that wait for `guard approve`, and the answers to them.
+// Package approval stores the requests that wait for `guard approve`, and the approvals given to them.
+//
+// When nobody can be asked, the engine files a [Request] and shows its short code. A person grants it from
+// another terminal, and the agent's next attempt at the same action spends the approval. All requests are in
+// one locked JSON file, and each expires.
 package approval
 
 import (
@@ -13,26 +17,26 @@ import (
 )
 
 const (
-	// Lifetime is how long an approval can be spent.
+	// Lifetime is how long an approval stays valid.
 	Lifetime = 10 * time.Minute
-	// patience is how long a request waits for a person.
-	patience = time.Hour
-	// echo is how long an approval still covers the proposal that spent it.
-	echo        = 30 * time.Second
+	// requestLifetime is how long a request waits for a person.
+	requestLifetime = time.Hour
+	// reuseWindow is how long a spent approval still covers the same proposal, which may pass through several hooks.
+	reuseWindow = 30 * time.Second
 	maxRequests = 100
 )
 
 // A Request is an action that waits for a person's approval, or has it.
 type Request struct {
 	Code string `json:"code"`
-	// Key stands for the action, its folder and its effects.
+	// Key is a hash of the action, its folder and its effects.
 	Key string `json:"key"`
-	// SessionKey is what Session remembers where the approval is to last as long as it does.
+	// SessionKey is the key to store in Session if the approval is for the whole session.
 	SessionKey string `json:"session_key"`
 	Session    string `json:"session"`
 	Dir        string `json:"dir"`
 	Action     string `json:"action"`
-	// Question says what is at stake, ready for a terminal.
+	// Question is the text to show the person. It is safe to print on a terminal.
 	Question   string    `json:"question"`
 	ApprovedBy string    `json:"approved_by,omitempty"`
 	Expires    time.Time `json:"expires"`
@@ -40,7 +44,7 @@ type Request struct {
 	SpentOn string `json:"spent_on,omitempty"`
 }
 
-// A Store is the requests of one state folder.
+// A Store holds the requests of one state folder.
 type Store struct {
 	record state.Record[[]Request]
 	now    func() time.Time
@@ -48,20 +52,22 @@ type Store struct {
 
 // In returns the store of a state folder.
 func In(stateDir string) Store {
-	return Store{state.Record[[]Request]{Path: filepath.Join(stateDir, "approvals", "requests.json"), Version: 1}, time.Now}
+	path := filepath.Join(stateDir, "approvals", "requests.json")
+	return Store{state.Record[[]Request]{Path: path, Version: 1}, time.Now}
 }
 
 // Ask files a request and returns its code. Asking again gives the same code.
 func (s Store) Ask(request Request) (string, error) {
 	err := s.update(func(requests []Request) ([]Request, error) {
-		if i := slices.IndexFunc(requests, func(r Request) bool { return r.Key == request.Key && r.Session == request.Session && r.SpentOn == "" }); i >= 0 {
+		same := func(r Request) bool { return r.Key == request.Key && r.Session == request.Session && r.SpentOn == "" }
+		if i := slices.IndexFunc(requests, same); i >= 0 {
 			request = requests[i]
 			return requests, nil
 		}
 		for request.Code == "" || indexOf(requests, request.Code) >= 0 {
 			request.Code = fmt.Sprintf("%04x", rand.N(1<<16))
 		}
-		request.Expires = s.now().Add(patience)
+		request.Expires = s.now().Add(requestLifetime)
 		return append(requests[max(0, len(requests)+1-maxRequests):], request), nil
 	})
 	return request.Code, err
@@ -92,8 +98,8 @@ func (s Store) Drop(code string) error {
 	})
 }
 
-// Spend uses up an approval of key and returns who gave it, or "" where there is none.
-// Of several callers at once, one gets it, or all that give the same id of a proposal.
+// Spend uses up an approval of key and returns who gave it, or "" if there is none. Only one of several
+// concurrent callers gets it, unless they pass the same proposal id.
 func (s Store) Spend(key, proposal string) (by string, err error) {
 	approves := func(r Request) bool {
 		return r.Key == key && r.ApprovedBy != "" && (r.SpentOn == "" || r.SpentOn == proposal)
@@ -110,7 +116,7 @@ func (s Store) Spend(key, proposal string) (by string, err error) {
 			return slices.Delete(requests, i, i+1), nil
 		}
 		if requests[i].SpentOn == "" {
-			requests[i].SpentOn, requests[i].Expires = proposal, s.now().Add(echo)
+			requests[i].SpentOn, requests[i].Expires = proposal, s.now().Add(reuseWindow)
 		}
 		return requests, nil
 	})

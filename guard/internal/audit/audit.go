@@ -1,4 +1,8 @@
-// Package audit keeps the log of decisions: JSON Lines, appended to and rotated, with tokens redacted.
+// Package audit keeps the log of guard's decisions.
+//
+// The log is JSON Lines. Writers append under a lock and rotate the file by size, and readers go from the
+// newest entry backward. Before an entry is written, secrets are redacted by pattern and long fields are
+// clipped.
 package audit
 
 import (
@@ -26,7 +30,7 @@ type Outcome string
 // The outcomes.
 const (
 	Admitted  Outcome = "admitted"  // guard let it run
-	Refused   Outcome = "refused"   // guard did not
+	Refused   Outcome = "refused"   // guard did not let it run
 	Delegated Outcome = "delegated" // the agent was left to ask its user
 	Recorded  Outcome = "recorded"  // a person approved, trusted or reset something
 )
@@ -71,28 +75,11 @@ func (l Log) path(generation int) string {
 	return filepath.Join(l.dir, fmt.Sprintf("audit.%d.jsonl", generation))
 }
 
-// Append stamps, redacts and bounds an entry, and adds it as one whole line. It does not wait
-// for the disk: every action pays for this call.
+// Append timestamps, redacts and clips an entry, and writes it as one line. It does not fsync, because it runs
+// for every action.
 func (l Log) Append(entry Entry) error {
-	return l.Finish(Begin(entry.Action, entry.Args), entry)
-}
-
-// A Draft is the part of an entry that takes time, and is known before the verdict.
-type Draft struct {
-	action string
-	args   json.RawMessage
-}
-
-// Begin redacts and bounds an action.
-func Begin(action string, args json.RawMessage) Draft {
-	_, _ = json.Marshal(Entry{}) // the first encoding of a type is the slow one
-	return Draft{scrub(action, textLimit), scrubArgs(args)}
-}
-
-// Finish is [Log.Append] for an entry whose action is in a draft.
-func (l Log) Finish(draft Draft, entry Entry) error {
 	entry.Version, entry.Time = version, time.Now().UTC().Truncate(time.Millisecond)
-	entry.Action, entry.Args = draft.action, draft.args
+	entry.Action, entry.Args = scrub(entry.Action, textLimit), scrubArgs(entry.Args)
 	for _, text := range []*string{&entry.Reason, &entry.Substitute} {
 		*text = scrub(*text, textLimit)
 	}
@@ -123,7 +110,7 @@ func (l Log) Finish(draft Draft, entry Entry) error {
 	return errors.Join(appendLine(file, line.Bytes()), file.Close())
 }
 
-// appendLine starts afresh after a line that a crash or a full disk cut short.
+// appendLine writes a line. It first terminates a previous line that a crash or a full disk cut short.
 func appendLine(file *os.File, line []byte) error {
 	size, err := state.Size(file)
 	if err != nil {

@@ -11,11 +11,10 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-// ErrUnreadable marks a line that is damaged, or that a newer guard wrote.
+// ErrUnreadable is the error for a line that is damaged, or that a newer guard wrote.
 var ErrUnreadable = errors.New("unreadable entry")
 
-// Backward yields the entries from the newest to the oldest, reading no more than is asked for.
-// It carries on after an error.
+// Backward yields the entries from the newest to the oldest, reading the files lazily. It continues after an error.
 func (l Log) Backward() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for generation := range generations {
@@ -38,7 +37,8 @@ func decode(line []byte) (Entry, error) {
 		return Entry{}, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	if entry.Version != version {
-		return Entry{}, fmt.Errorf("%w: it has format version %d, and this guard reads version %d", ErrUnreadable, entry.Version, version)
+		return Entry{}, fmt.Errorf("%w: it has format version %d, and this guard reads version %d", ErrUnreadable,
+			entry.Version, version)
 	}
 	return entry, nil
 }

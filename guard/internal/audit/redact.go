@@ -17,7 +17,8 @@ const (
 	redacted   = "[redacted]"
 	textLimit  = 4 << 10
 	valueLimit = 1 << 10
-	// margin is how much more than is kept gets searched, so that clipping never halves a token.
+	// margin is how much extra text is searched beyond what is kept, so that clipping cannot hide half a token
+	// from the patterns.
 	margin = 8 << 10
 
 	shellWord = `("[^"]*"|'[^']*'|[^\s"';&|)]+)`
@@ -80,8 +81,8 @@ func Redact(text string) string {
 	return redactWhere(text, func(value string) bool { return !isReference(value) })
 }
 
-// RedactTokens is Redact for text on which a person decides. It takes out only long words that
-// are no path and no shell syntax, so that nothing can be hidden by making it look like a secret.
+// RedactTokens is Redact for text that a person is asked to approve. It removes only long words that contain no
+// path or shell syntax, so that an agent cannot hide part of a command by making it look like a secret.
 func RedactTokens(text string) string {
 	return redactWhere(text, func(value string) bool {
 		value = strings.Trim(value, `"'`)
@@ -121,8 +122,8 @@ func scrub(text string, limit int) string {
 	return display.Clip(Redact(display.Clip(text, limit+3*margin)), limit)
 }
 
-// scrubArgs redacts and bounds a tool's arguments. Where they are too large, or are not JSON,
-// the result is a string that holds their start and end.
+// scrubArgs redacts and clips a tool's arguments. If they are too large, or are not JSON, the result is a JSON
+// string that holds their start and end.
 func scrubArgs(args json.RawMessage) json.RawMessage {
 	if len(args) == 0 {
 		return nil
@@ -139,6 +140,7 @@ func scrubArgs(args json.RawMessage) json.RawMessage {
 	return args
 }
 
+// scrubValue redacts a decoded JSON value, including the whole value of any key that names a secret.
 func scrubValue(value any) any {
 	switch value := value.(type) {
 	case string:

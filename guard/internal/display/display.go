@@ -1,5 +1,5 @@
-// Package display makes text that others wrote safe to show: what a terminal would obey or hide
-// is spelt out instead.
+// Package display prepares text for a terminal. [Line] and [Text] escape the characters in untrusted text that
+// a terminal would interpret or hide. The other functions shorten text, and format counts and lists.
 package display
 
 import (

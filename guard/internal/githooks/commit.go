@@ -45,7 +45,7 @@ func commitEffects(repo *history.Repo) ([]shellparse.Effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	// What a merge takes over unchanged from another branch is not this commit's doing.
+	// Leave out what a merge takes unchanged from another parent: this commit does not introduce it.
 	for _, parent := range merged {
 		theirs, err := repo.Staged(parent)
 		if err != nil {
@@ -72,11 +72,11 @@ func commitEffects(repo *history.Repo) ([]shellparse.Effect, error) {
 	return effects, nil
 }
 
-// mergeHeads reads the file, since git's name MERGE_HEAD gives only the first of several.
+// mergeHeads returns the commits being merged. It reads the file, since the ref MERGE_HEAD gives only the first.
 func mergeHeads(repo *history.Repo) ([]string, error) {
 	out, err := repo.Git("rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return nil, err
 	}
-	return strings.Fields(text(filepath.Join(strings.TrimSuffix(out, "\n"), "MERGE_HEAD"))), nil
+	return strings.Fields(readText(filepath.Join(strings.TrimSuffix(out, "\n"), "MERGE_HEAD"))), nil
 }

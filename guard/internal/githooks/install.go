@@ -1,5 +1,10 @@
-// Package githooks puts guard into git's hooks, and works out the effects of the commit, push or
-// rebase that calls them.
+// Package githooks installs guard in git's pre-commit, pre-push and pre-rebase hooks, and computes the effects
+// of the operation that calls them.
+//
+// [Install] adds a delimited block of shell to each hook, keeping what the hook already does (script.go). A
+// hook that cannot be edited is moved to a backup folder and called from a new script (backup.go). [Effects]
+// reads the staged changes or the commits involved through package history, so the result does not depend on
+// how the git command was typed.
 package githooks
 
 import (
@@ -26,7 +31,7 @@ const (
 
 var hookNames = []string{PreCommit, PrePush, PreRebase}
 
-// ErrNoRepository says that there are no hooks to speak of.
+// ErrNoRepository is returned outside a git repository.
 var ErrNoRepository = errors.New("this folder is not in a git repository")
 
 // A Hook is the state of one of git's hooks.
@@ -36,14 +41,13 @@ type Hook struct {
 	File string
 	// Program is the guard that it calls. It is empty where it calls none.
 	Program string
-	// Changed reports that Install or Uninstall had something to do.
+	// Changed reports whether Install or Uninstall modified the hook.
 	Changed bool
 	// Problem says why guard would not run. Only Inspect sets it.
 	Problem string
 }
 
-// Install has each hook call program, an absolute path, before whatever the hook did so far.
-// The notes tell the user what else they need to know.
+// Install makes each hook call program, an absolute path, before its existing commands. The notes are for the user.
 func Install(ws *workspace.Workspace, program string) (hooks []Hook, notes []string, err error) {
 	f, err := findFolder(ws)
 	if err != nil {
@@ -53,22 +57,25 @@ func Install(ws *workspace.Workspace, program string) (hooks []Hook, notes []str
 	case fspath.Host().Within(f.dir, ws.Repo.CommonDir):
 	case fspath.Host().Within(f.dir, ws.Repo.Top):
 		program = "guard"
-		notes = append(notes, "The hooks are in the work tree, so they call the guard on PATH. Other work trees get them once they are committed.")
+		notes = append(notes, "The hooks are in the work tree, so they call the guard on PATH. "+
+			"Other work trees get them once they are committed.")
 	default:
-		notes = append(notes, fmt.Sprintf("core.hooksPath is %s, so the hooks run in every repository that uses this folder.", f.dir))
+		notes = append(notes,
+			fmt.Sprintf("core.hooksPath is %s, so the hooks run in every repository that uses this folder.", f.dir))
 	}
 	hooks, err = f.each(func(hook *Hook) (err error) {
 		hook.Program = program
 		hook.Changed, err = f.install(*hook)
 		return err
 	})
-	if slices.ContainsFunc(hooks, func(hook Hook) bool { return strings.Contains(text(hook.File), "lefthook") }) {
-		notes = append(notes, "lefthook writes its hooks anew: call `guard git-hook` from lefthook.yml instead (docs/git-and-ci.md).")
+	if slices.ContainsFunc(hooks, func(hook Hook) bool { return strings.Contains(readText(hook.File), "lefthook") }) {
+		notes = append(notes, "lefthook writes its hooks anew: "+
+			"call `guard git-hook` from lefthook.yml instead (docs/git-and-ci.md).")
 	}
 	return hooks, notes, err
 }
 
-// Uninstall leaves the hooks as they were before Install.
+// Uninstall restores the hooks to their state before Install.
 func Uninstall(ws *workspace.Workspace) ([]Hook, error) {
 	f, err := findFolder(ws)
 	if err != nil {
@@ -86,11 +93,11 @@ func Uninstall(ws *workspace.Workspace) ([]Hook, error) {
 		}
 		return nil
 	})
-	f.tidyAside()
+	f.removeEmptyBackup()
 	return hooks, err
 }
 
-// Inspect says of each hook whether git would get to guard through it.
+// Inspect reports for each hook whether it would run guard.
 func Inspect(ws *workspace.Workspace) ([]Hook, error) {
 	f, err := findFolder(ws)
 	if err != nil {
@@ -98,7 +105,7 @@ func Inspect(ws *workspace.Workspace) ([]Hook, error) {
 	}
 	return f.each(func(hook *Hook) error {
 		entry := filepath.Join(f.dir, hook.Name)
-		if hook.Program = programIn(text(hook.File), hook.Name); hook.Program == "" {
+		if hook.Program = programIn(readText(hook.File), hook.Name); hook.Program == "" {
 			hook.Problem = "it does not call guard"
 		} else if !executable(entry) {
 			hook.Problem = entry + " is not executable, so git skips it"
@@ -112,7 +119,7 @@ func Inspect(ws *workspace.Workspace) ([]Hook, error) {
 // A folder is where git looks for hooks.
 type folder struct {
 	dir string
-	// husky is set where the hooks only pass on to scripts in the folder above.
+	// husky is set if husky manages the folder. Its hooks only call the scripts in the folder above.
 	husky bool
 }
 
@@ -132,7 +139,8 @@ func findFolder(ws *workspace.Workspace) (folder, error) {
 		return folder{}, fmt.Errorf("git runs no hooks here, since %s is not a folder: check core.hooksPath", dir)
 	}
 	dir = workspace.Resolve(dir)
-	return folder{dir: dir, husky: filepath.Base(dir) == "_" && strings.Contains(text(filepath.Join(dir, "h")), "husky")}, nil
+	husky := filepath.Base(dir) == "_" && strings.Contains(readText(filepath.Join(dir, "h")), "husky")
+	return folder{dir: dir, husky: husky}, nil
 }
 
 func (f folder) each(visit func(*Hook) error) ([]Hook, error) {
@@ -147,13 +155,14 @@ func (f folder) each(visit func(*Hook) error) ([]Hook, error) {
 	return hooks, nil
 }
 
-// scriptFor passes over a script that a hook manager writes anew, for the one that it runs.
+// scriptFor returns the script to edit for a hook. A hook manager regenerates its own script, so then it is the
+// script that the manager calls.
 func (f folder) scriptFor(name string) string {
 	file := filepath.Join(f.dir, name)
 	switch {
 	case f.husky:
 		return filepath.Join(filepath.Dir(f.dir), name)
-	case strings.Contains(text(file), "# File generated by pre-commit") && executable(file):
+	case strings.Contains(readText(file), "# File generated by pre-commit") && executable(file):
 		return file + ".legacy"
 	}
 	return file
@@ -172,12 +181,12 @@ func (f folder) install(hook Hook) (changed bool, err error) {
 		if err := os.MkdirAll(filepath.Dir(hook.File), 0o755); err != nil {
 			return false, err
 		}
-		return true, state.WriteFile(hook.File, []byte(ownHead+lines), 0o755)
+		return true, state.WriteFile(hook.File, []byte(ownHeader+lines), 0o755)
 	}
 	if err != nil {
 		return false, err
 	}
-	old, mode := text(hook.File), info.Mode().Perm()
+	old, mode := readText(hook.File), info.Mode().Perm()
 	ours := blockPattern().MatchString(old)
 	runs := f.husky || executable(hook.File)
 	switch {
@@ -192,27 +201,27 @@ func (f folder) install(hook Hook) (changed bool, err error) {
 		}
 		return true, state.WriteFile(hook.File, []byte(script), mode)
 	}
-	return true, wrap(hook.File, ownHead+lines)
+	return true, wrap(hook.File, ownHeader+lines)
 }
 
 func (f folder) uninstall(file string) (changed bool, err error) {
-	old := text(file)
+	old := readText(file)
 	script := withoutBlock(old)
 	info, err := os.Lstat(file)
 	if script == old || err != nil || !info.Mode().IsRegular() {
 		return false, nil
 	}
-	if script == ownHead {
+	if script == ownHeader {
 		return true, os.Remove(file)
 	}
-	if kept := keptBy(file, script); kept != "" {
+	if kept := wrappedHook(file, script); kept != "" {
 		return true, unwrap(file, kept)
 	}
 	return true, state.WriteFile(file, []byte(script), info.Mode().Perm())
 }
 
-// text returns what a script holds, or "" where it cannot be read.
-func text(file string) string {
+// readText returns a file's content, or "" if it cannot be read.
+func readText(file string) string {
 	data, _ := state.ReadFile(file)
 	return string(data)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/history"
 )
 
-// mirrorDeletion returns the default branch where a mirroring push is about to delete it.
-// git tells its hook of every other update, but not of these.
+// mirrorDeletion returns the remote's default branch if a mirror push is about to delete it. git passes every
+// other update to the hook, but not these deletions.
 func (p push) mirrorDeletion(repo *history.Repo, target remote) (branch string) {
 	if !slices.ContainsFunc(pushArguments(), isMirrorFlag) {
 		if set, _ := repo.Git("config", "--bool", "--get", "remote."+p.remote+".mirror"); set != "true\n" {
@@ -19,7 +19,7 @@ func (p push) mirrorDeletion(repo *history.Repo, target remote) (branch string) 
 		}
 	}
 	if branch = target.head; branch == "" {
-		branch = askHead(repo, p.url)
+		branch = remoteDefaultBranch(repo, p.url)
 	}
 	if _, err := repo.Commit("refs/heads/" + branch); err == nil {
 		return ""
@@ -33,14 +33,14 @@ func isMirrorFlag(arg string) bool {
 
 var parentPattern = pattern(`(?m)^PPid:\s*(\d+)`)
 
-// pushArguments returns those of the nearest git above this process, where there is a /proc to ask.
+// pushArguments returns the arguments of the nearest ancestor process that is git, or nil without /proc.
 func pushArguments() []string {
 	for pid := strconv.Itoa(os.Getppid()); ; {
-		argv := strings.Split(text("/proc/"+pid+"/cmdline"), "\x00")
+		argv := strings.Split(readText("/proc/"+pid+"/cmdline"), "\x00")
 		if program := filepath.Base(argv[0]); program == "git" || program == "git-push" {
 			return argv[1:]
 		}
-		parent := parentPattern().FindStringSubmatch(text("/proc/" + pid + "/status"))
+		parent := parentPattern().FindStringSubmatch(readText("/proc/" + pid + "/status"))
 		if parent == nil {
 			return nil
 		}

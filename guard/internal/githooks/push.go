@@ -14,24 +14,25 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A push is what git has made of the command line, so that spellings no longer matter.
+// A push is the set of ref updates that git has resolved the command line to.
 type push struct {
 	// remote is the remote's name, or else its URL.
 	remote, url string
 	updates     []update
 }
 
-// An update moves a ref of the remote. Either end is zero where the ref does not exist.
+// An update moves a ref of the remote. from or to is zero if the ref is created or deleted.
 type update struct{ ref, from, to string }
 
-// The local name comes first, as it was typed, and can hold spaces.
+// updatePattern matches the end of a line of input. The line starts with the local name, which can contain spaces.
 var updatePattern = pattern(` ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})$`)
 
 func readPush(call Call) (push, error) {
 	if env := call.Getenv; len(call.Args) == 0 && env("PRE_COMMIT_REMOTE_NAME") != "" {
-		// pre-commit keeps git's input to itself, and passes on one ref.
+		// The pre-commit tool consumes git's input, and passes on one ref in variables.
 		to := cmp.Or(env("PRE_COMMIT_TO_REF"), env("PRE_COMMIT_LOCAL_BRANCH"))
-		return push{env("PRE_COMMIT_REMOTE_NAME"), env("PRE_COMMIT_REMOTE_URL"), []update{{env("PRE_COMMIT_REMOTE_BRANCH"), env("PRE_COMMIT_FROM_REF"), to}}}, nil
+		only := update{env("PRE_COMMIT_REMOTE_BRANCH"), env("PRE_COMMIT_FROM_REF"), to}
+		return push{env("PRE_COMMIT_REMOTE_NAME"), env("PRE_COMMIT_REMOTE_URL"), []update{only}}, nil
 	}
 	if len(call.Args) != 2 {
 		return push{}, errors.New(`pre-push needs git's two arguments, the remote and its URL: pass on "$@"`)
@@ -72,10 +73,12 @@ func (p push) effects(repo *history.Repo) ([]shellparse.Effect, error) {
 	return append(effects, changes...), err
 }
 
+// rewrites returns an effect for each update that drops commits from one of the remote's default branches.
 func (p push) rewrites(repo *history.Repo, target remote, source string) ([]shellparse.Effect, error) {
 	var effects []shellparse.Effect
 	if branch := p.mirrorDeletion(repo, target); branch != "" {
-		effects = append(effects, rewrite(repo, source+" --mirror", "refs/heads/"+branch, target.branches[branch], wholeBranch+branch))
+		ref, commit := "refs/heads/"+branch, target.branches[branch]
+		effects = append(effects, rewrite(repo, source+" --mirror", ref, commit, wholeBranch+branch))
 	}
 	var defaults []string
 	for _, u := range p.updates {
@@ -92,7 +95,7 @@ func (p push) rewrites(repo *history.Repo, target remote, source string) ([]shel
 		}
 		if defaults == nil {
 			if target.head == "" {
-				target.head = askHead(repo, p.url)
+				target.head = remoteDefaultBranch(repo, p.url)
 			}
 			defaults = target.defaultBranches()
 		}
@@ -115,16 +118,17 @@ func (u update) loss(repo *history.Repo, branch string) (string, error) {
 		return display.Count(len(lost), "commit") + " of the remote's " + branch, err
 	}
 	if _, err := repo.Commit(u.from); err != nil {
-		// git calls the hook for such a push even where it is not forced, and is going to fail.
+		// git calls the hook for such a push even if it is not forced and will be rejected.
 		return "commits of the remote's " + branch + " that are not fetched yet, if the push is forced: pull first", nil
 	}
 	return "", nil
 }
 
-// askHead asks the remote for its default branch. It returns "" where there is no answer.
-func askHead(repo *history.Repo, url string) string {
+// remoteDefaultBranch asks the remote for its default branch. It returns "" if there is no answer.
+func remoteDefaultBranch(repo *history.Repo, url string) string {
 	out, _ := repo.Run(workspace.GitCall{
-		Args: []string{"ls-remote", "--symref", "--", url, "HEAD"}, Env: []string{"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"},
+		Args: []string{"ls-remote", "--symref", "--", url, "HEAD"},
+		Env:  []string{"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"},
 	})
 	if first, _, _ := strings.Cut(out, "\t"); strings.HasPrefix(first, "ref: refs/heads/") {
 		return strings.TrimPrefix(first, "ref: refs/heads/")
@@ -132,8 +136,8 @@ func askHead(repo *history.Repo, url string) string {
 	return ""
 }
 
-// changes returns the effects of each commit that the remote lacks. One that came from another
-// remote is not this repository's doing, but can still carry a secret to a new place.
+// changes returns the effects of each commit that the remote lacks. A commit that came from another remote
+// counts only as a disclosure: its changes were not made here, but it can still carry a secret.
 func (p push) changes(repo *history.Repo, target remote, all remotes, source string) ([]shellparse.Effect, error) {
 	var revisions []string
 	for _, u := range p.updates {

@@ -18,7 +18,7 @@ func rebaseEffects(repo *history.Repo, args []string) ([]shellparse.Effect, erro
 	if len(args) == 2 {
 		branch = cmp.Or(args[1], branch)
 	}
-	// To rebase, a branch comes before a tag of the same name.
+	// git rebase prefers a branch to a tag of the same name.
 	tip, err := repo.Commit("refs/heads/" + branch)
 	if err != nil {
 		if tip, err = repo.Commit(branch); err != nil {

@@ -9,11 +9,11 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A remote is what this repository last saw of another.
+// A remote is a remote repository as of the last fetch.
 type remote struct {
 	name string
 	urls []string
-	// head is the default branch, where that is known.
+	// head is the default branch, if known.
 	head string
 	// branches holds each branch's commit.
 	branches map[string]string
@@ -54,7 +54,7 @@ func readRemotes(repo *history.Repo) (remotes, error) {
 	return all, nil
 }
 
-// find returns the remote with a name or a URL, or else one of which nothing is known.
+// find returns the remote with that name or URL, or else the zero remote.
 func (all remotes) find(name, url string) remote {
 	i := slices.IndexFunc(all, func(r remote) bool { return r.name == name })
 	if i < 0 {
@@ -66,7 +66,7 @@ func (all remotes) find(name, url string) remote {
 	return all[i]
 }
 
-// exclusions returns the revisions that leave out all that the remotes have.
+// exclusions returns the rev-list arguments that exclude every commit that the remotes have.
 func (all remotes) exclusions() (revisions []string) {
 	for _, r := range all {
 		for _, commit := range r.branches {
@@ -76,15 +76,15 @@ func (all remotes) exclusions() (revisions []string) {
 	return revisions
 }
 
-// defaultBranches counts the usual names too, since what is known of the head can be stale.
+// defaultBranches returns the branches to protect. It includes the usual names, since the recorded head can be stale.
 func (r remote) defaultBranches() []string {
 	names := []string{"main", "master", cmp.Or(r.head, "trunk")}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// rewrite returns the effect of dropping published commits. A policy's default has no say in it,
-// which is for commands and paths.
+// rewrite returns the effect of dropping published commits. It is Guessed, so that a policy's default, which is
+// meant for commands and paths, does not apply to it.
 func rewrite(repo *history.Repo, source, ref, commit, loss string) shellparse.Effect {
 	return shellparse.Effect{
 		Kind: shellparse.Discard, Does: []shellparse.Consequence{shellparse.RewriteDefaultBranch},

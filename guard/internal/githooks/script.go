@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	beginMark = "# guard: begin (version 1). `guard uninstall git` removes these lines.\n"
-	endMark   = "# guard: end\n"
-	// ownHead starts a script that guard made, as opposed to one that it added to.
-	ownHead = "#!/bin/sh\n# Made by guard.\n"
+	blockBegin = "# guard: begin (version 1). `guard uninstall git` removes these lines.\n"
+	blockEnd   = "# guard: end\n"
+	// ownHeader starts a script that guard made, as opposed to one that it added to.
+	ownHeader = "#!/bin/sh\n# Made by guard.\n"
 )
 
 var (
@@ -25,12 +25,12 @@ var (
 	shellPattern = pattern(`^#! ?(\S*/env +(-S +)?|\S*/)(ba|da|a|k|z)?sh( .*)?\n`)
 )
 
-// pattern compiles on first use, since every start of guard would pay for it otherwise.
+// pattern compiles a regexp on first use, to keep it out of guard's start-up time.
 func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// block returns the lines that call guard, and leave the hook's input for the rest of the script.
+// block returns the lines that call guard. They preserve the hook's standard input for the rest of the script.
 func block(program, hook string) string {
 	call := shellparse.Quote([]string{program, "git-hook", hook}) + ` "$@" || exit` + "\n"
 	if hook == PrePush {
@@ -38,21 +38,21 @@ func block(program, hook string) string {
 			`printf '%s\n' "$guard_refs" | ` + call +
 			`[ -z "$guard_refs" ] || exec <<GUARD_REFS` + "\n$guard_refs\nGUARD_REFS\n"
 	}
-	return beginMark + call + endMark
+	return blockBegin + call + blockEnd
 }
 
-// chain returns the lines that run a hook which was moved to the folder aside.
-func chain(aside, name string) string {
-	file := shellparse.Quote([]string{filepath.Join(filepath.Base(aside), name)})
+// chain returns the lines that run a hook which was moved to the backup folder.
+func chain(backup, name string) string {
+	file := shellparse.Quote([]string{filepath.Join(filepath.Base(backup), name)})
 	return `kept=$(dirname "$0")/../` + file + "\n" + `[ ! -x "$kept" ] || exec "$kept" "$@"` + "\n"
 }
 
-// isShell reports that a shell runs the script, as git has one do where no interpreter is named.
+// isShell reports whether script is a shell script. git uses the shell for a text file without a #! line.
 func isShell(script string) bool {
 	return shellPattern().MatchString(script) || !strings.HasPrefix(script, "#!") && !strings.Contains(script, "\x00")
 }
 
-// withBlock puts the block first, since a script can end anywhere.
+// withBlock replaces guard's block, or inserts it at the start, since a script may exit at any point.
 func withBlock(script, block string) string {
 	if at := blockPattern().FindStringIndex(script); at != nil {
 		return script[:at[0]] + block + script[at[1]:]

@@ -1,4 +1,5 @@
-// Package history reads from git what commits change, as effects for the path rules.
+// Package history turns git changes into effects that the path rules can judge. It parses git's raw diff format
+// for the index, a range or a list of commits. The git hooks and `guard scan` both use it.
 package history
 
 import (
@@ -14,19 +15,22 @@ import (
 
 // A Repo is the repository that git's variables name, or else the one around a folder.
 type Repo struct {
-	// Top is the folder that its paths start from.
+	// Top is the folder that the repository's paths are relative to.
 	Top string
 	ws  *workspace.Workspace
 	env []string
 }
 
-// Open keeps git's variables: in a hook they name the repository, and the index being committed.
+// Open returns the repository for dir. Unlike package workspace, it passes the GIT_ variables on, because in a
+// hook they name the repository and the index being committed.
 func Open(dir string, ws *workspace.Workspace) *Repo {
 	r := &Repo{Top: ws.Root, ws: ws}
 	if ws.Getenv("GIT_DIR") != "" {
 		r.Top = workspace.Resolve(dir)
 	}
-	r.env = slices.DeleteFunc(slices.Clone(ws.Environ()), func(pair string) bool { return !strings.HasPrefix(pair, "GIT_") })
+	r.env = slices.DeleteFunc(slices.Clone(ws.Environ()), func(pair string) bool {
+		return !strings.HasPrefix(pair, "GIT_")
+	})
 	// A push sends the real objects, whatever `git replace` shows in their place.
 	r.env = append(r.env, "GIT_NO_REPLACE_OBJECTS=1")
 	return r
@@ -52,9 +56,11 @@ func (r *Repo) Commit(revision string) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-// Commits lists the commits that revisions such as "a" and "^b" select, skipping any that is not here.
+// Commits lists the commits that revisions such as "a" and "^b" select. It ignores missing objects.
 func (r *Repo) Commits(revisions ...string) ([]string, error) {
-	out, err := r.Run(workspace.GitCall{Args: []string{"rev-list", "--ignore-missing", "--stdin"}, Stdin: lines(revisions)})
+	out, err := r.Run(workspace.GitCall{
+		Args: []string{"rev-list", "--ignore-missing", "--stdin"}, Stdin: lines(revisions),
+	})
 	return strings.Fields(out), err
 }
 
@@ -70,17 +76,19 @@ type Change struct {
 	Path string
 	// Content is the id of the file's new content. It is empty for a deletion, a link or a submodule.
 	Content string
-	// Commit makes the change, where one commit does.
+	// Commit is the commit that makes the change, if it comes from a single one.
 	Commit string
 }
 
 func rawDiff(command string, args ...string) []string {
-	return append([]string{command, "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--no-color", "--ignore-submodules=none"}, args...)
+	flags := strings.Fields("--raw -z --no-abbrev --no-renames --no-relative --no-color --ignore-submodules=none")
+	return slices.Concat([]string{command}, flags, args)
 }
 
-// Staged returns how the index differs from a commit, or with none given from HEAD, born or not.
+// Staged returns how the index differs from a commit. The default is HEAD, which may be unborn.
 func (r *Repo) Staged(commit ...string) ([]Change, error) {
-	return r.changes(workspace.GitCall{Args: rawDiff("diff", slices.Concat([]string{"--cached"}, commit, []string{"--"})...)})
+	args := rawDiff("diff", slices.Concat([]string{"--cached"}, commit, []string{"--"})...)
+	return r.changes(workspace.GitCall{Args: args})
 }
 
 // Between returns how one commit differs from another.
@@ -88,12 +96,14 @@ func (r *Repo) Between(from, to string) ([]Change, error) {
 	return r.changes(workspace.GitCall{Args: rawDiff("diff-tree", "-r", from, to, "--")})
 }
 
-// Made returns the changes of each commit. Those of a merge are where it differs from all its parents.
+// Made returns the changes that each commit makes. For a merge, those are the paths that differ from all parents.
 func (r *Repo) Made(commits []string) ([]Change, error) {
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	return r.changes(workspace.GitCall{Args: rawDiff("diff-tree", "-r", "-c", "--root", "--stdin"), Stdin: lines(commits)})
+	return r.changes(workspace.GitCall{
+		Args: rawDiff("diff-tree", "-r", "-c", "--root", "--stdin"), Stdin: lines(commits),
+	})
 }
 
 // changes reads records of the form ":MODE MODE ID ID STATUS", each followed by its path. A merge
@@ -130,19 +140,20 @@ func (r *Repo) changes(call workspace.GitCall) ([]Change, error) {
 	return changes, nil
 }
 
-// IsZero reports that an id or a mode is git's way to say "none".
+// IsZero reports whether an id or a mode is all zeros, which git uses for "none".
 func IsZero(id string) bool { return strings.Trim(id, "0") == "" }
 
 // Effect returns the change as an effect under the folder top. Its Detail ties an approval to the content.
 func (c Change) Effect(top, source string) shellparse.Effect {
 	path := filepath.Join(top, c.Path)
 	return shellparse.Effect{
-		Kind: c.Kind, Source: source, Dir: top, Path: path, Resolved: path, Keeps: c.Kind == shellparse.Write, Detail: c.Content,
+		Kind: c.Kind, Source: source, Dir: top, Path: path, Resolved: path, Keeps: c.Kind == shellparse.Write,
+		Detail: c.Content,
 	}
 }
 
-// Disclosure returns the read that it is to hand the new content to all who get the commit.
-// It meets the rules that restrict reading, and no policy's default.
+// Disclosure returns a read effect, because committing a file shares its content with everyone who gets the
+// commit. The effect is Guessed, so rules that restrict reading apply to it and a policy's default does not.
 func (c Change) Disclosure(top, source string) (read shellparse.Effect, ok bool) {
 	read = c.Effect(top, source)
 	read.Kind, read.Keeps, read.Sends, read.Guessed = shellparse.Read, false, true, true

@@ -18,13 +18,14 @@ var (
 	fishScript string
 )
 
-// Script returns a shell's completion script. It names no command: it asks guard, which answers with [Complete].
+// Script returns a shell's completion script. The script lists no commands itself: it calls guard, which
+// answers with [Complete].
 func Script(shell string) string {
 	return map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
 }
 
-// Complete returns what may stand in place of the last of the words that follow the program's name:
-// a line for each candidate, with its description after a tab. With none, the shell offers files.
+// Complete returns the completions of the last of words, which are the arguments typed so far. Each line is a
+// candidate, a tab and its description. If there are none, the shell offers file names.
 func Complete(command *cli.Command, words []string) string {
 	if len(words) == 0 {
 		return ""
@@ -34,11 +35,13 @@ func Complete(command *cli.Command, words []string) string {
 		sub := slices.IndexFunc(command.Subcommands, func(sub *cli.Command) bool { return sub.HasName(word) })
 		switch {
 		case wantsValue:
-			wantsValue = word == "=" // Bash makes three words of --flag=value
+			wantsValue = word == "=" // Bash splits --flag=value into three words
 		case word == "--", word == "-c":
 			return ""
 		case strings.HasPrefix(word, "-"):
-			wantsValue = slices.ContainsFunc(options(command), func(o option) bool { return o.value != "" && slices.Contains(o.spellings, word) })
+			wantsValue = slices.ContainsFunc(options(command), func(o option) bool {
+				return o.value != "" && slices.Contains(o.names, word)
+			})
 		case sub >= 0 && !hasOperand:
 			command = command.Subcommands[sub]
 		default:
@@ -55,8 +58,8 @@ func Complete(command *cli.Command, words []string) string {
 	case wantsValue:
 	case strings.HasPrefix(partial, "-"):
 		for _, o := range options(command) {
-			for _, spelling := range o.spellings {
-				offer(spelling, o.usage)
+			for _, name := range o.names {
+				offer(name, o.usage)
 			}
 		}
 		offer("--help", "show help")

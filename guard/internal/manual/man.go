@@ -9,10 +9,10 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// prose is the page around what the commands' definitions give.
+// pageTemplate is the fixed text of the man page.
 //
 //go:embed guard.1.in
-var prose string
+var pageTemplate string
 
 // Page returns the man page, in roff.
 func Page(root *cli.Command, version string) string {
@@ -22,7 +22,7 @@ func Page(root *cli.Command, version string) string {
 	return strings.NewReplacer(
 		"@VERSION@", escape(version), "@USAGE@", escape(root.Usage), "@SYNOPSIS@", escape(root.UsageText),
 		"@OPTIONS@\n", flags.String(), "@COMMANDS@\n", commands.String(),
-	).Replace(prose)
+	).Replace(pageTemplate)
 }
 
 func writeCommands(page *strings.Builder, path string, parent *cli.Command) {
@@ -48,7 +48,7 @@ func writeCommands(page *strings.Builder, path string, parent *cli.Command) {
 
 func writeOptions(page *strings.Builder, command *cli.Command) {
 	for _, o := range options(command) {
-		fmt.Fprintf(page, ".TP\n\\fB%s\\fR", escape(strings.Join(o.spellings, ", ")))
+		fmt.Fprintf(page, ".TP\n\\fB%s\\fR", escape(strings.Join(o.names, ", ")))
 		if o.value != "" {
 			fmt.Fprintf(page, " \\fI%s\\fR", escape(o.value))
 		}
@@ -61,7 +61,7 @@ func sentence(usage string) string {
 	return strings.ToUpper(usage[:first]) + usage[first:] + "."
 }
 
-// escape keeps text from being read as a request, and flags fit to be pasted.
+// escape quotes text for roff, so that it is not read as a request and its dashes can be copied into a shell.
 func escape(text string) string {
 	var out strings.Builder
 	lineStart := true

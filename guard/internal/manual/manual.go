@@ -1,4 +1,5 @@
-// Package manual derives shell completion and the man page from the definitions of the commands.
+// Package manual generates shell completions and the man page by walking the command definitions, so that
+// neither can fall behind the real flags.
 package manual
 
 import (
@@ -7,10 +8,10 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// An option is a flag as people see it.
+// An option is a flag in the form that documentation shows.
 type option struct {
-	// spellings have their dashes.
-	spellings []string
+	// names include their dashes.
+	names []string
 	// value names what the flag takes. It is empty for a switch.
 	value string
 	usage string
@@ -21,7 +22,7 @@ func options(command *cli.Command) []option {
 	for _, flag := range command.VisibleFlags() {
 		var o option
 		for _, name := range flag.Names() {
-			o.spellings = append(o.spellings, "--"[:min(len(name), 2)]+name)
+			o.names = append(o.names, "--"[:min(len(name), 2)]+name)
 		}
 		if documented, ok := flag.(cli.DocGenerationFlag); ok {
 			o.usage = strings.ReplaceAll(documented.GetUsage(), "`", "")

@@ -1,4 +1,6 @@
-// Package phrase says in a few words what an effect does. Its results are not yet safe to display.
+// Package phrase describes effects in a few words, for guard's messages. A description is a verb, an object and
+// a qualifier, as in "deletes 3 files in ../data, outside this project". Results contain untrusted text, so
+// pass them through package display before printing.
 package phrase
 
 import (
@@ -16,10 +18,10 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// countLimit bounds the walk that counts files, so that a question about / comes at once.
+// countLimit bounds the walk that counts files, so that a question about / is not delayed.
 const countLimit = 2000
 
-// Path spells a path as a person in the project would.
+// Path abbreviates a path: relative to the project if it is inside, or else with ~ for the home folder.
 func Path(ws *workspace.Workspace, path string) string {
 	style := fspath.Host()
 	switch rel, _ := style.Rel(path, ws.Root); {
@@ -35,15 +37,17 @@ func Path(ws *workspace.Workspace, path string) string {
 
 // Effect says what one effect does.
 func Effect(ws *workspace.Workspace, e shellparse.Effect) string {
-	return verb(e) + " " + object(ws, e) + setting(ws, e)
+	return verb(e) + " " + object(ws, e) + qualifier(ws, e)
 }
 
-// Stake says what several effects of one command do, and how many files that destroys.
-func Stake(ws *workspace.Workspace, effects []shellparse.Effect) string {
+// Effects summarises several effects of one command, with the number of files that they destroy.
+func Effects(ws *workspace.Workspace, effects []shellparse.Effect) string {
 	var clauses []string
 	for len(effects) > 0 {
 		first := effects[0]
-		alike := func(e shellparse.Effect) bool { return verb(e) == verb(first) && setting(ws, e) == setting(ws, first) }
+		alike := func(e shellparse.Effect) bool {
+			return verb(e) == verb(first) && qualifier(ws, e) == qualifier(ws, first)
+		}
 		var names []string
 		files, folders := 0, false
 		for _, e := range effects {
@@ -61,7 +65,7 @@ func Stake(ws *workspace.Workspace, effects []shellparse.Effect) string {
 		} else if folders && files > 0 {
 			what = display.Count(files, "file") + " in " + what
 		}
-		clauses = append(clauses, verb(first)+" "+what+setting(ws, first))
+		clauses = append(clauses, verb(first)+" "+what+qualifier(ws, first))
 		effects = slices.DeleteFunc(slices.Clone(effects), alike)
 	}
 	return display.List(clauses, 3)
@@ -113,12 +117,14 @@ func consequences(e shellparse.Effect) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(e.Does), "[]"), "-", " ")
 }
 
-func setting(ws *workspace.Workspace, e shellparse.Effect) string {
+// qualifier says where an effect happens, and which script causes it.
+func qualifier(ws *workspace.Workspace, e shellparse.Effect) string {
 	var text string
 	switch {
 	case e.Remote != "":
 		text = " on " + e.Remote
-	case e.Resolved != "" && e.Kind != shellparse.Read && !strings.Contains(e.Resolved, shellparse.Unknown) && ws.Place(e.Resolved) == rules.Outside:
+	case e.Resolved != "" && e.Kind != shellparse.Read && !strings.Contains(e.Resolved, shellparse.Unknown) &&
+		ws.Place(e.Resolved) == rules.Outside:
 		text = ", outside this project"
 	}
 	if e.Script != "" {

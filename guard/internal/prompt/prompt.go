@@ -1,5 +1,5 @@
-// Package prompt puts questions to the person at the controlling terminal, leaving the standard
-// streams alone.
+// Package prompt asks a person to confirm an action. It opens /dev/tty directly, so the standard streams stay
+// free for the command, and it refuses a terminal that an agent may be typing into.
 package prompt
 
 import (
@@ -23,8 +23,8 @@ type Terminal struct {
 	signal os.Signal
 }
 
-// Open returns the terminal, or says why nobody can be asked. A terminal that an agent
-// started guard on, or that another job is using, does not count.
+// Open returns the terminal, or an error that says why nobody can be asked. It fails in an agent's shell, and
+// when guard is not in the terminal's foreground process group.
 func Open(getenv func(string) string) (*Terminal, error) {
 	if marker := session.Agent(getenv); marker != "" {
 		return nil, fmt.Errorf("this is an agent's shell (%s is set)", marker)
@@ -40,8 +40,8 @@ func Open(getenv func(string) string) (*Terminal, error) {
 	return &Terminal{file: file}, nil
 }
 
-// Ask shows a question, which must be safe to display, and returns the line typed, trimmed and
-// in lower case. It returns "" where the input ends or the person interrupts.
+// Ask shows a question, which must be safe to display, and returns the line typed, trimmed and in lower case.
+// It returns "" if the input ends or the person interrupts.
 func (t *Terminal) Ask(question string) string {
 	signals := make(chan os.Signal, 1)
 	for _, stop := range []os.Signal{syscall.SIGINT, syscall.SIGHUP, syscall.SIGTERM} {
@@ -80,8 +80,8 @@ func (t *Terminal) readLine() string {
 	}
 }
 
-// Close releases the terminal. Where a signal cut a question short, Close ends the process
-// with it, as would have happened without the question: record the refusal first.
+// Close releases the terminal. If a signal interrupted Ask, Close raises it again, which ends the process. So
+// record the refusal before calling Close.
 func (t *Terminal) Close() {
 	if stop, ok := t.signal.(syscall.Signal); ok && syscall.Kill(os.Getpid(), stop) == nil {
 		select {}

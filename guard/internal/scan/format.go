@@ -56,11 +56,11 @@ func (f Finding) level() string {
 }
 
 func (r Report) summary() string {
-	return fmt.Sprintf("%s in %s, by the policy of %.10s\n", display.Count(len(r.Findings), "finding"), display.Count(r.Changed, "changed path"), r.Base)
+	return fmt.Sprintf("%s in %s, by the policy of %.10s\n", display.Count(len(r.Findings), "finding"),
+		display.Count(r.Changed, "changed path"), r.Base)
 }
 
-// writeText starts every line with guard's own words, and spells out "##[": in a CI job's log,
-// either could otherwise pass for a command to the runner.
+// writeText never starts a line with untrusted text, and escapes "##[". A CI runner could read either as a command.
 func writeText(out io.Writer, r Report) error {
 	var text strings.Builder
 	for _, f := range r.Findings {

@@ -20,7 +20,7 @@ import (
 // maxPolicySize only keeps a huge file out of memory: the policy language has its own, lower limit.
 const maxPolicySize = 16 << 20
 
-// A policyFile is a .progent.toml as a commit has it.
+// A policyFile is a .progent.toml as stored in a commit.
 type policyFile struct {
 	text   string
 	policy *rules.Policy
@@ -55,9 +55,11 @@ func readPolicies(repo *history.Repo, commit string) (map[string]policyFile, err
 	return files, nil
 }
 
-// readBlob follows links, as far as they stay in the commit.
+// readBlob returns a blob's content. It follows symlinks that stay within the commit.
 func readBlob(repo *history.Repo, object string) (string, error) {
-	out, err := repo.Run(workspace.GitCall{Args: []string{"cat-file", "--batch-check", "--follow-symlinks"}, Stdin: strings.NewReader(object + "\n")})
+	out, err := repo.Run(workspace.GitCall{
+		Args: []string{"cat-file", "--batch-check", "--follow-symlinks"}, Stdin: strings.NewReader(object + "\n"),
+	})
 	if err != nil {
 		return "", err
 	}
@@ -71,15 +73,15 @@ func readBlob(repo *history.Repo, object string) (string, error) {
 	return repo.Git("cat-file", "blob", fields[0])
 }
 
-// facts are those of the base commit. The work tree is the change's, so nothing in it counts:
-// not its policies, and not its links.
+// facts implements rules.Facts for the base commit. It ignores the work tree, whose policies and symlinks come
+// from the change under review.
 type facts struct {
 	top      string
 	folders  rules.Folders
 	policies map[string]policyFile
 }
 
-// LayersAbove trusts the base's policies, which have passed the review that the change is in.
+// LayersAbove returns the base's policies. They are trusted, because they have already passed review.
 func (f facts) LayersAbove(file string) (layers []rules.Layer, _ error) {
 	style := fspath.Host()
 	for dir := range style.Upward(filepath.Dir(file)) {

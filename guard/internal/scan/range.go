@@ -10,13 +10,13 @@ import (
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
-// A span holds the commits of a change: what it is for, where it left that, and where it ends.
-type span struct{ base, fork, head string }
+// A commitRange is a proposed change: the tip of its target branch, the merge base, and its own tip.
+type commitRange struct{ base, fork, head string }
 
 const fetchHint = "in CI, fetch the whole history (fetch-depth: 0)"
 
-// resolve reads BASE, BASE..HEAD or BASE...HEAD, which all mean what a pull request shows.
-func resolve(repo *history.Repo, text string, getenv func(string) string) (s span, err error) {
+// resolve parses BASE, BASE..HEAD or BASE...HEAD. All three select the commits that a pull request would show.
+func resolve(repo *history.Repo, text string, getenv func(string) string) (s commitRange, err error) {
 	base, head, found := strings.Cut(text, "...")
 	if !found {
 		base, head, _ = strings.Cut(text, "..")
@@ -47,7 +47,10 @@ func defaultBase(repo *history.Repo, getenv func(string) string) (string, error)
 	if target := getenv("GITHUB_BASE_REF"); target != "" {
 		return "refs/remotes/origin/" + target, nil
 	}
-	for _, ref := range []string{"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/main", "refs/heads/master"} {
+	for _, ref := range []string{
+		"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
+		"refs/heads/main", "refs/heads/master",
+	} {
 		if _, err := repo.Commit(ref); err == nil {
 			return ref, nil
 		}

@@ -48,7 +48,7 @@ type (
 )
 
 func writeSARIF(out io.Writer, r Report) error {
-	// In a message, brackets make links and braces placeholders.
+	// In a SARIF message, brackets start links and braces start placeholders.
 	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
@@ -56,8 +56,8 @@ func writeSARIF(out io.Writer, r Report) error {
 	for _, f := range r.Findings {
 		result := sarifResult{RuleID: display.Line(f.Rule), Level: f.level()}
 		result.Message.Text = plain.Replace(f.headline() + ". " + display.Line(f.Reason))
-		place := &result.Locations[0].Physical
-		place.Artifact.URI, place.Region.StartLine = relativeURI(f.Path), 1
+		location := &result.Locations[0].Physical
+		location.Artifact.URI, location.Region.StartLine = relativeURI(f.Path), 1
 		run.Results = append(run.Results, result)
 		if rule := (sarifRule{result.RuleID}); !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)
@@ -66,7 +66,7 @@ func writeSARIF(out io.Writer, r Report) error {
 	return writeJSON(out, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-// relativeURI escapes colons too, or a file's name could pass for a scheme.
+// relativeURI also escapes colons, so that a file name cannot be read as a URI scheme.
 func relativeURI(path string) string {
 	return strings.ReplaceAll((&url.URL{Path: path}).EscapedPath(), ":", "%3A")
 }

@@ -1,4 +1,8 @@
-// Package scan judges a range of commits, such as a pull request, by the policy of its base.
+// Package scan judges a range of commits, such as a pull request, by the policies of its base.
+//
+// Each changed path becomes an effect for the path rules, and each edited policy is compared with its earlier
+// version to see whether it became looser. Everything is read from git's objects and nothing from the work
+// tree, which the change controls. A [Report] can be written as text, JSON, GitHub annotations or SARIF.
 package scan
 
 import (
@@ -15,7 +19,7 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A Report is the answer for a range.
+// A Report is the result of a scan.
 type Report struct {
 	Version int    `json:"version"`
 	Base    string `json:"base"`
@@ -27,7 +31,7 @@ type Report struct {
 	Findings []Finding      `json:"findings"`
 }
 
-// A Finding is something about a path that needs a person, or is denied.
+// A Finding is a change to a path that is denied or needs a person's review.
 type Finding struct {
 	Path string `json:"path"`
 	// Kind is read, create, write or delete, or policy for what an edit does to a policy.
@@ -35,7 +39,7 @@ type Finding struct {
 	Decision rules.Decision `json:"decision"`
 	Rule     string         `json:"rule"`
 	Reason   string         `json:"reason"`
-	// Commit is set for a file that is no longer in the change, but still in this commit of it.
+	// Commit is set for a file that is absent from the final diff, but present in this intermediate commit.
 	Commit string `json:"commit,omitempty"`
 }
 
@@ -46,7 +50,7 @@ const (
 	ruleBroken   = "guard.broken-policy"
 )
 
-// Run scans a range. Of the loader's policies it uses those that are no repository's.
+// Run scans a range. It takes repository policies from the base commit, and all others from the loader.
 func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) {
 	s, err := resolve(repo, text, loader.Workspace.Getenv)
 	if err != nil {
@@ -64,7 +68,10 @@ func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) 
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Version: 1, Base: s.base, Head: s.head, Changed: len(changes), Findings: append(append([]Finding{}, paths...), edits...)}
+	report := Report{
+		Version: 1, Base: s.base, Head: s.head, Changed: len(changes),
+		Findings: append(append([]Finding{}, paths...), edits...),
+	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Decision, a.Decision), cmp.Compare(a.Path, b.Path))
 	})
@@ -74,8 +81,8 @@ func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) 
 	return report, nil
 }
 
-func judgePaths(repo *history.Repo, loader *scope.Loader, s span, changes []history.Change) ([]Finding, error) {
-	passing, err := passingFiles(repo, s, changes)
+func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes []history.Change) ([]Finding, error) {
+	transient, err := transientChanges(repo, s, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +91,7 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s span, changes []hist
 	for _, change := range changes {
 		effects, causes = append(effects, change.Effect(repo.Top, "")), append(causes, change)
 	}
-	for _, change := range slices.Concat(changes, passing) {
+	for _, change := range slices.Concat(changes, transient) {
 		if read, ok := change.Disclosure(repo.Top, ""); ok {
 			effects, causes = append(effects, read), append(causes, change)
 		}
@@ -108,37 +115,39 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s span, changes []hist
 	for i, result := range judgement.Results {
 		result, cause := history.Adapt(effects[i], result), causes[i]
 		key := [2]string{cause.Path, result.Rule}
-		// That a policy changes is no finding: how it changes may be one.
+		// An edit to a policy is not a finding in itself. judgePolicyEdits checks what the edit does.
 		isPolicyEdit := result.Layer == rules.BuiltIn && !result.Liftable && path.Base(cause.Path) == rules.FileName
 		if result.Decision < rules.Ask || isPolicyEdit || reported[key] {
 			continue
 		}
 		reported[key] = true
+		sentences := []string{result.Reason, result.Safer, result.Hint}
 		findings = append(findings, Finding{
 			Path: cause.Path, Kind: string(effects[i].Kind), Decision: result.Decision, Rule: result.Rule,
-			Reason: strings.Join(slices.DeleteFunc([]string{result.Reason, result.Safer, result.Hint}, func(s string) bool { return s == "" }), " "),
+			Reason: strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " "),
 			Commit: cause.Commit,
 		})
 	}
 	return findings, nil
 }
 
-// passingFiles returns what the commits write and then take back. A secret among it is out all the same.
-func passingFiles(repo *history.Repo, s span, changes []history.Change) ([]history.Change, error) {
+// transientChanges returns the changes to files that the final diff does not contain. A secret that one commit
+// adds and a later one removes is still published.
+func transientChanges(repo *history.Repo, s commitRange, changes []history.Change) ([]history.Change, error) {
 	commits, err := repo.Commits(s.head, "^"+s.base)
 	if err != nil {
 		return nil, err
 	}
 	made, err := repo.Made(commits)
-	lasting := map[string]bool{}
+	inFinalDiff := map[string]bool{}
 	for _, change := range changes {
-		lasting[change.Path] = change.Content != ""
+		inFinalDiff[change.Path] = change.Content != ""
 	}
-	return slices.DeleteFunc(made, func(change history.Change) bool { return lasting[change.Path] }), err
+	return slices.DeleteFunc(made, func(change history.Change) bool { return inFinalDiff[change.Path] }), err
 }
 
-// judgePolicyEdits looks at every policy, since one can be a link to the file that changes.
-func judgePolicyEdits(repo *history.Repo, s span) ([]Finding, error) {
+// judgePolicyEdits compares every policy, not only the changed paths, since a policy can be a symlink to one.
+func judgePolicyEdits(repo *history.Repo, s commitRange) ([]Finding, error) {
 	before, err := readPolicies(repo, s.fork)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,5 @@
-// Package starter drafts a first policy from what a repository holds.
+// Package starter drafts the first policy for `guard init`. It looks for lockfiles, migrations and CI workflows
+// in a project, and writes a rule for each kind that it finds.
 package starter
 
 import (
@@ -9,7 +10,7 @@ import (
 	"strings"
 )
 
-// A Policy is a draft. It needs no trust, so it works the same in every clone.
+// A Policy is a drafted policy file. It only restricts, so it needs no trust and works the same in every clone.
 type Policy struct {
 	Text string
 	// Covers names what its rules are about.
@@ -20,6 +21,14 @@ const header = `# What coding agents may do here, on top of guard's built-in rul
 # To see what a command would meet: guard explain -c 'COMMAND'
 version = 1
 default = "allow" # where no rule below matches: allow, ask or deny
+`
+
+const managerRule = `
+[[command]]
+id = "use-%s"
+match = %s
+decision = "deny"
+reason = "This repository uses %[1]s."
 `
 
 const examples = `
@@ -34,12 +43,12 @@ const examples = `
 # reason = "Tell the agent what to do instead."
 `
 
-// A manager is a package manager that its lockfile gives away.
+// A manager is a package manager, recognised by its lockfile.
 type manager struct {
 	name      string
 	lockfiles []string
-	// rivals are the commands that would bypass the lockfile.
-	rivals []string
+	// bypasses are other managers' commands, which would ignore the lockfile.
+	bypasses []string
 }
 
 func managers() []manager {
@@ -53,16 +62,16 @@ func managers() []manager {
 	}
 }
 
-// A guarded set of paths gets a rule where one of its globs finds something.
-type guarded struct {
-	id, about      string
-	globs          []string
-	access         []string
-	decision, says string
+// A pathRule is added to the draft if one of its globs matches a file.
+type pathRule struct {
+	id, about        string
+	globs            []string
+	access           []string
+	decision, reason string
 }
 
-func guardedPaths() []guarded {
-	return []guarded{
+func pathRules() []pathRule {
+	return []pathRule{
 		{
 			"migrations", "migrations", []string{"migrations", "*/migrations", "db/migrate", "alembic/versions"},
 			[]string{"write", "delete"}, "ask", "A migration may already have been applied: add a new one instead.",
@@ -79,18 +88,19 @@ func For(project fs.FS) Policy {
 	policy := Policy{Text: header}
 	used := slices.DeleteFunc(managers(), func(m manager) bool { return len(existing(project, m.lockfiles)) == 0 })
 	for _, m := range used {
-		// With lockfiles of two rivals, there is no telling which is meant.
-		if slices.ContainsFunc(used, func(other manager) bool { return other.competesWith(m) || m.competesWith(other) }) {
+		// If competing managers both have lockfiles, it is unclear which one the project uses.
+		competes := func(other manager) bool { return other.competesWith(m) || m.competesWith(other) }
+		if slices.ContainsFunc(used, competes) {
 			continue
 		}
 		policy.Covers = append(policy.Covers, m.name)
-		policy.Text += fmt.Sprintf("\n[[command]]\nid = \"use-%s\"\nmatch = %s\ndecision = \"deny\"\nreason = \"This repository uses %[1]s.\"\n", m.name, list(m.rivals))
+		policy.Text += fmt.Sprintf(managerRule, m.name, list(m.bypasses))
 	}
-	for _, paths := range guardedPaths() {
+	for _, paths := range pathRules() {
 		if found := existing(project, paths.globs); len(found) > 0 {
 			policy.Covers = append(policy.Covers, paths.about)
 			policy.Text += fmt.Sprintf("\n[[path]]\nid = %q\nmatch = %s\naccess = %s\ndecision = %q\nreason = %q\n",
-				paths.id, list(found), list(paths.access), paths.decision, paths.says)
+				paths.id, list(found), list(paths.access), paths.decision, paths.reason)
 		}
 	}
 	policy.Text += examples
@@ -98,10 +108,13 @@ func For(project fs.FS) Policy {
 }
 
 func (m manager) competesWith(other manager) bool {
-	return slices.ContainsFunc(m.rivals, func(command string) bool { return strings.HasPrefix(command, other.name+" ") })
+	return slices.ContainsFunc(m.bypasses, func(command string) bool {
+		return strings.HasPrefix(command, other.name+" ")
+	})
 }
 
-// existing returns the globs that find something, so that no file's own name ends up in a policy.
+// existing returns the globs that match something. It does not return the matches, so that no untrusted file
+// name ends up in a policy.
 func existing(project fs.FS, globs []string) []string {
 	return slices.DeleteFunc(slices.Clone(globs), func(glob string) bool {
 		found, _ := fs.Glob(project, glob)

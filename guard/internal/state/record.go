@@ -24,8 +24,11 @@ type envelope struct {
 	Data    json.RawMessage `json:"data"`
 }
 
-// Read returns what the file holds, or the zero T where there is no file. It takes no lock and
-// changes nothing. A damaged file, or one of another version, is an error.
+// Read returns the stored value, or the zero T if there is no file. It takes no lock and changes nothing. A
+// damaged file, or one of another version, is an error.
+//
+// Every format is still at version 1. When one changes, Read is the place to convert the older envelope's Data,
+// since all access goes through it.
 func (r Record[T]) Read() (T, error) {
 	var value, zero T
 	text, err := ReadFile(r.Path)
@@ -38,7 +41,8 @@ func (r Record[T]) Read() (T, error) {
 	var stored envelope
 	if err = json.Unmarshal(text, &stored); err == nil {
 		if stored.Version != r.Version {
-			return zero, fmt.Errorf("%s has format version %d, and this guard reads version %d: upgrade guard, or remove the file", r.Path, stored.Version, r.Version)
+			return zero, fmt.Errorf("%s has format version %d, and this guard reads version %d: "+
+				"upgrade guard, or remove the file", r.Path, stored.Version, r.Version)
 		}
 		err = json.Unmarshal(stored.Data, &value)
 	}
@@ -48,8 +52,8 @@ func (r Record[T]) Read() (T, error) {
 	return value, nil
 }
 
-// Update reads the value, lets change alter it and writes it back, all under a lock that covers
-// the file's folder. Nothing is written where change fails or alters nothing.
+// Update reads the value, calls change and writes the result, all under a lock on the file's folder. Nothing is
+// written if change fails or leaves the value as it was.
 func (r Record[T]) Update(change func(*T) error) error {
 	unlock, err := r.lock()
 	if err != nil {
@@ -74,7 +78,7 @@ func (r Record[T]) Update(change func(*T) error) error {
 	return replace(r.Path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", r.Version, after), 0o600, !r.NoSync)
 }
 
-// Remove deletes the file, if there is one, whatever it holds.
+// Remove deletes the file, even if it is damaged. A missing file is not an error.
 func (r Record[T]) Remove() error {
 	unlock, err := r.lock()
 	if err != nil {

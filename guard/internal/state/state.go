@@ -1,5 +1,6 @@
-// Package state keeps guard's own files: private, written atomically, and safe when several
-// guards run at once.
+// Package state reads and writes the files in guard's state folder. Many guard processes may run at once, so
+// files are replaced by an atomic rename and updated under flock. Only their owner can read them. [Record] adds
+// a versioned JSON format on top.
 package state
 
 import (
@@ -16,9 +17,10 @@ import (
 )
 
 const (
-	// lockWait is how long a lock is waited for. Some agents run an action whose hook takes too long.
+	// lockWait is how long to wait for a lock. It is short because some agents run an action if its hook times out.
 	lockWait = 5 * time.Second
-	// queueWait takes its place while others get their turns, as many guards do on a slow disk.
+	// queueWait is the longer limit that applies while the lock's folder keeps changing. That shows that other
+	// processes are making progress, as when many of them queue on a slow disk.
 	queueWait = 15 * time.Second
 )
 
@@ -33,7 +35,7 @@ func Dir(getenv func(string) string) (string, error) {
 	return "", errors.New("no state folder: set HOME or XDG_STATE_HOME to an absolute path")
 }
 
-// Key returns a file name that stands for the parts, whatever they hold.
+// Key hashes arbitrary strings into a file name.
 func Key(parts ...string) string {
 	sum := sha256.New()
 	for _, part := range parts {
@@ -42,12 +44,12 @@ func Key(parts ...string) string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-// MkdirAll makes a folder and its parents, for their owner alone.
+// MkdirAll creates a folder and its parents, accessible only to their owner.
 func MkdirAll(dir string) error {
 	return os.MkdirAll(dir, 0o700)
 }
 
-// Open opens a regular file for reading. Anything else is an error: a FIFO would block, and a device never end.
+// Open opens a regular file for reading. Anything else is an error, since reading a FIFO or a device may never end.
 func Open(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -72,7 +74,7 @@ func Size(file *os.File) (int64, error) {
 	return info.Size(), nil
 }
 
-// ReadFile returns what a regular file holds.
+// ReadFile returns the content of a regular file.
 func ReadFile(path string) ([]byte, error) {
 	file, err := Open(path)
 	if err != nil {
@@ -82,7 +84,7 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// OpenFile opens a file for its owner alone, making it and its folder where they are missing.
+// OpenFile opens a file that only its owner can access, creating it and its folder if necessary.
 func OpenFile(path string, flag int) (*os.File, error) {
 	file, err := os.OpenFile(path, flag|os.O_CREATE, 0o600)
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -94,8 +96,7 @@ func OpenFile(path string, flag int) (*os.File, error) {
 	return os.OpenFile(path, flag|os.O_CREATE, 0o600)
 }
 
-// WriteFile replaces path with data, whole or not at all, and returns once that is on disk.
-// The file's folder must exist.
+// WriteFile atomically replaces path with data, and syncs it to disk. The file's folder must exist.
 func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	return replace(path, data, perm, true)
 }
@@ -121,7 +122,7 @@ func replace(path string, data []byte, perm fs.FileMode, sync bool) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-// SyncDir returns once a folder's entries are on disk.
+// SyncDir syncs a folder's entries to disk.
 func SyncDir(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
@@ -130,8 +131,8 @@ func SyncDir(dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// Lock takes the exclusive lock that the file at path stands for, waiting a few seconds at most.
-// The lock ends with unlock, or with the process.
+// Lock takes an exclusive lock on the file at path, waiting a few seconds at most. The lock is released by
+// unlock, or when the process ends.
 func Lock(path string) (unlock func(), err error) {
 	file, err := OpenFile(path, os.O_RDWR)
 	if err != nil {
@@ -154,14 +155,15 @@ func LockFile(file *os.File) error {
 			return nil
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-		case time.Since(start) > queueWait, time.Since(start) > lockWait && !changedLately(filepath.Dir(file.Name())):
-			return fmt.Errorf("lock %s: another process has held it for %v", file.Name(), time.Since(start).Round(time.Second))
+		case time.Since(start) > queueWait, time.Since(start) > lockWait && !changedRecently(filepath.Dir(file.Name())):
+			return fmt.Errorf("lock %s: another process has held it for %v", file.Name(),
+				time.Since(start).Round(time.Second))
 		}
 		time.Sleep(pause)
 	}
 }
 
-func changedLately(dir string) bool {
+func changedRecently(dir string) bool {
 	info, err := os.Stat(dir)
 	return err == nil && time.Since(info.ModTime()) < lockWait
 }

@@ -1,4 +1,5 @@
-// Package trust records which repositories' policies a person has agreed to.
+// Package trust records which repository policies a person has trusted. For each policy file it stores digests
+// of the parts that can loosen other rules, so an edit to those parts needs trust again.
 package trust
 
 import (
@@ -10,15 +11,15 @@ import (
 	"github.com/progent-guard/guard/rules"
 )
 
-type agreed struct {
+type trustedVersions struct {
 	File string `json:"file"`
-	// Digests are several because branches differ, and each may have been trusted.
+	// Digests has one entry for each trusted version, since branches may differ.
 	Digests []string `json:"digests"`
 }
 
-// A Record is the trust in one policy file, in whichever work tree of its repository.
+// A Record holds the trust in one policy file. All work trees of a repository share it.
 type Record struct {
-	record state.Record[agreed]
+	record state.Record[trustedVersions]
 	file   string
 }
 
@@ -29,10 +30,10 @@ func Of(stateDir string, ws *workspace.Workspace, file string) Record {
 	if repo := ws.RepoOf(dir); repo != nil {
 		key = state.Key(repo.CommonDir, dir[len(repo.Top):])
 	}
-	return Record{state.Record[agreed]{Path: filepath.Join(stateDir, "trust", key+".json"), Version: 1}, file}
+	return Record{state.Record[trustedVersions]{Path: filepath.Join(stateDir, "trust", key+".json"), Version: 1}, file}
 }
 
-// Covers reports whether all that a policy needs trust for is on record.
+// Covers reports whether this version of the policy is trusted, or needs no trust.
 func (r Record) Covers(policy *rules.Policy) (bool, error) {
 	digest := policy.TrustDigest()
 	if digest == "" {
@@ -44,7 +45,7 @@ func (r Record) Covers(policy *rules.Policy) (bool, error) {
 
 // Grant trusts the policy as it is now.
 func (r Record) Grant(policy *rules.Policy) error {
-	return r.record.Update(func(known *agreed) error {
+	return r.record.Update(func(known *trustedVersions) error {
 		known.File = r.file
 		if digest := policy.TrustDigest(); !slices.Contains(known.Digests, digest) {
 			known.Digests = append(known.Digests, digest)

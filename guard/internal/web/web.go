@@ -1,4 +1,5 @@
-// Package web is the HTTP client for the addresses that a user has named: an MCP server or a model.
+// Package web is the HTTP client for addresses that the user has configured: an MCP server or a model. Requests
+// may carry credentials, so it refuses redirects to other origins and keeps URLs out of errors.
 package web
 
 import (
@@ -9,7 +10,7 @@ import (
 	"net/url"
 )
 
-// Parse checks an address. Its error leaves the address out, which may hold a key.
+// Parse validates an address. The error does not include it, because it may contain a key.
 func Parse(address string) (*url.URL, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
@@ -18,18 +19,21 @@ func Parse(address string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// Client returns a client that sends nothing to any site but the one that it is asked to.
+// Client returns a client that follows a redirect only if it keeps the scheme, host and method.
 func Client() *http.Client {
 	return &http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		first := earlier[0]
-		if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(earlier) > 5 {
-			return fmt.Errorf("it redirects to %s://%s%s; name that address if you trust it", next.URL.Scheme, next.URL.Host, next.URL.Path)
+		to := next.URL
+		sameOrigin := to.Scheme == first.URL.Scheme && to.Host == first.URL.Host
+		if !sameOrigin || next.Method != first.Method || len(earlier) > 5 {
+			return fmt.Errorf("it redirects to %s://%s%s; name that address if you trust it",
+				to.Scheme, to.Host, to.Path)
 		}
 		return nil
 	}}
 }
 
-// ReadAtMost reads a body, and fails where it has more than limit bytes.
+// ReadAtMost reads a body, and fails if it has more than limit bytes.
 func ReadAtMost(body io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(body, limit+1))
 	if int64(len(data)) > limit {

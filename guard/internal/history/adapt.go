@@ -7,7 +7,7 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// Adapt fits a rule's answer to a change that is made already, and that git only records.
+// Adapt adjusts a rule's result for a change that has already been made, and that git is only recording.
 func Adapt(e shellparse.Effect, result rules.Result) rules.Result {
 	builtIn := result.Layer == rules.BuiltIn
 	ownPolicy := result.Layer == rules.Repository && filepath.Base(e.Path) == rules.FileName
@@ -15,7 +15,7 @@ func Adapt(e shellparse.Effect, result rules.Result) rules.Result {
 	case result.Decision == rules.Checkpoint:
 		result = rules.Result{}
 	case result.Decision >= rules.Deny && (ownPolicy || builtIn && !result.Liftable):
-		// People do change policies and agents' settings, and must be able to commit that.
+		// People must be able to commit changes to policies and to agents' settings.
 		result.Decision = rules.Ask
 		if builtIn {
 			result.Safer = "A person has to agree to that."
