@@ -42,7 +42,7 @@ func Benchmark300Rules(b *testing.B) {
 	}
 }
 
-func BenchmarkSweep5000Files(b *testing.B) {
+func BenchmarkSubtree5000Files(b *testing.B) {
 	w := newWorld(b)
 	for i := range 5000 {
 		w.put(fmt.Sprintf("pkg%d/file%d.go", i/10, i), "")

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/progent-guard/guard/rules/internal/judge"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -156,13 +157,7 @@ func TestBuiltinsAreExplained(t *testing.T) {
 	}
 }
 
-func TestPlainCommandMeetsNoPack(t *testing.T) {
-	if met := builtinsFor(newWorld(t).effect("run git status")); met != nil {
-		t.Errorf("git status meets %d built-in rules", len(met))
-	}
-}
-
-func TestSweepListsLittle(t *testing.T) {
+func TestSubtreeWalkListsOnlyWhatItMust(t *testing.T) {
 	w := newWorld(t, "node_modules/a/b.js", "tmp:a/b", "tmp:a/keep/c")
 	stack := Stack{w.layer(User, fmt.Sprintf("[[path]]\nmatch = %q\ndecision = 'deny'", w.abs("tmp:a/keep")))}
 	w.check(stack, "delete node_modules tree => allow")
@@ -173,15 +168,15 @@ func TestSweepListsLittle(t *testing.T) {
 	}
 }
 
-// crowded is a world in which every folder has more files than a sweep looks at.
+// crowded is a world in which every folder has more files than the judge examines.
 type crowded struct{ *world }
 
 func (crowded) ReadDir(string) ([]fs.DirEntry, error) {
 	one, err := fstest.MapFS{"file": {}}.ReadDir(".")
-	return slices.Repeat(one, maxSweep+1), err
+	return slices.Repeat(one, judge.MaxEntries+1), err
 }
 
-func TestSweepIsBounded(t *testing.T) {
+func TestSubtreeWalkIsBounded(t *testing.T) {
 	w := newWorld(t)
 	for action, want := range map[string]Decision{"read src tree": Ask, "delete src tree": Ask, "delete build tree": Allow} {
 		got, err := Stack(nil).Judge(crowded{w}, []shellparse.Effect{w.effect(action)})
@@ -211,7 +206,7 @@ func TestVerdictsDoNotDependOnTheFoldersAboveTheProject(t *testing.T) {
 				delete web tree => allow`)
 			var hidden []string
 			for _, b := range Stack(nil).Bounds(w, []string{w.project}, nil).Paths {
-				if b.Secret && within(w.home, b.Path) {
+				if b.Secret && within(b.Path, w.home) {
 					hidden = append(hidden, b.Path)
 				}
 			}

@@ -1,47 +1,33 @@
 package rules
 
 import (
-	"path/filepath"
-	"slices"
 	"sync"
+
+	"github.com/progent-guard/guard/rules/internal/policy"
 )
 
 const maxCached = 64
 
-// A source is all that the policy in a file depends on.
-type source struct {
-	name, abs string
-	// dir is the file's folder, with its symlinks resolved.
-	dir  string
-	text string
-}
-
+// cache is for long-running callers, which read each policy again for every action. Without it, decoding the
+// policy and compiling its `when` schemas slows a call through the MCP proxy by about a third (mcp.BenchmarkCall).
 var cache struct {
 	sync.Mutex
-	policies map[source]func() (*Policy, error)
+	policies map[policy.Source]*Policy
 }
 
-// policy decodes the source, unless this process has done so or is doing it.
-func (s source) policy() (*Policy, error) {
+func decodeCached(source policy.Source) (*Policy, error) {
 	cache.Lock()
-	decode := cache.policies[s]
-	if decode == nil {
-		if cache.policies == nil || len(cache.policies) == maxCached {
-			cache.policies = map[source]func() (*Policy, error){}
-		}
-		decode = sync.OnceValues(s.decode)
-		cache.policies[s] = decode
+	defer cache.Unlock()
+	if p := cache.policies[source]; p != nil {
+		return p, nil
 	}
-	cache.Unlock()
-	return decode()
-}
-
-func (s source) decode() (*Policy, error) {
-	policy, err := Parse(s.name, s.dir, []byte(s.text))
+	decoded, err := source.Decode()
 	if err != nil {
 		return nil, err
 	}
-	policy.file = filepath.Join(s.dir, filepath.Base(s.abs))
-	policy.dirs = slices.Compact([]string{s.dir, filepath.Dir(s.abs)})
-	return policy, nil
+	if cache.policies == nil || len(cache.policies) == maxCached {
+		cache.policies = map[policy.Source]*Policy{}
+	}
+	cache.policies[source] = &Policy{decoded}
+	return cache.policies[source], nil
 }

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/progent-guard/guard/rules/internal/prove"
 )
 
 var pairs = flag.Int("pairs", 900, "how many pairs of policies the property test compares")
 
-// dice draws from small stocks of names and limits, so that rules and actions often meet.
+// dice draws from small sets of names and limits, so that rules often match actions.
 type dice struct{ *rand.Rand }
 
 func (d dice) of(choices ...string) string { return choices[d.IntN(len(choices))] }
@@ -105,7 +107,7 @@ func (d dice) settings() string {
 
 // pair returns a policy and an edit of it.
 func (d dice) pair(kind string) (old, next string) {
-	spell := func(settings string, rules [][]string) string {
+	write := func(settings string, rules [][]string) string {
 		for _, parts := range rules {
 			settings += ";" + strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), " | ")
 		}
@@ -115,7 +117,7 @@ func (d dice) pair(kind string) (old, next string) {
 	for range 1 + d.IntN(3) {
 		rules = append(rules, d.rule(kind))
 	}
-	old = spell(settings, rules)
+	old = write(settings, rules)
 	for range 1 + d.IntN(2) {
 		switch i, n := d.IntN(len(rules)), d.IntN(12); {
 		case n < 8:
@@ -129,7 +131,7 @@ func (d dice) pair(kind string) (old, next string) {
 			rules = append(rules, d.rule(kind))
 		}
 	}
-	return old, spell(settings, rules)
+	return old, write(settings, rules)
 }
 
 func (d dice) action(kind string) string {
@@ -164,7 +166,7 @@ func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 		if oldErr != nil || nextErr != nil || oldText == nextText {
 			continue // two rules drew one id
 		}
-		if compare(old, next).found != nil {
+		if prove.Compare(old.decoded, next.decoded).Widenings != nil {
 			continue
 		}
 		proved++

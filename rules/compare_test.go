@@ -127,10 +127,10 @@ func TestCompare(t *testing.T) {
 
 func TestCompareDistrustsKeysThatItDoesNotKnow(t *testing.T) {
 	old, setting, key := parseShorthand(t, "old", "tool allow a"), parseShorthand(t, "new", "tool allow a"), parseShorthand(t, "new", "tool allow a")
-	setting.written["later"], key.rules[0].written["later"] = true, true
+	setting.decoded.Written["later"], key.decoded.Rules[0].Written["later"] = true, true
 	for _, next := range []*Policy{setting, key} {
 		if Compare(old, next) == nil || Compare(next, old) == nil {
-			t.Errorf("a change to %v was proved", next.written)
+			t.Errorf("a change to %v was proved", next.decoded.Written)
 		}
 	}
 }

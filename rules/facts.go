@@ -3,19 +3,20 @@ package rules
 import (
 	"io/fs"
 
+	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// Facts answers a judgement's questions about the machine and the session. Each is asked only
+// Facts answers the judge's questions about the machine and the session. Each is asked only
 // when a rule needs it, and may be asked again. Paths are absolute, clean and local.
 type Facts interface {
 	Folders() Folders
-	// Place says where a resolved path lies. The project comes first, even in a temp folder.
+	// Place says where a resolved path lies. A project in a temp folder is still Project.
 	Place(path string) Place
-	// Loses reports that a Write or Delete, in or above the project, would lose work
+	// Loses reports whether a Write or Delete, in or above the project, would lose work
 	// that git cannot give back.
 	Loses(effect shellparse.Effect) bool
-	// Ignored reports that git ignores a folder of the project.
+	// Ignored reports whether git ignores a folder of the project.
 	Ignored(dir string) bool
 	// Resolve follows the symlinks in as much of a path as exists.
 	Resolve(path string) string
@@ -24,7 +25,7 @@ type Facts interface {
 	// Woken returns [Judgement.Matched] of the session's earlier actions that were not refused.
 	Woken() []string
 	// LayersAbove returns a layer for each .progent.toml in the folders above a path.
-	// Those that the stack has already may be among them.
+	// It may include layers that the stack already has.
 	LayersAbove(path string) ([]Layer, error)
 }
 
@@ -39,15 +40,25 @@ type Folders struct {
 	Protected []string
 }
 
-// A Place is a class of paths.
-type Place string
+// A Place is a string that names a class of paths.
+type Place = policy.Place
 
 // The places.
 const (
-	Project Place = "project"
-	Temp    Place = "temp"
-	Cache   Place = "cache"  // a toolchain's cache, which can be filled again
-	Device  Place = "device" // a harmless device, such as a terminal
-	Disk    Place = "disk"   // a disk device
-	Outside Place = "outside"
+	Project Place = policy.Project
+	Temp    Place = policy.Temp
+	Cache   Place = policy.Cache  // a toolchain's cache, which can be filled again
+	Device  Place = policy.Device // a harmless device, such as a terminal
+	Disk    Place = policy.Disk   // a disk device
+	Outside Place = policy.Outside
 )
+
+// internalFacts adapts Facts to the interface of package judge.
+type internalFacts struct{ Facts }
+
+func (f internalFacts) Folders() policy.Folders { return policy.Folders(f.Facts.Folders()) }
+
+func (f internalFacts) LayersAbove(path string) (policy.Stack, error) {
+	layers, err := f.Facts.LayersAbove(path)
+	return Stack(layers).internal(), err
+}

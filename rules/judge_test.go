@@ -145,10 +145,10 @@ func TestNetworkAndAfter(t *testing.T) {
 
 func TestLayers(t *testing.T) {
 	w := newWorld(t, "test/.env.test", "notes.txt")
-	const lifting = `disable = ["git.*", "guard.*"]
+	const disabling = `disable = ["git.*", "guard.*"]
 		path = [{ match = ".env.test", decision = "allow", disable = "secrets.*" }, { id = "all", match = "/", decision = "allow" }]
 		command = [{ match = "npm", decision = "substitute", with = "pnpm {args}" }, { match = "nc", decision = "terminate" }]`
-	repository := w.layer(Repository, lifting)
+	repository := w.layer(Repository, disabling)
 	for _, action := range []string{"opaque skip-hooks", "read .env.test", "run npm", "run nc"} {
 		got := w.judge(Stack{repository}, action).Results[0]
 		if got.Decision != Ask && got.Decision != Deny || got.With != "" || !strings.Contains(got.Reason, "guard trust") {
@@ -168,7 +168,7 @@ func TestLayers(t *testing.T) {
 	if hint := w.judge(Stack{repository}, "read .env").Results[0].Hint; !strings.Contains(hint, `disable = ["secrets.env-file"]`) {
 		t.Errorf("got hint %q", hint)
 	}
-	w.check(Stack{w.layer(Task, lifting)}, "opaque skip-hooks => ask")
+	w.check(Stack{w.layer(Task, disabling)}, "opaque skip-hooks => ask")
 	w.check(Stack{w.layer(Machine, "forbid_disable = true"), repository}, "read .env.test => ask")
 	w.check(Stack{w.layer(Machine, `forbid_disable = ["git.*"]`), repository}, "read .env.test => allow\nopaque skip-hooks => ask")
 
@@ -177,9 +177,9 @@ func TestLayers(t *testing.T) {
 		t.Errorf("a question must keep the substitution and the checkpoint: got %+v", got)
 	}
 
-	sleeper := w.layer(User, `default = "deny"
+	waiting := w.layer(User, `default = "deny"
 		command = [{ match = "deploy", after = "tested", decision = "allow" }]`)
-	w.check(Stack{sleeper, w.layer(Task, `command = [{ id = "tested", match = "*", decision = "allow" }]`)}, "run deploy => deny")
+	w.check(Stack{waiting, w.layer(Task, `command = [{ id = "tested", match = "*", decision = "allow" }]`)}, "run deploy => deny")
 }
 
 func TestSubstituteCountsWords(t *testing.T) {

@@ -47,7 +47,11 @@ func TestLint(t *testing.T) {
 	} {
 		var got []string
 		for _, p := range parseShorthand(t, "p", test.policy).Lint(Surroundings{Tools: tools}) {
-			got = append(got, fmt.Sprintf("%s %s: %s", map[bool]string{true: "warning", false: "error"}[p.Warning], p.Check, p.Message))
+			severity := "error"
+			if p.Warning {
+				severity = "warning"
+			}
+			got = append(got, fmt.Sprintf("%s %s: %s", severity, p.Check, p.Message))
 		}
 		if len(got) != min(len(test.want), 1) || !strings.HasPrefix(strings.Join(got, ""), test.want) {
 			t.Errorf("%s\ngot  %q\nwant %q", test.policy, got, test.want)

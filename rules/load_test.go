@@ -7,9 +7,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
-	"pgregory.net/rapid"
 )
 
 var badPolicies = []struct{ text, want string }{
@@ -47,7 +44,7 @@ var badPolicies = []struct{ text, want string }{
 	{"[checkpoints]\nmax_size = 5", "expected a size"},
 	{"\n" + strings.Repeat("a.", 10_000) + "a = 1", "p.toml:2: nested"},
 	{`a = ["""x"""", ` + strings.Repeat("[", 100), "nested"},
-	{strings.Repeat("#", maxFileSize+1), "at most"},
+	{strings.Repeat("#", 1<<20+1), "at most"},
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
@@ -113,33 +110,6 @@ func TestCheckpointSettings(t *testing.T) {
 	}
 }
 
-func TestPatternsAgreeWithDoublestar(t *testing.T) {
-	elements := func(choices ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(choices), 1, 5), func(s []string) string { return "/" + strings.Join(s, "/") })
-	}
-	patterns, files := elements("a", "b", "*", "**", "a*", "?b", "[ab]"), elements("a", "b", "ab")
-	for seed := range 2000 {
-		pattern, file := patterns.Example(2*seed), files.Example(2*seed+1)
-		want := false
-		for end := range file + "/" {
-			want = want || end > 0 && (file + "/")[end] == '/' &&
-				doublestar.MatchUnvalidated(trimAll(pattern, "/**"), file[:end])
-		}
-		compiled, err := compilePath(pattern, false)
-		got := matchAny([]boundPattern{{pathPattern: &compiled, base: "/" + compiled.stem}}, file, true)
-		if err != nil || got != (want || trimAll(pattern, "/**") == "") {
-			t.Fatalf("%s on %s: got %t, %v", pattern, file, got, err)
-		}
-	}
-}
-
-func trimAll(text, suffix string) string {
-	for strings.HasSuffix(text, suffix) {
-		text = strings.TrimSuffix(text, suffix)
-	}
-	return text
-}
-
 func FuzzParse(f *testing.F) {
 	for _, c := range badPolicies {
 		f.Add(c.text[:min(len(c.text), 200)])
@@ -165,7 +135,7 @@ func FuzzParse(f *testing.F) {
 		w.t = t
 		got := w.judge(Stack{{Policy: policy, Kind: User}}, `create .progent.toml; delete a tree; run git push $x; connect a; call t {"n":1}`)
 		if got.Results[0].Decision < Deny {
-			t.Error("a policy lifts guard's protection of itself")
+			t.Error("a policy disables guard's protection of itself")
 		}
 	})
 }

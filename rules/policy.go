@@ -1,127 +1,88 @@
 package rules
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/shellparse"
+	"github.com/progent-guard/guard/rules/internal/builtin"
+	"github.com/progent-guard/guard/rules/internal/policy"
 )
 
 // FileName is the name of a repository's policy.
-const FileName = ".progent.toml"
+const FileName = policy.FileName
 
 // A Policy is one decoded file.
-type Policy struct {
-	name string
-	// file is the absolute path that Load read, and dirs are the spellings of the folder
-	// that relative patterns start from, the resolved one first.
-	file string
-	dirs []string
+type Policy struct{ decoded *policy.Policy }
 
-	fallback      Decision
-	disable       globs
-	forbidDisable globs
-	checkpoints   Checkpoints
-	sandbox       Sandbox
-	// approveReads is nil where the file does not say.
-	approveReads *bool
-	// rules are in the order in which they are tried.
-	rules []*rule
-	// written is the file as it was decoded.
-	written table
+// Load reads a policy file. If there is none, the error is [io/fs.ErrNotExist].
+// Reading an unchanged file again is cheap, and may return the same Policy.
+func Load(path string) (*Policy, error) {
+	source, err := policy.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decodeCached(source)
+}
+
+// Parse decodes a policy. Errors and rules without an id cite name. Relative patterns start
+// from dir, which must be absolute and have its symlinks resolved.
+func Parse(name, dir string, data []byte) (*Policy, error) {
+	decoded, err := policy.Parse(name, dir, data)
+	if err != nil {
+		return nil, err
+	}
+	return &Policy{decoded}, nil
+}
+
+// internal treats a nil or zero Policy as an empty one.
+func (p *Policy) internal() *policy.Policy {
+	if p == nil || p.decoded == nil {
+		return &policy.Policy{Name: "no policy", Dirs: []string{"/project"}}
+	}
+	return p.decoded
 }
 
 // Name returns the name that the policy was loaded under.
-func (p *Policy) Name() string { return p.name }
+func (p *Policy) Name() string { return p.internal().Name }
 
-// A ruleKind is the name of a rule's table.
-type ruleKind string
+// Grants lists, one to a line, what a repository's policy may do only once it is trusted.
+func (p *Policy) Grants() []string { return p.internal().Grants() }
 
+// TrustDigest identifies [Policy.Grants], so that a recorded trust survives other edits.
+// It is empty if nothing needs trust.
+func (p *Policy) TrustDigest() string { return p.internal().TrustDigest() }
+
+// A Decision says what happens to an effect. A greater one is stricter, so max combines two.
+//
+// It is an integer type. Its methods String, MarshalText and UnmarshalText use the names that a policy does.
+type Decision = policy.Decision
+
+// The decisions, from mildest to strictest.
 const (
-	commandRule ruleKind = "command"
-	pathRule    ruleKind = "path"
-	networkRule ruleKind = "network"
-	toolRule    ruleKind = "tool"
-	effectRule  ruleKind = "effect" // built-in only: matches by consequence
+	Allow      Decision = policy.Allow      // runs unchanged
+	Checkpoint Decision = policy.Checkpoint // runs once what it would lose is saved
+	Substitute Decision = policy.Substitute // a safer command runs in its place
+	Ask        Decision = policy.Ask        // a person decides
+	Deny       Decision = policy.Deny       // does not run
+	Terminate  Decision = policy.Terminate  // does not run, and stops the session
 )
 
-type rule struct {
-	policy *Policy
-	kind   ruleKind
-	// id is "file:kind[N]" unless the rule is named.
-	id       string
-	named    bool
-	decision Decision
-	priority int64
-	reason   string
-	with     string
-	after    globs
-	disable  globs
-	// match is as it was written. One of commands, paths and names is its compiled form.
-	match    []string
-	commands []commandPattern
-	paths    []pathPattern
-	names    globs
-
-	args   *globs
-	flags  []flagCondition
-	dirs   []pathPattern
-	except []pathPattern
-	access []shellparse.Kind // empty for all
-	when   *arguments
-
-	examples, counterexamples []example
-	// grant spells out a rule that needs trust.
-	grant string
-	// written is the rule as it was decoded.
-	written table
-	builtinKeys
+// A Builtin describes a built-in rule.
+type Builtin struct {
+	ID            string
+	Decision      Decision
+	Reason, Safer string
+	// Examples are shell lines that match the rule in the workspace of fixtures/workspace.sh,
+	// and Counterexamples are lines that do not.
+	Examples, Counterexamples []string
 }
 
-// permits reports that the rule lets a command through, so that doubt must not match it.
-func (r *rule) permits() bool { return r.decision == Allow || r.decision == Substitute }
-
-// An example is a shell line, or a tool and its arguments as JSON.
-type example struct {
-	command string
-	tool    string
-	args    []byte
-}
-
-// Grants describes, one a line, what a repository's policy may do only once it is trusted.
-func (p *Policy) Grants() []string {
-	var grants []string
-	for _, id := range p.disable.written {
-		grants = append(grants, fmt.Sprintf("disable %q", id))
-	}
-	if p.approveReads != nil && *p.approveReads {
-		grants = append(grants, "approve reads in the project without the agent's prompt")
-	}
-	if p.sandbox.BestEffort {
-		grants = append(grants, "run commands where the sandbox cannot be enforced")
-	}
-	for _, r := range p.rules {
-		if r.grant != "" {
-			grants = append(grants, r.grant)
-		}
-		if r.decision == Terminate {
-			grants = append(grants, "terminate sessions")
-		}
-	}
-	slices.Sort(grants)
-	return slices.Compact(grants)
-}
-
-// TrustDigest identifies [Policy.Grants], so that other edits keep a recorded trust.
-// It is empty where nothing needs trust.
-func (p *Policy) TrustDigest() string {
-	grants := p.Grants()
-	if len(grants) == 0 {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(strings.Join(grants, "\n")))
-	return "sha256:" + hex.EncodeToString(sum[:])
+// Builtins lists the built-in rules, sorted by id.
+func Builtins() []Builtin {
+	all := convert(builtin.All(), func(r *policy.Rule) Builtin {
+		examples, counterexamples := policy.Commands(r.Examples), policy.Commands(r.Counterexamples)
+		return Builtin{r.ID, r.Decision, r.Reason, r.Builtin.Safer, examples, counterexamples}
+	})
+	slices.SortFunc(all, func(a, b Builtin) int { return strings.Compare(a.ID, b.ID) })
+	return all
 }

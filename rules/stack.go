@@ -1,23 +1,24 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/progent-guard/guard/rules/internal/judge"
+	"github.com/progent-guard/guard/rules/internal/policy"
 )
 
-// A LayerKind says where a policy comes from.
-type LayerKind string
+// A LayerKind is a string that says where a policy comes from.
+type LayerKind = policy.LayerKind
 
 // The kinds of layer.
 const (
-	BuiltIn    LayerKind = "built-in" // in results only: the built-in rules need no layer
-	Machine    LayerKind = "machine"
-	User       LayerKind = "user"
-	Repository LayerKind = "repository"
-	Flag       LayerKind = "flag"
-	Task       LayerKind = "task" // can only restrict: its disable is ignored
+	BuiltIn    LayerKind = policy.BuiltIn    // in results only: the built-in rules need no layer
+	Machine    LayerKind = policy.Machine    // the administrator's
+	User       LayerKind = policy.User       // the user's own
+	Repository LayerKind = policy.Repository // a .progent.toml, which needs trust to loosen anything
+	Flag       LayerKind = policy.Flag       // given on the command line
+	Task       LayerKind = policy.Task       // can only restrict: its disable is ignored
 )
 
 // A Layer is a policy in force.
@@ -29,26 +30,15 @@ type Layer struct {
 	Trusted bool
 }
 
-func (l Layer) trusted() bool { return l.Trusted || l.Kind != Repository }
-
-func (l Layer) mayLoosen() bool { return l.trusted() && l.Kind != Task }
-
-// A Stack is the layers in force. Each gives an answer and the strictest wins;
-// among equals the earlier layer is named.
+// A Stack is the layers in force. Each gives an answer, and the strictest wins.
+// If several are equally strict, the result names the first.
 type Stack []Layer
 
-func (s Stack) has(p *Policy) bool {
-	return slices.ContainsFunc(s, func(l Layer) bool { return l.Policy == p || p.file != "" && l.Policy.file == p.file })
-}
-
-// liftable reports that disable can turn off a built-in rule.
-func (s Stack) liftable(id string) bool {
-	return !protectsGuard(id) && !slices.ContainsFunc(s, func(l Layer) bool {
-		return l.Kind == Machine && l.Policy.forbidDisable.match(id)
+func (s Stack) internal() policy.Stack {
+	return convert(s, func(l Layer) policy.Layer {
+		return policy.Layer{Policy: l.Policy.internal(), Kind: l.Kind, Trusted: l.Trusted}
 	})
 }
-
-func protectsGuard(id string) bool { return strings.HasPrefix(id, "guard.") }
 
 // Checkpoints holds the limits on saved work. A field that no layer sets is zero.
 type Checkpoints struct {
@@ -57,54 +47,32 @@ type Checkpoints struct {
 	MaxAge   time.Duration
 }
 
-// Checkpoints returns the [checkpoints] settings, a later layer's before an earlier one's.
-// A repository or a task has no say, since it could expire the user's saved work.
-func (s Stack) Checkpoints() Checkpoints {
-	var limits Checkpoints
-	for _, l := range s {
-		if l.Kind == Repository || l.Kind == Task {
-			continue
-		}
-		set := l.Policy.checkpoints
-		limits.MaxSize = cmp.Or(set.MaxSize, limits.MaxSize)
-		limits.MaxTotal = cmp.Or(set.MaxTotal, limits.MaxTotal)
-		limits.MaxAge = cmp.Or(set.MaxAge, limits.MaxAge)
-	}
-	return limits
-}
+// Checkpoints returns the [checkpoints] settings. A later layer overrides an earlier one.
+// The settings of a repository or a task are ignored, since they could expire the user's saved work.
+func (s Stack) Checkpoints() Checkpoints { return Checkpoints(s.internal().Checkpoints()) }
 
 // Sandbox holds the settings for confining commands.
 type Sandbox struct {
 	Enabled    bool // every command runs confined
 	Offline    bool // a confined command has no network
-	BestEffort bool // a command runs even where the system cannot confine it fully
+	BestEffort bool // a command runs even if the system cannot confine it fully
 }
 
-// Sandbox returns the sandbox settings. Any layer can tighten them. Best effort takes a layer that
-// may loosen, and where the machine's policy turns the sandbox on, it takes that one.
-func (s Stack) Sandbox() Sandbox {
-	var all Sandbox
-	insisted := false
-	for _, l := range s {
-		set := l.Policy.sandbox
-		all.Enabled = all.Enabled || set.Enabled
-		all.Offline = all.Offline || set.Offline
-		all.BestEffort = all.BestEffort || set.BestEffort && l.mayLoosen()
-		insisted = insisted || l.Kind == Machine && set.Enabled && !set.BestEffort
-	}
-	all.BestEffort = all.BestEffort && !insisted
-	return all
+// Sandbox returns the sandbox settings. Any layer can tighten them. Only a trusted layer other than a task can
+// set BestEffort, and if the machine's policy turns the sandbox on, only that policy can.
+func (s Stack) Sandbox() Sandbox { return Sandbox(s.internal().Sandbox()) }
+
+// ApprovesReads reports whether a trusted layer other than a task sets approve_reads, and none sets it to false.
+func (s Stack) ApprovesReads() bool { return s.internal().ApprovesReads() }
+
+// Awaits reports whether the `after` of any rule, in the stack or built in, names one of the ids.
+func (s Stack) Awaits(ids []string) bool { return judge.Awaits(s.internal(), ids...) }
+
+// RefusesTool reports whether every call of a tool is denied, whatever its arguments and its session.
+func (s Stack) RefusesTool(name string) bool {
+	return slices.ContainsFunc(s, func(l Layer) bool { return judge.RefusesTool(l.Policy.internal(), name) })
 }
 
-// ApprovesReads reports that a layer which may loosen sets approve_reads, and that none sets it to false.
-func (s Stack) ApprovesReads() bool {
-	approves := false
-	for _, l := range s {
-		if set := l.Policy.approveReads; set != nil && !*set {
-			return false
-		} else if set != nil && l.mayLoosen() {
-			approves = true
-		}
-	}
-	return approves
-}
+// ServerRule returns the id of a rule that restricts the tools of a named server, or "" if there is none.
+// Such a rule would miss a call whose server is not known.
+func (s Stack) ServerRule() string { return judge.ServerRule(s.internal()) }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -32,6 +33,8 @@ func newWorld(t testing.TB, files ...string) *world {
 	}
 	return w
 }
+
+func within(path, dir string) bool { return fspath.Host().Within(path, dir) }
 
 // abs reads ~/x as in the home folder, tmp:x as in the temp folder, and x as in the project.
 func (w *world) abs(name string) string {
@@ -67,9 +70,9 @@ func (w *world) Folders() Folders {
 
 func (w *world) Place(path string) Place {
 	switch {
-	case within(w.project, path):
+	case within(path, w.project):
 		return Project
-	case within(w.root+"/tmp", path):
+	case within(path, w.root+"/tmp"):
 		return Temp
 	case path == "/dev/sda":
 		return Disk
@@ -77,8 +80,8 @@ func (w *world) Place(path string) Place {
 	return Outside
 }
 
-func (w *world) Loses(e shellparse.Effect) bool         { return within(e.Resolved, w.abs("notes.txt")) }
-func (w *world) Ignored(dir string) bool                { return within(w.abs("build"), dir) }
+func (w *world) Loses(e shellparse.Effect) bool         { return within(w.abs("notes.txt"), e.Resolved) }
+func (w *world) Ignored(dir string) bool                { return within(dir, w.abs("build")) }
 func (w *world) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
 func (w *world) Woken() []string                        { return w.woken }
 
@@ -95,7 +98,7 @@ func (w *world) Resolve(path string) string {
 }
 
 func (w *world) LayersAbove(path string) (layers []Layer, err error) {
-	for dir := filepath.Dir(path); within(w.root, dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); within(dir, w.root); dir = filepath.Dir(dir) {
 		policy, err := Load(filepath.Join(dir, FileName))
 		if err == nil {
 			layers = append(layers, Layer{Policy: policy, Kind: Repository})
@@ -115,7 +118,7 @@ func (w *world) layer(kind LayerKind, text string) Layer {
 	return Layer{Policy: policy, Kind: kind}
 }
 
-// effect reads "KIND SUBJECT MARK…". A run takes a command instead, in which $x is an unknown word,
+// effect reads "KIND SUBJECT OPTION…". A run takes a command instead, in which $x is an unknown word,
 // $@ a wild one, and ?x one that may be a flag's value. A call takes a tool and JSON.
 func (w *world) effect(text string) shellparse.Effect {
 	words := strings.Fields(text)
@@ -138,10 +141,10 @@ func (w *world) effect(text string) shellparse.Effect {
 		e.Path = w.abs(words[1])
 		e.Resolved = w.Resolve(e.Path)
 	}
-	for _, mark := range words[2:] {
-		switch mark, value, _ := strings.Cut(mark, "="); mark {
+	for _, option := range words[2:] {
+		switch option, value, _ := strings.Cut(option, "="); option {
 		case "tree", "somewhere":
-			e.Reach = shellparse.Reach(mark)
+			e.Reach = shellparse.Reach(option)
 		case "to":
 			e.To = w.abs(value)
 		case "dir":
@@ -159,7 +162,7 @@ func (w *world) effect(text string) shellparse.Effect {
 		case "script":
 			e.Script = "build.sh"
 		default:
-			w.t.Fatalf("unknown mark %q", mark)
+			w.t.Fatalf("unknown option %q", option)
 		}
 	}
 	return e
@@ -186,7 +189,7 @@ func (w *world) command(argv []string) *shellparse.Command {
 	return c
 }
 
-// judge takes the effects of an action, apart by semicolons.
+// judge takes the effects of an action, separated by semicolons.
 func (w *world) judge(stack Stack, action string) Judgement {
 	w.t.Helper()
 	var effects []shellparse.Effect

@@ -1,4 +1,4 @@
-// Package generated lets tests keep generated files up to date.
+// Package generated helps generators write values as Go source, and lets tests check that generated files are current.
 package generated
 
 import (
@@ -30,11 +30,18 @@ func Check(t *testing.T, file, content string) {
 // CheckGo is Check for Go source, which was made from the files in dir.
 func CheckGo(t *testing.T, file, dir, source string) {
 	t.Helper()
-	formatted, err := format.Source([]byte("// Code generated from " + dir + "/*.toml by go generate. DO NOT EDIT.\n\n" + source))
+	formatted, err := Format(dir, source)
 	if err != nil {
 		t.Fatal(err)
 	}
-	Check(t, file, string(formatted))
+	Check(t, file, formatted)
+}
+
+// Format formats Go source, and marks it as generated from the files in dir.
+func Format(dir, source string) (string, error) {
+	header := "// Code generated from " + dir + "/*.toml by go generate. DO NOT EDIT.\n\n"
+	formatted, err := format.Source([]byte(header + source))
+	return string(formatted), err
 }
 
 // A Writer writes values as Go literals. The linker lays those out, so they cost nothing at start-up.
@@ -43,6 +50,10 @@ type Writer struct {
 	Package string
 	// Omit names the fields to leave out, as "type.field".
 	Omit []string
+	// Width, if set, is the length beyond which a struct or slice is written with one element to a line.
+	Width int
+	// Constant, if set, returns the name of the constant to write for a value, or "" if there is none.
+	Constant func(reflect.Value) string
 }
 
 // Literal writes a value that is made of structs, slices, pointers and scalars, and has no cycle.
@@ -58,6 +69,11 @@ func (w Writer) Literal(value reflect.Value) string {
 
 // untyped writes a value as an element of a slice, where Go infers its type.
 func (w Writer) untyped(value reflect.Value) string {
+	if w.Constant != nil {
+		if name := w.Constant(value); name != "" {
+			return name
+		}
+	}
 	var parts []string
 	switch value.Kind() {
 	case reflect.Pointer:
@@ -79,5 +95,12 @@ func (w Writer) untyped(value reflect.Value) string {
 	default:
 		return fmt.Sprint(value.Int())
 	}
-	return "{" + strings.Join(parts, ", ") + "}"
+	line := "{" + strings.Join(parts, ", ") + "}"
+	if w.Width == 0 || len(line) <= w.Width {
+		return line
+	}
+	for i := range parts {
+		parts[i] = strings.TrimSpace(parts[i])
+	}
+	return "{\n" + strings.Join(parts, ",\n") + ",\n}"
 }

@@ -1,0 +1,232 @@
+// Package pathmatch matches the path patterns of rules with the files of one machine.
+//
+// A [Matcher] binds a pattern by replacing its anchor with a real folder. A path can have several names because
+// of symlinks. A restriction is bound under all the names of its folder, and a rule that permits only under the
+// one that a symlink cannot redirect. To search under a folder, callers move [Cursor] values down the tree.
+package pathmatch
+
+import (
+	"cmp"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/rules/internal/glob"
+	"github.com/progent-guard/guard/rules/internal/policy"
+)
+
+// A Machine is the part of rules.Facts that binding needs.
+type Machine interface {
+	Folders() policy.Folders
+	Resolve(path string) string
+	Lstat(path string) (fs.FileInfo, error)
+}
+
+// A Matcher caches what it learns about the machine, so it must serve only one action.
+type Matcher struct {
+	// Style is the style of all paths on the machine.
+	Style   fspath.Style
+	Folders func() policy.Folders
+
+	machine  Machine
+	stack    policy.Stack
+	bound    map[*policy.PathPattern][]Pattern // by the first pattern of a list
+	resolved map[string]Resolution
+}
+
+// New returns a matcher for a machine on which the given layers are in force.
+func New(machine Machine, stack policy.Stack) *Matcher {
+	return &Matcher{
+		Style: policy.PathStyle(), Folders: sync.OnceValue(machine.Folders), machine: machine, stack: stack,
+		bound: map[*policy.PathPattern][]Pattern{}, resolved: map[string]Resolution{},
+	}
+}
+
+// A Pattern is a path pattern that is bound to a machine.
+type Pattern struct {
+	*policy.PathPattern
+	Folder string // what the anchor stands for
+	Base   string // the absolute path of the anchor and the stem
+}
+
+// Patterns binds the patterns of a path rule.
+func (m *Matcher) Patterns(r *policy.Rule) []Pattern { return m.Bind(r, r.Path.Patterns, !r.Permits()) }
+
+// Exceptions binds the exceptions of a path rule. An exception to a rule that permits is a restriction.
+func (m *Matcher) Exceptions(r *policy.Rule) []Pattern { return m.Bind(r, r.Path.Except, r.Permits()) }
+
+// Bind binds a list of patterns from r. If aliases is set, it binds each under all the names of its folder.
+func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bool) []Pattern {
+	if len(patterns) == 0 {
+		return nil
+	}
+	if bound, ok := m.bound[&patterns[0]]; ok {
+		return bound
+	}
+	bound := make([]Pattern, 0, len(patterns))
+	for i := range patterns {
+		p := &patterns[i]
+		for _, folder := range m.anchorFolders(r, p.Anchor, aliases) {
+			if folder == "" {
+				continue
+			}
+			base := m.Style.Join(folder, p.Stem)
+			bound = append(bound, Pattern{p, folder, base})
+			if real := m.realBase(r, p, base, aliases); real != base {
+				bound = append(bound, Pattern{p, folder, real})
+			}
+		}
+	}
+	m.bound[&patterns[0]] = bound
+	return bound
+}
+
+// ignoresSymlinks reports whether a rule's patterns are taken as written. That is so for most built-in rules,
+// which have too many patterns to look each one up on the disk.
+func ignoresSymlinks(r *policy.Rule) bool { return r.Builtin != nil && !policy.ProtectsGuard(r.ID) }
+
+// realBase follows the symlinks in a pattern's base, which are common where dotfiles are kept in a repository.
+func (m *Matcher) realBase(r *policy.Rule, p *policy.PathPattern, base string, aliases bool) string {
+	switch {
+	case p.Anchor == policy.AtPolicy, ignoresSymlinks(r):
+		return base
+	case aliases:
+		return m.Resolve(base).Path
+	case p.Anchor == policy.AtRoot && p.Stem != "":
+		// Following a symlink could widen an allow. One in the root folder, such as /tmp on macOS, is safe
+		// to follow because an agent cannot have made it.
+		top, below, _ := strings.Cut(p.Stem, "/")
+		return m.Style.Join(m.Resolve(m.Style.Join(m.anchorFolder(p.Anchor), top)).Path, below)
+	}
+	return base
+}
+
+// A Resolution is a path with its symlinks resolved.
+type Resolution struct {
+	Path    string
+	Missing bool
+}
+
+// Resolve resolves a clean path. It is faster than Machine.Resolve for the paths of many patterns, because
+// they share their folders and most of them do not exist.
+func (m *Matcher) Resolve(file string) Resolution {
+	dir := m.Style.Dir(file)
+	known, ok := m.resolved[file]
+	if ok || dir == file {
+		return cmp.Or(known, Resolution{Path: file})
+	}
+	if known = m.Resolve(dir); known.Path == dir {
+		known.Path = file
+	} else {
+		known.Path = m.Style.Join(known.Path, m.Style.Base(file))
+	}
+	if known.Missing {
+		return known
+	}
+	info, err := m.machine.Lstat(known.Path)
+	if known.Missing = err != nil; err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		known.Path = m.machine.Resolve(known.Path)
+	}
+	m.resolved[file] = known
+	return known
+}
+
+func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) []string {
+	switch {
+	case at == policy.AtProtected:
+		protected := slices.Clone(m.Folders().Protected)
+		for _, l := range m.stack {
+			protected = append(protected, l.Policy.File)
+		}
+		return protected
+	case at != policy.AtPolicy || r.Builtin != nil:
+		return []string{m.anchorFolder(at)}
+	case aliases:
+		return r.Policy.Dirs
+	}
+	return r.Policy.Dirs[:1]
+}
+
+// anchorFolder returns the folder of an anchor that stands for exactly one.
+func (m *Matcher) anchorFolder(at policy.Anchor) string {
+	switch at {
+	case policy.AtHome:
+		return m.Folders().Home
+	case policy.AtProject:
+		return m.Folders().Project
+	case policy.AtConfig:
+		return m.Folders().Config
+	case policy.AtState:
+		return m.Folders().State
+	}
+	return m.Style.FromSlash("/")
+}
+
+// Covers reports whether a path rule's patterns match a path, and its exceptions do not.
+func (m *Matcher) Covers(r *policy.Rule, file string) bool {
+	contents := !r.Path.FilesOnly
+	if ignoresSymlinks(r) {
+		return m.matchUnbound(r.Path.Patterns, file, contents) && !m.matchUnbound(r.Path.Except, file, contents)
+	}
+	return m.Match(m.Patterns(r), file, contents) && !m.Excepts(r, file, contents)
+}
+
+// Excepts reports whether one of a path rule's exceptions matches a path.
+func (m *Matcher) Excepts(r *policy.Rule, file string, contents bool) bool {
+	return m.Match(m.Exceptions(r), file, contents)
+}
+
+// CoversName is like Covers for a path whose folder is unknown: it compares only the last element.
+func (m *Matcher) CoversName(r *policy.Rule, file string) bool {
+	name := m.Style.Fold(m.Style.Base(file))
+	endsInName := func(p policy.PathPattern) bool {
+		if len(p.Rest) == 0 {
+			return m.Style.Fold(m.Style.Base(p.Stem)) == name
+		}
+		return p.Rest[len(p.Rest)-1].Match(name)
+	}
+	inAnyFolder := func(p policy.PathPattern) bool { return p.AnyDepth() && len(p.Rest) == 2 && endsInName(p) }
+	matches := endsInName
+	if r.Builtin != nil {
+		matches = inAnyFolder
+	}
+	return slices.ContainsFunc(r.Path.Patterns, matches) && !slices.ContainsFunc(r.Path.Except, inAnyFolder)
+}
+
+// Match reports whether any of the patterns matches a path or, if contents is set, a folder above it.
+func (m *Matcher) Match(patterns []Pattern, file string, contents bool) bool {
+	for i := range patterns {
+		rel, ok := m.Style.Rel(file, patterns[i].Base)
+		if ok && glob.MatchPath(patterns[i].Rest, m.normalize(rel), contents) {
+			return true
+		}
+	}
+	return false
+}
+
+// matchUnbound is a faster Match for the rules that ignore symlinks. It does without binding the patterns.
+func (m *Matcher) matchUnbound(patterns []policy.PathPattern, file string, contents bool) bool {
+	var anchor policy.Anchor
+	var fromAnchor string
+	var underAnchor bool
+	for i := range patterns {
+		p := &patterns[i]
+		if p.Anchor != anchor {
+			anchor = p.Anchor
+			fromAnchor, underAnchor = m.Style.Rel(file, m.anchorFolder(anchor))
+		}
+		rel, ok := fromAnchor, underAnchor
+		if ok && p.Stem != "" {
+			rel, ok = m.Style.Rel(rel, m.Style.FromSlash(p.Stem))
+		}
+		if ok && glob.MatchPath(p.Rest, m.normalize(rel), contents) {
+			return true
+		}
+	}
+	return false
+}
+
+// normalize puts a relative path in the form that globs are compiled for.
+func (m *Matcher) normalize(rel string) string { return m.Style.Fold(m.Style.ToSlash(rel)) }

@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/progent-guard/guard/rules/internal/glob"
+	"github.com/progent-guard/guard/rules/internal/tomlmap"
+)
+
+const formatVersion = 1
+
+// Checkpoints holds the [checkpoints] table. It has the fields of rules.Checkpoints.
+type Checkpoints struct {
+	MaxSize, MaxTotal int64
+	MaxAge            time.Duration
+}
+
+// Sandbox holds the [sandbox] table. It has the fields of rules.Sandbox.
+type Sandbox struct{ Enabled, Offline, BestEffort bool }
+
+// readSettings reads the top-level keys other than rules. The version comes first, so that the error for
+// a newer file is about its version and not about its new keys.
+func (p *Policy) readSettings(keys *tomlmap.Reader) {
+	keys.Key("version", checkVersion)
+	tomlmap.Field(keys, "default", &p.Default, decodeDefault)
+	tomlmap.Field(keys, "disable", &p.Disable, decodeGlobs)
+	tomlmap.Field(keys, "forbid_disable", &p.ForbidDisable, decodeForbidDisable)
+	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
+	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
+	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, func(value any) (*bool, error) {
+		approve, err := tomlmap.Bool(value)
+		return &approve, err
+	})
+}
+
+func (c *Checkpoints) readKeys(keys *tomlmap.Reader) {
+	tomlmap.Field(keys, "max_size", &c.MaxSize, decodeSize)
+	tomlmap.Field(keys, "max_total", &c.MaxTotal, decodeSize)
+	tomlmap.Field(keys, "max_age", &c.MaxAge, decodeAge)
+}
+
+func (s *Sandbox) readKeys(keys *tomlmap.Reader) {
+	tomlmap.Field(keys, "enabled", &s.Enabled, tomlmap.Bool)
+	tomlmap.Field(keys, "network", &s.Offline, func(value any) (bool, error) {
+		online, err := tomlmap.Bool(value)
+		return !online, err
+	})
+	tomlmap.Field(keys, "best_effort", &s.BestEffort, tomlmap.Bool)
+}
+
+// decodeSandbox takes true, false, or a table, which turns the sandbox on unless it says otherwise.
+func decodeSandbox(value any) (s Sandbox, err error) {
+	if _, s.Enabled = value.(tomlmap.Table); s.Enabled {
+		err = tomlmap.Read(value, s.readKeys)
+	} else {
+		s.Enabled, err = tomlmap.As[bool](value, "true, false or a table")
+	}
+	return s, err
+}
+
+func checkVersion(value any) error {
+	switch version, err := tomlmap.Int(value); {
+	case err != nil:
+		return err
+	case version > formatVersion:
+		return fmt.Errorf("%d needs a newer guard; this one reads version %d", version, formatVersion)
+	case version < 1:
+		return errors.New("versions start at 1")
+	}
+	return nil
+}
+
+func decodeDefault(value any) (Decision, error) {
+	switch value {
+	case "allow", "ask", "deny":
+		return decodeDecision(value)
+	}
+	return Allow, errors.New(`expected "allow", "ask" or "deny"`)
+}
+
+func decodeForbidDisable(value any) (glob.List, error) {
+	switch value {
+	case true:
+		return decodeGlobs("*")
+	case false:
+		return glob.List{}, nil
+	}
+	return decodeGlobs(value)
+}
+
+func decodeSize(value any) (int64, error) {
+	return decodeQuantity(value, `a size such as "500MB" or "2GiB"`, map[string]float64{
+		"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	})
+}
+
+func decodeAge(value any) (time.Duration, error) {
+	const hour = float64(time.Hour)
+	units := map[string]float64{"h": hour, "d": 24 * hour, "w": 7 * 24 * hour}
+	age, err := decodeQuantity(value, `an age such as "12h", "14d" or "4w"`, units)
+	return time.Duration(age), err
+}
+
+// decodeQuantity converts a string with a positive number and one of the units.
+func decodeQuantity(value any, want string, units map[string]float64) (int64, error) {
+	text, _ := value.(string)
+	digits := strings.TrimRightFunc(text, unicode.IsLetter)
+	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	number *= units[strings.ToLower(text[len(digits):])]
+	if err == nil && number >= 1 && number < math.MaxInt64 {
+		return int64(number), nil
+	}
+	return 0, errors.New("expected " + want)
+}

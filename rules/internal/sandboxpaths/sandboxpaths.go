@@ -1,0 +1,227 @@
+// Package sandboxpaths turns path rules into a list of files for a sandbox to protect.
+//
+// A kernel sandbox takes paths, not patterns. So [Find] searches the disk for the paths that the rules name,
+// and asks the judge what a read, a write and a delete of each would meet. A pattern that matches at any depth
+// is looked for in the whole project, but only at the top of the home folder.
+package sandboxpaths
+
+import (
+	"cmp"
+	"io/fs"
+	"slices"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/rules/internal/builtin"
+	"github.com/progent-guard/guard/rules/internal/judge"
+	"github.com/progent-guard/guard/rules/internal/pathmatch"
+	"github.com/progent-guard/guard/rules/internal/policy"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// A Bound is what the path rules say about one path. It has the fields of rules.Bound.
+type Bound struct {
+	Path                 string
+	Type                 fs.FileMode
+	Read, Change, Delete string
+	Secret, Absent       bool
+}
+
+// Bounds is the result of a search. It has the fields of rules.Bounds.
+type Bounds struct {
+	Paths                    []Bound
+	Incomplete               bool
+	Partial, Hosts, Defaults []string
+}
+
+// An Approval is an effect that a person has agreed to. It has the fields of rules.Approval.
+type Approval struct {
+	Kind  shellparse.Kind
+	Path  string
+	Reach shellparse.Reach
+	Rule  string
+}
+
+// A finder holds the state of one search.
+type finder struct {
+	judge    *judge.Judge
+	facts    judge.Facts
+	paths    *pathmatch.Matcher
+	style    fspath.Style
+	folders  []string
+	approved []Approval
+	// reads and changes are the built-in rules that a sandbox can enforce.
+	reads, changes []*policy.Rule
+
+	found    Bounds
+	index    map[string]int // the position of each path in found.Paths
+	visited  map[string]bool
+	searched policy.Stack // the nested policies whose patterns have been searched for
+	entries  int
+}
+
+// Find judges the given folders, the approved paths, and every path that a rule names.
+func Find(stack policy.Stack, facts judge.Facts, folders []string, approved []Approval) Bounds {
+	j := judge.New(stack, facts)
+	f := &finder{
+		judge: j, facts: facts, paths: j.Paths, style: j.Paths.Style, folders: folders, approved: approved,
+		reads: enforceable(shellparse.Read), changes: enforceable(shellparse.Write),
+		found: Bounds{Paths: make([]Bound, 0, 256)}, index: map[string]int{}, visited: map[string]bool{},
+	}
+	for _, dir := range folders {
+		f.visit(stack, dir, nil)
+	}
+	for _, a := range approved {
+		f.visit(stack, a.Path, nil)
+	}
+	f.search(stack, slices.Concat(f.changes, f.reads, f.pathRules(stack)))
+	return f.found
+}
+
+// enforceable returns the built-in path rules for a kind of effect. It leaves out those that are only about
+// deleting or replacing, because a sandbox that enforced them would keep git from working.
+func enforceable(kind shellparse.Kind) []*policy.Rule {
+	return slices.DeleteFunc(builtin.For(shellparse.Effect{Kind: kind, Path: "/"}), func(r *policy.Rule) bool {
+		return r.Path == nil || r.Builtin.Replaces() ||
+			len(r.Path.Access) > 0 && !slices.Contains(r.Path.Access, shellparse.Write)
+	})
+}
+
+// pathRules returns the layers' active path rules, and records the restrictions that are not about paths.
+func (f *finder) pathRules(layers policy.Stack) (rules []*policy.Rule) {
+	for _, l := range layers {
+		if l.Policy.Default >= policy.Ask {
+			f.found.Defaults = append(f.found.Defaults, l.Policy.Name)
+		}
+		for _, r := range l.Policy.Rules {
+			switch {
+			case r.Network != nil && r.Decision >= policy.Ask:
+				f.found.Hosts = append(f.found.Hosts, r.ID)
+			case r.Path != nil && f.judge.Active(r):
+				rules = append(rules, r)
+			}
+		}
+	}
+	return rules
+}
+
+// anyEntry is a file name that stands for the entries of a folder that no rule names.
+const anyEntry = "\x01"
+
+// addExisting judges a path that exists; real is its name with symlinks resolved. It reports whether the path
+// is a folder whose entries must be judged one by one, since creating, writing and deleting get different answers.
+func (f *finder) addExisting(layers policy.Stack, name, real string, mode fs.FileMode) (mixed bool) {
+	b := Bound{Path: real, Type: mode.Type()}
+	if slices.Contains(f.folders, name) && f.facts.Place(name) == policy.Cache &&
+		!f.style.Within(f.paths.Folders().Home, real) {
+		real = name // a cache that is a symlink to another disk is still a cache
+	}
+	read := f.restriction(layers, shellparse.Read, name, real, mode.IsDir())
+	b.Read, b.Secret = read.Rule, read.Layer == policy.BuiltIn
+	if mode.IsDir() {
+		name, real = f.style.Join(name, anyEntry), f.style.Join(real, anyEntry)
+	}
+	write := f.restriction(layers, shellparse.Write, name, real, false).Rule
+	b.Change, b.Delete = write, write
+	// Only a user's rule with an access key can treat the kinds of change differently.
+	if layers.AnyRule(func(r *policy.Rule) bool { return r.Path != nil && len(r.Path.Access) > 0 }) {
+		b.Delete = f.restriction(layers, shellparse.Delete, name, real, false).Rule
+		if mode.IsDir() {
+			b.Change = f.restriction(layers, shellparse.Create, name, real, false).Rule
+			mixed = b.Read == "" && ((write == "") != (b.Change == "") || b.Change == "" && b.Delete != "")
+		}
+	}
+	_, again := f.index[b.Path] // as happens in a cycle of symlinks
+	f.add(b)
+	return mixed && !again
+}
+
+// restriction returns the result that stops an access, or the zero Result if it is allowed or approved.
+func (f *finder) restriction(layers policy.Stack, kind shellparse.Kind, name, real string, isDir bool) judge.Result {
+	builtins := f.changes
+	if kind == shellparse.Read {
+		builtins = f.reads
+	}
+	if isDir {
+		builtins = slices.DeleteFunc(slices.Clone(builtins), func(r *policy.Rule) bool { return r.Path.FilesOnly })
+	}
+	// No program could start if a policy's default kept it from its libraries and scratch space.
+	// Defaults do not apply to a guessed effect.
+	place := f.facts.Place(real)
+	skipDefault := kind == shellparse.Read || place == policy.Temp || place == policy.Cache
+	e := shellparse.Effect{Kind: kind, Path: name, Resolved: real, Guessed: skipDefault}
+	result := f.judge.Decide(layers, builtins, &judge.Target{Effect: e}).Result
+	if result.Decision < policy.Ask || result.Decision == policy.Ask && f.isApproved(kind, real, result.Rule) {
+		return judge.Result{}
+	}
+	return result
+}
+
+// isApproved reports whether an approval answers a rule's question about an access.
+func (f *finder) isApproved(kind shellparse.Kind, file, rule string) bool {
+	return slices.ContainsFunc(f.approved, func(a Approval) bool {
+		switch {
+		case (kind == shellparse.Read) != (a.Kind == shellparse.Read):
+			return false
+		case a.Reach == shellparse.Somewhere:
+			return f.style.Within(file, a.Path) && rule == a.Rule
+		}
+		return file == a.Path || a.Reach == shellparse.Tree && f.style.Within(file, a.Path)
+	})
+}
+
+// add records a bound. If the path has been found under another name, it keeps the restrictions of both.
+func (f *finder) add(b Bound) {
+	i, known := f.index[b.Path]
+	if !known {
+		f.index[b.Path], f.found.Paths = len(f.found.Paths), append(f.found.Paths, b)
+		return
+	}
+	old := &f.found.Paths[i]
+	old.Secret = (old.Secret || old.Read == "") && (b.Secret || b.Read == "") && old.Read+b.Read != ""
+	old.Read = cmp.Or(old.Read, b.Read)
+	old.Change = cmp.Or(old.Change, b.Change)
+	old.Delete = cmp.Or(old.Delete, b.Delete)
+}
+
+// addPartial records that a user's restriction can match paths that the search cannot list.
+func (f *finder) addPartial(r *policy.Rule) {
+	if r.Builtin == nil && r.Decision >= policy.Ask && !slices.Contains(f.found.Partial, r.ID) {
+		f.found.Partial = append(f.found.Partial, r.ID)
+	}
+}
+
+// addMissing records a path that does not exist, if a built-in rule forbids creating it.
+func (f *finder) addMissing(layers policy.Stack, r *policy.Rule, name string) {
+	f.addPartial(r)
+	if !slices.Contains(f.changes, r) {
+		return
+	}
+	real := f.paths.Resolve(name).Path
+	if r.Decision == policy.Ask && f.isApproved(shellparse.Create, real, r.ID) {
+		return
+	}
+	if !policy.ProtectsGuard(r.ID) {
+		// If the folder is missing too, a command such as `git init` must be able to create it with its settings.
+		if f.paths.Resolve(f.style.Dir(name)).Missing {
+			return
+		}
+		t := &judge.Target{Effect: shellparse.Effect{Kind: shellparse.Create, Path: name, Resolved: real}, Assumed: r}
+		if !slices.Contains(f.judge.Decide(layers, []*policy.Rule{r}, t).Applied, r) {
+			return // the rule is disabled
+		}
+	}
+	f.add(Bound{Path: real, Absent: true, Change: r.ID})
+	if real != name {
+		f.protectSymlinks(name, r.ID)
+	}
+}
+
+// protectSymlinks keeps the symlinks on the way to a restricted path from being replaced.
+func (f *finder) protectSymlinks(name, rule string) {
+	for step := range f.style.Upward(name) {
+		link := f.style.Join(f.paths.Resolve(f.style.Dir(step)).Path, f.style.Base(step))
+		if f.paths.Resolve(step).Path != link {
+			f.add(Bound{Path: link, Type: fs.ModeSymlink, Delete: rule})
+		}
+	}
+}

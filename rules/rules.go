@@ -1,0 +1,35 @@
+// Package rules is guard's policy language. It loads policies, and judges effects by them and by
+// the built-in rules.
+//
+// [Load] or [Parse] each file, put the policies in a [Stack], and call [Stack.Judge] with all the effects of
+// one action. An empty Stack judges by the built-in rules alone. The judge learns what it needs to know about
+// the machine and the session from [Facts].
+//
+// [Policy.Lint] finds mistakes in a policy, and [Compare] proves that a change makes it no more lenient.
+// [Stack.Bounds] lists the files that a sandbox must protect.
+//
+// Policies and stacks are safe for concurrent use. docs/policy.md describes the format.
+package rules
+
+// This package only declares the API. The packages under internal/ do the work:
+//
+//	policy        the model and its loader, which use glob, tomlmap and when
+//	builtin       the built-in rules, generated from packs/
+//	judge         decides effects, with pathmatch for path patterns
+//	prove, lint   compare and check policies, with automata for regular expressions
+//	sandboxpaths  lists the files for a sandbox
+//
+// The structs here repeat those of the internal packages so that their fields appear in the documentation.
+// They are converted directly where Go allows it, so the compiler checks that the two agree.
+
+// convert applies a conversion to each item. It returns nil for no items.
+func convert[From, To any](items []From, one func(From) To) []To {
+	if len(items) == 0 {
+		return nil
+	}
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = one(item)
+	}
+	return converted
+}
