@@ -155,6 +155,9 @@ func (d dice) action(kind string) string {
 }
 
 func TestNotWiderIsNeverMoreLenient(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compares many random policies")
+	}
 	w := newWorld(t, "a/b/f.pem", "a/g.txt", "c/f.pub", "c/b", ".env", "~/real", "~/d/e -> ~/real", "a/out -> c/b", "c/in -> a/b/f.pem")
 	kinds := []string{"command", "path", "tool", "path", "tool", "network"}
 	proved, stricter := 0, 0

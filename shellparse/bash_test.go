@@ -29,6 +29,9 @@ echo said so
 // TestAgainstBash runs generated lines in Bash. Every argv, folder and redirection that
 // comes of one must be among its effects, unless they say that there is doubt.
 func TestAgainstBash(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs hundreds of lines in Bash")
+	}
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	bin, record := installStandIns(t, root), filepath.Join(root, "record")

@@ -58,6 +58,9 @@ func TestHiddenCommandsAreOpaque(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("analyses very large lines")
+	}
 	for name, line := range map[string]string{
 		"line":     "echo " + strings.Repeat("a", maxLineBytes),
 		"nesting":  strings.Repeat("( ", 1000) + "ls" + strings.Repeat(" )", 1000),

@@ -47,6 +47,9 @@ func listing(box *scratch.Box) string {
 }
 
 func TestExistingHooksAreKept(t *testing.T) {
+	if testing.Short() {
+		t.Skip("commits in many repositories")
+	}
 	const hook = ".git/hooks/pre-commit"
 	for name, c := range map[string]struct{ setup, want string }{
 		"none":              {`true`, ""},

@@ -147,6 +147,9 @@ func TestAServerThatEndsFailsItsRequests(t *testing.T) {
 }
 
 func TestMessagesAreBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("sends very large messages")
+	}
 	w := wireTo(t, Server{Argv: []string{"sh", "-c", "read line; exec cat /dev/zero"}})
 	w.send(toolCall(`{"name":"balance"}`))
 	w.next("from the server: a message is larger than 64 MiB")

@@ -9,6 +9,9 @@ import (
 )
 
 func TestRealWorkSucceeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs compilers and package managers")
+	}
 	venv := "python3 -m venv --without-pip .venv && .venv/bin/python -m site"
 	if need.All() {
 		venv = "python3 -m venv .venv && .venv/bin/python -m pip --version" // installing pip takes seconds

@@ -141,6 +141,9 @@ var gitScenes = []gitScene{
 // TestGitLosses lets git confirm each claim: all that a command loses is among what would be saved,
 // and where it loses nothing, nothing would be. With GUARD_TEST_ALL, each command also meets each other scene.
 func TestGitLosses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs git thousands of times")
+	}
 	for _, scene := range gitScenes {
 		t.Run(scene.name, func(t *testing.T) {
 			t.Parallel()
