@@ -5,14 +5,15 @@
 // # Adding an agent
 //
 // An agent is one file, agent_NAME.go, which declares a [Profile], implements the three methods of protocol,
-// and calls register from init. Nothing else lists the agents. Other packages read the profiles:
+// and calls register from init. Nothing else lists the agents. Then run `go generate ./...`, which copies
+// its [Paths] into the built-in rules. Other packages read the profiles:
 //
 //   - [All], [Named] and [Names] give the agents, for commands and their help text.
 //   - [SessionVars] and [MarkerVars] tell an agent's shell from a person's.
 //   - [Paths] gives the patterns that the built-in rules need, in the syntax of a [[path]] rule.
 //   - [RelocatedSettings] gives the settings that environment variables have moved elsewhere.
 //
-// The engine depends on these, so this package must not import guard, layers or session. That is why it has
+// The engine depends on these, so this package must not import guard, scope or session. That is why it has
 // its own [Action] type, which the caller of [Hook] copies into the engine's.
 package agents
 
