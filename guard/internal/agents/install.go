@@ -111,7 +111,7 @@ func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 	return change, err
 }
 
-// Uninstall removes the registration, and the file where that was all it held.
+// Uninstall removes the registration, and the file if it holds nothing else.
 func (s Site) Uninstall(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
 	return s.edit(agent, setup.files[scope], setup.format.without)

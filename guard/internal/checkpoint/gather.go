@@ -36,7 +36,7 @@ type candidate struct {
 
 // gathered holds the paths that an action's effects touch, grouped by how important it is to save them.
 type gathered struct {
-	// unsaved would be lost.
+	// unsaved are the files that would be lost.
 	unsaved []candidate
 	// committed and incidental files are saved so that an undo restores a whole tree. Incidental files are
 	// uncommitted ones that the action only edits or moves.

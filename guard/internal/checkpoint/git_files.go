@@ -33,9 +33,10 @@ func operationFiles(repo *workspace.Repo) []text {
 	return found
 }
 
-// addGitFiles copies the operations in progress, and what the repository keeps for each linked
-// work tree that is deleted, since git may prune that. It returns the room that is left.
-func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool, room int64) (int64, error) {
+// addGitFiles copies git's record of an operation in progress, and its folder for each linked work tree in
+// deleted, since git may prune that. It returns what remains of room.
+func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool,
+	room int64) (int64, error) {
 	var roots []text
 	for _, state := range snap.Repos {
 		roots = append(roots, state.Operation...)

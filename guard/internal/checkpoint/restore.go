@@ -17,7 +17,7 @@ type restorer struct {
 	originalMode fs.FileMode
 	// temp is the name under which a file is written before it is renamed into place.
 	temp string
-	// blobs is the folder into which git has checked out the files that were left to it.
+	// blobs is the scratch folder that checkOutBlobs has filled.
 	blobs string
 }
 

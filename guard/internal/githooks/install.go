@@ -39,7 +39,7 @@ type Hook struct {
 	Name string
 	// File is the script that calls guard, or would.
 	File string
-	// Program is the guard that it calls. It is empty where it calls none.
+	// Program is the guard binary that File calls, or "" if it calls none.
 	Program string
 	// Changed reports whether Install or Uninstall modified the hook.
 	Changed bool

@@ -55,7 +55,7 @@ func (w *Workspace) PlaceOf(e shellparse.Effect) rules.Place {
 	return rules.Temp
 }
 
-// Place returns the place of a path whose symlinks are resolved.
+// Place returns the class of location that a path is in. The path's symlinks must be resolved.
 func (w *Workspace) Place(path string) rules.Place { return w.regionOf(path).place }
 
 // Folders returns the folders that make up a place, whether or not they exist.

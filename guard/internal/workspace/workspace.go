@@ -33,7 +33,7 @@ type Workspace struct {
 	Repo *Repo
 	// Home is the home folder, symlinks resolved. It is empty if HOME is not set.
 	Home string
-	// IsConfidential backs [Workspace.Confidential].
+	// IsConfidential, if set, answers [Workspace.Confidential].
 	IsConfidential func(path string) bool
 
 	environ  []string

@@ -210,7 +210,7 @@ func (s *scanner) getenv(name string) string {
 // isPlaceholder reports whether r is in the private-use plane that shellparse reserves for unknown values.
 func isPlaceholder(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
 
-// among reports whether word is in a list of words separated by spaces.
+// oneOf reports whether word is in a list of words separated by spaces.
 func oneOf(word, list string) bool {
 	for candidate := range strings.SplitSeq(list, " ") {
 		if candidate == word {

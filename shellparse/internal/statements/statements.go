@@ -35,7 +35,7 @@ func excerpt(statement string) string {
 	return string(runes)
 }
 
-// among reports whether word is in a list of words separated by spaces.
+// oneOf reports whether word is in a list of words separated by spaces.
 func oneOf(word, list string) bool {
 	for candidate := range strings.SplitSeq(list, " ") {
 		if candidate == word {
