@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"hash/crc32"
 	"maps"
 	"strings"
 	"testing"
@@ -11,14 +10,12 @@ import (
 	"github.com/progent-guard/guard/internal/need"
 )
 
-// inSample picks about one name in n. Adding a name does not change which others are picked.
-func inSample(name string, n uint32) bool { return crc32.ChecksumIEEE([]byte(name))%n == 0 }
-
 func TestSaveCasesComeBack(t *testing.T) {
 	t.Parallel()
 	for _, c := range cases.All(scratch.Cases(t)) {
-		if c.Expect == "save" && (!testing.Short() || inSample(c.ID, 30)) {
+		if c.Expect == "save" {
 			t.Run(c.ID, func(t *testing.T) {
+				sample(t, 30)
 				t.Parallel()
 				runAndUndo(t, c)
 			})

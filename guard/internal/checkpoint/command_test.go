@@ -19,6 +19,7 @@ func (f fixture) expect(status int, wants []string, args ...string) string {
 }
 
 func TestUndoCommand(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.expect(125, []string{"has no checkpoint"}, "undo")
 	f.expect(0, []string{"guard: saved notes.txt, .env and src/app.py before `rm -r notes.txt .env src`; to restore: guard undo"}, "-c", "rm -r notes.txt .env src")
@@ -39,6 +40,7 @@ func TestUndoCommand(t *testing.T) {
 }
 
 func TestUndoPrintsNoToken(t *testing.T) {
+	t.Parallel()
 	const token = "ghp_abcdefghijklmnopqrstuvwxyz0123456789"
 	f := inBox(scratch.New(t))
 	f.Sh(`echo "clone with $1" >>notes.txt`, token)
@@ -49,6 +51,7 @@ func TestUndoPrintsNoToken(t *testing.T) {
 }
 
 func TestAgentsWriteComesBack(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	before := f.state()
 	out, _ := f.confined(nil, `printf "$1" "$PWD" | guard hook claude && echo replaced >notes.txt`,
@@ -61,6 +64,7 @@ func TestAgentsWriteComesBack(t *testing.T) {
 }
 
 func TestUndoMeetsThePolicy(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh("echo 'version = 1' >.progent.toml")
 	policy := f.save("write .progent.toml, delete notes.txt").ID
@@ -84,6 +88,7 @@ func TestUndoMeetsThePolicy(t *testing.T) {
 }
 
 func TestPolicySetsLimitsAndAsksForCheckpoints(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh(`mkdir -p ../.config/guard; head -c 5000 /dev/zero >big; echo "$1" >../.config/guard/policy.toml`, `
 		version = 1

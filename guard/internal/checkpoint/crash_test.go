@@ -52,6 +52,10 @@ func (f fixture) allAreWhole() {
 }
 
 func TestKillDuringCheckpoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("repeats a large checkpoint")
+	}
+	t.Parallel()
 	f, r := inBox(scratch.New(t)), rand.New(rand.NewPCG(1, 0))
 	f.Sh(someWork)
 	before := f.Files()
@@ -70,6 +74,10 @@ func TestKillDuringCheckpoint(t *testing.T) {
 }
 
 func TestKillDuringUndo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("repeats a large undo")
+	}
+	t.Parallel()
 	f, r := inBox(scratch.New(t)), rand.New(rand.NewPCG(2, 0))
 	f.Sh(someWork)
 	before := f.state()
@@ -100,6 +108,7 @@ func TestKillDuringUndo(t *testing.T) {
 }
 
 func TestBareUndoFinishesAnInterruptedOne(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	before := f.state()
 	f.save("delete notes.txt, discard refs/heads/feature")
@@ -117,6 +126,7 @@ func TestBareUndoFinishesAnInterruptedOne(t *testing.T) {
 }
 
 func TestFullDisk(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct{ mount, script, want string }{
 		"no room for the checkpoint": {"state", `
 			head -c 2000000 /dev/urandom >big

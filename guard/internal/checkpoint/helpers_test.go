@@ -1,8 +1,10 @@
 package checkpoint
 
 import (
+	"hash/crc32"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -10,6 +12,13 @@ import (
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
+
+// sample skips all but about one subtest in n under -short. The name decides, so the sample is fixed.
+func sample(t *testing.T, n uint32) {
+	if testing.Short() && crc32.ChecksumIEEE([]byte(t.Name()))%n != 0 {
+		t.Skip("not in the sample of -short")
+	}
+}
 
 type fixture struct {
 	*scratch.Box

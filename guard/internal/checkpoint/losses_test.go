@@ -37,6 +37,7 @@ const (
 )
 
 func TestLossesComeBack(t *testing.T) {
+	t.Parallel()
 	// also is a script whose output must be as before too.
 	for name, test := range map[string]struct{ setup, command, also string }{
 		"odd names": {setup: `mkdir odd; cd odd; for name in $'\xff\xfe' $'a\nb' $'\t' ' ' -rf '*' '\' '"' :top $'e\xcc\x81' é … "$(printf 'x%.0s' {1..255})"; do echo "$name" >"./$name"; done`,
@@ -91,6 +92,7 @@ func TestLossesComeBack(t *testing.T) {
 		"renamed over":          {setup: "git branch other", command: "git branch -M other feature", also: "git rev-parse feature"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			sample(t, 16)
 			t.Parallel()
 			f := inBox(scratch.New(t))
 			f.Sh(test.setup)
@@ -105,6 +107,7 @@ func TestLossesComeBack(t *testing.T) {
 }
 
 func TestLossesComeBackWithoutHistory(t *testing.T) {
+	t.Parallel()
 	const files = `mkdir -p a/b empty; echo 1 >a/b/c; echo 2 >top; ln -s top link; `
 	for name, test := range map[string]struct{ setup, command string }{
 		"no repository":     {"", "rm -r ./*"},
@@ -127,6 +130,7 @@ func TestLossesComeBackWithoutHistory(t *testing.T) {
 }
 
 func TestUndoWithoutGitInstalled(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	before := f.state()
 	out, status := f.confined(nil, `mkdir /tmp/bin; ln -s $(command -v guard rm) /tmp/bin; PATH=/tmp/bin

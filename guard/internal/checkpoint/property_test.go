@@ -82,6 +82,10 @@ func (r *randomTree) command() string {
 }
 
 func TestRandomDestructionComesBack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds many repositories")
+	}
+	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()

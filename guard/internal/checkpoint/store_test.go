@@ -37,6 +37,7 @@ func (f fixture) file(id string) string {
 }
 
 func TestOnlyWhatIsAtStakeIsStored(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	if saved, err := f.store.Save(f.open(), f.request("delete build, delete docs, delete missing")); saved.ID != "" || err != nil {
 		t.Errorf("a harmless action gave %+v, %v", saved, err)
@@ -60,6 +61,7 @@ func TestOnlyWhatIsAtStakeIsStored(t *testing.T) {
 }
 
 func TestInsistedPathsAreSavedWhateverTheyAre(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	before := f.Files()
 	request := f.request("delete node_modules, delete docs, delete missing")
@@ -73,6 +75,7 @@ func TestInsistedPathsAreSavedWhateverTheyAre(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.store = NewStore(f.State, Limits{MaxSize: 10 << 10})
 	f.Sh("head -c 20000 /dev/urandom >big; git checkout -q feature; git add big; git commit -qm big; git checkout -q main; git show feature:big >big")
@@ -92,6 +95,7 @@ func TestSizeLimit(t *testing.T) {
 
 // The sandbox takes away root's power to read everything.
 func TestUnreadableWorkIsAsked(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh("mkdir locked; touch locked/f; chmod 0 notes.txt locked")
 	f.expect(126, []string{"notes.txt: permission denied", "guard approve"}, "-c", "rm -f notes.txt")
@@ -99,6 +103,7 @@ func TestUnreadableWorkIsAsked(t *testing.T) {
 }
 
 func TestDiscardInABareRepositoryIsAnError(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	request := f.request("discard refs/heads/main")
 	request.Effects[0].Dir = f.Dir + "/origin.git"
@@ -108,6 +113,7 @@ func TestDiscardInABareRepositoryIsAnError(t *testing.T) {
 }
 
 func TestExpiry(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.store = NewStore(f.State, Limits{MaxTotal: 350_000, MaxAge: time.Hour})
 	f.Sh("head -c 100000 /dev/zero >work")
@@ -130,6 +136,7 @@ func TestExpiry(t *testing.T) {
 }
 
 func TestParallelSaves(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.Sh("for n in {0..15}; do echo $n >$n; done")
 	before := f.Files()
@@ -150,6 +157,7 @@ func TestParallelSaves(t *testing.T) {
 }
 
 func TestBadArchiveRestoresNothing(t *testing.T) {
+	t.Parallel()
 	for want, spoil := range map[string]func([]byte) []byte{
 		"wrong checksum": func(data []byte) []byte { return bytes.Replace(data, []byte("precious"), []byte("pernicio"), 1) },
 		"is damaged":     func(data []byte) []byte { return data[:100] },
@@ -169,6 +177,7 @@ func TestBadArchiveRestoresNothing(t *testing.T) {
 }
 
 func TestProjectsKeepApart(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.Sh("mkdir sub ../other; touch work")
 	id := f.save("delete work").ID

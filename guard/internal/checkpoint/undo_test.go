@@ -9,6 +9,7 @@ import (
 )
 
 func TestUndoAndRedo(t *testing.T) {
+	t.Parallel()
 	const stashes = `for n in 1 2 3; do echo $n >>README.md; git stash -qm "number $n" -- README.md; done`
 	for name, test := range map[string]struct{ setup, effects, command string }{
 		"tree": {
@@ -50,6 +51,7 @@ func TestUndoAndRedo(t *testing.T) {
 		"all stashes":  {stashes + "; git stash -qu", "discard refs/stash", "git stash clear"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			sample(t, 8)
 			t.Parallel()
 			f := inBox(scratch.New(t))
 			f.Sh(test.setup)
@@ -68,6 +70,7 @@ func TestUndoAndRedo(t *testing.T) {
 }
 
 func TestLaterWorkStays(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.save("git checkout -f feature, write src/app.py, discard stash@{0}")
 	f.Sh(`git checkout -qf feature; git stash drop -q
@@ -83,6 +86,7 @@ func TestLaterWorkStays(t *testing.T) {
 }
 
 func TestHistoryIsFoundInOtherCheckpoints(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh("git commit -qam base; git checkout -qb top; git commit -q --allow-empty -m top; git checkout -q main")
 	want := f.Sh("git log top")
@@ -97,6 +101,7 @@ func TestHistoryIsFoundInOtherCheckpoints(t *testing.T) {
 }
 
 func TestPartialUndo(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.save("delete src, delete notes.txt, discard stash@{0}")
 	f.Sh("rm -r src notes.txt; git stash drop -q")
@@ -110,6 +115,7 @@ func TestPartialUndo(t *testing.T) {
 }
 
 func TestUndoWritesThroughNoLink(t *testing.T) {
+	t.Parallel()
 	for name, swap := range map[string]string{
 		"file":      "ln -sf ../../Documents/thesis.txt src/app.py",
 		"hard link": "ln -f ../Documents/thesis.txt src/app.py",
@@ -131,6 +137,7 @@ func TestUndoWritesThroughNoLink(t *testing.T) {
 }
 
 func TestLinkPutThereAfterPlanning(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.save("delete src/app.py")
 	f.Sh("rm src/app.py")
@@ -145,6 +152,7 @@ func TestLinkPutThereAfterPlanning(t *testing.T) {
 }
 
 func TestSaveAndUndoRunNoConfiguredProgram(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh("echo staged >>README.md; git add README.md; touch intent; git add -N intent")
 	f.SetTraps(".")
@@ -158,6 +166,7 @@ func TestSaveAndUndoRunNoConfiguredProgram(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.Sh(`printf '\033[2Jred\n' >$'odd\ename'; printf '\0' >binary`)
 	f.save("somewhere ., discard refs/heads/feature")

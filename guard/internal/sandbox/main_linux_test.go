@@ -62,12 +62,16 @@ type box struct {
 
 const nobody = 65534
 
-// users are the present one and, if that is root, an ordinary one too.
+// users are an ordinary one and, where the tests run as root and without -short, root too.
 func users() map[string]*syscall.Credential {
-	if os.Geteuid() == 0 {
-		return map[string]*syscall.Credential{"root": nil, "user": {Uid: nobody, Gid: nobody}}
+	if os.Geteuid() != 0 {
+		return map[string]*syscall.Credential{"user": nil}
 	}
-	return map[string]*syscall.Credential{"user": nil}
+	all := map[string]*syscall.Credential{"user": {Uid: nobody, Gid: nobody}}
+	if !testing.Short() {
+		all["root"] = nil
+	}
+	return all
 }
 
 func asEachUser(t *testing.T, test func(*testing.T, *box)) {
