@@ -46,6 +46,6 @@ func Compare(old, next *Policy) []Widening {
 	comparison := prove.Compare(old.internal(), next.internal())
 	comparison.FindExamples()
 	return convert(comparison.Widenings, func(w prove.Widening) Widening {
-		return Widening{w.Rule, w.Reason, (*Example)(w.Example), w.Was, w.Now}
+		return Widening{w.Rule, w.Reason, (*Example)(w.Example), Decision(w.Was), Decision(w.Now)}
 	})
 }

@@ -40,23 +40,25 @@ type Folders struct {
 	Protected []string
 }
 
-// A Place is a string that names a class of paths.
-type Place = policy.Place
+// A Place is a class of paths.
+type Place string
 
 // The places.
 const (
-	Project Place = policy.Project
-	Temp    Place = policy.Temp
-	Cache   Place = policy.Cache  // a toolchain's cache, which can be filled again
-	Device  Place = policy.Device // a harmless device, such as a terminal
-	Disk    Place = policy.Disk   // a disk device
-	Outside Place = policy.Outside
+	Project Place = "project"
+	Temp    Place = "temp"
+	Cache   Place = "cache"  // a toolchain's cache, which can be filled again
+	Device  Place = "device" // a harmless device, such as a terminal
+	Disk    Place = "disk"   // a disk device
+	Outside Place = "outside"
 )
 
 // internalFacts adapts Facts to the interface of package judge.
 type internalFacts struct{ Facts }
 
 func (f internalFacts) Folders() policy.Folders { return policy.Folders(f.Facts.Folders()) }
+
+func (f internalFacts) Place(path string) policy.Place { return policy.Place(f.Facts.Place(path)) }
 
 func (f internalFacts) LayersAbove(path string) (policy.Stack, error) {
 	layers, err := f.Facts.LayersAbove(path)

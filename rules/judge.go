@@ -45,7 +45,13 @@ type Result struct {
 // Judge decides all the effects of one action. It fails, with the decision Deny, only if [Facts.LayersAbove] does.
 func (s Stack) Judge(facts Facts, effects []shellparse.Effect) (Judgement, error) {
 	j, err := judge.Action(s.internal(), internalFacts{facts}, effects)
-	return Judgement{j.Decision, convert(j.Results, func(r judge.Result) Result { return Result(r) }), j.Matched}, err
+	results := convert(j.Results, func(r judge.Result) Result {
+		return Result{
+			Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, r.Path,
+			r.Liftable, r.Hint, r.Checkpoint, r.With, r.Words,
+		}
+	})
+	return Judgement{Decision(j.Decision), results, j.Matched}, err
 }
 
 // RestrictsRead reports whether a rule, and not just a default, restricts reading a file.

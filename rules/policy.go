@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // FileName is the name of a repository's policy.
-const FileName = policy.FileName
+const FileName = ".progent.toml"
 
 // A Policy is one decoded file.
 type Policy struct{ decoded *policy.Policy }
@@ -53,19 +54,31 @@ func (p *Policy) Grants() []string { return p.internal().Grants() }
 func (p *Policy) TrustDigest() string { return p.internal().TrustDigest() }
 
 // A Decision says what happens to an effect. A greater one is stricter, so max combines two.
-//
-// It is an integer type. Its methods String, MarshalText and UnmarshalText use the names that a policy does.
-type Decision = policy.Decision
+type Decision int
 
 // The decisions, from mildest to strictest.
 const (
-	Allow      Decision = policy.Allow      // runs unchanged
-	Checkpoint Decision = policy.Checkpoint // runs once what it would lose is saved
-	Substitute Decision = policy.Substitute // a safer command runs in its place
-	Ask        Decision = policy.Ask        // a person decides
-	Deny       Decision = policy.Deny       // does not run
-	Terminate  Decision = policy.Terminate  // does not run, and stops the session
+	Allow      Decision = iota // runs unchanged
+	Checkpoint                 // runs once what it would lose is saved
+	Substitute                 // a safer command runs in its place
+	Ask                        // a person decides
+	Deny                       // does not run
+	Terminate                  // does not run, and stops the session
 )
+
+// String returns the decision as it is written in a policy.
+func (d Decision) String() string { return policy.Decision(d).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Decision) MarshalText() ([]byte, error) {
+	if d < Allow || d > Terminate {
+		return nil, fmt.Errorf("no such decision: %d", int(d))
+	}
+	return []byte(d.String()), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Decision) UnmarshalText(text []byte) error { return (*policy.Decision)(d).Set(string(text)) }
 
 // A Builtin describes a built-in rule.
 type Builtin struct {
@@ -81,7 +94,7 @@ type Builtin struct {
 func Builtins() []Builtin {
 	all := convert(builtin.All(), func(r *policy.Rule) Builtin {
 		examples, counterexamples := policy.Commands(r.Examples), policy.Commands(r.Counterexamples)
-		return Builtin{r.ID, r.Decision, r.Reason, r.Builtin.Safer, examples, counterexamples}
+		return Builtin{r.ID, Decision(r.Decision), r.Reason, r.Builtin.Safer, examples, counterexamples}
 	})
 	slices.SortFunc(all, func(a, b Builtin) int { return strings.Compare(a.ID, b.ID) })
 	return all

@@ -19,12 +19,12 @@ package rules
 //	prove, lint   compare and check policies, with automata for regular expressions
 //	sandboxpaths  lists the files for a sandbox
 //
-// The structs here repeat those of the internal packages so that their fields appear in the documentation.
-// They are converted directly where Go allows it, so the compiler checks that the two agree.
+// The types here repeat those of the internal packages. Aliases would be shorter, but go doc would not show their
+// fields and methods, and apidiff would report each as an incompatible change.
 
-// convert applies a conversion to each item. It returns nil for no items.
+// convert applies a conversion to each item. It returns nil for nil.
 func convert[From, To any](items []From, one func(From) To) []To {
-	if len(items) == 0 {
+	if items == nil {
 		return nil
 	}
 	converted := make([]To, len(items))

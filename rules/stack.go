@@ -8,17 +8,17 @@ import (
 	"github.com/progent-guard/guard/rules/internal/policy"
 )
 
-// A LayerKind is a string that says where a policy comes from.
-type LayerKind = policy.LayerKind
+// A LayerKind says where a policy comes from.
+type LayerKind string
 
 // The kinds of layer.
 const (
-	BuiltIn    LayerKind = policy.BuiltIn    // in results only: the built-in rules need no layer
-	Machine    LayerKind = policy.Machine    // the administrator's
-	User       LayerKind = policy.User       // the user's own
-	Repository LayerKind = policy.Repository // a .progent.toml, which needs trust to loosen anything
-	Flag       LayerKind = policy.Flag       // given on the command line
-	Task       LayerKind = policy.Task       // can only restrict: its disable is ignored
+	BuiltIn    LayerKind = "built-in"   // in results only: the built-in rules need no layer
+	Machine    LayerKind = "machine"    // the administrator's
+	User       LayerKind = "user"       // the user's own
+	Repository LayerKind = "repository" // a .progent.toml, which needs trust to loosen anything
+	Flag       LayerKind = "flag"       // given on the command line
+	Task       LayerKind = "task"       // can only restrict: its disable is ignored
 )
 
 // A Layer is a policy in force.
@@ -36,7 +36,7 @@ type Stack []Layer
 
 func (s Stack) internal() policy.Stack {
 	return convert(s, func(l Layer) policy.Layer {
-		return policy.Layer{Policy: l.Policy.internal(), Kind: l.Kind, Trusted: l.Trusted}
+		return policy.Layer{Policy: l.Policy.internal(), Kind: policy.LayerKind(l.Kind), Trusted: l.Trusted}
 	})
 }
 

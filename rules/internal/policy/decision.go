@@ -29,17 +29,9 @@ func (d Decision) String() string {
 	return decisionNames[d]
 }
 
-// MarshalText implements [encoding.TextMarshaler].
-func (d Decision) MarshalText() ([]byte, error) {
-	if d < Allow || d > Terminate {
-		return nil, fmt.Errorf("no such decision: %d", int(d))
-	}
-	return []byte(d.String()), nil
-}
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Decision) UnmarshalText(text []byte) error {
-	i := slices.Index(decisionNames, string(text))
+// Set is the inverse of String.
+func (d *Decision) Set(text string) error {
+	i := slices.Index(decisionNames, text)
 	if i < 0 {
 		return fmt.Errorf("%q is not one of %s", text, strings.Join(decisionNames, ", "))
 	}

@@ -187,7 +187,7 @@ func (r *Rule) setMatch(value any) (err error) {
 func decodeDecision(value any) (d Decision, err error) {
 	text, err := tomlmap.Text(value)
 	if err == nil {
-		err = d.UnmarshalText([]byte(text))
+		err = d.Set(text)
 	}
 	return d, err
 }
