@@ -13,7 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/match"
 )
 
 var generatedLines = flag.Uint64("lines", 400, "how many generated lines to run in Bash")
@@ -177,6 +178,13 @@ func touches(effects []Effect, path string, kinds ...Kind) bool {
 		if e.Kind == Opaque {
 			return true
 		}
-		return slices.Contains(kinds, e.Kind) && (programs.Match(strings.ReplaceAll(e.Resolved, Unknown, "*"), path) || e.Reach != "" && within(path, e.Resolved))
+		return slices.Contains(kinds, e.Kind) && (match.Any(strings.ReplaceAll(e.Resolved, Unknown, "*"), path) || e.Reach != "" && fspath.POSIX.Within(path, e.Resolved))
 	})
+}
+
+func readFile(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	must(t, err)
+	return string(content)
 }

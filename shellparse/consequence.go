@@ -34,3 +34,6 @@ const (
 	UnknownPath    Consequence = "unknown-path"    // reads or creates a path that cannot be determined
 	PastLimit      Consequence = "past-limit"      // is too large or too deep to be analysed whole
 )
+
+// A Fact is a circumstance of an effect. The analysis states it, and the built-in rules say what follows from it.
+type Fact string

@@ -1,16 +1,14 @@
 package shellparse
 
 import (
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/programs/data"
 )
 
 func TestDescriptions(t *testing.T) {
-	all, err := programs.All()
+	all, err := data.All()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,44 +27,10 @@ func TestDescriptions(t *testing.T) {
 			if !exemplified[program] {
 				t.Errorf("%s has no example", program)
 			}
-			checkVocabulary(t, spec.Spec)
 			for line, want := range spec.Examples {
 				workspace().expect(t, line, want, names[program]...)
 			}
 		})
 	}
 	t.Logf("%d programs are described", len(names))
-}
-
-// checkVocabulary holds a description to the words that the manual and the code know.
-func checkVocabulary(t *testing.T, spec programs.Spec) {
-	manual, consequences := readFile(t, "../docs/describing-programs.md"), readFile(t, "consequence.go")
-	for _, role := range spec.Roles() {
-		kind, _, _ := strings.Cut(role, ":")
-		if !strings.Contains(manual, "`"+kind+"`") && !strings.Contains(manual, "`"+kind+":") {
-			t.Errorf("unknown role %q", role)
-		}
-	}
-	for _, b := range spec.Behaviours() {
-		for does := range strings.FieldsSeq(b.Does) {
-			if !strings.Contains(consequences, `= "`+does+`"`) {
-				t.Errorf("unknown consequence %q", does)
-			}
-		}
-		if b.Handler != "" && handler(b.Handler) == nil {
-			t.Errorf("unknown handler %q", b.Handler)
-		}
-		if !slices.Contains([]string{"", "input", "lines", "name", "cache", "setup", "nothing", "unknown"}, b.Prints) {
-			t.Errorf("unknown output %q", b.Prints)
-		}
-	}
-}
-
-func readFile(t *testing.T, name string) string {
-	t.Helper()
-	content, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
 }

@@ -1,6 +1,10 @@
 package shellparse
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+)
 
 // Kind says what sort of consequence an [Effect] is.
 type Kind string
@@ -39,14 +43,16 @@ type Effect struct {
 	// For Discard it is the top of the work tree.
 	Dir string `json:"dir,omitempty"`
 	// Script names the local script, package script or make target in which the effect arises.
-	// An Opaque effect has it only where the doubt itself arises there.
+	// An Opaque effect has it only if the unknown value itself arises there.
 	Script string `json:"script,omitempty"`
 	// Remote names the host or container on which the effect takes place.
-	// Remote paths under the home folder are spelt with the local one.
+	// Remote paths under the home folder are written with the local one.
 	Remote string `json:"remote,omitempty"`
 	// Does lists what the effect is known to bring about. Opaque and Discard always have one.
 	Does []Consequence `json:"does,omitempty"`
-	// Detail says in a few words what is at stake, or why the effect is opaque.
+	// Facts lists circumstances for which a rule may waive the effect.
+	Facts []Fact `json:"facts,omitempty"`
+	// Detail says in a few words what is at risk, or why the effect is opaque.
 	Detail string `json:"detail,omitempty"`
 
 	// Command is what Run runs.
@@ -112,7 +118,7 @@ type Command struct {
 	// Flags has an entry for each use of a flag.
 	Flags []Flag `json:"-"`
 
-	site *site
+	site *effect.Site
 }
 
 // A Word is a subcommand or an operand.

@@ -4,6 +4,9 @@ import (
 	"os/exec"
 	"slices"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
 )
 
 type worldWithoutGit struct {
@@ -59,7 +62,7 @@ func TestSaferForcePush(t *testing.T) {
 
 func TestGitSettings(t *testing.T) {
 	w := buildWorkspace(t.TempDir())
-	w.home = (&analysis{world: w}).resolve(w.home, true)
+	w.home = overlay.New(w, fspath.POSIX).Resolve(w.home, true)
 	setup := exec.Command("bash", "-ec", `
 		git config alias.nuke '!git reset --hard && git clean -fd'
 		git config --global alias.ci 'commit --no-verify'

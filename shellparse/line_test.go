@@ -9,7 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/programs/data"
 )
 
 // TestLines covers what the generated lines cannot: effects that recording stand-ins do not have.
@@ -51,8 +52,8 @@ func TestHiddenCommandsAreOpaque(t *testing.T) {
 		`a='$(rm notes.txt)'; echo ${a@P}`,
 	} {
 		effects, err := Line(workspace(), workspace().project(), line)
-		if err == nil && !slices.ContainsFunc(effects, func(e Effect) bool { return e.Kind == Opaque || e.Kind == Delete }) {
-			t.Errorf("%.80q has only %s", line, workspace().summary(effects))
+		if err != nil || !slices.ContainsFunc(effects, func(e Effect) bool { return e.Kind == Opaque || e.Kind == Delete }) {
+			t.Errorf("%.80q has only %s (error: %v)", line, workspace().summary(effects), err)
 		}
 	}
 }
@@ -62,7 +63,7 @@ func TestLimits(t *testing.T) {
 		t.Skip("analyses very large lines")
 	}
 	for name, line := range map[string]string{
-		"line":     "echo " + strings.Repeat("a", maxLineBytes),
+		"line":     "echo " + strings.Repeat("a", limit.LineBytes),
 		"nesting":  strings.Repeat("( ", 1000) + "ls" + strings.Repeat(" )", 1000),
 		"wrappers": strings.Repeat("env ", 1000) + "ls",
 		"braces":   "echo {1..999}{1..999}{1..999}",
@@ -96,7 +97,7 @@ func FuzzLine(f *testing.F) {
 	for seed := range uint64(50) {
 		f.Add(generate(rand.New(rand.NewPCG(seed, 1)), "<line>", 0))
 	}
-	all, err := programs.All()
+	all, err := data.All()
 	if err != nil {
 		f.Fatal(err)
 	}

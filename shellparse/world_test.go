@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/programs/catalog"
 )
 
 // diskWorld is the real disk, seen from a scratch home.
@@ -81,10 +84,12 @@ func (w diskWorld) summary(effects []Effect, omit ...string) string {
 			}
 		}
 		switch {
-		case e.Kind == Run && !slices.Contains(omit, describedName(e.Command.Program)):
+		case e.Kind == Run && !slices.Contains(omit, catalog.Programs.NameOf(e.Command.Program)):
 			entries = append(entries, "run "+e.Command.Program)
+		case e.Kind == Connect && e.Sends:
+			entries = append(entries, "send "+e.Host)
 		case e.Kind == Connect:
-			entries = append(entries, map[bool]string{false: "connect ", true: "send "}[e.Sends]+e.Host)
+			entries = append(entries, "connect "+e.Host)
 		case e.Kind == Discard:
 			entries = append(entries, "discard "+e.Ref)
 		case e.Path != "":
@@ -104,9 +109,9 @@ func (w diskWorld) pathEntry(e Effect) string {
 	if e.Remote != "" {
 		verb = "remote " + verb
 	}
-	if within(path, w.project()) {
+	if fspath.POSIX.Within(path, w.project()) {
 		path, _ = filepath.Rel(w.project(), path)
-	} else if within(path, w.home) {
+	} else if fspath.POSIX.Within(path, w.home) {
 		path = "~" + path[len(w.home):]
 	}
 	return verb + " " + path + map[Reach]string{Tree: "/**", Somewhere: "/?"}[e.Reach]

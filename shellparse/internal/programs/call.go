@@ -1,21 +1,22 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/match"
 )
 
 // A Call is an argv as its program would read it.
 type Call struct {
-	// Name is the header of the section that describes it, such as "git stash drop".
-	Name        string
 	Described   bool
 	Transparent bool
-	// Branches reports that there are subcommands, and that none of them was named.
-	Branches    bool
-	Subcommands []Subcommand
-	Flags       []Flag
-	Operands    []Arg
+	// LacksSubcommand reports that there are subcommands, and that none of them was named.
+	LacksSubcommand bool
+	Subcommands     []Subcommand
+	Flags           []Flag
+	Operands        []Arg
 	// Dashes is the number of operands before "--", or -1 where there is none.
 	Dashes int
 	// Harmless reports a dry run or a request for help.
@@ -35,9 +36,12 @@ type Subcommand struct {
 
 // An Arg is an operand or the value of a flag.
 type Arg struct {
-	Text  string
-	Role  string
-	Index int // in the argv
+	Text string
+	Role Role
+	// Language is that of code, or the dialect of statements.
+	Language string
+	// Index is its position in the argv. It is zero for one that the description implies.
+	Index int
 	// MaybeValue marks an operand that follows a flag which is not described.
 	MaybeValue bool
 }
@@ -69,7 +73,7 @@ func (c *Call) has(spelling string) bool {
 			last = nil
 		}
 	}
-	return last != nil && (last.needsValue || !last.Valued || !Match("false|f|none|no|0", last.Text))
+	return last != nil && (last.needsValue || !last.Valued || !match.Any("false|f|none|no|0", last.Text))
 }
 
 // Values returns the value of each use of a flag.
@@ -100,8 +104,30 @@ func (c *Call) Texts() []string {
 	return texts
 }
 
-// behave works out the behaviour from the arguments that have been read so far.
-func (c *Call) behave(spec *Spec) {
+// Arguments returns the fixed effects, the flags' values and the operands.
+func (c *Call) Arguments() []Arg {
+	args := slices.Clone(c.Fixed)
+	for _, flag := range c.Flags {
+		if arg := flag.Arg; arg.Role != "" {
+			if flag.Detached {
+				arg.Index++
+			}
+			args = append(args, arg)
+		}
+	}
+	return append(args, c.Operands...)
+}
+
+// StdinArg returns the role of the standard input.
+func (b Behaviour) StdinArg() Arg { return Arg{}.withRole(b.Stdin) }
+
+// KeepsLines reports whether the program prints only whole lines of its input.
+func (c *Call) KeepsLines() bool {
+	return c.Prints == PrintsLines || c.Prints == PrintsInput && len(c.Flags) == 0
+}
+
+// chooseBehaviour works out the behaviour from the arguments that have been read so far.
+func (c *Call) chooseBehaviour(spec *Spec) {
 	c.Behaviour, c.Harmless = spec.Behaviour, false
 	for _, when := range spec.When {
 		if !c.holds(when.If) {
@@ -110,18 +136,15 @@ func (c *Call) behave(spec *Spec) {
 		c.Harmless = c.Harmless || when.Harmless
 		c.Does += " " + when.Does
 		c.Effects += " " + when.Effects
-		for _, field := range [][2]*string{
-			{&c.Behaviour.Operands, &when.Operands}, {&c.Default, &when.Default}, {&c.Stdin, &when.Stdin},
-			{&c.Prints, &when.Prints}, {&c.Handler, &when.Handler},
-		} {
-			if *field[1] != "" {
-				*field[0] = *field[1]
-			}
-		}
+		c.Behaviour.Operands = cmp.Or(when.Operands, c.Behaviour.Operands)
+		c.Default = cmp.Or(when.Default, c.Default)
+		c.Stdin = cmp.Or(when.Stdin, c.Stdin)
+		c.Prints = cmp.Or(when.Prints, c.Prints)
+		c.Handler = cmp.Or(when.Handler, c.Handler)
 	}
 }
 
-// assignRoles gives each operand its role. One that the description leaves out is guessed at.
+// assignRoles gives each operand its role. One that the description leaves out gets [Guess].
 func (c *Call) assignRoles() {
 	roles := strings.Fields(c.Behaviour.Operands)
 	repeated := slices.IndexFunc(roles, func(role string) bool { return strings.HasSuffix(role, "...") })
@@ -131,13 +154,14 @@ func (c *Call) assignRoles() {
 		if repeated >= 0 && i >= repeated {
 			at = max(repeated, i-extra+1)
 		}
-		c.Operands[i].Role = "guess"
+		role := string(Guess)
 		if at < len(roles) {
-			c.Operands[i].Role = strings.TrimSuffix(roles[at], "...")
+			role = strings.TrimSuffix(roles[at], "...")
 		}
+		c.Operands[i] = c.Operands[i].withRole(role)
 	}
 	c.Fixed = fixedEffects(c.Effects)
 	if repeated >= 0 && extra == 0 && c.Default != "" {
-		c.Fixed = append(c.Fixed, Arg{Text: c.Default, Role: strings.TrimSuffix(roles[repeated], "...")})
+		c.Fixed = append(c.Fixed, Arg{Text: c.Default}.withRole(strings.TrimSuffix(roles[repeated], "...")))
 	}
 }

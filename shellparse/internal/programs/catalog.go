@@ -1,8 +1,9 @@
-// Package programs holds the descriptions of programs, and reads an argv by them.
-// docs/describing-programs.md explains the format of the files under data/.
+// Package programs reads an argument list as its program would, given a description of that program.
+//
+// Descriptions are data: TOML files under data/, which gen compiles into package catalog.
+// docs/describing-programs.md explains their format. The result of [Catalog.Parse] gives each argument a
+// [Role], and package invoke turns roles into effects.
 package programs
-
-//go:generate go test -run TestCatalog -update
 
 import (
 	"slices"
@@ -10,67 +11,93 @@ import (
 	"sync"
 )
 
-// A section describes a program or one of its subcommands.
-type section struct {
-	names []string // the last word of the header: its name, then its aliases
-	path  string   // the whole header without aliases
-	spec  Spec
-	subs  []*section
+// A Catalog holds the descriptions of programs.
+type Catalog struct {
+	Sections []*Section
+	// Index is sorted by name.
+	Index []Entry
 }
 
-// An entry of the index gives the place in the catalog of the program with that name.
-type entry struct {
-	name  string
-	place int
+// An Entry gives the position in a catalog of the program with that name.
+type Entry struct {
+	Name    string
+	Section int
 }
 
-func lookup(program string) *section {
-	i, found := slices.BinarySearchFunc(index, program, func(e entry, name string) int { return strings.Compare(e.name, name) })
+// A Section describes a program or one of its subcommands.
+type Section struct {
+	Names []string // the last word of the header: its name, then its aliases
+	Path  string   // the whole header without aliases
+	Spec  Spec
+	Subs  []*Section
+
+	parse sync.Once
+	flags []flagSpec
+}
+
+// Describes reports whether a program has a description under exactly this name.
+func (c *Catalog) Describes(name string) bool { return c.Find(name) != nil }
+
+// Find returns the section of a program, or of its subcommand at any depth, or nil.
+func (c *Catalog) Find(program string, subcommands ...string) *Section {
+	i, found := slices.BinarySearchFunc(c.Index, program, func(e Entry, name string) int {
+		return strings.Compare(e.Name, name)
+	})
 	if !found {
 		return nil
 	}
-	return catalog[index[i].place]
-}
-
-// Described reports whether a program has a description.
-func Described(program string) bool {
-	return lookup(program) != nil
-}
-
-func (s *section) sub(name string) *section {
-	for _, sub := range s.subs {
-		if slices.Contains(sub.names, name) {
-			return sub
-		}
-	}
-	return nil
-}
-
-// find returns the section of a subcommand at any depth, or nil.
-func (s *section) find(words []string) *section {
-	for _, word := range words {
-		if s = s.sub(word); s == nil {
+	s := c.Sections[c.Index[i].Section]
+	for _, name := range subcommands {
+		if s = s.Sub(name); s == nil {
 			break
 		}
 	}
 	return s
 }
 
-// model follows `like`.
-func (s *section) model() *section {
-	if s.spec.Like == "" {
-		return s
+// NameOf returns the name under which a program is described: python for python3.12, mkfs.* for mkfs.ext4.
+func (c *Catalog) NameOf(program string) string {
+	if c.Describes(program) {
+		return program
 	}
-	words := strings.Fields(s.spec.Like)
-	return lookup(words[0]).find(words[1:]).model()
+	names := []string{strings.TrimSuffix(program, ".exe"), strings.TrimRight(program, "0123456789.-")}
+	if stem, _, dotted := strings.Cut(program, "."); dotted {
+		names = append(names, stem+".*")
+	}
+	if at := slices.IndexFunc(names, c.Describes); at >= 0 {
+		return names[at]
+	}
+	return program
 }
 
-var parsedFlags sync.Map // a *section to its []flagSpec
-
-func (s *section) flags() []flagSpec {
-	flags, ok := parsedFlags.Load(s)
-	if !ok {
-		flags, _ = parsedFlags.LoadOrStore(s, parseFlags(s.spec.Flags))
+// Spec returns the description of a program, or an empty one.
+func (c *Catalog) Spec(program string) *Spec {
+	if s := c.Find(c.NameOf(program)); s != nil {
+		return &c.model(s).Spec
 	}
-	return flags.([]flagSpec)
+	return &Spec{}
+}
+
+// model follows `like`.
+func (c *Catalog) model(s *Section) *Section {
+	if s.Spec.Like == "" {
+		return s
+	}
+	words := strings.Fields(s.Spec.Like)
+	return c.model(c.Find(words[0], words[1:]...))
+}
+
+// Sub returns the section of a subcommand, or nil.
+func (s *Section) Sub(name string) *Section {
+	for _, sub := range s.Subs {
+		if slices.Contains(sub.Names, name) {
+			return sub
+		}
+	}
+	return nil
+}
+
+func (s *Section) parsedFlags() []flagSpec {
+	s.parse.Do(func() { s.flags = parseFlags(s.Spec.Flags) })
+	return s.flags
 }

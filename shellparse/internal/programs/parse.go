@@ -5,32 +5,37 @@ import (
 	"strings"
 )
 
+// undescribed is the section of a program that has none.
+var undescribed Section
+
 type parser struct {
 	*Call
+	catalog *Catalog
 	argv    []string
 	next    int
-	section *section
+	section *Section
 	spec    *Spec
 	style   string
 	known   []flagSpec // the innermost subcommand's last
-	// doubtful reports that the last word was a flag that may take the next as its value.
-	doubtful  bool
-	flagsOver bool
+	// maybeValue is set if the last word was a flag that may take the next as its value.
+	maybeValue bool
+	flagsOver  bool
 }
 
 // Parse reads argv by the description of program. Without one, it only tells flags from operands.
-func Parse(program string, argv []string, getenv func(string) string) *Call {
-	p := parser{Call: &Call{Name: program, Dashes: -1, getenv: getenv}, argv: argv, next: 1, spec: &Spec{}, section: &section{}}
-	if s := lookup(program); s != nil {
+func (c *Catalog) Parse(program string, argv []string, getenv func(string) string) *Call {
+	p := parser{Call: &Call{Dashes: -1, getenv: getenv}, catalog: c, argv: argv, next: 1}
+	p.section, p.spec = &undescribed, &undescribed.Spec
+	if s := c.Find(c.NameOf(program)); s != nil {
 		p.Described = true
 		p.enter(s)
 	}
 	for p.next < len(argv) {
 		p.word()
 	}
-	p.behave(p.spec)
+	p.chooseBehaviour(p.spec)
 	p.assignRoles()
-	p.Branches = len(p.section.subs) > 0
+	p.LacksSubcommand = len(p.section.Subs) > 0
 	p.Transparent = p.spec.Transparent
 	p.Harmless = p.Harmless || p.Described && p.asksForHelp()
 	return p.Call
@@ -42,31 +47,31 @@ func (p *parser) asksForHelp() bool {
 		return false
 	}
 	return len(p.Subcommands) > 0 || len(p.Operands) == 0 || p.Handler == "" && !slices.ContainsFunc(p.Operands,
-		func(a Arg) bool { return Match("delete*|write|edit*", a.Role) })
+		func(a Arg) bool { return a.Role.changesFile() })
 }
 
-func (p *parser) enter(s *section) {
-	p.section = s.model()
-	p.spec, p.Name = &p.section.spec, p.section.path
-	p.known = append(p.known, p.section.flags()...)
+func (p *parser) enter(s *Section) {
+	p.section = p.catalog.model(s)
+	p.spec = &p.section.Spec
+	p.known = append(p.known, p.section.parsedFlags()...)
 	if p.spec.Style != "" {
 		p.style = p.spec.Style
 	}
 }
 
 func (p *parser) word() {
-	index, word, doubtful := p.next, p.argv[p.next], p.doubtful
+	index, word, maybeValue := p.next, p.argv[p.next], p.maybeValue
 	p.next++
-	p.doubtful = false
+	p.maybeValue = false
 	switch {
 	case p.flagsOver || len(word) < 2 || word[0] != '-':
-		p.operand(Arg{Text: word, Index: index, MaybeValue: doubtful})
+		p.operand(Arg{Text: word, Index: index, MaybeValue: maybeValue})
 	case word == "--":
 		p.flagsOver, p.Dashes = true, len(p.Operands)
 	case word[1] == '-' || p.style == "go":
 		p.longFlag(word, index)
 	default:
-		if name, _, _ := strings.Cut(word, "="); len(name) > 2 && p.spelt(name) != nil {
+		if name, _, _ := strings.Cut(word, "="); len(name) > 2 && p.flagNamed(name) != nil {
 			p.longFlag(word, index)
 		} else {
 			p.cluster(word, index)
@@ -78,26 +83,26 @@ func (p *parser) operand(arg Arg) {
 	if p.spec.Leading {
 		p.known = nil
 	}
-	if sub := p.section.sub(arg.Text); sub != nil && p.Dashes < 0 && !p.flagsOver && p.onlyDoubtfulOperands() {
+	if sub := p.section.Sub(arg.Text); sub != nil && p.Dashes < 0 && !p.flagsOver && p.operandsMayBeValues() {
 		p.Operands = nil
-		p.Subcommands = append(p.Subcommands, Subcommand{Names: sub.names, Index: arg.Index})
+		p.Subcommands = append(p.Subcommands, Subcommand{Names: sub.Names, Index: arg.Index})
 		p.enter(sub)
 		return
 	}
 	p.Operands = append(p.Operands, arg)
 	// What ends the flags comes early, and looking at every operand would take quadratic time.
-	if !p.flagsOver && len(p.Operands) <= 4 && (!arg.MaybeValue || len(p.section.subs) == 0) {
-		p.behave(p.spec)
+	if !p.flagsOver && len(p.Operands) <= 4 && (!arg.MaybeValue || len(p.section.Subs) == 0) {
+		p.chooseBehaviour(p.spec)
 		p.assignRoles()
-		p.flagsOver = endsFlags(p.Operands[len(p.Operands)-1].Role)
+		p.flagsOver = p.Operands[len(p.Operands)-1].Role.endsFlags()
 	}
 }
 
-func (p *parser) onlyDoubtfulOperands() bool {
+func (p *parser) operandsMayBeValues() bool {
 	return !slices.ContainsFunc(p.Operands, func(a Arg) bool { return !a.MaybeValue })
 }
 
-func (p *parser) spelt(spelling string) *flagSpec {
+func (p *parser) flagNamed(spelling string) *flagSpec {
 	for i := range slices.Backward(p.known) {
 		if slices.Contains(p.known[i].spellings, spelling) {
 			return &p.known[i]
@@ -122,15 +127,15 @@ func (p *parser) abbreviated(prefix string) *flagSpec {
 
 func (p *parser) longFlag(word string, index int) {
 	name, value, attached := strings.Cut(word, "=")
-	spec := p.spelt(name)
+	spec := p.flagNamed(name)
 	if spec == nil && p.style == "go" {
 		bare := strings.TrimLeft(name, "-")
-		if spec = p.spelt("-" + bare); spec == nil {
-			spec = p.spelt("--" + bare)
+		if spec = p.flagNamed("-" + bare); spec == nil {
+			spec = p.flagNamed("--" + bare)
 		}
 		if spec == nil {
 			spec = &flagSpec{spellings: []string{"--" + bare, "-" + bare}}
-			p.undescribed(spec.spellings, value, attached, index)
+			p.addUndescribed(spec.spellings, value, attached, index)
 			return
 		}
 	}
@@ -138,7 +143,7 @@ func (p *parser) longFlag(word string, index int) {
 		spec = p.abbreviated(name)
 	}
 	if spec == nil {
-		p.undescribed([]string{name}, value, attached, index)
+		p.addUndescribed([]string{name}, value, attached, index)
 		return
 	}
 	p.use(spec, value, attached, index)
@@ -146,15 +151,15 @@ func (p *parser) longFlag(word string, index int) {
 
 func (p *parser) cluster(word string, index int) {
 	if name, value, attached := strings.Cut(word, "="); !p.Described && len(name) > 2 {
-		p.undescribed([]string{name}, value, attached, index) // it may as well be one long flag
+		p.addUndescribed([]string{name}, value, attached, index) // it may as well be one long flag
 	}
 	for at, letter := range word[1:] {
 		name := "-" + string(letter)
 		rest := word[min(len(word), at+len(name)):]
 		value, assigned := strings.CutPrefix(rest, "=")
-		switch spec := p.spelt(name); {
+		switch spec := p.flagNamed(name); {
 		case spec == nil && (rest == "" || assigned):
-			p.undescribed([]string{name}, value, assigned, index)
+			p.addUndescribed([]string{name}, value, assigned, index)
 			return
 		case spec == nil:
 			p.Flags = append(p.Flags, Flag{Spellings: []string{name}, Arg: Arg{Text: rest, Index: index}})
@@ -170,11 +175,11 @@ func (p *parser) cluster(word string, index int) {
 	}
 }
 
-func (p *parser) undescribed(spellings []string, value string, attached bool, index int) {
+func (p *parser) addUndescribed(spellings []string, value string, attached bool, index int) {
 	flag := Flag{Spellings: spellings, Valued: attached, Arg: Arg{Text: value, Index: index}}
-	p.doubtful = !attached
+	p.maybeValue = !attached
 	if attached {
-		flag.Role = "guess"
+		flag.Role = Guess
 	} else if p.next < len(p.argv) && !strings.HasPrefix(p.argv[p.next], "-") {
 		flag.Text = p.argv[p.next]
 	}
@@ -192,8 +197,8 @@ func (p *parser) use(spec *flagSpec, value string, attached bool, index int) {
 	}
 	flag.Arg = Arg{Text: value, Index: index}
 	if flag.Valued {
-		flag.Role = spec.role
+		flag.Arg = flag.withRole(spec.role)
 	}
 	p.Flags = append(p.Flags, flag)
-	p.flagsOver = p.flagsOver || flag.Valued && (spec.role == "command" || spec.role == "tool" || spec.role == "arg")
+	p.flagsOver = p.flagsOver || flag.Role == Command || flag.Role == Tool || flag.Role == ScriptArg
 }

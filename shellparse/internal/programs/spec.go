@@ -1,9 +1,6 @@
 package programs
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // A Spec describes a program or one of its subcommands.
 type Spec struct {
@@ -18,6 +15,9 @@ type Spec struct {
 	Leading bool
 	// Transparent marks a wrapper that is no effect itself.
 	Transparent bool
+	// Language is that of a script whose first line names this program: "shell", or that of the role "code".
+	Language string
+	ReadOnly ReadOnly `toml:"read_only"`
 	Behaviour
 	When []Case
 	// Examples maps a shell line to a summary of its effects.
@@ -37,7 +37,7 @@ type Behaviour struct {
 	// Does lists consequences.
 	Does string
 	// Prints says what the output is, where more is known than that it derives from the input.
-	Prints string
+	Prints Output
 	// Handler names the code that knows a grammar which a description cannot express.
 	Handler string
 }
@@ -83,20 +83,20 @@ func parseFlags(list string) []flagSpec {
 	return flags
 }
 
-// Roles returns every role that the description mentions.
-func (s Spec) Roles() []string {
-	var roles []string
+// Arguments returns an argument with each role that the description gives to one.
+func (s Spec) Arguments() (args []Arg) {
 	for _, flag := range parseFlags(s.Flags) {
-		roles = append(roles, flag.role)
-	}
-	for _, b := range s.Behaviours() {
-		roles = append(roles, b.Stdin)
-		roles = append(roles, strings.Fields(strings.ReplaceAll(b.Operands, "...", ""))...)
-		for _, effect := range fixedEffects(b.Effects) {
-			roles = append(roles, effect.Role)
+		if flag.role != "" {
+			args = append(args, Arg{}.withRole(flag.role))
 		}
 	}
-	return slices.DeleteFunc(roles, func(role string) bool { return role == "" })
+	for _, b := range s.Behaviours() {
+		for role := range strings.FieldsSeq(strings.ReplaceAll(b.Operands, "...", "")) {
+			args = append(args, Arg{}.withRole(role))
+		}
+		args = append(args, fixedEffects(b.Effects)...)
+	}
+	return args
 }
 
 // Behaviours returns the plain behaviour and that of each case.
@@ -112,17 +112,7 @@ func fixedEffects(list string) []Arg {
 	var effects []Arg
 	for item := range strings.FieldsSeq(list) {
 		role, value, _ := strings.Cut(item, "=")
-		effects = append(effects, Arg{Role: role, Text: value})
+		effects = append(effects, Arg{Text: value}.withRole(role))
 	}
 	return effects
-}
-
-// endsFlags reports whether the words after an argument of this role belong to another program.
-func endsFlags(role string) bool {
-	kind, _, _ := strings.Cut(role, ":")
-	switch kind {
-	case "command", "tool", "shell-words", "script", "file", "package-script", "arg", "image":
-		return true
-	}
-	return false
 }

@@ -1,0 +1,48 @@
+package shellparse
+
+import "github.com/progent-guard/guard/shellparse/internal/effect"
+
+// export converts a log to the exported types.
+func export(log *effect.Log) []Effect {
+	distinct := log.Distinct()
+	effects := make([]Effect, len(distinct))
+	for i, e := range distinct {
+		effects[i] = exportEffect(e)
+	}
+	return effects
+}
+
+func exportEffect(e *effect.Effect) Effect {
+	exported := Effect{
+		Kind: Kind(e.Kind), Source: e.Source, Dir: e.Dir, Script: e.Script, Remote: e.Remote, Detail: e.Detail,
+		Does: exportSet[Consequence](e.Does), Facts: exportSet[Fact](e.Facts), Command: exportCommand(e.Command),
+		Path: e.Path, Resolved: e.Resolved, Reach: Reach(e.Reach), To: e.To, Variable: e.Variable,
+		Keeps: e.Keeps, Quiet: e.Quiet, Guessed: e.Guessed,
+		Ref: e.Ref, Commit: e.Commit, Host: e.Host, Sends: e.Sends,
+	}
+	if e.Filter != nil {
+		exported.filter = *e.Filter
+	}
+	return exported
+}
+
+func exportSet[To, From ~string](set effect.Set[From]) (names []To) {
+	for name := range set.All() {
+		names = append(names, To(name))
+	}
+	return names
+}
+
+func exportCommand(c *effect.Command) *Command {
+	if c == nil {
+		return nil
+	}
+	exported := &Command{Argv: c.Argv, Program: c.Program, File: c.File, OnPath: c.OnPath, Described: c.Described, site: c.Site}
+	for _, w := range c.Words {
+		exported.Words = append(exported.Words, Word{w.Text, w.Aliases, w.Unknown, w.Wild, w.MaybeValue, w.Index})
+	}
+	for _, flag := range c.Flags {
+		exported.Flags = append(exported.Flags, Flag(flag))
+	}
+	return exported
+}

@@ -1,0 +1,145 @@
+// Package bash is an abstract interpreter for Bash.
+//
+// It walks the syntax tree of a line as Bash would run it, but on abstract values (package value)
+// and on a set of states instead of one. A condition that cannot be decided splits a state into
+// two branches. Where branches meet they are joined, and past a limit merged. A loop is unrolled
+// while its condition is decided, and then iterated to a fixed point, with widening.
+//
+// The interpreter knows the shell's own builtins and no program. It hands every other command to the
+// [process.Launcher], and programs come back to it as a [process.Shell]. Word expansion is that of
+// mvdan.cc/sh, with the parts that it cannot do on unknown values worked out beforehand.
+package bash
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/script"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// An Interpreter runs the Bash code of one action, in however many shells.
+type Interpreter struct {
+	analysis *process.Analysis
+	values   *value.Table
+	files    *overlay.FS
+	budget   *limit.Budget
+	log      *effect.Log
+	// assumed counts the commands that were taken to succeed because of what is on disk now.
+	assumed int
+}
+
+// New returns the interpreter for an analysis.
+func New(a *process.Analysis) *Interpreter {
+	return &Interpreter{analysis: a, values: a.Values, files: a.Files, budget: a.Budget, log: a.Log}
+}
+
+// RunLine runs the action's own line. It fails if that does not parse.
+func (sh *Interpreter) RunLine(p process.Process, line string) error {
+	p.InLine = true
+	f, s := &frame{proc: p, text: line}, inherit(p, "bash")
+	file, err := sh.parse(f, s)
+	if err == nil {
+		sh.shell(f, s, func(f *frame) flow { return sh.list(f, states{s}, file.Stmts) })
+	}
+	return err
+}
+
+// Run implements [process.Shell].
+func (sh *Interpreter) Run(p process.Process, code process.Code) string { return sh.start(p, code, 0) }
+
+func (sh *Interpreter) start(p process.Process, code process.Code, options option) string {
+	s := inherit(p, code.Name).withArgs(code.Args)
+	if s.options = options; code.IsFile {
+		s = s.bind("BASH_SOURCE", text(code.Name))
+	}
+	return sh.asProcess(p, s, func(p point) flow {
+		if startup, set := p.state.variables.get("BASH_ENV"); set && startup.Str != "" {
+			source(p.at(p.state.export("BASH_ENV", "")), process.Words(".", startup.Str))
+		}
+		return p.eval(code.Text)
+	})
+}
+
+// asProcess runs body in a new shell that starts in the given state, and returns what it prints.
+func (sh *Interpreter) asProcess(p process.Process, start *state, body func(point) flow) string {
+	var outputs []string
+	ends := sh.shell(&frame{proc: p}, start, func(f *frame) flow { return body(point{sh, f, start, p.Source}) })
+	for _, end := range sh.both(ends) {
+		outputs = append(outputs, end.out)
+	}
+	if len(outputs) == 0 {
+		return p.Unknown(value.Any)
+	}
+	return sh.values.OneOf(outputs)
+}
+
+// Main implements [process.Shell]. The code comes from -c, from a file or from the standard input.
+func (sh *Interpreter) Main(p process.Process, words []process.Word) string {
+	configured, args, letters := setOptions(&state{}, words[1:])
+	if len(args) > 0 && (args[0].Text == "--" || args[0].Text == "-") {
+		args = args[1:]
+	}
+	run := func(p process.Process, code process.Code) string { return sh.start(p, code, configured.options) }
+	switch name := words[0].Text; {
+	case strings.Contains(letters, "n"):
+		for _, arg := range args {
+			if arg.Text != "-" {
+				p.Touch(process.Access{Kind: effect.Read, Quiet: true}, arg.Text)
+			}
+		}
+	case strings.Contains(letters, "c") && len(args) > 1:
+		return run(p, process.Code{Text: args[0].Text, Name: args[1].Text, Args: args[2:]})
+	case strings.Contains(letters, "c") && len(args) == 1:
+		return run(p, process.Code{Text: args[0].Text, Name: name})
+	case len(args) > 0 && !strings.Contains(letters, "s"):
+		return script.RunWith(p, args[0].Text, args[1:], run)
+	case p.Stdin.Inherited:
+		p.Opaque(effect.UnknownCode, "starts a shell that runs whatever it is sent", "")
+	default:
+		p, code := p.WithInputAsCode()
+		return run(p, process.Code{Text: code, Name: name, Args: args})
+	}
+	return p.Unknown(value.Any, p.Stdin.Text)
+}
+
+// RunUtility implements [process.Shell].
+func (sh *Interpreter) RunUtility(p process.Process, words []process.Word) (string, bool) {
+	switch name := words[0].Text; name {
+	case "echo", "printf", "true", "false", "test", "[", "pwd":
+		return sh.asProcess(p, &state{dir: p.Dir}, func(p point) flow { return builtin(name)(p, words) }), true
+	}
+	return "", false
+}
+
+// IsBuiltin implements [process.Shell].
+func (*Interpreter) IsBuiltin(name string) bool { return builtin(name) != nil }
+
+// Parses implements [process.Shell].
+func (*Interpreter) Parses(code string) bool {
+	_, err := parseCode(code)
+	return err == nil
+}
+
+// Fields implements [process.Shell].
+func (sh *Interpreter) Fields(p process.Process, line string) (fields []string, ok bool) {
+	var words []*syntax.Word
+	ok = true
+	for w, err := range newParser().WordsSeq(strings.NewReader(line)) {
+		if ok = err == nil; !ok {
+			break
+		}
+		words = append(words, w)
+	}
+	p.InLine = false
+	x := point{sh, &frame{proc: p, text: line}, inherit(p, "sh"), p.Source}.expander()
+	return process.Texts(x.fields(words)), ok
+}
+
+// Quote implements [process.Shell].
+func (*Interpreter) Quote(word string) string { return Quote(word) }

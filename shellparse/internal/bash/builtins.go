@@ -1,0 +1,248 @@
+package bash
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lookup"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// builtin returns what runs a builtin of the shell, given all its words, or nil.
+func builtin(name string) func(point, []process.Word) flow {
+	switch name {
+	case ":", "true":
+		return func(p point, _ []process.Word) flow { return succeed(p.state) }
+	case "false":
+		return func(p point, _ []process.Word) flow { return fail(p.state) }
+	case "wait", "umask", "ulimit", "jobs", "fg", "bg", "disown", "times",
+		"unalias", "logout", "caller", "help", "history", "suspend":
+		return func(p point, _ []process.Word) flow { return eitherWay(p.deliver(p.unknown(value.Name))) }
+	case "type", "dirs":
+		return func(p point, _ []process.Word) flow { return eitherWay(p.deliver(p.unknown(value.Any))) }
+	case "alias", "hash", "enable", "fc", "bind", "complete", "compgen":
+		return redefine
+	case "test", "[":
+		return testBuiltin
+	case "echo":
+		return echoBuiltin
+	case "printf":
+		return printfBuiltin
+	case "read":
+		return read
+	case "mapfile", "readarray":
+		return mapfile
+	case "getopts":
+		return getopts
+	case "cd", "pushd":
+		return cd
+	case "popd":
+		return popd
+	case "pwd":
+		return pwd
+	case "export", "local", "declare", "typeset", "readonly":
+		return declareWords
+	case "let":
+		return let
+	case "set":
+		return set
+	case "shopt":
+		return shopt
+	case "shift":
+		return shift
+	case "unset":
+		return unset
+	case "trap":
+		return setTrap
+	case "exit", "return":
+		return exit
+	case "break", "continue":
+		return jump
+	case "eval":
+		return evalBuiltin
+	case "source", ".":
+		return source
+	case "command", "builtin":
+		return commandBuiltin
+	case "exec":
+		return execBuiltin
+	}
+	return nil
+}
+
+func let(p point, words []process.Word) flow {
+	return p.eval("((" + strings.Join(process.Texts(words[1:]), ",") + "))")
+}
+
+func evalBuiltin(p point, words []process.Word) flow {
+	return p.eval(strings.Join(process.Texts(process.AfterDashes(words[1:])), " "))
+}
+
+// options reads a builtin's flags. valued lists the letters that take a value.
+func options(args []process.Word, valued string) (flags map[byte]string, rest []process.Word) {
+	flags = map[byte]string{}
+	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' {
+		cluster := args[0].Text
+		if args = args[1:]; cluster == "--" {
+			break
+		}
+		for i := 1; i < len(cluster); i++ {
+			flags[cluster[i]] = ""
+			if strings.IndexByte(valued, cluster[i]) < 0 {
+				continue
+			}
+			if flags[cluster[i]] = cluster[i+1:]; i+1 == len(cluster) && len(args) > 0 {
+				flags[cluster[i]], args = args[0].Text, args[1:]
+			}
+			break
+		}
+	}
+	return flags, args
+}
+
+func hasAny(flags map[byte]string, letters string) bool {
+	return slices.ContainsFunc([]byte(letters), func(letter byte) bool { _, ok := flags[letter]; return ok })
+}
+
+// redefine handles the builtins that can make a name run something else.
+func redefine(p point, words []process.Word) flow {
+	name := words[0].Text
+	flags, rest := options(words[1:], "")
+	switch {
+	case name == "alias" && len(rest) > 0 && p.state.has(expandAliases),
+		name == "hash" && hasAny(flags, "p"),
+		name == "enable" && len(rest) > 0,
+		name == "compgen" && hasAny(flags, "CFW"),
+		name == "fc" && !hasAny(flags, "l"):
+		p.opaque(effect.UnknownCode, name+" changes what a name runs", "")
+	}
+	return eitherWay(p.deliver(p.unknown(value.Any)))
+}
+
+func testBuiltin(p point, words []process.Word) flow {
+	args := words[1:]
+	if words[0].Text == "[" && len(args) > 0 {
+		args = args[:len(args)-1]
+	}
+	return branch(p.testArguments(args), p.state)
+}
+
+// count reads the optional number of shift, break and the like.
+func count(words []process.Word, byDefault int) (n int, ok bool) {
+	if len(words) < 2 {
+		return byDefault, true
+	}
+	n, err := strconv.Atoi(words[1].Text)
+	return n, err == nil && n >= 0
+}
+
+func shift(p point, words []process.Word) flow {
+	s := p.state
+	n, ok := count(words, 1)
+	if !ok || s.moreArgs && (n > len(s.args) || !value.Known(strings.Join(s.args[:n], ""))) {
+		rest := []string{p.unknown(value.Any, s.args...)}
+		return eitherWay(s.with(func(s *state) { s.args, s.moreArgs = rest, true }))
+	}
+	if n > len(s.args) {
+		return fail(s)
+	}
+	return succeed(s.with(func(s *state) { s.args = s.args[n:] }))
+}
+
+func unset(p point, words []process.Word) flow {
+	flags, names := options(words[1:], "")
+	s := p.state
+	for _, arg := range names {
+		p.checkSubscript(arg.Text)
+		name, _, isElement := strings.Cut(arg.Text, "[")
+		switch v := p.variable(s, name); {
+		case isElement:
+			s = p.assign(s, name, p.expander().unknownArray(v, ""))
+		case hasAny(flags, "f") || !v.Set && !hasAny(flags, "v") && s.function(name) != nil:
+			s = s.define(name, nil)
+		case !v.ReadOnly && value.Known(name):
+			s = s.bind(name, expand.Variable{})
+		}
+	}
+	return succeed(s)
+}
+
+func setTrap(p point, words []process.Word) flow {
+	flags, args := options(words[1:], "")
+	if len(args) < 2 || len(flags) > 0 || args[0].Text == "-" || args[0].Text == "" {
+		return succeed(p.state)
+	}
+	t := trap{code: args[0].Text, owner: p.frame.exits}
+	t.everywhere = slices.ContainsFunc(args[1:], func(signal process.Word) bool {
+		return slices.Contains([]string{"DEBUG", "ERR", "RETURN"}, strings.ToUpper(signal.Text))
+	})
+	if slices.Contains(p.state.traps, t) {
+		return succeed(p.state)
+	}
+	return succeed(p.state.with(func(s *state) { s.traps = append(slices.Clip(s.traps), t) }))
+}
+
+func exit(p point, words []process.Word) flow {
+	ends := p.frame.exits
+	if words[0].Text == "return" {
+		if ends = p.frame.returns; len(p.frame.proc.Callers) == 0 && p.frame.proc.InLine {
+			p.add(ends, eitherWay(p.state))
+			return fail(p.state) // outside a function it is only an error
+		}
+	}
+	status, ok := count(words, 0)
+	p.add(ends, branch(value.Decide(ok && len(words) > 1, status%256 == 0), p.state))
+	return flow{}
+}
+
+func jump(p point, words []process.Word) flow {
+	loops := p.frame.loops
+	levels, ok := count(words, 1)
+	if len(loops) == 0 {
+		return eitherWay(p.state)
+	}
+	if ok {
+		loops = loops[max(0, len(loops)-max(1, levels)):][:1]
+	}
+	for _, l := range loops {
+		if words[0].Text == "break" {
+			l.broken = p.join(l.broken, p.state)
+		} else {
+			l.continued = p.join(l.continued, p.state)
+		}
+	}
+	return flow{}
+}
+
+func commandBuiltin(p point, words []process.Word) flow {
+	defer p.budget.Descend()()
+	flags, rest := options(words[1:], "")
+	switch {
+	case len(rest) == 0:
+		return succeed(p.state)
+	case hasAny(flags, "vV"):
+		return eitherWay(p.deliver(lookup.Which(p.proc(), rest[0].Text)))
+	}
+	return p.dispatch(rest, false)
+}
+
+func execBuiltin(p point, words []process.Word) flow {
+	flags, rest := options(words[1:], "a")
+	if len(rest) == 0 {
+		return succeed(p.state)
+	}
+	proc := p.proc()
+	if hasAny(flags, "c") {
+		proc = proc.WithoutEnv()
+	}
+	p.add(p.frame.exits, eitherWay(p.deliver(proc.Exec(rest))))
+	if strings.Contains(p.frame.text, "execfail") {
+		return fail(p.state)
+	}
+	return flow{}
+}

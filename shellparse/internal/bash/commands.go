@@ -1,0 +1,113 @@
+package bash
+
+import (
+	"cmp"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// simpleCommand runs assignments and words. substituted reports that expanding the words ran a command.
+func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, substituted bool) flow {
+	for _, t := range p.state.traps {
+		if t.everywhere {
+			p.runTrap(p.frame, p.state, t)
+		}
+	}
+	x := p.expander()
+	if len(words) == 0 {
+		for _, as := range assigns {
+			val := x.assigned(as, x.current(as.Name.Value))
+			x.state = x.assign(x.state, as.Name.Value, val)
+		}
+		return branch(value.Decide(!substituted && !x.substituted, true), x.state)
+	}
+	if len(assigns) == 0 {
+		return p.dispatch(words, true)
+	}
+	x.state = x.state.enterScope()
+	for _, as := range assigns {
+		val := x.assigned(as, x.current(as.Name.Value))
+		val.Exported = true
+		if _, hidden := x.state.scope.saved[as.Name.Value]; !hidden {
+			x.state = x.state.hide(as.Name.Value)
+		}
+		x.state = x.state.bind(as.Name.Value, val)
+	}
+	if name := words[0].Text; value.Known(name) && p.state.function(name) == nil && builtin(name) == nil {
+		// A program changes nothing in the shell, so there is nothing to restore.
+		return eitherWay(p.deliver(x.proc().Exec(words)))
+	}
+	return p.mapFlow(x.dispatch(words, true), (*state).leaveScope)
+}
+
+// dispatch runs a function, a builtin or a program.
+func (p point) dispatch(words []process.Word, functions bool) flow {
+	var result flow
+	if names := p.values.Alternatives(words[0].Text); len(names) > 1 && len(names) <= limit.Unrolled && !words[0].Splits {
+		for _, name := range names {
+			p.add(&result, p.dispatch(append([]process.Word{{Text: name}}, words[1:]...), functions))
+		}
+		return result
+	}
+	name := words[0].Text
+	definitions := p.state.function(name)
+	if !functions || definitions == nil {
+		definitions = []*function{nil}
+	}
+	for _, definition := range definitions {
+		if definition != nil {
+			p.add(&result, p.call(name, definition, words[1:]))
+		} else if run := builtin(name); run != nil {
+			p.add(&result, run(p, words))
+		} else {
+			p.add(&result, p.program(words))
+		}
+	}
+	return result
+}
+
+// program runs a command that is not the shell's own.
+func (p point) program(words []process.Word) flow {
+	result := p.analysis.Launcher.Launch(p.proc(), words)
+	after := p.deliver(result.Output)
+	if result.Succeeds {
+		p.assumed++
+		return succeed(after)
+	}
+	succeeded := after
+	for _, b := range result.OnSuccess {
+		succeeded = succeeded.bind(b.Name, fromVar(b.Var))
+	}
+	return flow{ok: states{succeeded}, fail: states{after}}
+}
+
+// maxRecursion is how deep a function that calls itself is followed.
+const maxRecursion = 3
+
+func (p point) call(name string, fn *function, args []process.Word) flow {
+	key := "function " + name
+	calls := slices.DeleteFunc(slices.Clone(p.frame.proc.Callers), func(caller string) bool { return caller != key })
+	if len(calls) >= maxRecursion {
+		p.opaque(effect.UnknownCode, "the function "+name+" keeps calling itself", "")
+		return eitherWay(p.state)
+	}
+	var result flow
+	f := p.frame.with(func(f *frame) {
+		f.proc, f.text, f.returns, f.loops = f.proc.CalledBy(key), fn.text, &result, nil
+		f.proc.InLine = fn.inLine && f.proc.Script == "" && f.proc.Remote == nil
+		f.proc.Script = cmp.Or(fn.script, f.proc.Script)
+	})
+	p.add(&result, p.statement(f, states{p.state.enterScope().withArgs(args)}, fn.body))
+	return p.mapFlow(result, func(s *state) *state {
+		for s.scope != nil && s.scope.depth() > p.state.scope.depth() {
+			s = s.leaveScope()
+		}
+		return s.with(func(s *state) { s.args, s.moreArgs = p.state.args, p.state.moreArgs })
+	})
+}

@@ -1,0 +1,196 @@
+package bash
+
+import (
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/shellparse/internal/address"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// A redirection is the state of a command's streams after its redirections.
+type redirection struct {
+	frame
+	files   []string // that take the output
+	appends bool
+	sends   bool
+	// elsewhere is set for output to a descriptor that is not followed.
+	elsewhere bool
+	// alwaysOpens is set if the only redirection is from a here-string or a process substitution.
+	alwaysOpens bool
+}
+
+// redirected runs a statement's command under its redirections.
+func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
+	x := point{sh, f, s, sourceOf(f, stmt)}.expander()
+	call, simple := stmt.Cmd.(*syntax.CallExpr)
+	var words []process.Word
+	if simple {
+		words = x.commandWords(call, stmt.Redirs)
+	}
+	r := redirection{frame: *f}
+	for _, redirect := range stmt.Redirs {
+		x.redirect(&r, redirect)
+		_, isProcess := redirect.Word.Parts[0].(*syntax.ProcSubst)
+		fromProcess := redirect.Op == syntax.RdrIn && isProcess && len(redirect.Word.Parts) == 1
+		r.alwaysOpens = len(stmt.Redirs) == 1 && (redirect.Op == syntax.WordHdoc || fromProcess)
+	}
+	p, before := x.point, x.state.out
+	if p.frame = &r.frame; len(r.files) > 0 || r.sends {
+		p.state = p.state.with(func(s *state) { s.out = "" })
+	}
+	var result flow
+	if simple {
+		result = p.simpleCommand(call.Assigns, words, x.substituted)
+	} else {
+		result = sh.command(p, stmt.Cmd)
+	}
+	if len(stmt.Redirs) == 0 {
+		return result
+	}
+	if len(words) == 1 && words[0].Text == "exec" && r.proc.Stdin != f.proc.Stdin {
+		*f.proc.Stdin = process.Stream{Text: p.unknown(value.Any, f.proc.Stdin.Text, r.proc.Stdin.Text)}
+	}
+	if len(r.files) > 0 || r.sends || r.elsewhere {
+		result = sh.collect(p, r, result, before, f.proc.Stdout)
+	}
+	if r.mayFail() {
+		result.fail = sh.join(result.fail, x.state)
+	}
+	return result
+}
+
+func (r redirection) mayFail() bool {
+	return len(r.files) > 0 || r.sends || r.proc.Stdin.Text != "" && !r.alwaysOpens
+}
+
+// collect stores what a command printed in its files, and gives the branches their own output back.
+func (sh *Interpreter) collect(p point, r redirection, result flow, before string, outer process.Sink) flow {
+	var outputs []string
+	for _, s := range sh.both(result) {
+		outputs = append(outputs, s.out)
+	}
+	if len(outputs) == 0 {
+		outputs = []string{p.unknown(value.Any)}
+	}
+	if r.sends {
+		p.proc().Disclose(strings.Join(outputs, ""))
+	}
+	for _, file := range r.files {
+		p.proc().Store(file, sh.values.OneOf(outputs), r.appends)
+	}
+	if r.elsewhere && outer == process.Captured {
+		before += p.unknown(value.Any)
+	}
+	return sh.mapFlow(result, func(s *state) *state { return s.with(func(s *state) { s.out = before }) })
+}
+
+func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
+	fd := -1
+	if redirect.N != nil {
+		var err error
+		if fd, err = strconv.Atoi(redirect.N.Value); err != nil {
+			fd = 10 // {name}>file
+			x.state = x.assign(x.state, strings.Trim(redirect.N.Value, "{}"), text(x.unknown(value.Name)))
+		}
+	}
+	feed := func(text string) {
+		if fd <= 0 {
+			r.proc.Stdin = &process.Stream{Text: text}
+		}
+	}
+	switch redirect.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		feed(x.hereDocument(redirect))
+		return
+	case syntax.WordHdoc:
+		feed(x.literal(redirect.Word) + "\n")
+		return
+	}
+	targets := process.Texts(x.fields([]*syntax.Word{redirect.Word}))
+	for _, target := range targets {
+		switch redirect.Op {
+		case syntax.DplIn:
+			feed(x.unknown(value.Any))
+		case syntax.RdrIn:
+			feed(x.open(target))
+		case syntax.RdrInOut:
+			feed(x.open(target))
+			x.proc().Touch(process.Access{Kind: effect.Write}, target)
+		default:
+			x.redirectOutput(r, redirect.Op, fd, target)
+		}
+	}
+}
+
+// open reads a file for a command's input.
+func (x *expander) open(path string) string {
+	if host, ok := socketHost(path); ok {
+		x.proc().Emit(effect.Effect{Kind: effect.Connect, Host: address.Host(host)})
+		return x.analysis.Downloaded()
+	}
+	if path == "/dev/stdin" {
+		return x.proc().Input()
+	}
+	x.proc().Touch(process.Access{Kind: effect.Read}, path)
+	return x.proc().Content(path)
+}
+
+func (x *expander) redirectOutput(r *redirection, op syntax.RedirOperator, fd int, target string) {
+	next := redirection{frame: r.frame}
+	_, notDescriptor := strconv.Atoi(strings.TrimSuffix(target, "-"))
+	host, isSocket := socketHost(target)
+	switch {
+	case op == syntax.DplOut && target == "1" || target == "/dev/stdout" || target == "/dev/fd/1":
+		return
+	case op == syntax.DplOut && target == "-" || target == "/dev/null":
+		next.proc.Stdout = process.Dropped
+	case op == syntax.DplOut && target == "2" || target == "/dev/stderr" || target == "/dev/tty":
+		next.proc.Stdout = process.Shown
+	case op == syntax.DplOut && (notDescriptor == nil || x.values.Shape(target) == value.Name),
+		strings.HasPrefix(target, "/dev/fd/"):
+		next.proc.Stdout, next.elsewhere = process.Shown, true
+	case isSocket:
+		x.proc().Emit(effect.Effect{Kind: effect.Connect, Host: address.Host(host), Sends: true})
+		next.proc.Stdout, next.sends = process.Captured, true
+	default:
+		next.proc.Stdout, next.appends = process.Captured, op == syntax.AppOut || op == syntax.AppAll
+		next.files = x.proc().Touch(process.Access{Kind: effect.Write, Keeps: next.appends, OneWord: true}, target)
+		if len(next.files) == 0 {
+			next.proc.Stdout = process.Dropped
+		}
+		if fd > 1 {
+			for _, file := range next.files {
+				x.proc().Store(file, x.unknown(value.Any), next.appends)
+			}
+		}
+	}
+	if fd <= 1 {
+		*r = next
+	}
+}
+
+// socketHost returns the host of Bash's /dev/tcp/HOST/PORT.
+func socketHost(path string) (string, bool) {
+	parts := strings.Split(path, "/")
+	if len(parts) == 5 && (strings.HasPrefix(path, "/dev/tcp/") || strings.HasPrefix(path, "/dev/udp/")) {
+		return parts[3], true
+	}
+	return "", false
+}
+
+// sourceOf returns a statement as it was written, without here-documents' bodies.
+func sourceOf(f *frame, stmt *syntax.Stmt) string {
+	start, end := int(stmt.Pos().Offset()), 0
+	if stmt.Cmd != nil {
+		start, end = int(stmt.Cmd.Pos().Offset()), int(stmt.Cmd.End().Offset())
+	}
+	for _, redirect := range stmt.Redirs {
+		start, end = min(start, int(redirect.Pos().Offset())), max(end, int(redirect.Word.End().Offset()))
+	}
+	return value.Excerpt(f.text[min(start, end, len(f.text)):min(end, len(f.text))])
+}

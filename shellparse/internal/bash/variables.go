@@ -1,0 +1,189 @@
+package bash
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// variables are those that the line has set: a short chain of changes over a shared map,
+// so that branches copy little.
+type variables struct {
+	base  map[string]expand.Variable
+	name  string // empty at the end of the chain
+	value expand.Variable
+	next  *variables
+	chain int
+}
+
+const maxChain = 48
+
+func (v *variables) get(name string) (expand.Variable, bool) {
+	for ; v != nil; v = v.next {
+		if v.name == name {
+			return v.value, true
+		}
+		if v.next == nil {
+			val, ok := v.base[name]
+			return val, ok
+		}
+	}
+	return expand.Variable{}, false
+}
+
+func (v *variables) all() map[string]expand.Variable {
+	if v == nil {
+		return map[string]expand.Variable{}
+	}
+	all := v.next.all()
+	maps.Copy(all, v.base)
+	if v.name != "" {
+		all[v.name] = v.value
+	}
+	return all
+}
+
+// differences yields the names whose values differ, some more than once.
+func (v *variables) differences(w *variables) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// Branches mostly share all but the last few links.
+		for x, y := v, w; x != y; x = x.next {
+			if x == nil || y != nil && y.chain > x.chain {
+				x, y = y, x
+			}
+			if x.name != "" && !v.agree(w, x.name) && !yield(x.name) {
+				return
+			}
+			for name := range x.base {
+				if !v.agree(w, name) && !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (v *variables) agree(w *variables, name string) bool {
+	a, inV := v.get(name)
+	b, inW := w.get(name)
+	return inV == inW && a.Set == b.Set && a.Str == b.Str && a.Kind == b.Kind &&
+		a.Exported == b.Exported && a.ReadOnly == b.ReadOnly && a.Local == b.Local &&
+		slices.Equal(a.List, b.List) && slices.Equal(a.Indexes, b.Indexes) && maps.Equal(a.Map, b.Map)
+}
+
+func (v *variables) equal(w *variables) bool {
+	for range v.differences(w) {
+		return false
+	}
+	return true
+}
+
+func (s *state) bind(name string, val expand.Variable) *state {
+	next := s.variables
+	if next == nil || next.chain >= maxChain {
+		next = &variables{base: next.all()}
+	}
+	return s.with(func(s *state) { s.variables = &variables{name: name, value: val, next: next, chain: next.chain + 1} })
+}
+
+// forget makes a variable what it was before the line set it.
+func (s *state) forget(name string) *state {
+	all := s.variables.all()
+	delete(all, name)
+	return s.with(func(s *state) { s.variables = &variables{base: all} })
+}
+
+func (s *state) export(name, val string) *state {
+	v := text(val)
+	v.Exported = true
+	return s.bind(name, v)
+}
+
+func text(val string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.String, Str: val}
+}
+
+// array returns an indexed array. The library takes a nil list for no array.
+func array(elements []string) expand.Variable {
+	return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, elements...)}
+}
+
+// assign sets a variable as `name=value` does.
+func (sh *Interpreter) assign(s *state, name string, val expand.Variable) *state {
+	old := sh.variable(s, name)
+	for hops := 0; old.Kind == expand.NameRef && old.Str != "" && hops < 10; hops++ {
+		name, old = old.Str, sh.variable(s, old.Str)
+	}
+	if old.ReadOnly {
+		return s
+	}
+	if old.Local && val.Kind == expand.String {
+		// Local stands for the attributes that transform what is assigned: -i, -l and -u.
+		val.Str = sh.values.Widen(val.Str, val.Str)
+	}
+	val.Exported, val.Local = old.Exported || s.has(allExport), old.Local
+	return s.bind(name, val)
+}
+
+// variable returns a variable of the shell or of the environment.
+func (sh *Interpreter) variable(s *state, name string) expand.Variable {
+	if v, ok := s.variables.get(name); ok || s.envCleared || name == "IFS" {
+		return v
+	}
+	return fromVar(sh.analysis.Inherited(name))
+}
+
+// parameter returns what `$name` gives.
+func (p point) parameter(name string) expand.Variable {
+	s := p.state
+	if n, err := strconv.Atoi(name); err == nil {
+		return p.positional(n)
+	}
+	switch name {
+	case "@", "*":
+		list := s.args
+		if s.moreArgs && len(list) == 0 {
+			list = []string{p.unknown(value.Any)}
+		}
+		return array(list)
+	case "#":
+		if s.moreArgs {
+			return text(p.unknown(value.Name))
+		}
+		return text(strconv.Itoa(len(s.args)))
+	case "?", "$", "!", "-", "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "EPOCHREALTIME", "BASHPID",
+		"PPID", "UID", "EUID", "PIPESTATUS", "OSTYPE", "HOSTNAME", "BASH_VERSION", "BASH_VERSINFO", "FUNCNAME":
+		return text(p.unknown(value.Name))
+	case "_", "BASH_REMATCH", "BASH_COMMAND", "DIRSTACK":
+		return text(p.unknown(value.Any))
+	}
+	v := p.variable(s, name)
+	_, set := s.variables.get(name)
+	if name == "IFS" && !set {
+		return text(blanks) // Bash does not inherit it
+	}
+	if set || v.Set || strings.Contains(name, " ") { // the library asks for "HOME user" to expand ~user
+		return v
+	}
+	return text(p.proc().Variable(name))
+}
+
+func (p point) positional(n int) expand.Variable {
+	s := p.state
+	firstUnknown := slices.IndexFunc(s.args, func(arg string) bool { return !value.Known(arg) })
+	switch {
+	case n == 0:
+		return text(s.name)
+	case s.moreArgs && n > firstUnknown+1:
+		return text(p.unknown(value.Any, s.args...))
+	case n <= len(s.args):
+		return text(s.args[n-1])
+	}
+	return expand.Variable{}
+}

@@ -1,0 +1,247 @@
+package bash
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// An expander expands words at one point. Its state follows the assignments that they make.
+type expander struct {
+	point
+	// parts were worked out beforehand. The library finds them under names that no variable has.
+	parts []expand.Variable
+	// substituted reports that a command was run, which then decides the status of an assignment.
+	substituted bool
+	// sawMade reports that a glob looked into a folder where the line makes something.
+	sawMade bool
+	// inArray reports that the words are an array's elements, in which name=~ stays as it is.
+	inArray bool
+	// storing reports that the words go into variables.
+	storing bool
+	// origin describes the last command substitution, if that was a literal pipeline.
+	origin *process.Pipeline
+}
+
+func (p point) expander() *expander { return &expander{point: p} }
+
+// These prefixes start the names that the expander makes up for the library.
+const (
+	partPrefix  = "%" // one of parts
+	exactPrefix = "=" // a variable that is unset, not unknown, if it is set nowhere
+)
+
+// Get, Each and Set make the expander the library's environment.
+func (x *expander) Get(name string) expand.Variable {
+	if index, ok := strings.CutPrefix(name, partPrefix); ok {
+		i, _ := strconv.Atoi(index)
+		return x.parts[i]
+	}
+	if name, ok := strings.CutPrefix(name, exactPrefix); ok {
+		return x.variable(x.state, name)
+	}
+	return x.parameter(name)
+}
+
+func (x *expander) Each(yield func(string, expand.Variable) bool) {
+	yield(x.unknown(value.Any), text(""))
+}
+
+func (x *expander) Set(name string, val expand.Variable) error {
+	x.state = x.assign(x.state, strings.TrimPrefix(name, exactPrefix), val)
+	return nil
+}
+
+// part returns a part of a word that expands to the given value.
+func (x *expander) part(v string) *syntax.ParamExp {
+	x.parts = append(x.parts, text(v))
+	return &syntax.ParamExp{Param: &syntax.Lit{Value: partPrefix + strconv.Itoa(len(x.parts)-1)}}
+}
+
+func (x *expander) config() *expand.Config {
+	s := x.state
+	cfg := &expand.Config{
+		Env: globDir{x}, CmdSubst: x.commandSubstitution, ProcSubst: x.processSubstitution, ExtGlob: true,
+		NullGlob: s.has(nullGlob) && value.Known(s.dir) && x.isLocal(),
+		DotGlob:  s.has(dotGlob), GlobStar: s.has(globStar), NoCaseGlob: s.has(noCaseGlob),
+	}
+	if !s.has(noGlob) {
+		cfg.ReadDir2 = x.globEntries
+	}
+	return cfg
+}
+
+// commandWords expands a command's words and notes where they stand.
+func (x *expander) commandWords(call *syntax.CallExpr, redirects []*syntax.Redirect) []process.Word {
+	words := x.fields(call.Args)
+	if len(words) > 0 && slices.ContainsFunc(redirects, func(r *syntax.Redirect) bool {
+		return r.Pos().After(call.Args[0].Pos()) && call.End().After(r.Pos())
+	}) {
+		for i := range words {
+			words[i].Start, words[i].End = 0, 0 // replacing them would take the redirection along
+		}
+	}
+	return words
+}
+
+func (x *expander) fields(source []*syntax.Word) []process.Word {
+	if len(source) > limit.Fields {
+		limit.Exceed("more than %d words in a command", limit.Fields)
+	}
+	words := make([]process.Word, 0, len(source))
+	for _, w := range source {
+		first := len(words)
+		if plain, ok := plainText(w); ok {
+			words = append(words, process.Word{Text: plain})
+		} else {
+			words = x.appendFields(words, w)
+		}
+		x.locate(words[first:], w)
+	}
+	return words
+}
+
+// plainText is the common case of a word with nothing to expand.
+func plainText(w *syntax.Word) (string, bool) {
+	if len(w.Parts) == 1 {
+		switch part := w.Parts[0].(type) {
+		case *syntax.Lit:
+			return part.Value, !strings.ContainsAny(part.Value, `\*?[{~`)
+		case *syntax.SglQuoted:
+			return part.Value, !part.Dollar
+		}
+	}
+	return "", false
+}
+
+func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.Word {
+	unquoted := slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
+		switch part := part.(type) {
+		case *syntax.ParamExp, *syntax.CmdSubst:
+			return true
+		case *syntax.DblQuoted:
+			return slices.ContainsFunc(part.Parts, isList)
+		}
+		return false
+	})
+	first, prepared := len(words), x.prepareWord(w, true)
+	if unquoted {
+		prepared = x.keepEmptyFields(prepared)
+	}
+	x.sawMade = false
+	for field, err := range expand.FieldsSeq(x.config(), prepared) {
+		if err != nil {
+			return append(words, process.Word{Text: x.failed(w), Splits: true})
+		}
+		if len(words) >= limit.Fields {
+			limit.Exceed("more than %d words in a command", limit.Fields)
+		}
+		x.budget.Spend(len(field) + 1)
+		splits := unquoted && x.values.Shape(field) > value.Name
+		if splits {
+			field = x.splitChoices(field)
+		}
+		words = append(words, process.Word{Text: field, Splits: splits})
+	}
+	if x.sawMade {
+		return append(words[:first], x.orUnmade(words[first:], prepared)...)
+	}
+	if _, isCommand := w.Parts[0].(*syntax.CmdSubst); isCommand && len(w.Parts) == 1 && len(words) == first+1 {
+		words[first].Origin = x.origin
+	}
+	return words
+}
+
+func isList(part syntax.WordPart) bool {
+	p, ok := part.(*syntax.ParamExp)
+	if !ok || p.Param == nil {
+		return false
+	}
+	index, _ := p.Index.(*syntax.Word)
+	return p.Param.Value == "@" || index != nil && index.Lit() == "@"
+}
+
+// locate notes how the fields of one word were written.
+func (x *expander) locate(fields []process.Word, w *syntax.Word) {
+	start, end := int(w.Pos().Offset()), int(w.End().Offset())
+	if !x.frame.proc.InLine || end > len(x.frame.text) {
+		return
+	}
+	for i := range fields {
+		f := &fields[i]
+		if len(fields) == 1 {
+			f.Written = x.frame.text[start:end]
+		} else if value.Known(f.Text) {
+			f.Written = Quote(f.Text)
+		}
+		if f.End = end; i == 0 {
+			f.Start = start
+		} else {
+			f.Start = -1
+		}
+	}
+}
+
+// failed returns the value of a word that the library could not expand. It still runs the commands in it.
+func (x *expander) failed(node syntax.Node) string {
+	from := []string{""}
+	syntax.Walk(node, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			from = append(from, x.capture(x.frame, x.state, node.Stmts)...)
+			return false
+		case *syntax.ProcSubst:
+			_, _ = x.processSubstitution(node) // it has no errors
+			return false
+		case *syntax.ParamExp:
+			if node.Param != nil {
+				from = append(from, x.Get(node.Param.Value).String())
+			}
+		}
+		return true
+	})
+	return x.unknown(value.Any, from...)
+}
+
+func (x *expander) expandWith(expansion func(*expand.Config, *syntax.Word) (string, error), w *syntax.Word) string {
+	if w == nil {
+		return ""
+	}
+	val, err := expansion(x.config(), x.prepare(w))
+	if err != nil {
+		return x.failed(w)
+	}
+	x.budget.Spend(len(val))
+	return val
+}
+
+func (x *expander) literal(w *syntax.Word) string { return x.expandWith(expand.Literal, w) }
+
+func (x *expander) hereDocument(r *syntax.Redirect) string {
+	if r.Hdoc == nil {
+		return ""
+	}
+	var body string
+	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
+		body = r.Hdoc.Lit()
+	} else if parts, err := expand.Document(x.config(), &syntax.Word{Parts: x.prepareParts(r.Hdoc.Parts)}); err == nil {
+		body = parts
+	} else {
+		return x.failed(r.Hdoc)
+	}
+	if r.Op != syntax.DashHdoc {
+		return body
+	}
+	var b strings.Builder
+	for line := range strings.Lines(body) {
+		b.WriteString(strings.TrimLeft(line, "\t"))
+	}
+	return b.String()
+}

@@ -1,0 +1,97 @@
+// Package effect defines what the analysis records, and the log that it records it in.
+//
+// Shell interpreters and program handlers both emit these types. Package shellparse converts them
+// to its own exported ones, and documents each field and constant there. The two are separate so
+// that the analysis can add a field without promising it to users.
+package effect
+
+// Kind says what sort of thing an effect does.
+type Kind string
+
+// The kinds of effect.
+const (
+	Run     Kind = "run"
+	Read    Kind = "read"
+	Create  Kind = "create"
+	Write   Kind = "write"
+	Delete  Kind = "delete"
+	Discard Kind = "discard"
+	Connect Kind = "connect"
+	Opaque  Kind = "opaque"
+)
+
+// Reach says how much of what lies under a path an effect touches. The zero value is the path alone.
+type Reach string
+
+// The reaches.
+const (
+	Tree      Reach = "tree"
+	Somewhere Reach = "somewhere"
+)
+
+// Unknown stands in an effect's text for each part that cannot be determined.
+const Unknown = "…"
+
+// A Filter reports whether an effect on a tree gets to a path in it.
+type Filter func(path string, isDir bool) bool
+
+// An Effect is one consequence of an action. It is comparable, so every field counts when repeats are dropped.
+type Effect struct {
+	Kind                        Kind
+	Source, Dir, Script, Remote string
+	Does                        Set[Consequence]
+	Facts                       Set[Fact]
+	Detail                      string
+
+	Command *Command
+
+	Path, Resolved, To    string
+	Reach                 Reach
+	Filter                *Filter
+	Keeps, Quiet, Guessed bool
+	Variable              string
+
+	Ref, Commit string
+
+	Host  string
+	Sends bool
+}
+
+// A Command is what a Run effect runs.
+type Command struct {
+	Argv              []string
+	Program, File     string
+	OnPath, Described bool
+	Words             []Word
+	Flags             []Flag
+	// KeepsLines reports that the program prints only whole lines of its input.
+	KeepsLines bool
+	// Site is nil where the words were not written in the action's own line.
+	Site *Site
+}
+
+// A Word is a subcommand or an operand.
+type Word struct {
+	Text                      string
+	Aliases                   []string
+	Unknown, Wild, MaybeValue bool
+	// Index is its position in Argv, or -1.
+	Index int
+}
+
+// A Flag is one use of an option.
+type Flag struct {
+	Names   []string
+	Value   string
+	Unknown bool
+}
+
+// A Site says how and where a command was written, so that it can be rewritten.
+type Site struct {
+	// Written has each element of Argv as it was written, or quoted where one word gave several.
+	Written []string
+	// Safer is a command that does what this one was meant to do, with less risk.
+	Safer []string
+	// Start and End are byte offsets in the line. They are equal where the words cannot be replaced.
+	Start, End int
+}

@@ -1,0 +1,78 @@
+package filters
+
+import (
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/sedscript"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+func runSed(c *invoke.Call) {
+	files, inPlace := c.Args.Texts(), c.Args.Has("--in-place")
+	suffix := c.Args.Value("--in-place")
+	if inPlace && suffix == "" && len(files) > 1 && (files[0] == "" || files[0] == ".bak") {
+		suffix, files = files[0], files[1:] // as on macOS
+	}
+	scripts := c.Args.Values("--expression")
+	for _, file := range c.Args.Values("--file") {
+		c.Apply(programs.Load, file)
+		scripts = append(scripts, c.Values.Force(c.Proc.InScript(file).Content(file)))
+	}
+	if len(scripts) == 0 && len(files) > 0 {
+		scripts, files = files[:1], files[1:]
+	}
+	script, role := strings.Join(scripts, "\n"), programs.Edit
+	if inPlace && (c.Args.Has("--quiet") || empties(script, c.Args.Has("--regexp-extended"))) {
+		role = programs.Write
+	}
+	for _, file := range files {
+		if !inPlace {
+			c.Apply(programs.Read, file)
+			continue
+		}
+		if suffix == "" {
+			c.Apply(programs.Load, file)
+		} else {
+			backup, _ := c.Proc.Local(file+suffix, true)
+			c.Proc.Touch(process.Access{Kind: effect.Read, Quiet: true, To: backup}, file)
+			c.Proc.Touch(process.Access{Kind: effect.Write}, file+suffix)
+		}
+		c.Apply(role, file)
+	}
+	if !c.Args.Has("--sandbox") {
+		sedCommands(c, sedscript.Scan(script))
+	}
+	if inPlace {
+		c.Print("")
+	} else if value.Known(script) && !c.Args.Has("--null-data") {
+		filterWith(c, func(text string) (string, bool) {
+			return sedscript.Apply(script, c.Args.Has("--regexp-extended"), c.Args.Has("--quiet"), text)
+		})
+	}
+}
+
+// empties reports a sed script that leaves next to nothing of any file.
+func empties(script string, extended bool) bool {
+	const lines = 100
+	output, ok := sedscript.Apply(script, extended, false, strings.Repeat("\x01\n", lines))
+	return ok && strings.Count(output, "\x01") < lines/10
+}
+
+func sedCommands(c *invoke.Call, found sedscript.Result) {
+	for _, file := range found.Reads {
+		c.Proc.Touch(process.Access{Kind: effect.Read}, file)
+	}
+	for _, file := range found.Writes {
+		c.Apply(programs.Write, file)
+	}
+	for _, line := range found.Commands {
+		c.Proc.Deliver(c.Proc.RunShell(line))
+	}
+	if found.RunsInput {
+		c.Proc.Opaque(effect.UnknownCode, "sed runs its input as commands", c.Proc.Stdin.Text)
+	}
+}

@@ -1,0 +1,177 @@
+package git
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// revisionAndPaths tells a leading revision from pathspecs, as reset and checkout do.
+// A first word that cannot be determined may be either, and is returned as both.
+func revisionAndPaths(g *command) (revision string, paths []string) {
+	words := g.args.Texts()
+	if len(words) == 0 || g.args.Dashes == 0 {
+		return "", words
+	}
+	first := g.values.Force(words[0])
+	if g.args.Dashes > 0 || first == "-" {
+		return first, words[1:]
+	}
+	if _, isRevision := g.object(first, "tree"); isRevision {
+		return first, words[1:]
+	}
+	path, local := g.proc.Local(first, false)
+	switch {
+	case !value.Known(first):
+		return first, words
+	case match.Any(".|./*|../*|*/|:*", first), strings.ContainsAny(first, "*?["),
+		local && (g.files.Mode(path) != overlay.Missing || isTracked(g, first)):
+		return "", words
+	}
+	return first, words[1:] // a branch that only a remote has, or that the line makes
+}
+
+func isTracked(g *command, pathspec string) bool {
+	names, _ := g.queryFiles([]string{pathspec}, "ls-files")
+	return len(names) > 0
+}
+
+func runReset(g *command) {
+	revision, paths := revisionAndPaths(g)
+	revision = cmp.Or(revision, "HEAD")
+	r := g.repo()
+	switch {
+	case g.args.Has("--hard") || mayHaveUnknownFlag(g) && !g.args.Has("--soft", "--mixed"):
+		resetFiles(g, revision)
+		moveBranch(g, revision)
+	case g.args.Has("--merge"):
+		revert(g, nil, fileChange.staged)
+		moveBranch(g, revision)
+	case g.args.Has("--keep"):
+		unstage(g, nil)
+		moveBranch(g, revision)
+	default:
+		pathspecs := g.pathspecs(paths)
+		if !g.args.Has("--soft") {
+			unstage(g, pathspecs)
+		}
+		if r.indexChanged = true; revision != "HEAD" && (len(pathspecs) == 0 || !value.Known(revision)) {
+			// The commits' content stays in the work tree.
+			r.inTreeOnly = append(r.inTreeOnly, func(later *command) { dropHead(later, "") })
+			r.refsChanged = true
+		}
+	}
+}
+
+// moveBranch points the current branch at a revision.
+func moveBranch(g *command, revision string) {
+	if revision != "HEAD" && revision != "@" {
+		dropHead(g, revision)
+		g.repo().moveHead()
+	}
+}
+
+func dropHead(g *command, revision string) {
+	branches := g.branches()
+	if slices.Contains(branches, "") {
+		leaveDetached(g, revision)
+	}
+	dropRefs(g, branchPrefix, slices.DeleteFunc(branches, func(name string) bool { return name == "" }), revision)
+}
+
+// leaveDetached records the loss of the commits that only a detached HEAD holds.
+func leaveDetached(g *command, revision string) {
+	if g.repo().committed && g.repo().hasTree && slices.Contains(g.branches(), "") {
+		loseSomewhere(g, nil, false)
+	}
+	if g.repo().dir == "" || g.repo().linkedTo != "" || branchNow(g) != "" {
+		return
+	}
+	if commit, ok := g.object("HEAD", "commit"); ok {
+		discardUnreachable(g, []refEntry{{name: "HEAD", object: commit}}, revision)
+	}
+}
+
+func runCheckout(g *command) {
+	if name := cmp.Or(g.args.Value("-b"), g.args.Value("-B"), g.args.Value("--orphan")); name != "" {
+		changeBranch(g, name, g.operand(0), g.args.Has("-B"))
+		return
+	}
+	revision, paths := revisionAndPaths(g)
+	if pathspecs := g.pathspecs(paths); len(pathspecs) > 0 || g.args.Has("--patch") {
+		source := revision
+		if len(paths) == len(g.args.Operands) && len(paths) == 1 {
+			source = ""
+		}
+		restoreFiles(g, source, pathspecs)
+		if source != "" {
+			unstage(g, pathspecs)
+			g.repo().indexChanged = true
+		}
+		if source == revision {
+			return
+		}
+	}
+	changeBranch(g, "", revision, false)
+}
+
+func runSwitch(g *command) {
+	created := cmp.Or(g.args.Value("--create"), g.args.Value("--force-create"), g.args.Value("--orphan"))
+	changeBranch(g, created, g.operand(0), g.args.Has("--force-create"))
+}
+
+// changeBranch switches to a revision, or to a branch that it creates there.
+func changeBranch(g *command, created, revision string, replaces bool) {
+	r, revision := g.repo(), expandDash(cmp.Or(g.values.Force(revision), "HEAD"))
+	if g.args.Has("--force", "--discard-changes") {
+		resetFiles(g, revision)
+	} else if revision != "HEAD" {
+		overwriteIgnored(g, revision)
+	}
+	if replaces {
+		dropRefs(g, branchPrefix, []string{created}, revision)
+	}
+	if revision != "HEAD" {
+		leaveDetached(g, revision)
+	}
+	switch {
+	case created != "":
+		switchTo(g, created)
+	case g.args.Has("--detach"):
+		switchTo(g, "")
+	case g.args.Has("--track"):
+		_, name, _ := strings.Cut(strings.TrimPrefix(revision, "refs/remotes/"), "/")
+		switchTo(g, name)
+	case revision != "HEAD":
+		switchTo(g, branchNamed(g, revision))
+	}
+	if revision != "HEAD" {
+		r.moveHead()
+	}
+}
+
+// expandDash returns the revision that "-" stands for.
+func expandDash(revision string) string {
+	if revision == "-" {
+		return "@{-1}"
+	}
+	return revision
+}
+
+// branchNamed returns the branch that a switch to a revision ends on; "" is a detached HEAD.
+func branchNamed(g *command, revision string) string {
+	if strings.HasPrefix(revision, "@{") && len(g.repo().heads) > 0 {
+		return g.proc.Unknown(value.Subpath)
+	}
+	ref, exists := g.query("rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", revision)
+	if name, isBranch := strings.CutPrefix(ref, branchPrefix); isBranch {
+		return name
+	} else if exists && (ref != "" || len(g.refs(branchPrefix+revision)) == 0) {
+		return ""
+	}
+	return revision
+}

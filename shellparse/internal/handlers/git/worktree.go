@@ -1,0 +1,246 @@
+package git
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/fileops"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// A fileChange is a line of `git status --porcelain`.
+type fileChange struct {
+	index, tree byte
+	path        string // absolute
+}
+
+func (c fileChange) staged() bool   { return c.index != ' ' && c.index != '?' && c.index != '!' }
+func (c fileChange) unstaged() bool { return c.tree != ' ' }
+
+func (c fileChange) conflicted() bool {
+	return c.index == 'U' || c.tree == 'U' || c.index == 'A' && c.tree == 'A'
+}
+
+// onlyInIndex reports staged content that neither HEAD nor the file has. A conflict's stages are in commits.
+func (c fileChange) onlyInIndex() bool {
+	return strings.IndexByte("MATRC", c.index) >= 0 && strings.IndexByte("MTD", c.tree) >= 0
+}
+
+func anyChange(fileChange) bool { return true }
+
+// changes lists the changed files that pathspecs match; with none, those of the whole work tree.
+func (g *command) changes(pathspecs []string, flags ...string) (changes []fileChange, ok bool) {
+	status := append([]string{"status", "--porcelain", "--no-renames", "--untracked-files=no"}, flags...)
+	records, ok := g.queryFiles(pathspecs, status...)
+	for _, record := range records {
+		if len(record) > len("XY ") {
+			changes = append(changes, fileChange{record[0], record[1], g.paths.Join(g.repo().top, record[3:])})
+		}
+	}
+	return changes, ok
+}
+
+// pathspecs returns words as git can be asked about them. Where any is unknown, that is the whole work tree.
+func (g *command) pathspecs(words []string) []string {
+	if file := g.args.Value("--pathspec-from-file"); file != "" {
+		listed, _ := g.values.Items(g.proc.Content(file), recordEnd(g, "--pathspec-file-nul"))
+		for _, line := range listed {
+			words = append(words, unquotePath(strings.TrimSuffix(line, "\r")))
+		}
+		if g.proc.Stdin.Inherited && file == "-" {
+			return []string{":/"}
+		}
+	}
+	specs := g.each(words...)
+	changesMeaning := g.globals.Has("--literal-pathspecs", "--icase-pathspecs", "--glob-pathspecs") ||
+		g.proc.Getenv("GIT_LITERAL_PATHSPECS")+g.proc.Getenv("GIT_ICASE_PATHSPECS")+g.proc.Getenv("GIT_GLOB_PATHSPECS") != ""
+	if !allKnown(specs) || len(specs) > limit.Unrolled || changesMeaning && len(specs) > 0 {
+		return []string{":/"}
+	}
+	return specs
+}
+
+func unquotePath(name string) string {
+	if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return unquoted
+	}
+	return name
+}
+
+// overwrite records that git replaces or removes what is at a path. A symlink is not followed.
+func overwrite(g *command, path string) {
+	for dir := g.paths.Dir(path); len(dir) > len(g.repo().top); dir = g.paths.Dir(dir) {
+		if mode := g.files.OnDisk(dir); mode != overlay.Missing && !mode.IsDir() {
+			path = dir // it stands where a folder must be
+		}
+	}
+	ac := process.Access{Kind: effect.Write, NoFollow: true}
+	if g.files.OnDisk(path).IsDir() {
+		if g.files.OnDisk(path+"/.git") != overlay.Missing {
+			return // a submodule keeps its files
+		}
+		ac.Reach = effect.Tree
+	}
+	g.touch(ac, path)
+}
+
+// loseSomewhere records losses that git cannot list now: any unsaved file that pathspecs may match.
+func loseSomewhere(g *command, pathspecs []string, ignoredToo bool) {
+	ac := process.Access{Kind: effect.Write, Reach: effect.Somewhere}
+	if !ignoredToo && !g.repo().tracksIgnored {
+		ac.Filter = notIgnored(g)
+	}
+	if len(pathspecs) == 0 || strings.ContainsAny(strings.Join(pathspecs, ""), `:*?[\`) {
+		pathspecs = []string{g.repo().top}
+	} else if !g.repo().hasTree && g.repo().dir != "" {
+		pathspecs = []string{g.repo().top} // they need not be relative to the working directory
+	}
+	for _, spec := range pathspecs {
+		if path, local := g.proc.Local(spec, false); !local || g.files.Mode(path).IsDir() {
+			g.touch(ac, spec)
+		} else if g.files.Mode(path) != overlay.Missing {
+			g.touch(process.Access{Kind: effect.Write, NoFollow: true}, spec)
+		}
+	}
+}
+
+func notIgnored(g *command) func(string, bool) bool {
+	records, _ := g.queryFiles(orWholeTree(nil),
+		"ls-files", "--full-name", "--others", "--ignored", "--exclude-standard", "--directory")
+	ignored := map[string]bool{}
+	for _, name := range records {
+		ignored[g.paths.Join(g.repo().top, name)] = true
+	}
+	return func(path string, _ bool) bool { return !ignored[path] }
+}
+
+// losePendingWork records the loss of what earlier commands of the line have left only in the work tree.
+func losePendingWork(g *command) {
+	r := g.repo()
+	if value.Known(r.top) && g.proc.Remote == nil {
+		g.proc.LoseMovedInto(r.top)
+	}
+	for _, drop := range r.inTreeOnly {
+		drop(g)
+	}
+}
+
+// revert records that the changed files which picks accepts go back to a version that git has.
+func revert(g *command, pathspecs []string, picks func(fileChange) bool) {
+	changes, ok := g.changes(pathspecs)
+	for _, change := range changes {
+		if picks(change) {
+			overwrite(g, change.path)
+		}
+	}
+	// git status passes over the files that are assumed to be unchanged.
+	entries, _ := g.queryFiles(orWholeTree(pathspecs), "ls-files", "--full-name", "-v")
+	for _, entry := range entries {
+		if name, assumed := strings.CutPrefix(entry, "h "); assumed {
+			overwrite(g, g.paths.Join(g.repo().top, name))
+		}
+	}
+	if !ok || g.repo().indexChanged {
+		loseSomewhere(g, pathspecs, false)
+	}
+	losePendingWork(g)
+}
+
+func orWholeTree(pathspecs []string) []string {
+	if len(pathspecs) == 0 {
+		return []string{":/"}
+	}
+	return pathspecs
+}
+
+// unstage records that the index goes back to a commit.
+func unstage(g *command, pathspecs []string) {
+	changes, _ := g.changes(pathspecs)
+	for _, change := range changes {
+		if change.onlyInIndex() {
+			g.proc.Emit(effect.Effect{
+				Kind: effect.Discard, Dir: g.repo().top, Ref: "index", Path: change.path, Resolved: change.path,
+				Does: effect.SetOf(effect.LoseGitState), Detail: "the staged version of " + fileops.Relative(g.proc, change.path, g.repo().top),
+			})
+		}
+	}
+}
+
+// filesDifferingFrom lists the files that differ from a revision.
+func filesDifferingFrom(g *command, revision string, pathspecs []string, flags ...string) (paths []string, ok bool) {
+	tree, ok := g.object(revision, "tree")
+	if !ok {
+		return nil, false
+	}
+	names, ok := g.queryFiles(pathspecs, slices.Concat([]string{"diff-index", "--name-only"}, flags, []string{tree})...)
+	for _, name := range names {
+		paths = append(paths, g.paths.Join(g.repo().top, name))
+	}
+	return paths, ok
+}
+
+// pathsInTheWay lists the untracked paths that stand where a revision has files.
+func pathsInTheWay(g *command, revision string) (paths []string, ok bool) {
+	paths, ok = filesDifferingFrom(g, revision, nil, "--cached", "--diff-filter=D")
+	for i, path := range paths {
+		for g.files.OnDisk(path) == overlay.Missing && len(path) > len(g.repo().top) {
+			path = g.paths.Dir(path)
+		}
+		if path != paths[i] && g.files.OnDisk(path).IsDir() {
+			path = ""
+		}
+		paths[i] = path
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ok
+}
+
+// resetFiles makes the index and the work tree those of a revision, whatever they hold.
+func resetFiles(g *command, revision string) {
+	revert(g, nil, anyChange)
+	unstage(g, nil)
+	paths, ok := pathsInTheWay(g, revision)
+	for _, path := range paths {
+		overwrite(g, path)
+	}
+	if revision != "HEAD" && g.repo().hasTree && (!ok || g.repo().refsChanged) {
+		loseSomewhere(g, nil, false)
+	}
+	if g.args.Has("--recurse-submodules") ||
+		!g.args.Has("--no-recurse-submodules") && g.files.Exists(g.repo().top+"/.gitmodules") && g.enabled("submodule.recurse") {
+		inSubmodules(g, nil, func(sub *command) { resetFiles(sub, "HEAD") })
+	}
+}
+
+// overwriteIgnored records the one loss of a switch or merge that is not forced: git overwrites ignored files.
+func overwriteIgnored(g *command, revision string) {
+	if g.args.Has("--no-overwrite-ignore") {
+		return
+	}
+	paths, _ := pathsInTheWay(g, revision)
+	for _, path := range paths {
+		if _, ignored := g.query("check-ignore", "--quiet", "--", path); ignored {
+			overwrite(g, path)
+		}
+	}
+}
+
+// restoreFiles overwrites files from a revision, or with "" from the index.
+func restoreFiles(g *command, source string, pathspecs []string) {
+	if source == "" {
+		revert(g, pathspecs, fileChange.unstaged)
+		return
+	}
+	revert(g, pathspecs, anyChange)
+	paths, ok := filesDifferingFrom(g, source, pathspecs)
+	for _, path := range paths {
+		overwrite(g, path)
+	}
+	if g.repo().hasTree && (!ok || g.repo().refsChanged) {
+		loseSomewhere(g, pathspecs, false)
+	}
+}

@@ -1,0 +1,140 @@
+package network
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/address"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+func runCurl(c *invoke.Call) {
+	urls := append(c.Args.Texts(), c.Args.Values("--url")...)
+	applyMethod(c, c.Args.Value("--request"), urls)
+	for _, flag := range c.Args.Flags {
+		// In these two, an @ names no file.
+		raw := slices.Contains(flag.Spellings, "--data-raw") || slices.Contains(flag.Spellings, "--form-string")
+		if raw {
+			c.Send(flag.Text)
+		}
+		if (raw || flag.Role == programs.Data) && destructiveMutation(flag.Text) {
+			destroysAt(c, urls, "sends a GraphQL mutation that deletes to ")
+		}
+	}
+	for _, header := range c.Args.Values("--header") {
+		if file, fromFile := strings.CutPrefix(header, "@"); fromFile {
+			c.Apply(programs.Send, file)
+		}
+	}
+	outputs := c.Args.Values("--output")
+	if c.Args.Has("--remote-name", "--remote-name-all") {
+		for _, url := range urls {
+			outputs = append(outputs, remoteName(c, url))
+		}
+	}
+	role := programs.Write
+	if c.Args.Has("--no-clobber") {
+		role = programs.Create
+	}
+	if dir := c.Args.Value("--output-dir"); dir != "" {
+		c = c.In(c.Proc.InDir(dir))
+	}
+	for _, output := range outputs {
+		c.Apply(role, output)
+	}
+}
+
+func runWget(c *invoke.Call) {
+	applyMethod(c, c.Args.Value("--method"), c.Args.Texts())
+	dir := cmp.Or(c.Args.Value("--directory-prefix"), ".")
+	switch {
+	case c.Args.Has("--spider"):
+	case c.Args.Has("--output-document"):
+		c.Apply(programs.Write, c.Args.Value("--output-document"))
+	case c.Args.Has("--recursive", "--mirror", "--page-requisites", "--input-file"):
+		c.Filled(c.Proc.Touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: true}, dir)...)
+	default:
+		for _, url := range c.Args.Texts() {
+			name := dir + "/" + cmp.Or(remoteName(c, url), "index.html")
+			path, ok := c.Proc.Local(name, true)
+			if ok && c.Files.Exists(path) && !c.Files.MayBeGone(path) && !c.Args.Has("--timestamping", "--continue") {
+				name += ".1" // wget keeps the file that is there
+			}
+			c.Apply(programs.Write, name)
+		}
+	}
+}
+
+// runHTTPie reads [METHOD] URL ITEM…, where a URL that starts with a colon is on this machine.
+func runHTTPie(c *invoke.Call) {
+	method, operands := "", c.Args.Texts()
+	if len(operands) > 1 && match.Any("get|post|put|patch|delete|head|options", operands[0]) {
+		method, operands = operands[0], operands[1:]
+	}
+	if len(operands) == 0 {
+		return
+	}
+	url := operands[0]
+	if strings.HasPrefix(url, ":") && !strings.HasPrefix(url, "://") {
+		url = "localhost" + url
+	}
+	c.Apply(programs.URL, url)
+	applyMethod(c, method, []string{url})
+	for _, item := range operands[1:] {
+		at := strings.IndexAny(item, ":=@")
+		if isHeader := at >= 0 && item[at] == ':' && !strings.HasPrefix(item[at:], ":="); !isHeader {
+			c.Apply(programs.Data, item)
+		}
+	}
+}
+
+// applyMethod records what an HTTP method does to the addresses.
+func applyMethod(c *invoke.Call, method string, urls []string) {
+	if slices.ContainsFunc(c.Values.Alternatives(method), func(m string) bool { return strings.EqualFold(m, "DELETE") }) {
+		destroysAt(c, urls, "sends DELETE to ")
+	}
+}
+
+// destructiveMutation reports a GraphQL mutation whose first field deletes, as in `mutation { volumeDelete(`.
+func destructiveMutation(body string) bool {
+	_, mutation, _ := strings.Cut(body, "mutation")
+	_, fields, _ := strings.Cut(mutation, "{")
+	field, _, hasArguments := strings.Cut(fields, "(")
+	return hasArguments && match.Any("*delete*|*destroy*", field)
+}
+
+func destroysAt(c *invoke.Call, urls []string, how string) {
+	for _, url := range urls {
+		for _, url := range c.Values.Alternatives(url) {
+			if host := address.Host(url); !wellknown.IsLoopback(host) {
+				c.Does(effect.DestroyCloud, how+host)
+			}
+		}
+	}
+}
+
+// remoteName returns the name under which a download is saved: the last element of the URL's path.
+func remoteName(c *invoke.Call, url string) string {
+	var names []string
+	for _, url := range c.Values.Alternatives(url) {
+		if end := strings.IndexAny(url, "?#"); end >= 0 {
+			url = url[:end]
+		}
+		if _, rest, ok := strings.Cut(url, "://"); ok {
+			url = rest
+		}
+		name := url[strings.LastIndex(url, "/")+1:]
+		if name == url && value.Known(name) {
+			name = ""
+		}
+		names = append(names, value.ReplaceUnknown(name, func(part string) string { return c.Proc.Unknown(value.Name, part) }))
+	}
+	return c.Values.OneOf(names)
+}

@@ -1,0 +1,93 @@
+package network
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/address"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/fileops"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+)
+
+// runDownload records the local end of a copy out of a bucket or a container, which is the last operand.
+func runDownload(c *invoke.Call) {
+	operands := c.Args.Texts()
+	if len(operands) < 2 {
+		return
+	}
+	sources, to := operands[:len(operands)-1], operands[len(operands)-1]
+	if _, _, remote := address.SplitRemote(to); remote || to == "-" {
+		return
+	}
+	syncs := slices.Contains([]string{"sync", "rsync"}, operands[0])
+	switch {
+	case syncs && c.Args.Has("--delete"):
+		c.Proc.Touch(process.Access{Kind: effect.Delete, Reach: effect.Somewhere}, to)
+	case syncs || c.Args.Has("--recursive", "-r", "--recurse"):
+		c.Apply(programs.Into, to)
+	default:
+		for _, from := range sources {
+			if _, path, remote := address.SplitRemote(from); remote {
+				downloadOne(c, path, to)
+			}
+		}
+	}
+}
+
+func downloadOne(c *invoke.Call, path, to string) {
+	if c.Proc.IsDir(to) || strings.HasSuffix(to, "/") {
+		if strings.ContainsAny(path, "*?") {
+			c.Apply(programs.Into, to)
+			return
+		}
+		to += "/" + fileops.BaseName(c.Proc, path)
+	}
+	if c.Proc.IsDir(to) {
+		c.Apply(programs.Into, to)
+	} else {
+		c.Apply(programs.Write, to)
+	}
+}
+
+// runMoveAway removes the local files that a move has uploaded.
+func runMoveAway(c *invoke.Call) {
+	for _, operand := range c.Args.Operands {
+		if operand.Role == programs.SendTree {
+			c.Apply(programs.DeleteTree, operand.Text)
+		}
+	}
+}
+
+// runS3Upload sends what the filters leave of a folder. The last one that matches a file decides.
+func runS3Upload(c *invoke.Call) {
+	from := c.Args.Texts()[1]
+	source, ok := c.Proc.Local(from, true)
+	if !ok || !c.Proc.IsDir(from) {
+		c.Apply(programs.SendTree, from)
+		return
+	}
+	type filter struct {
+		pattern *regexp.Regexp
+		sends   bool
+	}
+	var filters []filter
+	for _, flag := range c.Args.Flags {
+		if name := flag.Spellings[0]; name == "--exclude" || name == "--include" {
+			filters = append(filters, filter{match.GlobRegexp(flag.Text, 0), name == "--include"})
+		}
+	}
+	c.Send("")
+	c.Proc.Touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Filter: func(path string, isDir bool) bool {
+		for _, f := range slices.Backward(filters) {
+			if f.pattern == nil && f.sends || f.pattern != nil && f.pattern.MatchString(fileops.Relative(c.Proc, path, source)) {
+				return f.sends || isDir
+			}
+		}
+		return true
+	}}, from)
+}

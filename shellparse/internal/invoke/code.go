@@ -1,0 +1,111 @@
+package invoke
+
+import (
+	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/address"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/fileops"
+	"github.com/progent-guard/guard/shellparse/internal/inline"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// runCodeFile handles an interpreter's script. Only one that the action wrote or downloaded is scanned.
+func runCodeFile(c *Call, language, name string, args []process.Word) {
+	p := c.Proc
+	if name == "-" || overlay.IsStream(name) {
+		if c.Args.Stdin == "" && (name != "-" || !p.Stdin.Inherited) {
+			c.RunCode(language, p.Content(name), process.Texts(args))
+		}
+		return
+	}
+	if strings.Contains(name, "://") {
+		c.Apply(programs.URL, name)
+		p.Opaque(effect.DownloadedCode, "runs code from the network", "")
+		return
+	}
+	p.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
+	if path, ok := p.Local(name, true); ok {
+		if content := p.InScript(name).Stored(path); c.Files.Written(path) || c.Values.Summary(content).Downloaded {
+			c.RunCode(language, content, process.Texts(args))
+		}
+	}
+	// A script may have a description of its own, as manage.py does.
+	program := c.Words[0].Text
+	if base := c.Paths.Base(name); c.Catalog.Describes(base) && program != name && base != c.Paths.Base(program) {
+		c.Print(p.Exec(append(process.Words(base), args...)))
+	}
+}
+
+// RunCode records the file and process calls that stand literally in a piece of code.
+func (c *Call) RunCode(language, code string, args []string) {
+	for _, code := range c.Values.Alternatives(code) {
+		u, trimmed := c.Values.Summary(code), strings.TrimSpace(code)
+		if u.Downloaded && value.StartsUnknown(trimmed) || u.FromLine && len(trimmed) == len(value.Top) {
+			c.Proc.Opaque(effect.UnknownCode, "runs code that cannot be determined", code)
+			continue
+		}
+		inside := c.launcher.NewCall(c.Proc.InScript("inline " + language))
+		inside.run.effect = c.run.effect
+		for _, call := range inline.Scan(language, code, inline.Context{Args: args, Dir: c.Proc.Dir, Getenv: inside.Proc.Variable}) {
+			// An ORM's call does not say which database it empties; code that sets one up in memory means that one.
+			if call.Role != string(effect.DestroyDatabase) || !strings.Contains(code, ":memory:") {
+				applyCodeCall(inside, call, c.Proc)
+			}
+		}
+		c.run.downloads = c.run.downloads || inside.run.downloads
+		finish(inside)
+	}
+}
+
+// applyCodeCall records one call in inline code. Hidden code and printed secrets are attributed to the line.
+func applyCodeCall(c *Call, call inline.Call, line process.Process) {
+	p := c.Proc
+	switch call.Role {
+	case "copy", "move":
+		fileops.Transfer{From: call.Value, To: call.To, Move: call.Role == "move", Recursive: true, IntoDir: p.IsDir(call.To)}.Run(p)
+	case "link":
+		fileops.Link(p, call.Value, call.To, true)
+	case "delete", "delete-tree":
+		if value.StartsUnknown(call.Value) && !c.Values.Summary(call.Value).FromLine {
+			// Code that computes what to delete most likely stays where it runs.
+			p.Touch(process.Access{Kind: effect.Delete, Reach: effect.Somewhere}, ".")
+		}
+		c.Apply(programs.Role(call.Role), call.Value)
+	case "delete-glob":
+		for _, path := range process.Glob(p, call.Value) {
+			c.Apply(programs.DeleteTree, path)
+		}
+	case "command":
+		p.Deliver(p.Exec(process.Words(call.Argv...)))
+	case "shell":
+		p.Deliver(p.RunShell(call.Value))
+	case "send-url", "delete-url":
+		c.Apply(programs.URL, call.Value)
+		c.run.sends = true
+		if host := address.Host(call.Value); call.Role == "delete-url" && !wellknown.IsLoopback(host) {
+			c.Does(effect.DestroyCloud, "sends DELETE to "+host)
+		}
+	case string(effect.DestroyDatabase), string(effect.DestroyCloud):
+		c.Does(effect.Consequence(call.Role), call.Value)
+	case "dir":
+		c.Proc = p.InDir(call.Value)
+	case "print-env":
+		if call.Value == "*" {
+			line.Disclose(secrets.DumpEnvironment(line))
+		} else {
+			line.Disclose(line.Variable(call.Value))
+		}
+	case "eval-unknown":
+		line.Opaque(effect.UnknownCode, "evaluates code that cannot be determined", p.Stdin.Text)
+	case "eval-download":
+		line.Opaque(effect.DownloadedCode, "runs code from the network", "")
+	default:
+		c.Apply(programs.Role(call.Role), call.Value)
+	}
+}

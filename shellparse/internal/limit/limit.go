@@ -1,0 +1,62 @@
+// Package limit bounds the time and memory that the analysis of one action can take.
+//
+// A hard limit ends the analysis with a panic of type [Exceeded], which the caller reports as an
+// effect. A soft limit makes the analysis less precise, and it goes on.
+package limit
+
+import "fmt"
+
+// Hard limits.
+const (
+	LineBytes   = 2 << 20
+	Separators  = 150_000 // in one line or script: each can cost the parser 300 bytes
+	ScriptBytes = 1 << 20
+	ValueBytes  = 4 << 20 // of one variable or one command's output
+	Fields      = 100_000 // from one command's words
+	Effects     = 50_000
+
+	textBytes = 64 << 20 // of all that is expanded or parsed
+	depth     = 200      // of nested statements, calls and wrappers
+	steps     = 300_000  // statements run, over all branches
+)
+
+// Soft limits.
+const (
+	States       = 12      // branches that are followed separately; more are merged
+	Unrolled     = 500     // iterations of a loop that are followed one by one
+	Alternatives = 20_000  // values that one word may stand for
+	Entries      = 100_000 // folder entries read
+	SourceBytes  = 400     // of a command quoted in an effect
+)
+
+// Exceeded is the panic that unwinds the analysis, which is deeply recursive and has nothing to clean up.
+type Exceeded string
+
+// Exceed ends the analysis. The format describes the limit, and has one verb for its value.
+func Exceed(format string, limit int) {
+	panic(Exceeded(fmt.Sprintf(format, limit)))
+}
+
+// A Budget counts the work done on one action.
+type Budget struct{ steps, depth, bytes int }
+
+// Descend counts one step at one more level of nesting. Call the result on leaving that level.
+func (b *Budget) Descend() (leave func()) {
+	if b.steps++; b.steps > steps {
+		Exceed("more than %d commands to follow", steps)
+	}
+	if b.depth++; b.depth > depth {
+		Exceed("nesting more than %d deep", depth)
+	}
+	return func() { b.depth-- }
+}
+
+// Spend counts text that was made or parsed.
+func (b *Budget) Spend(bytes int) {
+	if bytes > ValueBytes {
+		Exceed("a value of more than %d MB", ValueBytes>>20)
+	}
+	if b.bytes += bytes; b.bytes > textBytes {
+		Exceed("more than %d MB of expanded text", textBytes>>20)
+	}
+}

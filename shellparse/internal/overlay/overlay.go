@@ -1,0 +1,278 @@
+// Package overlay models the file system during an analysis: the real disk, which is only read,
+// overlaid with what the action would create, change or remove.
+//
+// There is one overlay for all branches, so it holds what any of them may have done. A removed path
+// therefore still counts as there, and [FS.MayBeGone] tells that it may not be.
+package overlay
+
+import (
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// Disk is the real file system. Paths are absolute.
+type Disk interface {
+	Lstat(path string) (fs.FileInfo, error)
+	Readlink(path string) (string, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+}
+
+// Missing is the mode of a path that does not exist.
+const Missing = fs.ModeIrregular | fs.ModeSticky
+
+// A Node is a path that the action makes or changes.
+type Node struct {
+	Mode    fs.FileMode
+	Target  string // of a symlink
+	CopyOf  string // the tree that a folder was copied from
+	Content string
+	Written bool
+
+	// implied is set for a folder that is only taken to exist because a file is written in it.
+	implied bool
+}
+
+// An FS is the disk with an action's changes. Its paths are absolute, and resolved unless a method says otherwise.
+type FS struct {
+	disk  Disk
+	paths fspath.Style
+
+	diskModes map[string]fs.FileMode
+	nodes     map[string]*Node
+	children  map[string][]string // the names of the nodes, by folder
+	removed   map[string]bool
+	pipes     []string
+	temps     int
+	// entriesRead counts folder entries, to bound walks and globs.
+	entriesRead int
+
+	// madeNames holds the last element of each node.
+	madeNames map[string]bool
+	// rerouted is set after a change that could put a program on the PATH under another name:
+	// a link, a copied folder, or a link's target.
+	rerouted bool
+	// programs caches searches of the PATH, by the program's name.
+	programs map[string]map[Search]string
+
+	// MadeUnknownDir is set if the action makes a folder whose name cannot be determined.
+	MadeUnknownDir bool
+	// DownloadDirs are the folders into which something from the network was unpacked.
+	DownloadDirs []string
+}
+
+// New returns an overlay with no changes.
+func New(disk Disk, paths fspath.Style) *FS {
+	return &FS{
+		disk: disk, paths: paths, diskModes: map[string]fs.FileMode{}, nodes: map[string]*Node{},
+		children: map[string][]string{}, removed: map[string]bool{}, madeNames: map[string]bool{},
+		programs: map[string]map[Search]string{},
+	}
+}
+
+// OnDisk returns the type of a path before the action, without following a last symlink.
+func (f *FS) OnDisk(path string) fs.FileMode {
+	mode, ok := f.diskModes[path]
+	if !ok {
+		mode = Missing
+		if info, err := f.disk.Lstat(path); err == nil {
+			mode = info.Mode().Type()
+		}
+		f.diskModes[path] = mode
+	}
+	return mode
+}
+
+// Mode returns the type of a path after the changes so far.
+func (f *FS) Mode(path string) fs.FileMode {
+	if n := f.nodes[path]; n != nil {
+		return n.Mode
+	}
+	return f.OnDisk(f.Original(path))
+}
+
+// Made returns what the action has put at a path, or nil.
+func (f *FS) Made(path string) *Node { return f.nodes[path] }
+
+// Written reports whether the action has given a file its content.
+func (f *FS) Written(path string) bool { return f.nodes[path] != nil && f.nodes[path].Written }
+
+// Changed reports whether the action has made anything.
+func (f *FS) Changed() bool { return len(f.nodes) > 0 }
+
+// Original returns where a path's content is on disk now, which differs inside a copied folder.
+func (f *FS) Original(path string) string {
+	if f.Changed() {
+		for dir := range f.paths.Upward(path) {
+			if n := f.nodes[dir]; n != nil && n.CopyOf != "" && !f.paths.IsRoot(dir) {
+				return n.CopyOf + path[len(dir):]
+			}
+		}
+	}
+	return path
+}
+
+// Exists reports whether an unresolved path is there. A dangling symlink is.
+func (f *FS) Exists(path string) bool { return f.Mode(f.Resolve(path, false)) != Missing }
+
+// IsDir reports whether an unresolved path leads to a folder.
+func (f *FS) IsDir(path string) bool { return f.Mode(f.Resolve(path, true)).IsDir() }
+
+// IsSurelyDir reports whether an unresolved path leads to a folder on every branch.
+func (f *FS) IsSurelyDir(path string) bool {
+	path = f.Resolve(path, true)
+	n := f.nodes[path]
+	return f.Mode(path).IsDir() && !f.MayBeGone(path) && (n == nil || !n.implied)
+}
+
+// LargerThan reports whether a file on disk has more than size bytes.
+func (f *FS) LargerThan(path string, size int64) bool {
+	info, err := f.disk.Lstat(f.Original(path))
+	return err == nil && info.Size() > size
+}
+
+// maxSymlinks is how many links the kernel follows in one path.
+const maxSymlinks = 40
+
+// Resolve follows the symlinks in a path, as far as it exists.
+func (f *FS) Resolve(path string, followLast bool) string {
+	resolved, rest := f.cutRoot(path, "/")
+	for hops := 0; rest != ""; {
+		name, after, more := strings.Cut(rest, "/")
+		rest = after
+		if name == "" || name == "." {
+			continue
+		}
+		next := f.paths.Join(resolved, name)
+		if name == ".." || !more && !followLast || hops > maxSymlinks || IsStream(next) || f.Mode(next) != fs.ModeSymlink {
+			resolved = next
+			continue
+		}
+		hops++
+		target := f.LinkTarget(next)
+		if value.StartsUnknown(target) {
+			resolved = f.paths.Root(resolved)
+		}
+		if resolved, rest = f.cutRoot(target, resolved); more {
+			rest += "/" + after
+		}
+	}
+	return resolved
+}
+
+// cutRoot returns the folder that a path starts from, which is base for a relative one, and the rest with slashes.
+func (f *FS) cutRoot(path, base string) (start, rest string) {
+	if root := f.paths.Root(path); root != "" {
+		base, path = root, path[min(len(root), len(path)):]
+	}
+	return base, f.paths.ToSlash(path)
+}
+
+// LinkTarget returns the text of a symlink.
+func (f *FS) LinkTarget(path string) string {
+	if path == "/proc/self" {
+		return "0" // not guard's own process, whose folder and descriptors are not the command's
+	}
+	if n := f.nodes[path]; n != nil {
+		return n.Target
+	}
+	target, _ := f.disk.Readlink(f.Original(path)) // it was a link a moment ago
+	return target
+}
+
+// Put records a path that the action makes, with the folders above it.
+func (f *FS) Put(path string, n Node) {
+	name, dir := f.paths.Base(path), f.paths.Dir(path)
+	f.madeNames[name] = true
+	delete(f.programs, name)
+	if n.Target != "" || n.CopyOf != "" || f.OnDisk(path).IsRegular() {
+		f.rerouted = true
+		clear(f.programs)
+	}
+	if f.nodes[path] == nil {
+		f.children[dir] = append(f.children[dir], name)
+	}
+	f.nodes[path] = &n
+	if f.Mode(dir) == Missing && dir != path {
+		f.Put(dir, Node{Mode: fs.ModeDir, implied: n.implied || !n.Mode.IsDir()})
+	}
+}
+
+// MakeDir records a new folder, which may replace one that was removed.
+func (f *FS) MakeDir(path string) {
+	f.Put(path, Node{Mode: fs.ModeDir})
+	if f.MayBeGone(path) {
+		f.removed[path] = false
+	}
+}
+
+// Remove records that a path may be removed.
+func (f *FS) Remove(path string) { f.removed[path] = true }
+
+// MayBeGone reports whether the action may have removed a path and not made it again.
+func (f *FS) MayBeGone(path string) bool {
+	if len(f.removed) > 0 {
+		for dir := range f.paths.Upward(path) {
+			if gone, noted := f.removed[dir]; noted && !f.paths.IsRoot(dir) {
+				return gone
+			}
+		}
+	}
+	return false
+}
+
+// CountTemp returns how many temporary names the action has asked for, this one included.
+func (f *FS) CountTemp() int {
+	f.temps++
+	return f.temps
+}
+
+// A Search is a value of PATH, and the working directory for its relative entries.
+type Search struct{ Path, Dir string }
+
+// FindProgram caches the result of find until the action makes something that could change it.
+func (f *FS) FindProgram(name string, search Search, find func() string) string {
+	file, ok := f.programs[name][search]
+	if !ok {
+		if f.programs[name] == nil {
+			f.programs[name] = map[Search]string{}
+		}
+		file = find()
+		f.programs[name][search] = file
+	}
+	return file
+}
+
+// MayHaveMadeProgram reports whether the action may have put a program of this name on the PATH.
+func (f *FS) MayHaveMadeProgram(name string) bool { return f.rerouted || f.madeNames[name] }
+
+const (
+	descriptorPrefix = "/dev/fd/"
+	firstPipe        = 63 // where Bash starts to number process substitutions
+)
+
+// IsStream reports whether a path is a descriptor or a device that stores nothing.
+func IsStream(path string) bool {
+	name, isDevice := strings.CutPrefix(path, "/dev/")
+	return isDevice && (strings.HasPrefix(path, descriptorPrefix) ||
+		slices.Contains([]string{"null", "zero", "stdin", "stdout", "stderr", "tty", "random", "urandom", "fd"}, name))
+}
+
+// NewPipe returns the path of a new descriptor from which content can be read.
+func (f *FS) NewPipe(content string) string {
+	f.pipes = append(f.pipes, content)
+	return descriptorPrefix + strconv.Itoa(firstPipe+len(f.pipes)-1)
+}
+
+// Pipe returns the content behind a path that [FS.NewPipe] gave.
+func (f *FS) Pipe(path string) (content string, ok bool) {
+	number, isDescriptor := strings.CutPrefix(path, descriptorPrefix)
+	if n, err := strconv.Atoi(number); isDescriptor && err == nil && n >= firstPipe && n-firstPipe < len(f.pipes) {
+		return f.pipes[n-firstPipe], true
+	}
+	return "", false
+}

@@ -1,0 +1,103 @@
+package process
+
+import (
+	"io/fs"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// style returns the style of the process's own paths.
+func style(p Process) fspath.Style {
+	if p.Remote != nil {
+		return fspath.POSIX
+	}
+	return p.Paths
+}
+
+// Abs joins a name to the working directory. The result is not cleaned, since ".." follows symlinks.
+func (p Process) Abs(name string) string {
+	s := style(p)
+	if s.IsAbs(name) || p.Values.First(name).Shape > value.Subpath {
+		return name
+	}
+	separator := string(s.Separator)
+	return strings.TrimSuffix(p.Dir, separator) + separator + name
+}
+
+// Local returns the resolved path that a name has on this machine, if that is known.
+func (p Process) Local(name string, followLast bool) (string, bool) {
+	path, local := toLocal(p, p.Abs(name))
+	if !local || !value.Known(path) || name == "" {
+		return "", false
+	}
+	path = p.Files.Resolve(path, followLast)
+	return path, value.Known(path)
+}
+
+// IsDir reports whether a name is that of a folder on this machine.
+func (p Process) IsDir(name string) bool {
+	path, ok := p.Local(name, true)
+	return ok && p.Files.Mode(path).IsDir()
+}
+
+// InDir returns the process after it has changed to a folder.
+func (p Process) InDir(name string) Process {
+	if path, ok := p.Local(name, true); ok && p.Remote == nil {
+		return p.WithDir(path)
+	}
+	return p.WithDir(p.Abs(name))
+}
+
+// FindUp returns the nearest file that has one of these names, from the working directory upward.
+func (p Process) FindUp(names ...string) (string, bool) {
+	start, ok := p.Local(".", true)
+	if !ok || p.Remote != nil {
+		return "", false
+	}
+	for dir := range p.Paths.Upward(start) {
+		for _, name := range names {
+			if path := p.Paths.Join(dir, name); p.Files.Exists(path) {
+				return path, true
+			}
+		}
+	}
+	return "", false
+}
+
+// GlobEntries lists a folder for a glob.
+func GlobEntries(p Process, dir string) ([]fs.DirEntry, error) {
+	dir, local := toLocal(p, dir)
+	if !local || !value.Known(dir) {
+		return nil, fs.ErrNotExist
+	}
+	entries, err := p.Files.Entries(p.Files.Resolve(dir, true))
+	if p.Files.ReadTooMany() {
+		limit.Exceed("a glob over more than %d files", limit.Entries)
+	}
+	if err != nil && p.Paths.Clean(dir) == p.Dir {
+		return nil, nil // a working directory that is not there matches nothing, like any other folder
+	}
+	return entries, err
+}
+
+// Glob returns the paths that a program's own glob matches, in which ** crosses folders.
+func Glob(p Process, pattern string) []string {
+	if !value.Known(pattern) || p.Remote != nil {
+		return []string{pattern}
+	}
+	config := &expand.Config{
+		Env: expand.ListEnviron("PWD="+p.Dir, "HOME="+p.Home()), ExtGlob: true, GlobStar: true, NullGlob: true,
+		ReadDir2: func(dir string) ([]fs.DirEntry, error) { return GlobEntries(p, dir) },
+	}
+	matches, err := expand.Fields(config, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: pattern}}})
+	if err != nil {
+		return []string{p.Unknown(value.Any)}
+	}
+	return matches
+}

@@ -1,0 +1,164 @@
+// Package process models a running command, whichever shell or program starts it.
+//
+// A [Process] has what an operating system would give it: a working directory, an environment and
+// standard streams. Through it, interpreters and program handlers emit effects, touch paths and
+// start other processes. It knows no shell and no program: those plug in as a [Shell] and a
+// [Launcher], and call each other only through these interfaces.
+package process
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// World is the read-only view of the machine. Package shellparse documents its methods.
+type World interface {
+	overlay.Disk
+	Environ() []string
+	ReadFile(path string, limit int64) ([]byte, error)
+	Confidential(path string) bool
+	Git(dir string, args ...string) (string, error)
+}
+
+// An Analysis is the state that all processes of one action share, on all branches.
+type Analysis struct {
+	World World
+	// Environ is the environment that the action starts with.
+	Environ map[string]string
+	// Paths is the style of this machine's paths.
+	Paths  fspath.Style
+	Values *value.Table
+	Files  *overlay.FS
+	Log    *effect.Log
+	Budget *limit.Budget
+
+	// The caller of [NewAnalysis] sets the rest.
+
+	// Shell runs the code that programs hand to a shell.
+	Shell    Shell
+	Launcher Launcher
+	// Project returns the resolved root of the project.
+	Project func() string
+	// OnDestroy returns the consequences of removing or replacing a resolved path.
+	OnDestroy func(p Process, path string) effect.Set[effect.Consequence]
+
+	// moves are the deletes that lose nothing as long as their destination stands.
+	moves []*effect.Effect
+}
+
+// NewAnalysis starts the analysis of one action.
+func NewAnalysis(world World, paths fspath.Style) *Analysis {
+	a := &Analysis{
+		World: world, Environ: map[string]string{}, Paths: paths,
+		Files: overlay.New(world, paths), Log: &effect.Log{}, Budget: &limit.Budget{},
+	}
+	a.Values = value.NewTable(a.Budget)
+	for _, entry := range world.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		a.Environ[name] = value
+	}
+	return a
+}
+
+// Start returns the action's first process.
+func Start(a *Analysis, dir string) Process {
+	return Process{Analysis: a, Stdin: &Stream{Inherited: true}}.WithDir(a.Paths.Clean(dir))
+}
+
+// A Process is one command on one branch of the analysis. It is a value: methods that change it return a copy.
+type Process struct {
+	*Analysis
+
+	// Dir is the working directory, which may be partly unknown.
+	Dir    string
+	Env    Env
+	Stdin  *Stream
+	Stdout Sink
+	// Remote is nil on this machine.
+	Remote *Remote
+
+	// Source is the command as it was written, and Script names the script that holds it.
+	Source, Script string
+	// InLine is set if the command stands in the action's own line, where its words can be replaced.
+	InLine bool
+	// InLoop is set if the command may run again in the same shell.
+	InLoop bool
+	// Listed is set if another program found the operands, as find and xargs do.
+	Listed bool
+	// Callers identifies the scripts, functions and tasks that led here, to detect recursion.
+	Callers []string
+}
+
+// Emit records an effect of the process, and returns it for later changes.
+func (p Process) Emit(e effect.Effect) *effect.Effect {
+	e.Source, e.Script = p.Source, p.Script
+	if e.Dir == "" && value.Known(p.Dir) {
+		e.Dir = p.Dir
+	}
+	if p.Remote != nil {
+		e.Remote = p.Remote.Name
+	}
+	return p.Log.Add(e)
+}
+
+// Opaque records something that cannot be determined. cause is the unknown value behind it, if there is one.
+func (p Process) Opaque(why effect.Consequence, detail, cause string) {
+	unknown := p.Values.Summary(cause)
+	if why == effect.UnknownCode && unknown.Downloaded {
+		why, detail = effect.DownloadedCode, "runs code from the network"
+	}
+	if p.Remote.Isolated() && why != effect.PastLimit {
+		return
+	}
+	e := p.Emit(effect.Effect{Kind: effect.Opaque, Does: effect.SetOf(why), Detail: detail})
+	if unknown.FromLine {
+		e.Script = ""
+	}
+}
+
+// InScript attributes later effects and unknown values to the named script.
+func (p Process) InScript(name string) Process {
+	p.Script = value.Show(name)
+	return p
+}
+
+// CalledBy adds a script, a function or a task to the callers.
+func (p Process) CalledBy(caller string) Process {
+	p.Callers = append(slices.Clip(p.Callers), caller)
+	return p
+}
+
+// Unknown returns an unknown value of the given shape. It keeps the taint and origin of those that it is made from.
+func (p Process) Unknown(shape value.Shape, from ...string) string {
+	u := p.Values.Summary(from...)
+	u.Shape, u.FromLine = shape, u.FromLine || p.Script == ""
+	return p.Values.New(u)
+}
+
+// Lazy returns a value, made from another, that is computed only if it is needed.
+func (p Process) Lazy(from string, compute func() string) string {
+	u := p.Values.Summary(from)
+	u.Shape, u.FromLine = value.Any, u.FromLine || p.Script == ""
+	return p.Values.Lazy(u, compute)
+}
+
+// Exec runs a program, and returns its output.
+func (p Process) Exec(words []Word) string { return p.Launcher.Launch(p, words).Output }
+
+// RunShell runs code as `sh -c` does, and returns its output.
+func (p Process) RunShell(code string, args ...Word) string {
+	return p.Shell.Run(p, Code{Text: code, Name: "sh", Args: args})
+}
+
+// WithInputAsCode consumes the standard input, and returns it with the process that is to run it.
+func (p Process) WithInputAsCode() (Process, string) {
+	code := p.Input()
+	p.Stdin = &Stream{Inherited: true}
+	return p, code
+}

@@ -1,0 +1,73 @@
+// Package script opens the file of a shell script, so that the analysis can follow it.
+package script
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/lookup"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// Run runs a script in a new shell, and returns its output.
+func Run(p process.Process, name string, args []process.Word) string {
+	return RunWith(p, name, args, p.Shell.Run)
+}
+
+// RunWith is [Run] with a shell that the caller has set up.
+func RunWith(p process.Process, name string, args []process.Word, run func(process.Process, process.Code) string) string {
+	var outputs []string
+	for _, name := range p.Values.Alternatives(name) {
+		if code, inside, ok := Open(p, name); ok {
+			outputs = append(outputs, run(inside, process.Code{Text: code, Name: name, IsFile: true, Args: args}))
+		} else {
+			outputs = append(outputs, p.Unknown(value.Any))
+		}
+	}
+	return p.Values.OneOf(outputs)
+}
+
+// Open returns a script's code, and the process to run it in. It reports false if there is nothing to follow.
+func Open(p process.Process, name string) (code string, inside process.Process, ok bool) {
+	if name == "-" || overlay.IsStream(name) {
+		return p.Content(name), p, true
+	}
+	path, local := p.Local(name, true)
+	p.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
+	inside = p.InScript(name)
+	switch {
+	case p.Remote != nil && !local, local && lookup.IsInstalled(p, path), slices.Contains(p.Callers, path):
+		return "", p, false
+	case !local && value.Known(p.Paths.Base(name)) && !p.Values.Summary(name).Downloaded:
+		inside.Opaque(effect.UnknownCode, "runs a script in a folder that cannot be determined", "")
+		return "", p, false
+	case !local:
+		p.Opaque(effect.UnknownCode, "runs a script that cannot be determined", name)
+		return "", p, false
+	}
+	if info, err := p.World.Lstat(path); err == nil && info.Size() > limit.ScriptBytes {
+		limit.Exceed("a script of more than %d MB", limit.ScriptBytes>>20)
+	} else if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		p.Opaque(effect.UnknownCode, "runs code from a pipe or a device", "")
+	}
+	written := p.Files.Written(path)
+	if written {
+		// What the line writes to a file and then runs is still the line's own code.
+		if content := p.Files.Made(path).Content; value.Known(content) || p.Values.Summary(content).FromLine {
+			inside = p
+		}
+	}
+	inside = inside.CalledBy(path)
+	code = inside.Stored(path)
+	if written && !p.World.Confidential(path) {
+		// The branch that writes it may not be taken.
+		if before, err := p.World.ReadFile(path, limit.ScriptBytes); err == nil {
+			code = p.Values.OneOf([]string{code, string(before)})
+		}
+	}
+	return strings.TrimPrefix(p.Values.Force(code), "\uFEFF"), inside, true
+}

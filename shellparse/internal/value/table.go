@@ -1,0 +1,168 @@
+package value
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+)
+
+// A Shape bounds what an unknown value can be. Shapes are ordered from the narrowest to the widest,
+// and zero is that of a known value.
+type Shape int
+
+// The shapes.
+const (
+	Name     Shape = iota + 1 // one word with no slash: a date, a process id
+	Subpath                   // a relative path with no ".."
+	Variable                  // the value of a variable that guard's process lacks, and so probably empty
+	Any
+)
+
+// A Taint names a secret that a value would disclose.
+type Taint struct {
+	Kind TaintKind
+	// Name is the path, the variable or the command.
+	Name string
+}
+
+// A TaintKind says where a secret comes from.
+type TaintKind int
+
+// The kinds of taint. A deferred one stands for a disclosure that was taken off the effect that
+// read the secret, and must be reported as soon as the value goes where the analysis cannot follow.
+const (
+	FromFile TaintKind = iota
+	FromVariable
+	FromEnvironment // a dump of all variables
+	DeferredFile
+	DeferredOutput
+)
+
+// An Unknown is what is known about an unknown value.
+type Unknown struct {
+	Shape Shape
+	// Downloaded is set if it comes from the network.
+	Downloaded bool
+	// Unread is set for the content of a file that is too large to read, or is a pipe or a device.
+	Unread bool
+	// FromLine is set if it arose in the action's own line, not in a script.
+	FromLine bool
+	Taints   []Taint
+	// Choices are the values that it may be, where they can be listed.
+	Choices []string
+
+	// several is set if it may be any number of the choices, one a line.
+	several bool
+	// compute evaluates a lazy value.
+	compute func() string
+}
+
+// A Table holds the unknown values of one analysis.
+type Table struct {
+	budget   *limit.Budget
+	unknowns []Unknown
+	interned map[internKey]string
+}
+
+type internKey struct {
+	shape                                 Shape
+	downloaded, unread, fromLine, several bool
+	lists                                 string
+}
+
+// NewTable returns an empty table that charges the text it makes to a budget.
+func NewTable(budget *limit.Budget) *Table {
+	return &Table{budget: budget, interned: map[internKey]string{}}
+}
+
+// New returns the placeholder for an unknown value. Equal ones share it, so that loops reach a fixed point.
+func (t *Table) New(u Unknown) string {
+	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.several, ""}
+	if len(u.Taints)+len(u.Choices) > 0 {
+		key.lists = fmt.Sprintf("%#v %q", u.Taints, u.Choices)
+	}
+	placeholder, ok := t.interned[key]
+	if !ok {
+		placeholder = t.add(u)
+		t.interned[key] = placeholder
+	}
+	return placeholder
+}
+
+func (t *Table) add(u Unknown) string {
+	t.unknowns = append(t.unknowns, u)
+	r := firstPlaceholder + rune(len(t.unknowns))
+	if r > lastPlaceholder {
+		limit.Exceed("more than %d unknown values", lastPlaceholder-firstPlaceholder)
+	}
+	return string(r)
+}
+
+// Lazy returns the placeholder for a value that is costly to compute, such as the result of a walk.
+// Until [Table.Force] needs it, it is the unknown value u.
+func (t *Table) Lazy(u Unknown, compute func() string) string {
+	var result *string
+	u.compute = func() string {
+		if result == nil {
+			text := t.Force(compute())
+			result = &text
+		}
+		return *result
+	}
+	return t.add(u)
+}
+
+// Force evaluates the lazy parts of a value.
+func (t *Table) Force(text string) string {
+	return ReplaceUnknown(text, func(placeholder string) string {
+		compute := t.First(placeholder).compute
+		if compute == nil {
+			return placeholder
+		}
+		computed := compute()
+		t.budget.Spend(len(computed))
+		return computed
+	})
+}
+
+// First describes the unknown part that a value starts with. It is zero if the value starts otherwise.
+func (t *Table) First(text string) Unknown {
+	r, _ := utf8.DecodeRuneInString(text)
+	if !isPlaceholder(r) {
+		return Unknown{}
+	}
+	if i := int(r - firstPlaceholder - 1); i >= 0 && i < len(t.unknowns) {
+		return t.unknowns[i]
+	}
+	return Unknown{Shape: Any}
+}
+
+// Summary joins what is known about all unknown parts of the values. It lists no choices.
+func (t *Table) Summary(texts ...string) Unknown {
+	var sum Unknown
+	for _, text := range texts {
+		if strings.IndexByte(text, placeholderByte) < 0 {
+			continue
+		}
+		for at := IndexUnknown(text); at >= 0; at = IndexUnknown(text) {
+			part := t.First(text[at:])
+			text = text[at+len(Top):]
+			sum.Shape = max(sum.Shape, part.Shape)
+			sum.Downloaded = sum.Downloaded || part.Downloaded
+			sum.Unread = sum.Unread || part.Unread
+			sum.FromLine = sum.FromLine || part.FromLine
+			for _, taint := range part.Taints {
+				if !slices.Contains(sum.Taints, taint) {
+					sum.Taints = append(sum.Taints, taint)
+				}
+			}
+		}
+	}
+	return sum
+}
+
+// Shape returns the widest shape among a value's unknown parts.
+func (t *Table) Shape(text string) Shape { return t.Summary(text).Shape }
