@@ -60,6 +60,9 @@ func TestGoldenRecord(t *testing.T) {
 }
 
 func TestVerdictsHoldWhereverTheProjectLies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("judges every case twice more")
+	}
 	t.Parallel() // after TestGoldenRecord, which may rewrite the pins
 	for name, place := range map[string]string{"hidden folder": ".x/project", "dependency folder": "venv/project"} {
 		t.Run(name, func(t *testing.T) {

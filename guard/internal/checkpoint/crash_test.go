@@ -126,6 +126,9 @@ func TestBareUndoFinishesAnInterruptedOne(t *testing.T) {
 }
 
 func TestFullDisk(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes large files")
+	}
 	t.Parallel()
 	for name, test := range map[string]struct{ mount, script, want string }{
 		"no room for the checkpoint": {"state", `

@@ -107,6 +107,9 @@ func TestLossesComeBack(t *testing.T) {
 }
 
 func TestLossesComeBackWithoutHistory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds several repositories")
+	}
 	t.Parallel()
 	const files = `mkdir -p a/b empty; echo 1 >a/b/c; echo 2 >top; ln -s top link; `
 	for name, test := range map[string]struct{ setup, command string }{

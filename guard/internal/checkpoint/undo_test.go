@@ -51,7 +51,7 @@ func TestUndoAndRedo(t *testing.T) {
 		"all stashes":  {stashes + "; git stash -qu", "discard refs/stash", "git stash clear"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sample(t, 8)
+			sample(t, 16)
 			t.Parallel()
 			f := inBox(scratch.New(t))
 			f.Sh(test.setup)
@@ -115,6 +115,9 @@ func TestPartialUndo(t *testing.T) {
 }
 
 func TestUndoWritesThroughNoLink(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds several workspaces")
+	}
 	t.Parallel()
 	for name, swap := range map[string]string{
 		"file":      "ln -sf ../../Documents/thesis.txt src/app.py",
