@@ -48,6 +48,15 @@ func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	findings := ev.newFindings(effects, results, inCommand)
+	if failure != "" {
+		findings[0].markNotJudged(failure)
+	}
+	return findings, nil
+}
+
+// newFindings pairs effects with their results. The first inCommand effects are those of the command.
+func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.Result, inCommand int) []Finding {
 	findings := make([]Finding, len(effects))
 	for i, result := range results {
 		if ev.action.Git != "" {
@@ -56,15 +65,15 @@ func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 		findings[i] = newFinding(effects[i], result)
 		findings[i].inCommand = i < inCommand
 	}
-	if failure != "" {
-		// A policy may be stricter than Ask about unknown code, but not more lenient about this.
-		f := &findings[0]
-		if f.Decision <= Ask {
-			*f = Finding{Effect: f.Effect, Decision: Ask, Rule: RuleNotJudged}
-		}
-		f.Reason = joinSentences(failure, f.Reason)
+	return findings
+}
+
+// markNotJudged makes the finding an Ask, unless a policy is stricter than that about unknown code.
+func (f *Finding) markNotJudged(why string) {
+	if f.Decision <= Ask {
+		*f = Finding{Effect: f.Effect, Decision: Ask, Rule: RuleNotJudged}
 	}
-	return findings, nil
+	f.Reason = joinSentences(why, f.Reason)
 }
 
 // analyse returns the effects of a command. If the analysis fails, it returns one effect that stands

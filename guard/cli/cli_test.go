@@ -122,7 +122,7 @@ func TestPolicyFlagIsRelativeToTheWorkingDirectory(t *testing.T) {
 
 func TestCommandsReadStdin(t *testing.T) {
 	s := newShell(t)
-	got := s.withInput(`{"command": "ls"}` + "\nnot JSON\n" + `{"command": "deploy"}`).guard("check", "--batch")
+	got := s.withInput(`{"command": "ls"}`+"\nnot JSON\n"+`{"command": "deploy"}`).guard("check", "--batch")
 	answers := strings.Split(strings.TrimSpace(got.stdout), "\n")
 	for i, want := range []string{`"allow"`, "guard.bad-input", "no-deploy"} {
 		if len(answers) != 3 || !strings.Contains(answers[i], want) {

@@ -20,8 +20,9 @@ import (
 
 func explainCommand(a *app) *cli.Command {
 	return &cli.Command{
-		Usage:     "show a command's effects, the rules that they meet, and how to change that",
-		UsageText: "guard explain (-c LINE | -- PROGRAM [ARG...])\nguard explain --sandbox [-c LINE | -- PROGRAM [ARG...]]",
+		Usage: "show a command's effects, the rules that they meet, and how to change that",
+		UsageText: "guard explain (-c LINE | -- PROGRAM [ARG...])\n" +
+			"guard explain --sandbox [-c LINE | -- PROGRAM [ARG...]]",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON, as check does"},
 			&cli.BoolFlag{Name: "sandbox", Usage: "list what a confined command can and cannot do here"},

@@ -114,11 +114,7 @@ func (a *app) serverStatus(err error) error {
 
 // policiesHere returns the layers in force in the working directory, without any task policy.
 func (a *app) policiesHere() (rules.Stack, error) {
-	dir, ws, err := a.inv.Workspace()
-	if err != nil {
-		return nil, err
-	}
-	loader, err := a.inv.Loader(ws)
+	dir, loader, err := a.inv.Loader()
 	if err != nil {
 		return nil, err
 	}

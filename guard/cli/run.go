@@ -35,7 +35,8 @@ func (a *app) runCommand(args []string) error {
 		argv = launch.Bash(p.shellOptions, p.action.Command)
 	}
 	if a.inv.Sandbox || outcome.Confine {
-		return exitWith(confine.Run(a.inv, confine.Admitted{Findings: outcome.Effects}, sandbox.Command{Argv: argv, Env: env}))
+		admitted := confine.Admitted{Findings: outcome.Effects}
+		return exitWith(confine.Run(a.inv, admitted, sandbox.Command{Argv: argv, Env: env}))
 	}
 	return launch.Exec(argv, env)
 }

@@ -45,16 +45,12 @@ func scanCommand(a *app) *cli.Command {
 }
 
 func (a *app) scan(span string) (scan.Report, error) {
-	dir, ws, err := a.inv.Workspace()
+	dir, loader, err := a.inv.Loader()
 	if err != nil {
 		return scan.Report{}, err
 	}
-	if ws.Repo == nil {
+	if loader.Workspace.Repo == nil {
 		return scan.Report{}, githooks.ErrNoRepository
 	}
-	loader, err := a.inv.Loader(ws)
-	if err != nil {
-		return scan.Report{}, err
-	}
-	return scan.Run(history.Open(dir, ws), loader, span)
+	return scan.Run(history.Open(dir, loader.Workspace), loader, span)
 }

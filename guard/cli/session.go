@@ -21,19 +21,21 @@ func sessionCommand(a *app) *cli.Command {
 			Name: "show", Usage: "show a session; with no id, this one and the project's others", ArgsUsage: "[ID]",
 			Action: func(c *cli.Context) error { return a.showSessions(c, 1) },
 		}, {
-			Name: "reset", Usage: "resume a stopped session, and forget its matches, approvals and task", ArgsUsage: "[ID]",
-			Action: a.resetSession,
+			Name: "reset", Usage: "resume a stopped session, and forget its matches, approvals and task",
+			ArgsUsage: "[ID]",
+			Action:    a.resetSession,
 		}},
 	}
 }
 
-// currentSession returns the id of the session that guard was started in, and its project.
-func (a *app) currentSession() (id, project string, err error) {
+// currentSession returns the id of the session that guard was started in, its project, and the state folder.
+func (a *app) currentSession() (id, project, stateDir string, err error) {
 	_, ws, err := a.inv.Workspace()
 	if err != nil {
-		return "", "", err
+		return "", "", "", err
 	}
-	return a.inv.SessionID(ws), ws.Root, nil
+	stateDir, err = a.inv.StateDir()
+	return a.inv.SessionID(ws), ws.Root, stateDir, err
 }
 
 func (a *app) showSessions(c *cli.Context, maxArgs int) error {
@@ -41,15 +43,11 @@ func (a *app) showSessions(c *cli.Context, maxArgs int) error {
 		return err
 	}
 	named := c.Args().First()
-	id, project, err := a.currentSession()
+	id, project, stateDir, err := a.currentSession()
 	if err != nil {
 		return err
 	}
-	dir, err := a.inv.StateDir()
-	if err != nil {
-		return err
-	}
-	store := session.In(dir)
+	store := session.In(stateDir)
 	current, err := store.Read(cmp.Or(named, id))
 	if err != nil {
 		return err
@@ -97,16 +95,12 @@ func (a *app) resetSession(c *cli.Context) error {
 	if err := a.requirePerson("session reset"); err != nil {
 		return err
 	}
-	id, project, err := a.currentSession()
-	if err != nil {
-		return err
-	}
-	dir, err := a.inv.StateDir()
+	id, project, stateDir, err := a.currentSession()
 	if err != nil {
 		return err
 	}
 	id = cmp.Or(c.Args().First(), id)
-	known, err := session.In(dir).Reset(id)
+	known, err := session.In(stateDir).Reset(id)
 	if err != nil {
 		return err
 	}
@@ -114,7 +108,7 @@ func (a *app) resetSession(c *cli.Context) error {
 		a.warn("session %s has nothing to reset; `guard session` lists this project's", display.Line(id))
 		return nil
 	}
-	a.logChange(dir, audit.Entry{
+	a.logChange(stateDir, audit.Entry{
 		Via: "session", Session: id, Dir: project, Project: project, Action: "guard session reset",
 	})
 	a.warn("session %s is reset", display.Line(id))

@@ -154,7 +154,7 @@ func describeUndo(undo *checkpoint.Undo, id string) string {
 	return text
 }
 
-// showUndo prints only what the policy lets be read. Those reads then count in the session as any other.
+// showUndo prints the diff of the files that the policy allows reading, and records those reads in the session.
 func (a *app) showUndo(engine *guard.Engine, undo *checkpoint.Undo) error {
 	readable := map[string]bool{}
 	var reads []shellparse.Effect

@@ -44,15 +44,11 @@ type Summary struct {
 
 // Run runs all checks in the working directory, and calls report for each line. version is guard's own.
 func Run(inv *invocation.Context, version string, report func(Level, string)) (Summary, error) {
-	dir, ws, err := inv.Workspace()
+	dir, loader, err := inv.Loader()
 	if err != nil {
 		return Summary{}, err
 	}
-	loader, err := inv.Loader(ws)
-	if err != nil {
-		return Summary{}, err
-	}
-	c := &checker{inv: inv, version: version, dir: dir, ws: ws, loader: loader, report: report}
+	c := &checker{inv: inv, version: version, dir: dir, ws: loader.Workspace, loader: loader, report: report}
 	for _, check := range []func() error{c.checkPolicy, c.checkAgents, c.checkGit, c.checkSandbox} {
 		if err := check(); err != nil {
 			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))

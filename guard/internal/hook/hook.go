@@ -37,7 +37,7 @@ func admit(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	if err != nil {
 		return agents.Reply{}, err
 	}
-	needsSandbox := func(verdict guard.Verdict) bool { return (verdict.Confine || inv.Sandbox) && call.Action.Command != "" }
+	needsSandbox := func(v guard.Verdict) bool { return (v.Confine || inv.Sandbox) && call.Action.Command != "" }
 	outcome := engine.Admit(actionOf(call), func(question guard.Question) guard.Answer {
 		if call.CanAsk(needsSandbox(question.Verdict) || question.Substitute != "") {
 			return guard.Delegate

@@ -75,13 +75,14 @@ func (c *Context) SessionID(ws *workspace.Workspace) string {
 	return cmp.Or(session.FromEnv(c.Getenv), ws.Root)
 }
 
-// Loader returns a loader of the policies in force in a workspace, including PolicyFiles.
-func (c *Context) Loader(ws *workspace.Workspace) (*scope.Loader, error) {
-	stateDir, err := c.StateDir()
+// Loader returns the working directory, and a loader of the policies in force in its workspace.
+func (c *Context) Loader() (dir string, loader *scope.Loader, err error) {
+	dir, ws, err := c.Workspace()
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	return &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}, nil
+	stateDir, err := c.StateDir()
+	return dir, &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}, err
 }
 
 // Engine returns an engine that applies PolicyFiles. The context supplies the defaults for Dir and Env.

@@ -23,11 +23,7 @@ type Report struct {
 
 // Run lints the named policy files, or else all the policies in force in the working directory.
 func Run(inv *invocation.Context, files []string, tools []rules.Tool) ([]Report, error) {
-	dir, ws, err := inv.Workspace()
-	if err != nil {
-		return nil, err
-	}
-	loader, err := inv.Loader(ws)
+	dir, loader, err := inv.Loader()
 	if err != nil {
 		return nil, err
 	}

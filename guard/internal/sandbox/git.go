@@ -35,7 +35,9 @@ func (p *planner) shareRepository() {
 	}
 	for _, path := range protected {
 		path = workspace.Resolve(path)
-		approves := func(a rules.Approval) bool { return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git" }
+		approves := func(a rules.Approval) bool {
+			return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git"
+		}
 		switch {
 		case slices.ContainsFunc(p.request.Approved, approves):
 		case exists(path):

@@ -112,7 +112,8 @@ func (p *planner) applyBounds() {
 		switch {
 		case b.Absent:
 		case b.Type == fs.ModeSymlink:
-			// A symlink can only be replaced, not changed. In a hidden folder it stays visible, to keep its target reachable.
+			// A symlink can only be replaced, not changed. In a hidden folder it stays visible,
+			// to keep its target reachable.
 			if p.pinned[b.Path] = b.Delete != ""; p.hasHiddenParent(b.Path) {
 				p.set(b.Path, ReadOnly, b.Delete)
 			}

@@ -34,7 +34,7 @@ type turn struct {
 	Content string `json:"content"`
 }
 
-// errCutOff marks a reply that is incomplete. What there is of it may well be a valid policy, and a wider one.
+// errCutOff marks a reply that is incomplete. The part that arrived could be a valid, but wider, policy.
 var errCutOff = errors.New("the reply was cut off; write a shorter policy")
 
 func (c Config) reply(ctx context.Context, conversation []turn) (text string, err error) {
@@ -129,7 +129,7 @@ func (c Config) parseCompletion(answer []byte) (string, error) {
 	return choice.Message.Content, nil
 }
 
-// excerpt is for an error, which is stored and shown. Servers repeat the key that they reject.
+// excerpt shortens and redacts an answer for an error message. Some servers quote the key that they reject.
 func (c Config) excerpt(answer []byte) string {
 	text := strings.TrimSpace(string(answer))
 	if c.key != "" {

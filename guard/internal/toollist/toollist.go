@@ -62,7 +62,8 @@ func Parse(text []byte) (tools []rules.Tool, err error) {
 		if tool.Name == "" {
 			return nil, fmt.Errorf("tool %d has no name", i+1)
 		}
-		tools = append(tools, rules.Tool{Name: tool.Name, Schema: slices.Concat(tool.MCP, tool.Anthropic, tool.Parameters)})
+		schema := slices.Concat(tool.MCP, tool.Anthropic, tool.Parameters)
+		tools = append(tools, rules.Tool{Name: tool.Name, Schema: schema})
 	}
 	if tools == nil {
 		return nil, errors.New(`lists no tools; expected {"tools": [{"name": …, "inputSchema": …}]}`)

@@ -50,7 +50,8 @@ func recordAt(path string) state.Record[Ticket] {
 // keepsDir says that the agent's shell keeps its working directory from one line to the next.
 func Wrap(stateDir, guard string, request sandbox.Request, line string, keepsDir bool) (string, error) {
 	id := strings.ToLower(rand.Text()[:12])
-	ticket := Ticket{Request: request, Line: state.Key(line), KeepsDir: keepsDir && mayChangeDir(line), Issued: time.Now()}
+	keepsDir = keepsDir && mayChangeDir(line)
+	ticket := Ticket{Request: request, Line: state.Key(line), KeepsDir: keepsDir, Issued: time.Now()}
 	path := filepath.Join(stateDir, "tickets", id)
 	if err := recordAt(path).Update(func(t *Ticket) error { *t = ticket; return nil }); err != nil {
 		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)
