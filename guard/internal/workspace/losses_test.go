@@ -174,7 +174,7 @@ func (s gitScene) lines() []string { return slices.Concat(s.loses, s.keeps, s.ca
 func tryGit(t *testing.T, b *scratch.Box, start map[string]string, line string) (claimed, lost bool) {
 	b.Sh(`cd /; rm -rf "$HOME"; cp -a "$HOME.start" "$HOME"; git -C "$HOME/project" update-index -q --refresh >/dev/null || true`)
 	w := Open(b.Project, b.Env())
-	effects, err := shellparse.Line(w, b.Project, line)
+	effects, err := shellparse.Line(openWorld{w}, b.Project, line)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -237,3 +237,8 @@ func blobName(path string) string {
 	content, _ := os.ReadFile(path) // what is no file has no content to lose
 	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
 }
+
+// An openWorld is a workspace in which no file is confidential.
+type openWorld struct{ *Workspace }
+
+func (openWorld) Confidential(string) bool { return false }

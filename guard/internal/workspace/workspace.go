@@ -21,7 +21,6 @@ import (
 	"syscall"
 
 	"github.com/progent-guard/guard/internal/fspath"
-	"github.com/progent-guard/guard/shellparse"
 )
 
 // A Workspace is a project and the machine around it. It caches git's answers, so use it for one action only,
@@ -33,8 +32,6 @@ type Workspace struct {
 	Repo *Repo
 	// Home is the home folder, symlinks resolved. It is empty if HOME is not set.
 	Home string
-	// IsConfidential, if set, answers [Workspace.Confidential].
-	IsConfidential func(path string) bool
 
 	environ  []string
 	regions  []region
@@ -46,8 +43,6 @@ type Workspace struct {
 	ctx     context.Context
 	abandon context.CancelFunc
 }
-
-var _ shellparse.World = (*Workspace)(nil)
 
 // Open returns the workspace of a session that started in the absolute folder dir.
 // It starts no process.
@@ -102,11 +97,6 @@ func (w *Workspace) ReadDir(path string) ([]fs.DirEntry, error) { return os.Read
 
 // ReadFile implements [shellparse.World].
 func (w *Workspace) ReadFile(path string, limit int64) ([]byte, error) { return readFile(path, limit) }
-
-// Confidential implements [shellparse.World].
-func (w *Workspace) Confidential(path string) bool {
-	return w.IsConfidential != nil && w.IsConfidential(path)
-}
 
 func readFile(path string, limit int64) ([]byte, error) {
 	file, err := openRegular(path)
