@@ -82,7 +82,8 @@ type Judge struct {
 // New returns a judge for one action.
 func New(stack policy.Stack, facts Facts) *Judge {
 	paths := pathmatch.New(facts, stack)
-	return &Judge{Paths: paths, stack: stack, facts: facts, style: paths.Style, matchedEarlier: sync.OnceValue(facts.Woken)}
+	earlier := sync.OnceValue(facts.Woken)
+	return &Judge{Paths: paths, stack: stack, facts: facts, style: paths.Style, matchedEarlier: earlier}
 }
 
 // Action decides all the effects of an action. It fails, with the decision Deny, only if Facts.LayersAbove does.

@@ -55,8 +55,8 @@ func (j *Judge) matchProgram(r *policy.Rule, pattern policy.CommandPattern, t *T
 }
 
 // matchLocation matches a program's file or working directory. A restriction also matches the path as written.
-func (j *Judge) matchLocation(r *policy.Rule, patterns []policy.PathPattern, real, written string, contents bool) Match {
-	bound := j.Paths.Bind(r, patterns, !r.Permits())
+func (j *Judge) matchLocation(r *policy.Rule, want []policy.PathPattern, real, written string, contents bool) Match {
+	bound := j.Paths.Bind(r, want, !r.Permits())
 	return matchIf(j.Paths.Match(bound, real, contents) || !r.Permits() && j.Paths.Match(bound, written, contents))
 }
 

@@ -72,7 +72,10 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 			if folder == "" {
 				continue
 			}
-			base := m.Style.Join(folder, p.Stem)
+			base := folder
+			if p.Stem != "" {
+				base = m.Style.Join(folder, p.Stem)
+			}
 			bound = append(bound, Pattern{p, folder, base})
 			if real := m.realBase(r, p, base, aliases); real != base {
 				bound = append(bound, Pattern{p, folder, real})

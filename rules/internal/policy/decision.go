@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A Decision says what happens to an effect. A greater one is stricter, so max combines two.
+// A Decision says what happens to an effect. A greater one is stricter. Package rules describes them.
 type Decision int
 
 // The decisions, from mildest to strictest.
