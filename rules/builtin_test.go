@@ -15,8 +15,9 @@ import (
 )
 
 func TestBuiltinChanges(t *testing.T) {
-	w := newWorld(t, "notes.txt", ".git/HEAD", ".git/config", ".claude/settings.json", ".claude/commands/a.md", "pkg/.progent.toml",
-		"build/copy/.progent.toml", "~/other/.progent.toml", "~/.config/guard/policy.toml", "link -> ~/other",
+	w := newWorld(t, "notes.txt", ".git/HEAD", ".git/config", ".claude/settings.json", ".claude/commands/a.md",
+		"pkg/.progent.toml", "build/copy/.progent.toml",
+		"~/other/.progent.toml", "~/.config/guard/policy.toml", "link -> ~/other",
 		"dotfiles/codex.toml", "~/.codex/config.toml -> dotfiles/codex.toml", "tmp:cursor/hooks.json", ".cursor -> tmp:cursor")
 	w.check(nil, `
 		write README.md => allow
@@ -71,7 +72,8 @@ func TestBuiltinChanges(t *testing.T) {
 }
 
 func TestBuiltinReads(t *testing.T) {
-	w := newWorld(t, ".env", "src/a.go", "src/node_modules/x/.env", "py/.env/bin/activate", "~/.aws/credentials", "~/.aws/config", "plain -> .env")
+	w := newWorld(t, ".env", "src/a.go", "src/node_modules/x/.env", "py/.env/bin/activate", "~/.aws/credentials",
+		"~/.aws/config", "plain -> .env")
 	w.check(nil, `
 		read .env => ask secrets.env-file
 		read .env.production.local => ask
@@ -178,7 +180,8 @@ func (crowded) ReadDir(string) ([]fs.DirEntry, error) {
 
 func TestSubtreeWalkIsBounded(t *testing.T) {
 	w := newWorld(t)
-	for action, want := range map[string]Decision{"read src tree": Ask, "delete src tree": Ask, "delete build tree": Allow} {
+	cases := map[string]Decision{"read src tree": Ask, "delete src tree": Ask, "delete build tree": Allow}
+	for action, want := range cases {
 		got, err := Stack(nil).Judge(crowded{w}, []shellparse.Effect{w.effect(action)})
 		if err != nil || got.Decision != want {
 			t.Errorf("%s: got %+v, %v, want %s", action, got, err, want)
@@ -191,7 +194,8 @@ func TestVerdictsDoNotDependOnTheFoldersAboveTheProject(t *testing.T) {
 		t.Run(project, func(t *testing.T) {
 			w := newWorld(t)
 			w.project = w.abs(project)
-			for _, file := range []string{"app/.env", "pkg/" + FileName, "web/node_modules/x/.env", "web/venv/" + FileName} {
+			files := []string{"app/.env", "pkg/" + FileName, "web/node_modules/x/.env", "web/venv/" + FileName}
+			for _, file := range files {
 				w.put(file, "")
 			}
 			w.check(nil, `

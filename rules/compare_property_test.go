@@ -22,11 +22,14 @@ func (d dice) condition(depth int) string {
 	number := func() string { return d.of("0", "1", "1.5", "2", "3") }
 	switch n := d.IntN(8 + 6*min(depth, 1)); n {
 	case 0:
-		return d.of("{}", "{ type = 'string' }", "{ type = 'integer' }", "{ type = ['number', 'null'] }", "{ type = 'boolean' }", "{ type = 'array' }")
+		return d.of("{}", "{ type = 'string' }", "{ type = 'integer' }", "{ type = ['number', 'null'] }",
+			"{ type = 'boolean' }", "{ type = 'array' }")
 	case 1, 2:
-		return "{ enum = " + d.of("['a']", "['a', 'b']", "['a', 'b', 'ab']", "[1]", "[1, 2]", "['a', 1]", "[true]", "[['a']]") + " }"
+		return "{ enum = " + d.of("['a']", "['a', 'b']", "['a', 'b', 'ab']", "[1]", "[1, 2]", "['a', 1]", "[true]",
+			"[['a']]") + " }"
 	case 3, 4:
-		return fmt.Sprintf("{ %s%s = %s }", d.of("", "", "type = 'integer', ", "type = ['number', 'null'], "), d.of("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), number())
+		return fmt.Sprintf("{ %s%s = %s }", d.of("", "", "type = 'integer', ", "type = ['number', 'null'], "),
+			d.of("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), number())
 	case 5, 6:
 		return "{ pattern = '" + d.of("a", "a.*", "[ab]+", "a|b", "(?i)a", ".*b", `a\b.*`, "a?", "[^b]*") + "' }"
 	case 7:
@@ -42,7 +45,8 @@ func (d dice) condition(depth int) string {
 }
 
 func (d dice) pathPattern() string {
-	return d.of(".", "a", "a/", "a/b", "a/*", "a/b/f.pem", "a/**/*.pem", "*.pem", "*.p*", "f.*", "c/", "*/b", "~/", "~/d", "~/d/e", "/", ".env", "a/new")
+	return d.of(".", "a", "a/", "a/b", "a/*", "a/b/f.pem", "a/**/*.pem", "*.pem", "*.p*", "f.*", "c/", "*/b", "~/",
+		"~/d", "~/d/e", "/", ".env", "a/new")
 }
 
 // part returns the nth part of a rule in shorthand, or nothing for a key that is left out.
@@ -83,8 +87,10 @@ func (d dice) head(kind string) string {
 	start := kind + " " + d.of("allow", "allow", "allow", "checkpoint", "ask", "ask", "deny", "deny", "terminate") + " "
 	switch kind {
 	case "command":
-		match := d.of("npm", "npm install", "npm i", "npm i*", "npm {install,test}", "n*", "*", "./npm", "ls", "* install")
-		return d.of(start+match, start+match, start+match, "command substitute "+match+" | with = '"+d.of("pnpm", "yarn")+"'")
+		match := d.of("npm", "npm install", "npm i", "npm i*", "npm {install,test}", "n*", "*", "./npm", "ls",
+			"* install")
+		return d.of(start+match, start+match, start+match,
+			"command substitute "+match+" | with = '"+d.of("pnpm", "yarn")+"'")
 	case "path":
 		return start + d.pathPattern()
 	case "network":
@@ -109,7 +115,8 @@ func (d dice) settings() string {
 func (d dice) pair(kind string) (old, next string) {
 	write := func(settings string, rules [][]string) string {
 		for _, parts := range rules {
-			settings += ";" + strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), " | ")
+			settings += ";" + strings.Join(slices.DeleteFunc(slices.Clone(parts),
+				func(s string) bool { return s == "" }), " | ")
 		}
 		return settings
 	}
@@ -137,28 +144,37 @@ func (d dice) pair(kind string) (old, next string) {
 func (d dice) action(kind string) string {
 	switch kind {
 	case "command":
-		return "run " + d.of("npm", "npm", "npm", "./npm", "a/npm", "ls", "nx") + d.of("", " install", " i", " test", " $x", " $@", " ?a install") +
-			d.of("", "", " a", " b", " a c", " ab", " $x") + d.of("", "", " --force", " --ctx=a", " --ctx=ab", " --ctx=a --ctx=b", " --ctx=$x")
+		return "run " + d.of("npm", "npm", "npm", "./npm", "a/npm", "ls", "nx") +
+			d.of("", " install", " i", " test", " $x", " $@", " ?a install") +
+			d.of("", "", " a", " b", " a c", " ab", " $x") +
+			d.of("", "", " --force", " --ctx=a", " --ctx=ab", " --ctx=a --ctx=b", " --ctx=$x")
 	case "path":
-		file := d.of(".", "a", "a/b", "a/b/f.pem", "a/g.txt", "a/new", "a/out", "c", "c/in", "c/f.pub", "c/b", ".env", "~", "~/d", "~/d/e", "~/real", "/…/b", "/…/f.pem")
-		return d.of("read "+file, "read "+file+" guessed", "create "+file, "write "+file, "delete "+file, "connect a.example sends; read "+file) +
+		file := d.of(".", "a", "a/b", "a/b/f.pem", "a/g.txt", "a/new", "a/out", "c", "c/in", "c/f.pub", "c/b",
+			".env", "~", "~/d", "~/d/e", "~/real", "/…/b", "/…/f.pem")
+		return d.of("read "+file, "read "+file+" guessed", "create "+file, "write "+file, "delete "+file,
+			"connect a.example sends; read "+file) +
 			d.of("", "", " tree", " tree", " somewhere")
 	case "network":
-		return d.of("", "", "read .env; ") + "connect " + d.of("a.example", "b.example", "x.a.example", "other", "…") + d.of("", " sends")
+		return d.of("", "", "read .env; ") + "connect " +
+			d.of("a.example", "b.example", "x.a.example", "other", "…") + d.of("", " sends")
 	}
 	value := func() string {
-		return d.of(`"a"`, `"b"`, `"ab"`, `"A"`, `""`, `"a b"`, `"1"`, "0", "1", "1.5", "2", "3", "4", "-1", "true", "false", "null")
+		return d.of(`"a"`, `"b"`, `"ab"`, `"A"`, `""`, `"a b"`, `"1"`, "0", "1", "1.5", "2", "3", "4", "-1", "true",
+			"false", "null")
 	}
-	v := d.of(value(), value(), value(), "[]", "["+value()+"]", "["+value()+","+value()+"]", "{}", `{"k":`+value()+"}", `{"k":`+value()+`,"j":`+value()+"}", "[["+value()+"]]")
+	v := d.of(value(), value(), value(), "[]", "["+value()+"]", "["+value()+","+value()+"]", "{}",
+		`{"k":`+value()+"}", `{"k":`+value()+`,"j":`+value()+"}", "[["+value()+"]]")
 	return "call " + d.of("pay", "bank/pay", "bank/pay", "shop/pay", "bank/put") + " " +
-		d.of(`{"v":`+v+"}", `{"v":`+v+"}", `{"v":`+v+"}", "{}", `{"v":`+v+`,"w":`+value()+"}", `{"v":`+v+`,"V":`+d.of("null", value())+"}", `{"v":1,"v":`+v+"}")
+		d.of(`{"v":`+v+"}", `{"v":`+v+"}", `{"v":`+v+"}", "{}", `{"v":`+v+`,"w":`+value()+"}",
+			`{"v":`+v+`,"V":`+d.of("null", value())+"}", `{"v":1,"v":`+v+"}")
 }
 
 func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compares many random policies")
 	}
-	w := newWorld(t, "a/b/f.pem", "a/g.txt", "c/f.pub", "c/b", ".env", "~/real", "~/d/e -> ~/real", "a/out -> c/b", "c/in -> a/b/f.pem")
+	w := newWorld(t, "a/b/f.pem", "a/g.txt", "c/f.pub", "c/b", ".env", "~/real", "~/d/e -> ~/real", "a/out -> c/b",
+		"c/in -> a/b/f.pem")
 	kinds := []string{"command", "path", "tool", "path", "tool", "network"}
 	proved, stricter := 0, 0
 	for seed := range *pairs {
@@ -179,9 +195,11 @@ func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 				before.woken, after.woken = nil, nil
 			}
 			action := d.action(kind)
-			was, now := before.judge(Stack{{Policy: old, Kind: User}}, action), after.judge(Stack{{Policy: next, Kind: User}}, action)
+			was, now := before.judge(Stack{{Policy: old, Kind: User}},
+				action), after.judge(Stack{{Policy: next, Kind: User}}, action)
 			if now.Decision < was.Decision || now.Decision < Deny && now.Results[0].With != was.Results[0].With {
-				t.Fatalf("seed %d: %s was %s after %v and is now %s\nold: %s\nnew: %s", seed, action, was.Decision, before.woken, now.Decision, oldText, nextText)
+				t.Fatalf("seed %d: %s was %s after %v and is now %s\nold: %s\nnew: %s", seed, action, was.Decision,
+					before.woken, now.Decision, oldText, nextText)
 			}
 			if differs = differs || now.Decision > was.Decision; now.Decision < Deny {
 				before.woken, after.woken = append(before.woken, was.Matched...), append(after.woken, now.Matched...)

@@ -15,7 +15,8 @@ func shorthand(text string) string {
 			top.WriteString(line + "\n")
 			continue
 		}
-		tables.WriteString("[[" + head[0] + "]]\ndecision = '" + head[1] + "'\nmatch = '" + head[2] + "'\n" + strings.Join(parts[1:], "\n") + "\n")
+		tables.WriteString("[[" + head[0] + "]]\ndecision = '" + head[1] + "'\nmatch = '" + head[2] + "'\n" +
+			strings.Join(parts[1:], "\n") + "\n")
 	}
 	return top.String() + tables.String()
 }
@@ -79,12 +80,15 @@ func TestCompare(t *testing.T) {
 		{pay + "to.not.enum = ['a']", pay + "to.not.enum = ['a', 'b']", proved},
 		{"tool deny pay | when.n.minimum = 100", "tool deny pay | when.n.minimum = 50", proved},
 		{"tool deny pay | when.n.minimum = 50", "tool deny pay | when.n.minimum = 100", `call pay {"n":50}`},
-		{"tool deny pay | when.n.minimum = 50", "tool deny pay | when.n.minimum = 50; tool allow pay | when.n.maximum = 9 | priority = 1", proved},
+		{"tool deny pay | when.n.minimum = 50",
+			"tool deny pay | when.n.minimum = 50; tool allow pay | when.n.maximum = 9 | priority = 1", proved},
 		{"tool deny pay | after = 'x'", "tool deny pay", proved},
 		{"tool deny pay", "tool deny pay | after = 'x'", "call pay {}"},
-		{"tool allow a | id = 'x'; tool deny pay | after = 'x'", "tool allow {a,b} | id = 'x'; tool deny pay | after = 'x'", proved},
+		{"tool allow a | id = 'x'; tool deny pay | after = 'x'",
+			"tool allow {a,b} | id = 'x'; tool deny pay | after = 'x'", proved},
 		{"tool allow a | id = 'x'; tool deny pay | after = 'x'", "tool deny pay | after = 'x'", unproved},
-		{closed + "tool allow pay | after = 'x'", closed + "tool allow pay | after = 'x'; tool deny a | id = 'x'", unproved},
+		{closed + "tool allow pay | after = 'x'", closed + "tool allow pay | after = 'x'; tool deny a | id = 'x'",
+			unproved},
 		{"path allow data | id = 'secrets.data'", "", unproved},
 		{"disable = 'git.*'", "disable = 'git.no-verify'", proved},
 		{"", "disable = 'git.no-verify'", unproved},
@@ -103,7 +107,8 @@ func TestCompare(t *testing.T) {
 		{"", "command substitute npm | with = 'pnpm {args}'", unproved},
 		{"command substitute npm | with = 'pnpm'", "command substitute npm | with = 'yarn'", unproved},
 		{"command substitute npm | with = 'pnpm'", "command ask npm", unproved},
-		{"command substitute npm | with = 'pnpm'", "command substitute npm | with = 'pnpm'; command ask git; command deny npm publish", proved},
+		{"command substitute npm | with = 'pnpm'",
+			"command substitute npm | with = 'pnpm'; command ask git; command deny npm publish", proved},
 	} {
 		old, next := parseShorthand(t, "old", test.old), parseShorthand(t, "new", test.next)
 		got := proved
@@ -126,7 +131,8 @@ func TestCompare(t *testing.T) {
 }
 
 func TestCompareDistrustsKeysThatItDoesNotKnow(t *testing.T) {
-	old, setting, key := parseShorthand(t, "old", "tool allow a"), parseShorthand(t, "new", "tool allow a"), parseShorthand(t, "new", "tool allow a")
+	old, setting, key := parseShorthand(t, "old", "tool allow a"), parseShorthand(t, "new",
+		"tool allow a"), parseShorthand(t, "new", "tool allow a")
 	setting.decoded.Written["later"], key.decoded.Rules[0].Written["later"] = true, true
 	for _, next := range []*Policy{setting, key} {
 		if Compare(old, next) == nil || Compare(next, old) == nil {

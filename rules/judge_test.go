@@ -70,7 +70,8 @@ func TestCommands(t *testing.T) {
 }
 
 func TestPaths(t *testing.T) {
-	w := newWorld(t, "db/migrations/1.sql", "db/migrations/drafts/2.sql", "a/b/c.csv", "a/node_modules/x", "c/node_modules/d.csv",
+	w := newWorld(t, "db/migrations/1.sql", "db/migrations/drafts/2.sql", "a/b/c.csv", "a/node_modules/x",
+		"c/node_modules/d.csv",
 		"alias -> db/migrations", "out.csv -> README.md", "docs/a.md")
 	w.check(Stack{w.layer(User, `path = [
 		{ id = "migrations", match = "db/migrations/**", except = "db/migrations/drafts", access = ["write", "delete"], decision = "deny" },
@@ -170,7 +171,8 @@ func TestLayers(t *testing.T) {
 	}
 	w.check(Stack{w.layer(Task, disabling)}, "opaque skip-hooks => ask")
 	w.check(Stack{w.layer(Machine, "forbid_disable = true"), repository}, "read .env.test => ask")
-	w.check(Stack{w.layer(Machine, `forbid_disable = ["git.*"]`), repository}, "read .env.test => allow\nopaque skip-hooks => ask")
+	w.check(Stack{w.layer(Machine, `forbid_disable = ["git.*"]`), repository},
+		"read .env.test => allow\nopaque skip-hooks => ask")
 
 	strict := Stack{repository, w.layer(User, `default = "ask"`)}
 	if got := w.judge(strict, "run npm; delete notes.txt").Results; got[0].Decision != Ask || got[0].With == "" || got[1].Decision != Ask || !got[1].Checkpoint {
@@ -179,7 +181,8 @@ func TestLayers(t *testing.T) {
 
 	waiting := w.layer(User, `default = "deny"
 		command = [{ match = "deploy", after = "tested", decision = "allow" }]`)
-	w.check(Stack{waiting, w.layer(Task, `command = [{ id = "tested", match = "*", decision = "allow" }]`)}, "run deploy => deny")
+	w.check(Stack{waiting, w.layer(Task, `command = [{ id = "tested", match = "*", decision = "allow" }]`)},
+		"run deploy => deny")
 }
 
 func TestSubstituteCountsWords(t *testing.T) {
@@ -242,7 +245,8 @@ func TestWhen(t *testing.T) {
 		{`o = { properties = { a = { const = 1 } } }`, `{"o": {"a": 1, "b": 1}}`, false, true},
 	} {
 		rule := `tool = [{ match = "t", when = { ` + c.when + ` }, decision = `
-		allows := w.judge(Stack{w.layer(User, "default = 'deny'\n"+rule+"'allow' }]")}, "call t "+c.args).Decision == Allow
+		allows := w.judge(Stack{w.layer(User, "default = 'deny'\n"+rule+"'allow' }]")},
+			"call t "+c.args).Decision == Allow
 		refuses := w.judge(Stack{w.layer(User, rule+"'deny' }]")}, "call t "+c.args).Decision == Deny
 		if allows != c.allows || refuses != c.refuses {
 			t.Errorf("%s on %s: an allow matches: %t, a deny matches: %t", c.when, c.args, allows, refuses)

@@ -17,7 +17,8 @@ var badPolicies = []struct{ text, want string }{
 	{"[[commands]]", `the nearest known key is "command"`},
 	{"[[effect]]", `unknown key "effect"`},
 	{"[command]\nmatch = 'a'", "two brackets"},
-	{"[[command]]\nmatch = 'a'\nDecision = 'deny'", `p.toml: command[1] (match "a"): unknown key "Decision"; the nearest known key is "decision"`},
+	{"[[command]]\nmatch = 'a'\nDecision = 'deny'",
+		`p.toml: command[1] (match "a"): unknown key "Decision"; the nearest known key is "decision"`},
 	{"[[command]]\nid = 'x'\nmatch = 'a'\ndecision = 'block'", `command[1] (id "x"): decision: "block" is not one of`},
 	{"[[command]]\nmatch = 'a'", "decision is missing"},
 	{"[[command]]\ndecision = 'deny'", "match is missing"},
@@ -63,7 +64,8 @@ func TestLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.check(Stack{{Policy: policy, Kind: Flag}}, "read é => deny\nread e\u0301 => deny\nwrite p.toml => deny guard.own-files")
+	w.check(Stack{{Policy: policy, Kind: Flag}},
+		"read é => deny\nread e\u0301 => deny\nwrite p.toml => deny guard.own-files")
 
 	if _, err := Load(w.abs("none")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file: got %v", err)
@@ -133,7 +135,8 @@ func FuzzParse(f *testing.F) {
 		Compare(policy, nil)
 		w := *w
 		w.t = t
-		got := w.judge(Stack{{Policy: policy, Kind: User}}, `create .progent.toml; delete a tree; run git push $x; connect a; call t {"n":1}`)
+		got := w.judge(Stack{{Policy: policy, Kind: User}},
+			`create .progent.toml; delete a tree; run git push $x; connect a; call t {"n":1}`)
 		if got.Results[0].Decision < Deny {
 			t.Error("a policy disables guard's protection of itself")
 		}

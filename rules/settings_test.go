@@ -18,13 +18,17 @@ func TestSandboxSettings(t *testing.T) {
 		stack Stack
 		want  Sandbox
 	}{
-		"off by default":         {Stack{layer(User, true, "")}, Sandbox{}},
-		"false undoes nothing":   {Stack{layer(User, true, on), layer(Repository, true, "sandbox = false")}, Sandbox{Enabled: true}},
-		"tightens without trust": {Stack{layer(Repository, false, "sandbox.network = false"), layer(Flag, true, "sandbox.network = true")}, Sandbox{Enabled: true, Offline: true}},
-		"loosens only by trust":  {Stack{layer(Repository, false, lenient), layer(Task, true, lenient)}, Sandbox{Enabled: true}},
-		"trusted":                {Stack{layer(Repository, true, lenient)}, Sandbox{Enabled: true, BestEffort: true}},
-		"settings alone":         {Stack{layer(User, true, lenient+"\nsandbox.enabled = false")}, Sandbox{BestEffort: true}},
-		"the machine insists":    {Stack{layer(Machine, true, on), layer(User, true, lenient)}, Sandbox{Enabled: true}},
+		"off by default": {Stack{layer(User, true, "")}, Sandbox{}},
+		"false undoes nothing": {Stack{layer(User, true, on), layer(Repository, true, "sandbox = false")},
+			Sandbox{Enabled: true}},
+		"tightens without trust": {Stack{layer(Repository, false, "sandbox.network = false"),
+			layer(Flag, true, "sandbox.network = true")}, Sandbox{Enabled: true, Offline: true}},
+		"loosens only by trust": {Stack{layer(Repository, false, lenient), layer(Task, true, lenient)},
+			Sandbox{Enabled: true}},
+		"trusted": {Stack{layer(Repository, true, lenient)}, Sandbox{Enabled: true, BestEffort: true}},
+		"settings alone": {Stack{layer(User, true, lenient+"\nsandbox.enabled = false")},
+			Sandbox{BestEffort: true}},
+		"the machine insists": {Stack{layer(Machine, true, on), layer(User, true, lenient)}, Sandbox{Enabled: true}},
 	} {
 		if got := c.stack.Sandbox(); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

@@ -176,7 +176,8 @@ func (w *world) command(argv []string) *shellparse.Command {
 	for _, arg := range argv[1:] {
 		if flag, ok := strings.CutPrefix(arg, "--"); ok {
 			name, value, _ := strings.Cut(flag, "=")
-			c.Flags = append(c.Flags, shellparse.Flag{Names: []string{name[:1], name}, Value: value, Unknown: value == "$x"})
+			c.Flags = append(c.Flags, shellparse.Flag{Names: []string{name[:1], name}, Value: value,
+				Unknown: value == "$x"})
 			continue
 		}
 		word := shellparse.Word{Unknown: arg[0] == '$', Wild: arg == "$@"}
