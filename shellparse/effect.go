@@ -59,7 +59,7 @@ type Effect struct {
 	Command *Command `json:"command,omitempty"`
 
 	// Path is absolute and clean. Where only its last element is known, it is "/…/name",
-	// and an Opaque effect goes with it.
+	// and unless the effect is Guessed an Opaque one goes with it.
 	Path string `json:"path,omitempty"`
 	// Resolved is Path after the symlinks that the operation would follow. It is set whenever Path is.
 	Resolved string `json:"resolved,omitempty"`

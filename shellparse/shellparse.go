@@ -15,6 +15,7 @@ package shellparse
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/bash"
@@ -84,7 +85,7 @@ func (a analysis) call(source string) *invoke.Call {
 func analyse(w World, dir string, run func(analysis) error) (effects []Effect, err error) {
 	shared := process.NewAnalysis(w, fspath.Host())
 	a := analysis{first: process.Start(shared, dir), bash: bash.New(shared), launcher: handlers.Install(shared)}
-	shared.Shell = a.bash
+	shared.Shell, shared.Project = a.bash, sync.OnceValue(func() string { return findProject(w, a.first) })
 	defer func() {
 		stopped := Effect{Kind: Opaque, Dir: dir, Does: []Consequence{PastLimit}}
 		switch cause := recover().(type) {

@@ -1,8 +1,15 @@
 package shellparse
 
-import "io/fs"
+import (
+	"io/fs"
+
+	"github.com/progent-guard/guard/shellparse/internal/process"
+)
 
 // World is the read-only view through which the analysis sees the machine. Paths are absolute.
+//
+// A World may also have the method Project() string, which returns the project's root with its symlinks
+// resolved. Otherwise the project is the repository that holds the working directory, or else that folder.
 type World interface {
 	// Environ returns the environment that the command would start with, as NAME=value.
 	Environ() []string
@@ -18,4 +25,14 @@ type World interface {
 	// of the repository's configured programs. args[0] is the subcommand. Where git ran and
 	// failed, the error has the method ExitCode() int.
 	Git(dir string, args ...string) (string, error)
+}
+
+func findProject(w World, p process.Process) string {
+	if w, ok := w.(interface{ Project() string }); ok {
+		return w.Project()
+	}
+	if dotGit, ok := p.FindUp(".git"); ok {
+		return p.Paths.Dir(dotGit)
+	}
+	return p.Files.Resolve(p.Dir, true)
 }

@@ -12,7 +12,7 @@ import (
 
 // DependencyFolders are filled by a package manager or an interpreter, wherever they lie.
 var DependencyFolders = []string{
-	"node_modules", "bower_components", ".pnpm-store", ".venv", ".tox", ".nox", "__pycache__", ".mypy_cache",
+	NodeModules, "bower_components", ".pnpm-store", ".venv", ".tox", ".nox", "__pycache__", ".mypy_cache",
 }
 
 // likelyDependencyFolders usually hold dependencies, but may be someone's source.
@@ -23,6 +23,9 @@ var likelyDependencyFolders = []string{"venv", "site-packages"}
 func IsDependencyFolder(name string) bool {
 	return slices.Contains(DependencyFolders, name) || slices.Contains(likelyDependencyFolders, name)
 }
+
+// NodeModules is the dependency folder whose scripts are run as programs.
+const NodeModules = "node_modules"
 
 // SystemFolders hold the programs and settings of the system and its package managers.
 var SystemFolders = []string{"/bin", "/sbin", "/usr", "/opt", "/nix", "/snap", "/etc", "/System", "/Library"}

@@ -41,6 +41,7 @@ type run struct {
 	written  []string // resolved paths whose content it made
 	filled   []string // resolved folders that it unpacks into
 	connects []*effect.Effect
+	sent     []string
 
 	sends, downloads bool
 	succeeds         bool

@@ -8,14 +8,11 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
+	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/script"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
-
-// maxWrapperBytes is the size up to which a script with a described program's name is looked into.
-// A larger one, such as gradlew, is that program.
-const maxWrapperBytes = 2048
 
 // headBytes is enough of a file to tell its language.
 const headBytes = 512
@@ -24,7 +21,7 @@ const headBytes = 512
 func followFile(c *Call, file string) {
 	p, resolved := c.Proc, c.Files.Resolve(file, true)
 	onDisk := c.Files.Made(resolved) == nil
-	if lookup.IsInstalled(p, resolved) || c.Args.Described && onDisk && c.Files.LargerThan(resolved, maxWrapperBytes) {
+	if lookup.IsInstalled(p, resolved) {
 		return
 	}
 	if onDisk && c.Files.LargerThan(resolved, limit.ScriptBytes) {
@@ -43,6 +40,9 @@ func followFile(c *Call, file string) {
 		switch language := languageOf(c.Catalog, content); language {
 		case "":
 		case programs.ShellLanguage:
+			if launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher; onDisk && launcher != "" && match.Any(launcher, content) {
+				return
+			}
 			if name := c.Words[0].Text; c.Paths.HasSeparator(name) {
 				file = name // the script sees the name that it was run by
 			}

@@ -12,9 +12,12 @@ import (
 
 // Send records that the program's connections carry data out, and discloses any secret in the given part of it.
 func (c *Call) Send(data string) {
-	c.run.sends = true
+	c.run.sends, c.run.sent = true, append(c.run.sent, data)
 	c.Proc.Disclose(data)
 }
+
+// Sent returns the data that the program has sent.
+func (c *Call) Sent() []string { return c.run.sent }
 
 // Upload records a connection that carries data out, and brings nothing back.
 func (c *Call) Upload(host string) {

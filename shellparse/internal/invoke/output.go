@@ -2,7 +2,6 @@ package invoke
 
 import (
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -12,11 +11,9 @@ import (
 func describedOutput(c *Call, sources string) string {
 	p, prints := c.Proc, c.Args.Prints
 	switch {
-	case c.Args.Described && len(c.Words) > 1 && match.Any("completion|completions", c.Words[1].Text) && prints == "" && len(c.run.inputs) == 0:
-		return ""
 	case c.Args.Harmless || len(c.Args.Subcommands) > 0 && prints == "":
 		return secrets.Untainted(p, sources) // such programs use a secret, and do not echo it
-	case prints == programs.PrintsNothing || prints == programs.PrintsSetup:
+	case prints == programs.PrintsNothing, prints == programs.PrintsSetup && !c.Values.Summary(sources).Downloaded:
 		return ""
 	case prints == programs.PrintsName:
 		return p.Unknown(value.Name) + "\n"

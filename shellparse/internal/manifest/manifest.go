@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/goccy/go-yaml"
 	"github.com/tailscale/hujson"
 
 	"github.com/progent-guard/guard/shellparse/internal/limit"
@@ -17,17 +18,12 @@ type Package struct {
 	Workspaces json.RawMessage
 }
 
-// maxBrackets bounds the recursion of the lenient parser.
-const maxBrackets = 10_000
-
 // ParsePackage accepts comments and trailing commas, as Bun does. A file that still cannot be read
 // gives an empty package, since no package manager runs anything from it.
 func ParsePackage(content string) (p Package) {
 	data := []byte(strings.TrimPrefix(content, "\uFEFF"))
 	if !json.Valid(data) {
-		if strings.Count(content, "[")+strings.Count(content, "{") > maxBrackets {
-			limit.Exceed("a package.json that is not JSON and has more than %d brackets", maxBrackets)
-		}
+		checkNesting(content)
 		data, _ = hujson.Standardize(data)
 	}
 	_ = json.Unmarshal(data, &p)
@@ -44,16 +40,17 @@ func (p Package) WorkspacePatterns() []string {
 }
 
 // PnpmPatterns returns the globs in a pnpm-workspace.yaml.
-func PnpmPatterns(content string) (patterns []string) {
-	var listing bool
-	for line := range strings.Lines(content) {
-		line, _, _ = strings.Cut(line, "#")
-		line = strings.TrimSpace(line)
-		if item, ok := strings.CutPrefix(line, "- "); ok && listing {
-			patterns = append(patterns, strings.Trim(item, `"' `))
-		} else if line != "" {
-			listing = strings.HasSuffix(line, "packages:")
-		}
+func PnpmPatterns(content string) ([]string, error) {
+	checkNesting(content)
+	var declared struct{ Packages []string }
+	err := yaml.Unmarshal([]byte(strings.TrimPrefix(content, "\uFEFF")), &declared)
+	return declared.Packages, err
+}
+
+// checkNesting bounds the recursion of the parsers that do not bound their own.
+func checkNesting(content string) {
+	const maxBrackets = 10_000
+	if strings.Count(content, "[")+strings.Count(content, "{") > maxBrackets {
+		limit.Exceed("a manifest that is not JSON and has more than %d brackets", maxBrackets)
 	}
-	return patterns
 }

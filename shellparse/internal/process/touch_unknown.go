@@ -81,15 +81,15 @@ func touchUndetermined(p Process, ac Access, path string) {
 		p.Opaque(effect.UnknownTarget, "deletes a path that cannot be determined", path)
 	case !ac.Guessed:
 		p.Opaque(effect.UnknownPath, "uses a path that cannot be determined", path)
-		touchByName(p, ac, path)
 	}
+	touchByName(p, ac, path)
 }
 
 // touchByName lets the rules see a read of a file whose name is known, wherever it may be.
 func touchByName(p Process, ac Access, path string) {
-	if name := p.Paths.Base(path); ac.Kind == effect.Read && !ac.Guessed && value.Known(name) && name != ".." {
+	if name := p.Paths.Base(path); ac.Kind == effect.Read && value.Known(name) && name != ".." {
 		somewhere := "/" + effect.Unknown + "/" + name
-		p.Emit(effect.Effect{Kind: effect.Read, Path: somewhere, Resolved: somewhere, Quiet: ac.Quiet})
+		p.Emit(effect.Effect{Kind: effect.Read, Path: somewhere, Resolved: somewhere, Quiet: ac.Quiet, Guessed: ac.Guessed})
 	}
 }
 

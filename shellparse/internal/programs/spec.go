@@ -17,6 +17,8 @@ type Spec struct {
 	Transparent bool
 	// Language is that of a script whose first line names this program: "shell", or that of the role "code".
 	Language string
+	// Launcher matches the text of the start-up script that the program's own tools put in a project, as with gradlew.
+	Launcher string
 	ReadOnly ReadOnly `toml:"read_only"`
 	Behaviour
 	When []Case

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/internal/wellknown"
-	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -17,15 +15,10 @@ import (
 
 func runCurl(c *invoke.Call) {
 	urls := append(c.Args.Texts(), c.Args.Values("--url")...)
-	applyMethod(c, c.Args.Value("--request"), urls)
 	for _, flag := range c.Args.Flags {
 		// In these two, an @ names no file.
-		raw := slices.Contains(flag.Spellings, "--data-raw") || slices.Contains(flag.Spellings, "--form-string")
-		if raw {
+		if slices.Contains(flag.Spellings, "--data-raw") || slices.Contains(flag.Spellings, "--form-string") {
 			c.Send(flag.Text)
-		}
-		if (raw || flag.Role == programs.Data) && destructiveMutation(flag.Text) {
-			destroysAt(c, urls, "sends a GraphQL mutation that deletes to ")
 		}
 	}
 	for _, header := range c.Args.Values("--header") {
@@ -33,6 +26,7 @@ func runCurl(c *invoke.Call) {
 			c.Apply(programs.Send, file)
 		}
 	}
+	checkRequest(c, c.Args.Value("--request"), urls)
 	outputs := c.Args.Values("--output")
 	if c.Args.Has("--remote-name", "--remote-name-all") {
 		for _, url := range urls {
@@ -52,7 +46,7 @@ func runCurl(c *invoke.Call) {
 }
 
 func runWget(c *invoke.Call) {
-	applyMethod(c, c.Args.Value("--method"), c.Args.Texts())
+	checkRequest(c, c.Args.Value("--method"), c.Args.Texts())
 	dir := cmp.Or(c.Args.Value("--directory-prefix"), ".")
 	switch {
 	case c.Args.Has("--spider"):
@@ -86,38 +80,13 @@ func runHTTPie(c *invoke.Call) {
 		url = "localhost" + url
 	}
 	c.Apply(programs.URL, url)
-	applyMethod(c, method, []string{url})
 	for _, item := range operands[1:] {
 		at := strings.IndexAny(item, ":=@")
 		if isHeader := at >= 0 && item[at] == ':' && !strings.HasPrefix(item[at:], ":="); !isHeader {
 			c.Apply(programs.Data, item)
 		}
 	}
-}
-
-// applyMethod records what an HTTP method does to the addresses.
-func applyMethod(c *invoke.Call, method string, urls []string) {
-	if slices.ContainsFunc(c.Values.Alternatives(method), func(m string) bool { return strings.EqualFold(m, "DELETE") }) {
-		destroysAt(c, urls, "sends DELETE to ")
-	}
-}
-
-// destructiveMutation reports a GraphQL mutation whose first field deletes, as in `mutation { volumeDelete(`.
-func destructiveMutation(body string) bool {
-	_, mutation, _ := strings.Cut(body, "mutation")
-	_, fields, _ := strings.Cut(mutation, "{")
-	field, _, hasArguments := strings.Cut(fields, "(")
-	return hasArguments && match.Any("*delete*|*destroy*", field)
-}
-
-func destroysAt(c *invoke.Call, urls []string, how string) {
-	for _, url := range urls {
-		for _, url := range c.Values.Alternatives(url) {
-			if host := address.Host(url); !wellknown.IsLoopback(host) {
-				c.Does(effect.DestroyCloud, how+host)
-			}
-		}
-	}
+	checkRequest(c, method, []string{url})
 }
 
 // remoteName returns the name under which a download is saved: the last element of the URL's path.

@@ -1,9 +1,15 @@
 package runners
 
 import (
+	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/manifest"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -85,24 +91,53 @@ func readPackage(c *invoke.Call, dir string) manifest.Package {
 
 // workspacePackages returns the folders of the packages of the nearest workspace.
 func workspacePackages(c *invoke.Call) (dirs []string) {
-	root, ok := c.Proc.Local(".", true)
-	for ; ok && len(dirs) == 0 && !c.Paths.IsRoot(root); root = c.Paths.Dir(root) {
+	start, ok := c.Proc.Local(".", true)
+	if !ok {
+		return nil
+	}
+	for root := range c.Paths.Upward(start) {
 		for _, pattern := range workspacePatterns(c, root) {
-			// Two levels stand for "**", which would walk every node_modules.
-			for _, levels := range []string{"*", "*/*"} {
-				for _, path := range process.Glob(c.Proc.InDir(root), strings.ReplaceAll(pattern, "**", levels)+"/package.json") {
-					dir := c.Paths.Join(root, c.Paths.Dir(path))
-					if !strings.Contains(path, "node_modules/") && !slices.Contains(dirs, dir) && c.Files.Exists(dir+"/package.json") {
-						dirs = append(dirs, dir)
-					}
-				}
-			}
+			dirs = append(dirs, matchingPackages(c, root, pattern)...)
 		}
+		if len(dirs) > 0 {
+			break
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(dirs)))
+}
+
+// matchingPackages returns the folders that a workspace's pattern matches and that have a package.json.
+func matchingPackages(c *invoke.Call, root, pattern string) (dirs []string) {
+	base, glob := doublestar.SplitPattern(path.Join(pattern, "package.json"))
+	base = c.Paths.Join(root, base)
+	deep, levels := strings.Contains(glob, "**"), strings.Count(glob, "/")
+	complete := c.Files.Walk(c.Files.Resolve(base, true), func(name string, mode fs.FileMode) bool {
+		if mode == fs.ModeSymlink && c.Files.Exists(c.Paths.Join(base, name, "package.json")) {
+			name += "/package.json" // a linked package, which the walk does not enter
+		}
+		if doublestar.MatchUnvalidated(glob, name) {
+			dirs = append(dirs, c.Paths.Join(base, path.Dir(name)))
+		}
+		last := path.Base(name)
+		return (deep || strings.Count(name, "/") < levels) && last != ".git" &&
+			!slices.Contains(wellknown.DependencyFolders, last)
+	})
+	if !complete {
+		c.Proc.Opaque(effect.PastLimit, "a workspace with too many files to find its packages", "")
 	}
 	return dirs
 }
 
 func workspacePatterns(c *invoke.Call, root string) []string {
-	pnpm := manifest.PnpmPatterns(c.Values.Force(c.Proc.Content(root + "/pnpm-workspace.yaml")))
-	return append(readPackage(c, root).WorkspacePatterns(), pnpm...)
+	patterns := readPackage(c, root).WorkspacePatterns()
+	if file := c.Paths.Join(root, "pnpm-workspace.yaml"); c.Files.Exists(file) {
+		for _, content := range c.Values.Alternatives(c.Proc.Stored(c.Files.Resolve(file, true))) {
+			listed, err := manifest.PnpmPatterns(content)
+			if err != nil || !value.Known(content) {
+				c.Proc.Opaque(effect.UnknownCode, "runs scripts in packages that cannot be determined", "")
+			}
+			patterns = append(patterns, listed...)
+		}
+	}
+	return patterns
 }
