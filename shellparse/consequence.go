@@ -37,3 +37,16 @@ const (
 
 // A Fact is a circumstance of an effect. The analysis states it, and the built-in rules say what follows from it.
 type Fact string
+
+// The facts.
+const (
+	// Installed is on the Opaque effect of a script that is not read, because it belongs to the system,
+	// a toolchain or a dependency, or is the start-up script that a build tool generates.
+	Installed Fact = "installed"
+	// FreshContainer is on a Run in a container that is made for the command.
+	FreshContainer Fact = "fresh-container"
+	// Disposable is on an effect in such a container that can reach nothing outside it.
+	Disposable Fact = "disposable"
+	// ScratchDatabase is on a Run that destroys only a database in memory or in a temp folder.
+	ScratchDatabase Fact = "scratch-database"
+)

@@ -113,6 +113,8 @@ type Command struct {
 	OnPath bool `json:"-"`
 	// Described reports that the program's flags and operands are known.
 	Described bool `json:"-"`
+	// ReadOnly reports that, with these flags, the program only reads the paths that it is given, and prints.
+	ReadOnly bool `json:"-"`
 	// Words are the subcommands and then the operands, without flags and their values.
 	Words []Word `json:"-"`
 	// Flags has an entry for each use of a flag.

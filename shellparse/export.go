@@ -37,7 +37,10 @@ func exportCommand(c *effect.Command) *Command {
 	if c == nil {
 		return nil
 	}
-	exported := &Command{Argv: c.Argv, Program: c.Program, File: c.File, OnPath: c.OnPath, Described: c.Described, site: c.Site}
+	exported := &Command{
+		Argv: c.Argv, Program: c.Program, File: c.File, site: c.Site,
+		OnPath: c.OnPath, Described: c.Described, ReadOnly: c.ReadOnly,
+	}
 	for _, w := range c.Words {
 		exported.Words = append(exported.Words, Word{w.Text, w.Aliases, w.Unknown, w.Wild, w.MaybeValue, w.Index})
 	}

@@ -78,6 +78,11 @@ var workspace = sync.OnceValue(func() diskWorld { return buildWorkspace(scratch)
 func (w diskWorld) summary(effects []Effect, omit ...string) string {
 	var entries []string
 	for _, e := range effects {
+		for _, fact := range e.Facts {
+			if len(e.Does) > 0 || e.Kind != Run {
+				entries = append(entries, "fact "+string(fact))
+			}
+		}
 		for _, does := range e.Does {
 			if does != LoseGitState {
 				entries = append(entries, string(does))

@@ -62,6 +62,9 @@ func (a *app) explain(ws *workspace.Workspace, verdict guard.Verdict) {
 			a.printf("\n%s\n", display.Line(display.Clip(source, 400)))
 		}
 		line := fmt.Sprintf("  %-10s  %s", f.Decision, phrase.Effect(ws, f.Effect))
+		for _, fact := range f.Facts {
+			line += fmt.Sprintf(" [%s]", fact)
+		}
 		if f.Rule != "" {
 			line += fmt.Sprintf(": rule %s (%s)", f.Rule, cmp.Or(phrase.Path(ws, f.Policy), "built in"))
 		}

@@ -47,7 +47,9 @@ type disable struct {
 func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) Verdict {
 	var v Verdict
 	var byDefault Result
-	defaultApplies := !t.Guessed && (t.Remote == "" || t.Path == "")
+	// No rule of a policy can match code that is not read, so where that is ordinary its command alone gets the default.
+	ordinary := slices.Contains(t.Facts, shellparse.Installed) || slices.Contains(t.Facts, shellparse.Disposable)
+	defaultApplies := !t.Guessed && !ordinary && (t.Remote == "" || t.Path == "")
 	for _, l := range layers {
 		if p := l.Policy; !j.applyLayer(l, t, &v) && defaultApplies && p.Default > byDefault.Decision {
 			byDefault = Result{
@@ -57,12 +59,29 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 		}
 	}
 	for _, r := range builtins {
-		if j.matchBuiltin(r, t) {
+		if !j.matchBuiltin(r, t) {
+			continue
+		}
+		if fact, ok := waiver(layers, r, t); ok {
+			reason := fmt.Sprintf("The rule %s is waived for the fact %q.", r.ID, fact)
+			v.merge(Result{Rule: r.ID + ":waived", Layer: policy.BuiltIn, Reason: reason, Path: t.Path})
+		} else {
 			j.applyBuiltin(r, t, &v)
 		}
 	}
 	v.merge(byDefault)
 	return v
+}
+
+// waiver returns a fact of the target for which a built-in rule is waived, and which no layer refuses.
+func waiver(layers policy.Stack, r *policy.Rule, t *Target) (shellparse.Fact, bool) {
+	for _, fact := range t.Facts {
+		refuses := func(l policy.Layer) bool { return slices.Contains(l.Policy.NoWaiver, fact) }
+		if slices.Contains(r.Builtin.Unless, fact) && !slices.ContainsFunc(layers, refuses) {
+			return fact, true
+		}
+	}
+	return "", false
 }
 
 // applyLayer adds a layer's rules to v. It reports whether one of them answered, so that the default does not apply.

@@ -21,10 +21,18 @@ type Builtin struct {
 	Machines []string
 	// Conditions must all hold for the effect.
 	Conditions []Condition
+	// Unless lists the facts for which the rule is waived.
+	Unless []shellparse.Fact
 	// Loses requires that the change would lose unsaved work.
 	Loses bool
 	// Itself requires that the matched folder is removed as a whole, alone or with a folder above it.
 	Itself bool
+}
+
+// facts are those that a built-in rule may be waived for.
+var facts = []string{
+	string(shellparse.Installed), string(shellparse.FreshContainer),
+	string(shellparse.Disposable), string(shellparse.ScratchDatabase),
 }
 
 // A Place is a class of paths.
@@ -87,6 +95,7 @@ func (r *Rule) readBuiltinKeys(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "safer", &b.Safer, tomlmap.Text)
 	tomlmap.Choices(keys, "place", &b.Places, "project", "temp", "cache", "device", "disk", "outside")
 	tomlmap.Choices(keys, "machine", &b.Machines, "local", "remote")
+	tomlmap.Choices(keys, "unless", &b.Unless, facts...)
 	for _, test := range &effectTests {
 		keys.Key(test.key, func(value any) error {
 			want, err := tomlmap.Bool(value)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // FileName is the name of a repository's policy.
@@ -31,6 +32,7 @@ type Policy struct {
 	Default       Decision
 	Disable       glob.List
 	ForbidDisable glob.List
+	NoWaiver      []shellparse.Fact
 	Checkpoints   Checkpoints
 	Sandbox       Sandbox
 	ApproveReads  *bool // nil if the file does not set it

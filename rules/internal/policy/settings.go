@@ -31,6 +31,7 @@ func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "default", &p.Default, decodeDefault)
 	tomlmap.Field(keys, "disable", &p.Disable, decodeGlobs)
 	tomlmap.Field(keys, "forbid_disable", &p.ForbidDisable, decodeForbidDisable)
+	tomlmap.Choices(keys, "no_waiver", &p.NoWaiver, facts...)
 	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
 	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
 	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, func(value any) (*bool, error) {

@@ -112,6 +112,10 @@ func (c *Comparison) checkSettings() {
 			if freed := slices.DeleteFunc(disabledBy(c.old.ForbidDisable), c.next.ForbidDisable.Match); len(freed) > 0 {
 				c.report(name, fmt.Sprintf("The policy no longer forbids disabling %s.", strings.Join(freed, ", ")))
 			}
+		case "no_waiver":
+			if !all(c.old.NoWaiver, func(fact shellparse.Fact) bool { return slices.Contains(c.next.NoWaiver, fact) }) {
+				c.report(name, "Built-in rules may now be waived for more facts.")
+			}
 		case "approve_reads":
 			// If the key is left out, the other layers choose, and they may choose either value.
 			was, now := c.old.ApproveReads, c.next.ApproveReads

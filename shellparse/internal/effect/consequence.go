@@ -49,5 +49,4 @@ const (
 	FreshContainer  Fact = "fresh-container"
 	Disposable      Fact = "disposable"
 	ScratchDatabase Fact = "scratch-database"
-	ReadOnly        Fact = "read-only"
 )

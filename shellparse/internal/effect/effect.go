@@ -66,6 +66,7 @@ type Command struct {
 	Flags             []Flag
 	// KeepsLines reports that the program prints only whole lines of its input.
 	KeepsLines bool
+	ReadOnly   bool
 	// Site is nil where the words were not written in the action's own line.
 	Site *Site
 }

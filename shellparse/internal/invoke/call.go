@@ -60,12 +60,13 @@ func (c *Call) Effect() *effect.Effect { return c.run.effect }
 
 // Does records a consequence of running the program.
 func (c *Call) Does(what effect.Consequence, detail string) {
-	e := c.run.effect
-	if r := c.Proc.Remote; e == nil || r != nil && r.Fresh && (what == effect.Privilege || what == effect.ChangeSystem || what == effect.Persistence) {
-		return
+	if e := c.run.effect; e != nil {
+		e.Does.Add(what)
+		e.Detail = cmp.Or(e.Detail, value.Excerpt(detail))
+		if what == effect.DestroyDatabase {
+			e.Facts.Remove(effect.ScratchDatabase)
+		}
 	}
-	e.Does.Add(what)
-	e.Detail = cmp.Or(e.Detail, value.Excerpt(detail))
 }
 
 // Suggest records a safer form of the command, which build makes from its words as they were written.

@@ -53,8 +53,10 @@ func (c *Call) RunCode(language, code string, args []string) {
 		inside := c.launcher.NewCall(c.Proc.InScript("inline " + language))
 		inside.run.effect = c.run.effect
 		for _, call := range inline.Scan(language, code, inline.Context{Args: args, Dir: c.Proc.Dir, Getenv: inside.Proc.Variable}) {
-			// An ORM's call does not say which database it empties; code that sets one up in memory means that one.
-			if call.Role != string(effect.DestroyDatabase) || !strings.Contains(code, ":memory:") {
+			if call.Role == string(effect.DestroyDatabase) {
+				// An ORM's call does not say which database it empties; code that sets one up in memory means that one.
+				destroyDatabase(inside, call.Value, strings.Contains(code, ":memory:"))
+			} else {
 				applyCodeCall(inside, call, c.Proc)
 			}
 		}
@@ -91,8 +93,8 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 		if host := address.Host(call.Value); call.Role == "delete-url" && !wellknown.IsLoopback(host) {
 			c.Does(effect.DestroyCloud, "sends DELETE to "+host)
 		}
-	case string(effect.DestroyDatabase), string(effect.DestroyCloud):
-		c.Does(effect.Consequence(call.Role), call.Value)
+	case string(effect.DestroyCloud):
+		c.Does(effect.DestroyCloud, call.Value)
 	case "dir":
 		c.Proc = p.InDir(call.Value)
 	case "print-env":

@@ -21,6 +21,7 @@ func newCommand(c *Call) *effect.Command {
 	for i, w := range c.Words {
 		command.Argv[i] = value.Show(w.Text)
 	}
+	command.ReadOnly = c.Catalog.Spec(command.Program).ReadOnly.Holds(command.Argv)
 	command.File, command.OnPath = lookup.Program(c.Proc, c.Words[0].Text)
 	for _, sub := range c.Args.Subcommands {
 		command.Words = append(command.Words, effect.Word{Text: command.Argv[sub.Index], Aliases: sub.Names, Index: sub.Index})

@@ -20,8 +20,8 @@ func runStatements(c *Call, dialect, text string) {
 		if c.Values.Summary(text).Downloaded && value.StartsUnknown(text) {
 			c.Proc.Opaque(effect.UnknownCode, "runs statements that cannot be determined", text)
 		}
-		if statement, found := statements.Destructive(cmp.Or(dialect, "sql"), text); found && !changesScratchDatabase(c) {
-			c.Does(effect.DestroyDatabase, statement)
+		if statement, found := statements.Destructive(cmp.Or(dialect, "sql"), text); found {
+			destroyDatabase(c, statement, changesScratchDatabase(c))
 		}
 		if dialect != "" {
 			continue
@@ -31,6 +31,15 @@ func runStatements(c *Call, dialect, text string) {
 			c.Apply(programs.Role(escape.Role), escape.Value)
 		}
 		leave()
+	}
+}
+
+// destroyDatabase records a statement that destroys data. The command is a scratch one only if all such are.
+func destroyDatabase(c *Call, statement string, scratch bool) {
+	e := c.run.effect
+	scratch = scratch && e != nil && (!e.Does.Has(effect.DestroyDatabase) || e.Facts.Has(effect.ScratchDatabase))
+	if c.Does(effect.DestroyDatabase, statement); scratch {
+		e.Facts.Add(effect.ScratchDatabase)
 	}
 }
 

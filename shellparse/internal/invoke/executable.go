@@ -21,13 +21,14 @@ const headBytes = 512
 func followFile(c *Call, file string) {
 	p, resolved := c.Proc, c.Files.Resolve(file, true)
 	onDisk := c.Files.Made(resolved) == nil
-	if lookup.IsInstalled(p, resolved) {
-		return
-	}
-	if onDisk && c.Files.LargerThan(resolved, limit.ScriptBytes) {
-		// Most files of this size are compiled programs.
+	if installed := lookup.IsInstalled(p, resolved); installed || onDisk && c.Files.LargerThan(resolved, limit.ScriptBytes) {
+		// Most such files are compiled programs.
 		head, _ := p.World.ReadFile(c.Files.Original(resolved), headBytes)
-		if len(head) > 0 && languageOf(c.Catalog, string(head)) == programs.ShellLanguage {
+		switch {
+		case len(head) == 0 || languageOf(c.Catalog, string(head)) != programs.ShellLanguage:
+		case installed:
+			script.SkipInstalled(p, resolved)
+		default:
 			p.Opaque(effect.PastLimit, fmt.Sprintf("a script of more than %d MB", limit.ScriptBytes>>20), "")
 		}
 		return
@@ -40,7 +41,9 @@ func followFile(c *Call, file string) {
 		switch language := languageOf(c.Catalog, content); language {
 		case "":
 		case programs.ShellLanguage:
-			if launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher; onDisk && launcher != "" && match.Any(launcher, content) {
+			launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher
+			if onDisk && launcher != "" && match.Any(launcher, content) {
+				script.SkipInstalled(p, resolved)
 				return
 			}
 			if name := c.Words[0].Text; c.Paths.HasSeparator(name) {

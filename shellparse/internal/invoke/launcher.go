@@ -80,6 +80,9 @@ func start(c *Call) {
 	p, first, command := c.Proc, c.Words[0], newCommand(c)
 	if !c.Args.Transparent || !command.OnPath && !lookup.IsSystemFile(p, command.File) {
 		c.run.effect = p.Emit(effect.Effect{Kind: effect.Run, Command: command})
+		if p.Remote != nil && p.Remote.Fresh {
+			c.run.effect.Facts.Add(effect.FreshContainer)
+		}
 	}
 	downloaded := c.Values.Summary(first.Text).Downloaded
 	if !value.Known(c.Paths.Base(first.Text)) || first.Splits && downloaded {

@@ -113,10 +113,7 @@ func (p Process) Opaque(why effect.Consequence, detail, cause string) {
 	if why == effect.UnknownCode && unknown.Downloaded {
 		why, detail = effect.DownloadedCode, "runs code from the network"
 	}
-	if p.Remote.Isolated() && why != effect.PastLimit {
-		return
-	}
-	e := p.Emit(effect.Effect{Kind: effect.Opaque, Does: effect.SetOf(why), Detail: detail})
+	e := p.Emit(effect.Effect{Kind: effect.Opaque, Does: effect.SetOf(why), Detail: detail, Facts: p.Remote.Facts()})
 	if unknown.FromLine {
 		e.Script = ""
 	}

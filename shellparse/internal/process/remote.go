@@ -26,8 +26,13 @@ type Mount struct {
 	ReadOnly bool
 }
 
-// Isolated reports a fresh container that shares no files with anything.
-func (r *Remote) Isolated() bool { return r != nil && r.Fresh && len(r.Mounts) == 0 }
+// Facts returns the facts of an effect that could fall anywhere on the machine. The receiver may be nil.
+func (r *Remote) Facts() effect.Set[effect.Fact] {
+	if r != nil && r.Fresh && len(r.Mounts) == 0 {
+		return effect.SetOf(effect.Disposable)
+	}
+	return ""
+}
 
 // mountOf returns the innermost mount that holds a path.
 func (r *Remote) mountOf(path string) (found Mount, ok bool) {
@@ -73,8 +78,11 @@ func touchRemote(p Process, ac Access, path string) {
 	case mounted && m.ReadOnly && ac.Kind != effect.Read, overlay.IsStream(path), ac.Guessed:
 	case isLocal:
 		here.Touch(ac, local)
-	case mounted || !r.Fresh:
+	default:
 		path = value.Show(path)
-		p.Emit(effect.Effect{Kind: ac.Kind, Path: path, Resolved: path, Reach: ac.Reach, Keeps: ac.Keeps, Quiet: ac.Quiet})
+		e := p.Emit(effect.Effect{Kind: ac.Kind, Path: path, Resolved: path, Reach: ac.Reach, Keeps: ac.Keeps, Quiet: ac.Quiet})
+		if r.Fresh && !mounted {
+			e.Facts.Add(effect.Disposable)
+		}
 	}
 }

@@ -31,6 +31,14 @@ func RunWith(p process.Process, name string, args []process.Word, run func(proce
 	return p.Values.OneOf(outputs)
 }
 
+// SkipInstalled records that a script runs which is not read, because it is not the project's own.
+func SkipInstalled(p process.Process, path string) {
+	p.Emit(effect.Effect{
+		Kind: effect.Opaque, Does: effect.SetOf(effect.UnknownCode), Facts: effect.SetOf(effect.Installed),
+		Detail: "runs the installed script " + path,
+	})
+}
+
 // Open returns a script's code, and the process to run it in. It reports false if there is nothing to follow.
 func Open(p process.Process, name string) (code string, inside process.Process, ok bool) {
 	if name == "-" || overlay.IsStream(name) {
@@ -40,7 +48,10 @@ func Open(p process.Process, name string) (code string, inside process.Process, 
 	p.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
 	inside = p.InScript(name)
 	switch {
-	case p.Remote != nil && !local, local && lookup.IsInstalled(p, path), slices.Contains(p.Callers, path):
+	case p.Remote != nil && !local, slices.Contains(p.Callers, path):
+		return "", p, false
+	case local && lookup.IsInstalled(p, path):
+		SkipInstalled(p, path)
 		return "", p, false
 	case !local && value.Known(p.Paths.Base(name)) && !p.Values.Summary(name).Downloaded:
 		inside.Opaque(effect.UnknownCode, "runs a script in a folder that cannot be determined", "")

@@ -93,6 +93,11 @@ func page(rules []*policy.Rule) string {
 		list("Matches", policy.Commands(r.Examples))
 		list("Does not match", policy.Commands(r.Counterexamples))
 		list("Paths", r.Match)
+		var facts []string
+		for _, fact := range r.Builtin.Unless {
+			facts = append(facts, string(fact))
+		}
+		list("[Waived](policy.md#waivers) for", facts)
 	}
 	return page.String() + pageEnd
 }

@@ -124,15 +124,14 @@ func emitDiscard(g *command, ref, commit string) {
 	}
 	g.proc.Emit(effect.Effect{
 		Kind: effect.Discard, Dir: g.repo().dir, Ref: value.Show(ref), Commit: commit,
-		Does: effect.SetOf(effect.LoseGitState), Detail: detail,
+		Does: effect.SetOf(effect.LoseGitState), Detail: detail, Facts: g.proc.Remote.Facts(),
 	})
 }
 
 func discardUnseen(g *command, ref string) {
-	switch r := g.proc.Remote; {
-	case r == nil:
+	if g.proc.Remote == nil {
 		g.proc.Opaque(effect.UnknownTarget, "drops "+value.Show(ref)+" in a repository that cannot be determined", g.proc.Dir)
-	case !r.Isolated():
+	} else {
 		emitDiscard(g, ref, "")
 	}
 }
