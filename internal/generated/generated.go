@@ -27,16 +27,6 @@ func Check(t *testing.T, file, content string) {
 	}
 }
 
-// CheckGo is Check for Go source, which was made from the files in dir.
-func CheckGo(t *testing.T, file, dir, source string) {
-	t.Helper()
-	formatted, err := Format(dir, source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	Check(t, file, formatted)
-}
-
 // Format formats Go source, and marks it as generated from the files in dir.
 func Format(dir, source string) (string, error) {
 	header := "// Code generated from " + dir + "/*.toml by go generate. DO NOT EDIT.\n\n"

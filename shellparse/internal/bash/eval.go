@@ -3,8 +3,8 @@ package bash
 import (
 	"strings"
 
-	"github.com/progent-guard/guard/shellparse/internal/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/script"

@@ -7,7 +7,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
-	"github.com/progent-guard/guard/shellparse/internal/inline"
+	"github.com/progent-guard/guard/shellparse/internal/lang/inline"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
-	"github.com/progent-guard/guard/shellparse/internal/statements"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -20,14 +20,14 @@ func runStatements(c *Call, dialect, text string) {
 		if c.Values.Summary(text).Downloaded && value.StartsUnknown(text) {
 			c.Proc.Opaque(effect.UnknownCode, "runs statements that cannot be determined", text)
 		}
-		if statement, found := statements.Destructive(cmp.Or(dialect, "sql"), text); found {
+		if statement, found := dbscript.Destructive(cmp.Or(dialect, "sql"), text); found {
 			destroyDatabase(c, statement, changesScratchDatabase(c))
 		}
 		if dialect != "" {
 			continue
 		}
 		leave := c.Proc.Budget.Descend()
-		for _, escape := range statements.Escapes(text) {
+		for _, escape := range dbscript.Escapes(text) {
 			c.Apply(programs.Role(escape.Role), escape.Value)
 		}
 		leave()

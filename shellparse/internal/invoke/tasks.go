@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/manifest"
+	"github.com/progent-guard/guard/shellparse/internal/lang/manifest"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )

@@ -5,9 +5,9 @@ import (
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/lang/sedscript"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
-	"github.com/progent-guard/guard/shellparse/internal/sedscript"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 

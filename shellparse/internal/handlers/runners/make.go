@@ -5,7 +5,7 @@ import (
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
-	"github.com/progent-guard/guard/shellparse/internal/makefile"
+	"github.com/progent-guard/guard/shellparse/internal/lang/makefile"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"

@@ -11,7 +11,7 @@ import (
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
-	"github.com/progent-guard/guard/shellparse/internal/manifest"
+	"github.com/progent-guard/guard/shellparse/internal/lang/manifest"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"go/format"
 	"log"
 	"os"
 	"reflect"
@@ -11,9 +10,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/programs/data"
 )
 
-const header = `// Code generated from ../data/*.toml by go generate. DO NOT EDIT.
-
-package catalog
+const header = `package catalog
 
 import "github.com/progent-guard/guard/shellparse/internal/programs"
 
@@ -23,21 +20,21 @@ var Programs = `
 func main() {
 	source, err := generate()
 	if err == nil {
-		err = os.WriteFile("catalog_generated.go", source, 0o644)
+		err = os.WriteFile("catalog_generated.go", []byte(source), 0o644)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate() ([]byte, error) {
+func generate() (string, error) {
 	descriptions, err := data.All()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	catalog, err := data.Compile(descriptions)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return format.Source([]byte(header + generated.Writer{Package: "catalog"}.Literal(reflect.ValueOf(catalog))))
+	return generated.Format("../data", header+generated.Writer{Package: "catalog"}.Literal(reflect.ValueOf(catalog)))
 }

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"os"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/generated"
 )
 
 func TestCatalogIsCurrent(t *testing.T) {
-	want, err := generate()
+	source, err := generate()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := os.ReadFile("../catalog/catalog_generated.go"); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("the catalog is out of date (%v); run: go generate ./...", err)
-	}
+	generated.Check(t, "../catalog/catalog_generated.go", source)
 }

@@ -1,9 +1,9 @@
-// Package statements analyses the text that is given to a database client. [Destructive] finds SQL, Redis and
+// Package dbscript analyses the text that is given to a database client. [Destructive] finds SQL, Redis and
 // MongoDB statements that destroy data, and [Escapes] finds client commands that touch files or run a shell.
 //
 // It matches keywords in a stream of tokens, and has no grammar. SQL servers disagree about quotes and
 // comments, so SQL is tokenized once in each server's way, and a match in any of them counts.
-package statements
+package dbscript
 
 import (
 	"slices"
