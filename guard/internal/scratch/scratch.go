@@ -163,7 +163,7 @@ func (b *Box) Git() map[string]string {
 		git ls-files --stage -v; echo ===
 		git --no-optional-locks status --porcelain --untracked-files=no; echo ===
 		git config --get-regexp '^branch' | sort
-		git fsck --connectivity-only --no-dangling --no-progress`)
+		git -c core.commitGraph=false -c core.multiPackIndex=false fsck --connectivity-only --no-dangling --no-progress`)
 	parts := strings.Split(out, "===\n")
 	return map[string]string{"HEAD": parts[0], "refs": parts[1], "stashes": parts[2], "index": parts[3], "status": parts[4], "config": parts[5]}
 }
