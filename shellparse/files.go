@@ -32,7 +32,7 @@ type FileOp struct {
 	Pattern string `json:"pattern,omitempty"`
 	// Glob limits a search to the files that match it.
 	Glob string `json:"glob,omitempty"`
-	// NamesOnly marks a search that shows which files match, and none of their lines.
+	// NamesOnly is set for a search that shows which files match, and none of their lines.
 	NamesOnly bool `json:"names_only,omitempty"`
 }
 

@@ -4,12 +4,15 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -109,4 +112,135 @@ func (x *expander) current(name string) expand.Variable {
 		_, v = v.Resolve(x)
 	}
 	return v
+}
+
+// declare runs export, local, declare, readonly and typeset.
+func (p point) declare(clause *syntax.DeclClause) flow {
+	x := p.expander()
+	d := declaration{builtin: clause.Variant.Value}
+	// All values are expanded before any is assigned.
+	before := p.expander()
+	before.storing = d.builtin == "export"
+	for _, as := range clause.Args {
+		if as.Name != nil {
+			d.declare(x, before, withLastBrace(as))
+			continue
+		}
+		for _, arg := range before.fields([]*syntax.Word{as.Value}) {
+			d.argument(x, arg.Text)
+		}
+	}
+	return d.finish(x)
+}
+
+// withLastBrace turns `a={x,y}`, which a declaration expands like any argument, into the `a=y` that it comes to.
+func withLastBrace(as *syntax.Assign) *syntax.Assign {
+	if as.Value == nil {
+		return as
+	}
+	last, val := *as, *as.Value
+	if !syntax.SplitBraces(&val) {
+		return as
+	}
+	count := 0
+	for w, err := range expand.BracesSeq(nil, &val) {
+		if count++; err != nil || count > limit.Fields {
+			limit.Exceed("more than %d words in a command", limit.Fields)
+		}
+		last.Value = w
+	}
+	return &last
+}
+
+// declareWords is declare for a command that the parser did not know for one, as in `command export`.
+func declareWords(p point, args []process.Word) flow {
+	x, d := p.expander(), declaration{builtin: args[0].Text}
+	for _, arg := range args[1:] {
+		d.argument(x, arg.Text)
+	}
+	return d.finish(x)
+}
+
+// A declaration is one run of declare or its like.
+type declaration struct {
+	builtin string
+	flags   string
+	named   bool
+}
+
+func (d *declaration) has(flags string) bool { return strings.ContainsAny(d.flags, flags) }
+
+func (d *declaration) argument(x *expander, arg string) {
+	if strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") {
+		d.flags += arg
+		return
+	}
+	x.checkSubscript(arg)
+	name, val, assigns := strings.Cut(arg, "=")
+	if !syntax.ValidName(name) {
+		d.named = true
+		if name, _, isElement := strings.Cut(name, "["); isElement {
+			x.state = x.assign(x.state, name, text(x.unknown(value.Any, val)))
+		}
+		return
+	}
+	if strings.HasPrefix(val, "(") && d.has("aA") {
+		if hasSubstitution(val) {
+			x.opaque(effect.UnknownCode, "a command inside an array's value", "")
+		}
+		val = x.unknown(value.Any, val)
+	}
+	literal := &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: val}}}
+	d.declare(x, x, &syntax.Assign{Name: &syntax.Lit{Value: name}, Naked: !assigns, Value: literal})
+}
+
+// declare declares one variable in x, and expands its value in values.
+func (d *declaration) declare(x, values *expander, as *syntax.Assign) {
+	name := as.Name.Value
+	d.named = true
+	if d.has("p") {
+		x.state = x.deliver(name + "=" + x.parameter(name).String() + "\n")
+	}
+	if d.has("pfF") {
+		return
+	}
+	v := x.variable(x.state, name)
+	if d.builtin != "export" && d.builtin != "readonly" && !d.has("g") && x.state.scope != nil {
+		if _, already := x.state.scope.saved[name]; !already {
+			x.state, v = x.state.hide(name), expand.Variable{Exported: v.Exported}
+		}
+	}
+	if v.ReadOnly {
+		return
+	}
+	attributes := v
+	if attributes.Local = v.Local || d.has("ilu"); d.has("A") {
+		attributes.Kind = expand.Associative
+	} else if d.has("a") && !v.Set {
+		attributes.Kind = expand.Indexed
+	}
+	if v = attributes; !as.Naked {
+		if v = values.assigned(as, attributes); attributes.Local && v.Kind == expand.String {
+			v.Str = x.values.Widen(v.Str, v.Str)
+		}
+	} else if !v.Set && d.builtin == "export" {
+		v = x.parameter(name)
+	}
+	if d.builtin == "nameref" || d.has("n") && d.builtin != "export" {
+		x.checkSubscript(v.Str)
+		v.Kind = expand.NameRef
+	}
+	v.Local, v.ReadOnly = attributes.Local, d.builtin == "readonly" || d.has("r")
+	v.Exported = attributes.Exported || d.builtin == "export" || d.has("x") || x.state.has(allExport)
+	if d.builtin == "export" && d.has("n") || strings.Contains(d.flags, "+x") {
+		v.Exported = false
+	}
+	x.state = x.state.bind(name, v)
+}
+
+func (d *declaration) finish(x *expander) flow {
+	if !d.named && !d.has("fF") && d.builtin != "local" {
+		return succeed(x.deliver(secrets.DumpEnvironment(x.proc())))
+	}
+	return succeed(x.state)
 }

@@ -1,6 +1,13 @@
 package bash
 
-import "github.com/progent-guard/guard/shellparse/internal/value"
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
 
 // A flow holds the branches on which a statement succeeds, and those on which it fails.
 type flow struct{ ok, fail states }
@@ -45,4 +52,98 @@ func (sh *Interpreter) mapFlow(f flow, change func(*state) *state) flow {
 		changed.fail = sh.join(changed.fail, once(s))
 	}
 	return changed
+}
+
+// states are the branches that reach one point of the line.
+type states []*state
+
+// join adds branches to a set. Past a limit it merges them, and keeps those in different folders apart if it can.
+func (sh *Interpreter) join(all states, more ...*state) states {
+	all = slices.Clip(all)
+	for _, s := range more {
+		if slices.ContainsFunc(all, s.equal) {
+			continue
+		}
+		if len(all) < limit.States {
+			all = append(all, s)
+			continue
+		}
+		var merged states
+		for _, t := range append(all, s) {
+			at := slices.IndexFunc(merged, func(u *state) bool { return u.dir == t.dir })
+			switch {
+			case at < 0 && len(merged) < limit.States/2:
+				merged = append(merged, t)
+			case at < 0:
+				at = len(merged) - 1
+				fallthrough
+			default:
+				merged[at] = sh.merge(merged[at], t, sh.values.Join)
+			}
+		}
+		all = slices.Clip(merged)
+	}
+	return all
+}
+
+// merge returns one state that covers two. combine joins or widens two values.
+func (sh *Interpreter) merge(s, t *state, combine func(s, t string) string) *state {
+	text := func(s, t string) string {
+		if s == t {
+			return s
+		}
+		return combine(s, t)
+	}
+	m := *t
+	m.dir, m.out, m.name = text(s.dir, t.dir), text(s.out, t.out), text(s.name, t.name)
+	m.options = (s.options|t.options)&^(errExit|noGlob) | s.options&t.options
+	if !slices.Equal(s.args, t.args) {
+		m.args, m.moreArgs = nil, true
+	}
+	if !slices.Equal(s.dirs, t.dirs) {
+		m.dirs = []string{value.Top}
+	}
+	for _, trap := range s.traps {
+		if !slices.Contains(m.traps, trap) {
+			m.traps = append(slices.Clip(m.traps), trap)
+		}
+	}
+	merged := &m
+	for _, name := range slices.Compact(slices.Sorted(s.variables.differences(t.variables))) {
+		v, w := sh.variable(s, name), sh.variable(t, name)
+		both := expand.Variable{Set: true, Exported: v.Exported || w.Exported, Kind: expand.String, Str: value.Top}
+		if v.Kind <= expand.String && w.Kind <= expand.String {
+			both.Str = text(v.Str, w.Str)
+		}
+		merged = merged.bind(name, both)
+	}
+	return mergeFunctions(merged, s)
+}
+
+func mergeFunctions(merged, other *state) *state {
+	if merged.functions.equal(other.functions) {
+		return merged
+	}
+	for _, from := range []*functions{merged.functions, other.functions} {
+		if from == nil {
+			continue
+		}
+		for name := range from.byName {
+			var all []*function
+			for _, definitions := range [][]*function{other.function(name), merged.function(name)} {
+				if definitions == nil {
+					definitions = []*function{nil}
+				}
+				for _, definition := range definitions {
+					if !slices.ContainsFunc(all, definition.equal) {
+						all = append(all, definition)
+					}
+				}
+			}
+			if !slices.Equal(all, merged.function(name)) {
+				merged = merged.define(name, all)
+			}
+		}
+	}
+	return merged
 }

@@ -35,7 +35,7 @@ func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states
 	seen := in
 	for n := 0; len(in) > 0; n++ {
 		if n > limit.Unrolled {
-			limit.Exceed("a loop that has not settled after %d turns", limit.Unrolled)
+			limit.Exceed("a loop that has not settled after %d iterations", limit.Unrolled)
 		}
 		out := iterate(in)
 		if n >= 2 && len(out) > 0 {
@@ -96,7 +96,9 @@ func (sh *Interpreter) whileClause(p point, clause *syntax.WhileClause) flow {
 }
 
 // conditionLoop unrolls a loop as long as the condition is decided.
-func (sh *Interpreter) conditionLoop(p point, body []*syntax.Stmt, test func(*frame, states) flow, step func(states) states) flow {
+func (sh *Interpreter) conditionLoop(p point, body []*syntax.Stmt,
+	test func(*frame, states) flow, step func(states) states,
+) flow {
 	l, iterate := sh.enterLoop(p.frame, body)
 	inside := p.frame.with(func(f *frame) { f.loops = append(slices.Clip(f.loops), l) })
 	var ends states

@@ -120,7 +120,8 @@ func (s *state) withArgs(args []process.Word) *state {
 
 func (s *state) equal(t *state) bool {
 	return s == t || s.dir == t.dir && s.out == t.out && s.options == t.options && s.name == t.name &&
-		s.envCleared == t.envCleared && s.moreArgs == t.moreArgs && slices.Equal(s.args, t.args) && slices.Equal(s.dirs, t.dirs) &&
+		s.envCleared == t.envCleared && s.moreArgs == t.moreArgs &&
+		slices.Equal(s.args, t.args) && slices.Equal(s.dirs, t.dirs) &&
 		slices.Equal(s.traps, t.traps) && s.functions.equal(t.functions) && s.variables.equal(t.variables)
 }
 
@@ -131,3 +132,69 @@ func (f *functions) equal(g *functions) bool {
 }
 
 func (f *function) equal(g *function) bool { return f == g || f != nil && g != nil && *f == *g }
+
+// hide makes a variable local to the function that is being run.
+func (s *state) hide(name string) *state {
+	saved := maps.Clone(s.scope.saved)
+	saved[name] = nil
+	if v, ok := s.variables.get(name); ok {
+		saved[name] = &v
+	}
+	return s.with(func(s *state) { s.scope = &scope{saved, s.scope.outer} })
+}
+
+// enterScope starts a level of local variables, and leaveScope ends it.
+func (s *state) enterScope() *state {
+	return s.with(func(s *state) { s.scope = &scope{map[string]*expand.Variable{}, s.scope} })
+}
+
+func (s *state) leaveScope() *state {
+	ending := s.scope
+	for name, v := range ending.saved {
+		if v == nil {
+			s = s.forget(name)
+		} else {
+			s = s.bind(name, *v)
+		}
+	}
+	return s.with(func(s *state) { s.scope = ending.outer })
+}
+
+func (h *scope) depth() int {
+	if h == nil {
+		return 0
+	}
+	return 1 + h.outer.depth()
+}
+
+// Lookup implements [process.ShellVars].
+func (s *state) Lookup(name string) (process.Var, bool) {
+	v, ok := s.variables.get(name)
+	return process.Var{Value: v.String(), Set: v.Set, Exported: v.Exported}, ok
+}
+
+// Names implements [process.ShellVars].
+func (s *state) Names() []string { return slices.Collect(maps.Keys(s.variables.all())) }
+
+// inherit returns the state of a new shell that a process starts.
+func inherit(p process.Process, name string) *state {
+	s := &state{dir: p.Dir, name: name, envCleared: p.Env.Cleared}
+	if parent, ok := p.Env.Shell.(*state); ok {
+		s.functions = parent.functions // any of them may have been exported
+	}
+	inherited := map[string]expand.Variable{}
+	for _, name := range p.Env.Names() {
+		if v, _ := p.Env.Lookup(name); v.Exported || !v.Set {
+			inherited[name] = fromVar(v)
+		}
+	}
+	s.variables = &variables{base: inherited}
+	return s
+}
+
+func fromVar(v process.Var) expand.Variable {
+	if !v.Set {
+		return expand.Variable{Exported: v.Exported}
+	}
+	return expand.Variable{Set: true, Exported: v.Exported, Kind: expand.String, Str: v.Value}
+}

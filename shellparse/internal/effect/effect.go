@@ -5,6 +5,11 @@
 // that the analysis can add a field without promising it to users.
 package effect
 
+import (
+	"iter"
+	"strings"
+)
+
 // Kind says what sort of thing an effect does.
 type Kind string
 
@@ -95,4 +100,102 @@ type Site struct {
 	Safer []string
 	// Start and End are byte offsets in the line. They are equal where the words cannot be replaced.
 	Start, End int
+}
+
+// A Consequence names something that an effect brings about beyond what its kind says.
+type Consequence string
+
+// Consequences of running a program.
+const (
+	Privilege            Consequence = "privilege"
+	Persistence          Consequence = "persistence"
+	ChangeSystem         Consequence = "change-system"
+	WipeDisk             Consequence = "wipe-disk"
+	DestroyCloud         Consequence = "destroy-cloud"
+	DestroyDatabase      Consequence = "destroy-database"
+	DestroyContainer     Consequence = "destroy-container"
+	DestroyBackup        Consequence = "destroy-backup"
+	Publish              Consequence = "publish"
+	PrintSecret          Consequence = "print-secret"
+	SkipHooks            Consequence = "skip-hooks"
+	ForcePush            Consequence = "force-push"
+	RewriteDefaultBranch Consequence = "rewrite-default-branch"
+	DestroyHistory       Consequence = "destroy-history"
+	AdministerGuard      Consequence = "administer-guard"
+)
+
+// OfPrograms lists the consequences that a program's description may name.
+var OfPrograms = []Consequence{
+	Privilege, Persistence, ChangeSystem, WipeDisk, DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup,
+	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
+}
+
+// LoseGitState is the consequence of every Discard.
+const LoseGitState Consequence = "lose-git-state"
+
+// Reasons for an Opaque effect.
+const (
+	DownloadedCode Consequence = "downloaded-code"
+	UnknownCode    Consequence = "unknown-code"
+	UnknownTarget  Consequence = "unknown-target"
+	UnknownPath    Consequence = "unknown-path"
+	PastLimit      Consequence = "past-limit"
+)
+
+// A Fact is a circumstance of an effect, for which a rule may waive it.
+type Fact string
+
+// The facts.
+const (
+	Installed       Fact = "installed"
+	FreshContainer  Fact = "fresh-container"
+	Disposable      Fact = "disposable"
+	ScratchDatabase Fact = "scratch-database"
+)
+
+// A Set holds names in the order in which they were added. It is a string, so that it is comparable.
+type Set[T ~string] string
+
+// SetOf returns a set of one name.
+func SetOf[T ~string](name T) Set[T] { return Set[T](name) }
+
+// All yields the names.
+func (s Set[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for name := range strings.FieldsSeq(string(s)) {
+			if !yield(T(name)) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether the set holds a name.
+func (s Set[T]) Has(name T) bool {
+	for member := range s.All() {
+		if member == name {
+			return true
+		}
+	}
+	return false
+}
+
+// Add puts a name at the end, unless it is there.
+func (s *Set[T]) Add(name T) {
+	if *s == "" {
+		*s = SetOf(name)
+	} else if !s.Has(name) {
+		*s += " " + SetOf(name)
+	}
+}
+
+// Remove takes a name out.
+func (s *Set[T]) Remove(name T) {
+	var rest Set[T]
+	for member := range s.All() {
+		if member != name {
+			rest.Add(member)
+		}
+	}
+	*s = rest
 }

@@ -116,7 +116,8 @@ func (l *Launcher) hiddenCommand(p process.Process, args *programs.Call, words [
 		if at < 0 {
 			return nil
 		}
-		if name := p.Paths.Base(args.Operands[at].Text); l.Catalog.Describes(l.Catalog.NameOf(name)) || p.Shell.IsBuiltin(name) {
+		name := p.Paths.Base(args.Operands[at].Text)
+		if l.Catalog.Describes(l.Catalog.NameOf(name)) || p.Shell.IsBuiltin(name) {
 			if valued == 0 {
 				return nil
 			}

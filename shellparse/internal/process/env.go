@@ -78,7 +78,8 @@ func (e Env) with(change Binding) Env {
 func (a *Analysis) Inherited(name string) Var {
 	text, ok := a.Environ[name]
 	if text != "" && wellknown.IsSecretVariable(name) {
-		text = a.Values.New(value.Unknown{Shape: value.Variable, Taints: []value.Taint{{Kind: value.FromVariable, Name: name}}})
+		taint := value.Taint{Kind: value.FromVariable, Name: name}
+		text = a.Values.New(value.Unknown{Shape: value.Variable, Taints: []value.Taint{taint}})
 	}
 	return Var{Value: text, Set: ok, Exported: ok}
 }

@@ -165,7 +165,8 @@ func unstage(g *command, pathspecs []string) {
 		if change.onlyInIndex() {
 			g.proc.Emit(effect.Effect{
 				Kind: effect.Discard, Dir: g.repo().top, Ref: "index", Path: change.path, Resolved: change.path,
-				Does: effect.SetOf(effect.LoseGitState), Detail: "the staged version of " + fileops.Relative(g.proc, change.path, g.repo().top),
+				Does:   effect.SetOf(effect.LoseGitState),
+				Detail: "the staged version of " + fileops.Relative(g.proc, change.path, g.repo().top),
 			})
 		}
 	}
@@ -210,8 +211,8 @@ func resetFiles(g *command, revision string) {
 	if revision != "HEAD" && g.repo().hasTree && (!ok || g.repo().refsChanged) {
 		loseSomewhere(g, nil, false)
 	}
-	if g.args.Has("--recurse-submodules") ||
-		!g.args.Has("--no-recurse-submodules") && g.files.Exists(g.repo().top+"/.gitmodules") && g.enabled("submodule.recurse") {
+	if g.args.Has("--recurse-submodules") || !g.args.Has("--no-recurse-submodules") &&
+		g.files.Exists(g.repo().top+"/.gitmodules") && g.enabled("submodule.recurse") {
 		inSubmodules(g, nil, func(sub *command) { resetFiles(sub, "HEAD") })
 	}
 }

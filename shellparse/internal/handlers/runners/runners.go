@@ -1,7 +1,17 @@
 // Package runners handles task runners and package managers, by following the tasks that the project defines.
 package runners
 
-import "github.com/progent-guard/guard/shellparse/internal/invoke"
+import (
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/lang/makefile"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
 
 // Handlers lists the package's handlers.
 var Handlers = []invoke.Named{
@@ -12,4 +22,97 @@ var Handlers = []invoke.Named{
 	{Name: "workspaces", Handle: runInWorkspaces},
 	{Name: "yarn-foreach", Handle: runYarnForeach},
 	{Name: "yarn-workspace", Handle: runYarnWorkspace},
+}
+
+// readRunnerFile returns the text of a Makefile or the like.
+func readRunnerFile(c *invoke.Call, name string) (string, bool) {
+	path, ok := c.Proc.Local(name, true)
+	if name != "-" && !overlay.IsStream(name) && (!ok || c.Files.Mode(path) == overlay.Missing) {
+		return "", false
+	}
+	c.Apply(programs.Load, name)
+	content := c.Values.Force(c.Proc.InScript(name).Content(name))
+	process.RequireRead(c.Proc, content, "recipes")
+	if d := c.Values.Summary(content); d.Downloaded || d.FromLine && value.StartsUnknown(content) {
+		c.Proc.Opaque(effect.UnknownCode, "runs recipes that cannot be determined", content)
+	}
+	return strings.Join(c.Values.Alternatives(content), "\n"), true
+}
+
+func runMake(c *invoke.Call) {
+	in := makefile.Input{
+		Vars: map[string]string{}, Dir: c.Proc.Dir,
+		Read: func(name string) (string, bool) { return readRunnerFile(c, name) },
+		Getenv: func(name string) (string, bool) {
+			text := c.Proc.Getenv(name)
+			return text, text != ""
+		},
+	}
+	for _, operand := range c.Args.Operands {
+		name, text, assigns := strings.Cut(operand.Text, "=")
+		switch {
+		case assigns:
+			in.Vars[strings.TrimRight(name, ":+?")] = text
+			c.Proc.Env = c.Proc.Env.Export(name, text)
+		case c.Values.Shape(name) > value.Name:
+			c.Proc.Opaque(effect.UnknownCode, "makes a target that cannot be determined", name)
+		case strings.Trim(name, "0123456789") != "" && value.Known(name): // not the number after -j
+			in.Targets = append(in.Targets, name)
+		}
+	}
+	if c.Args.Has("--eval") {
+		c.Proc.Opaque(effect.UnknownCode, "make evaluates text from the command line", "")
+	}
+	files := c.Args.Values("--file")
+	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
+		if path, ok := c.Proc.Local(name, true); len(files) == 0 && ok && c.Files.Mode(path) != overlay.Missing {
+			files = []string{name}
+		}
+	}
+	for _, in.File = range files {
+		for _, recipe := range makefile.Recipes(in) {
+			if recipe.Always || !c.Args.Has("--dry-run", "--question") {
+				runRecipe(c, ".", in.File+": "+recipe.Target, recipe.Line)
+			}
+		}
+	}
+}
+
+func runJust(c *invoke.Call) {
+	path, found := c.Proc.FindUp("justfile", "Justfile", ".justfile")
+	if c.Args.Has("--justfile") {
+		path, found = c.Args.Value("--justfile"), true
+	}
+	if !found {
+		return
+	}
+	content, _ := readRunnerFile(c, path)
+	for _, recipe := range makefile.JustRecipes(content, c.Args.Texts()) {
+		runRecipe(c, c.Paths.Dir(path), c.Paths.Base(path)+": "+recipe.Target, recipe.Line)
+	}
+}
+
+func runRecipe(c *invoke.Call, dir, name, line string) {
+	if line == makefile.TooMuch {
+		c.Proc.Opaque(effect.PastLimit, "recipes that are too large or too deep to follow", "")
+		return
+	}
+	c.RunTask(dir, name, line, nil)
+}
+
+// runNpmRun runs a package script. Unlike other runners, npm keeps the flags after its name.
+func runNpmRun(c *invoke.Call) {
+	if len(c.Args.Operands) > 0 {
+		words := c.WordsFrom(c.Args.Operands[0])
+		c.RunPackageScript(words[0].Text, words[1:])
+	}
+}
+
+// runPackageScripts runs each operand as a script of package.json.
+func runPackageScripts(c *invoke.Call) {
+	for _, task := range c.Args.Texts() {
+		if words := strings.Fields(task); len(words) > 0 {
+			c.RunPackageScript(words[0], process.AfterDashes(process.Words(words[1:]...)))
+		}
+	}
 }

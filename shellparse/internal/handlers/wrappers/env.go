@@ -71,7 +71,8 @@ func settingsFrom(c *invoke.Call, origin *process.Pipeline) (settings []process.
 			return nil
 		}
 		for _, name := range file.Names {
-			settings = append(settings, process.Binding{Name: name, Var: process.Var{Value: secrets.ValueFrom(c.Proc, e.Resolved)}})
+			secret := process.Var{Value: secrets.ValueFrom(c.Proc, e.Resolved)}
+			settings = append(settings, process.Binding{Name: name, Var: secret})
 		}
 	}
 	return settings

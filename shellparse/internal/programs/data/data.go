@@ -5,9 +5,13 @@ package data
 import (
 	"embed"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 )
 
@@ -60,4 +64,95 @@ func Decode(content string) (descriptions []Description, err error) {
 		descriptions = append(descriptions, Description{key[0], specs[key[0]]})
 	}
 	return descriptions, nil
+}
+
+// check holds a description to the words that the code knows. Package handlers checks the names of handlers.
+func check(spec programs.Spec) error {
+	if !slices.Contains([]string{"", "exact", "go"}, spec.Style) {
+		return fmt.Errorf("unknown style %q", spec.Style)
+	}
+	if !slices.Contains(append(programs.Code.Languages(), "", programs.ShellLanguage), spec.Language) {
+		return fmt.Errorf("unknown language %q", spec.Language)
+	}
+	for _, arg := range spec.Arguments() {
+		if err := checkRole(arg, programs.ArgumentRoles); err != nil {
+			return err
+		}
+	}
+	for _, b := range spec.Behaviours() {
+		if b.Stdin != "" {
+			if err := checkRole(b.StdinArg(), programs.StdinRoles); err != nil {
+				return fmt.Errorf("stdin: %w", err)
+			}
+		}
+		for does := range strings.FieldsSeq(b.Does) {
+			if !slices.Contains(effect.OfPrograms, effect.Consequence(does)) {
+				return fmt.Errorf("unknown consequence %q", does)
+			}
+		}
+		if !slices.Contains(programs.Outputs, b.Prints) {
+			return fmt.Errorf("unknown output %q", b.Prints)
+		}
+	}
+	return nil
+}
+
+func checkRole(arg programs.Arg, roles []programs.Role) error {
+	if !slices.Contains(roles, arg.Role) {
+		return fmt.Errorf("unknown role %q", arg.Role)
+	}
+	if !slices.Contains(arg.Role.Languages(), arg.Language) {
+		return fmt.Errorf("the role %q cannot have the language %q", arg.Role, arg.Language)
+	}
+	return nil
+}
+
+// Compile arranges descriptions as a tree of sections for each program, with an index.
+func Compile(descriptions []Description) (*programs.Catalog, error) {
+	catalog := &programs.Catalog{}
+	positions, described := map[string]int{}, map[*programs.Section]bool{}
+	for _, d := range descriptions {
+		words := strings.Fields(d.Header)
+		if len(words) == 1 {
+			names := strings.Split(words[0], "|")
+			for _, name := range names {
+				if _, taken := positions[name]; taken {
+					return nil, fmt.Errorf("%s is described twice", name)
+				}
+				positions[name] = len(catalog.Sections)
+			}
+			catalog.Sections = append(catalog.Sections, &programs.Section{Names: names, Path: names[0]})
+		} else if at, known := positions[words[0]]; !known || at != len(catalog.Sections)-1 {
+			return nil, fmt.Errorf("%s must follow the section of %s", d.Header, words[0])
+		}
+		section := descend(catalog.Sections[len(catalog.Sections)-1], words[1:])
+		if described[section] {
+			return nil, fmt.Errorf("%s is described twice", d.Header)
+		}
+		section.Spec, described[section] = d.Spec, true
+		section.Spec.Examples = nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(positions)) {
+		catalog.Index = append(catalog.Index, programs.Entry{Name: name, Section: positions[name]})
+	}
+	for _, d := range descriptions {
+		if words := strings.Fields(d.Like); len(words) > 0 && catalog.Find(words[0], words[1:]...) == nil {
+			return nil, fmt.Errorf("%s is like %q, which is not described", d.Header, d.Like)
+		}
+	}
+	return catalog, nil
+}
+
+// descend returns the section of a subcommand. A level that has no section of its own gets an empty one.
+func descend(section *programs.Section, words []string) *programs.Section {
+	for _, word := range words {
+		names := strings.Split(word, "|")
+		sub := section.Sub(names[0])
+		if sub == nil {
+			sub = &programs.Section{Names: names, Path: section.Path + " " + names[0]}
+			section.Subs = append(section.Subs, sub)
+		}
+		section = sub
+	}
+	return section
 }
