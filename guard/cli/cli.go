@@ -1,55 +1,88 @@
 // Package cli is guard's command line. It parses flags, calls the packages under guard/internal, and
 // prints what they return.
 //
-// Each subcommand has a file, and an entry in subcommands. All input and output goes through an app,
-// which only [Main] connects to the process.
+// commands.go declares every subcommand with its flags, and the other files hold their actions by topic.
+// All input and output goes through an app, which only [Main] connects to the process.
 package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 	"strings"
 	"sync"
 
-	"github.com/urfave/cli/v2"
-
+	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/confine"
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/prompt"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/guard/internal/session"
 )
 
-// A subcommand is built only when it is called, or listed in the help.
-type subcommand struct {
-	name  string
-	build func(*app) *cli.Command
+// An app is one run of the command line. [Main] connects it to the process, and tests to buffers.
+//
+// Three things still belong to the real process: a command that guard starts, the terminal at which
+// a person answers, and the folder from which a relative file operand is opened.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// inv has the environment, the working directory and the global flags.
+	inv *invocation.Context
+	// exit ends the process at once. Only a hook that has missed its deadline needs it.
+	exit func(status int)
+
+	// args are all the arguments after guard's name.
+	args []string
+	// ticket is the value of --ticket.
+	ticket string
+	// command is the `-c LINE` or `-- ARGV…` of check, explain and lint.
+	command []string
 }
 
-func subcommands() []subcommand {
-	return []subcommand{
-		{"check", checkCommand},
-		{"explain", explainCommand},
-		{"install", installCommand},
-		{"uninstall", uninstallCommand},
-		{"doctor", doctorCommand},
-		{"hook", hookCommand},
-		{"init", initCommand},
-		{"lint", lintCommand},
-		{"diff", diffCommand},
-		{"trust", trustCommand},
-		{"approve", approveCommand},
-		{"undo", undoCommand},
-		{"log", logCommand},
-		{"session", sessionCommand},
-		{"mcp", mcpCommand},
-		{"task", taskCommand},
-		{"completion", completionCommand},
-		{"man", manCommand},
-		{"git-hook", gitHookCommand},
-		{"scan", scanCommand},
+// warn prints a message on stderr, with control characters escaped. It indents every line but the
+// first, so that a line break in a file's name cannot pass for another message of guard's.
+func (a *app) warn(format string, args ...any) {
+	text := display.Text(fmt.Sprintf(format, args...))
+	fmt.Fprintln(a.stderr, "guard:", strings.NewReplacer("\n  ", "\n  ", "\n", "\n  ").Replace(text))
+}
+
+func (a *app) print(text string) error {
+	_, err := io.WriteString(a.stdout, text)
+	return err
+}
+
+func (a *app) println(text string) { fmt.Fprintln(a.stdout, text) }
+
+func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
+
+func jsonLines(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// requirePerson refuses a command if it was started from an agent's shell.
+func (a *app) requirePerson(command string) error {
+	if marker := session.Agent(a.inv.Getenv); marker != "" {
+		a.warn("only a person may run `guard %s`, and this is an agent's shell (%s is set)\n"+
+			"  Ask the user to run it in a terminal of their own.", command, marker)
+		return exitRefused
+	}
+	return nil
+}
+
+// logChange adds to the audit log a change that a person has made to guard's state.
+func (a *app) logChange(stateDir string, entry audit.Entry) {
+	entry.Outcome, entry.ApprovedBy = audit.Recorded, prompt.User()
+	if err := audit.In(stateDir).Append(entry); err != nil {
+		a.warn("cannot write the audit log: %v", err)
 	}
 }
 
@@ -116,37 +149,25 @@ func (a *app) statusOf(err error) int {
 // arguments, since the library would read parts of that as guard's own flags and subcommands.
 func (a *app) dispatch(args []string) error {
 	args, err := a.takeGlobalFlags(args)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if a.ticket != "" {
+	case a.ticket != "":
 		return a.runTicket(args)
-	}
-	if len(args) == 0 {
-		return a.parse(subcommands(), args)
-	}
-	if startsCommand(args[0]) {
+	case len(args) == 0:
+	case startsCommand(args[0]):
 		return a.runCommand(args)
-	}
-	if isHookCall(args) {
+	case isHookCall(args):
 		return a.hook(args[1:])
-	}
-	if strings.HasPrefix(args[0], "-") {
+	case strings.HasPrefix(args[0], "-"):
 		// Only --help and --version are left. The library would take what follows a -- for a subcommand.
-		return a.parse(subcommands(), args[:1])
-	}
-	if a.inv.Sandbox && (args[0] == "mcp" || args[0] == "lint" || args[0] == "install") {
+		args = args[:1]
+	case a.inv.Sandbox && (args[0] == "mcp" || args[0] == "lint" || args[0] == "install"):
 		return fmt.Errorf("--sandbox would confine nothing in guard %s (see guard explain --sandbox)", args[0])
-	}
-	if args[0] == "check" || args[0] == "explain" || args[0] == "lint" {
+	case args[0] == "check" || args[0] == "explain" || args[0] == "lint":
 		args, a.command = cutCommand(args)
 	}
-	for _, sub := range subcommands() {
-		if sub.name == args[0] {
-			return a.parse([]subcommand{sub}, args)
-		}
-	}
-	return a.parse(subcommands(), args)
+	return a.parser().Run(append([]string{"guard"}, args...))
 }
 
 func (a *app) takeGlobalFlags(args []string) ([]string, error) {
@@ -180,83 +201,4 @@ func (a *app) takeGlobalFlags(args []string) ([]string, error) {
 		args = args[1:]
 	}
 	return args, nil
-}
-
-func (a *app) parse(subs []subcommand, args []string) error {
-	return a.parser(subs).Run(append([]string{"guard"}, args...))
-}
-
-func (a *app) parser(subs []subcommand) *cli.App {
-	parser := &cli.App{
-		Name:    "guard",
-		Usage:   "judge what a command would do, before it runs",
-		Version: version(),
-		UsageText: "guard [--policy FILE] [--sandbox] -- PROGRAM [ARG...]\n" +
-			"guard [--policy FILE] [--sandbox] -c LINE\n" +
-			"guard [--policy FILE] COMMAND [ARG...]",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "policy", Usage: "also apply the policy in `FILE`"},
-			&cli.BoolFlag{Name: "sandbox", Usage: "have the kernel hold the command to the policy's path rules"},
-		},
-		Reader:                    a.stdin,
-		Writer:                    a.stdout,
-		ErrWriter:                 a.stderr,
-		DisableSliceFlagSeparator: true,
-		OnUsageError:              usageError,
-		ExitErrHandler:            func(*cli.Context, error) {},
-		Action: func(c *cli.Context) error {
-			if c.Args().Present() {
-				return fmt.Errorf("%q is not one of guard's commands (see guard --help); to run a program, put -- before it",
-					c.Args().First())
-			}
-			return cli.ShowAppHelp(c)
-		},
-	}
-	for _, sub := range subs {
-		command := sub.build(a)
-		command.Name = sub.name
-		parser.Commands = append(parser.Commands, command)
-	}
-	disableImplicitHelp(parser.Commands)
-	return parser
-}
-
-// disableImplicitHelp stops the library from treating an argument "help" as a subcommand, and from
-// printing the help on stdout after a mistake.
-func disableImplicitHelp(commands []*cli.Command) {
-	for _, command := range commands {
-		command.HideHelpCommand, command.OnUsageError = true, usageError
-		disableImplicitHelp(command.Subcommands)
-	}
-}
-
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%w (see %s --help)", err, c.Command.HelpName)
-}
-
-// atMost fails if a command got more than n arguments.
-func atMost(c *cli.Context, n int) error {
-	if c.NArg() > n {
-		return cmp.Or(flagsFirst(c), usageError(c, fmt.Errorf("unexpected argument %q", c.Args().Get(n)), true))
-	}
-	return nil
-}
-
-// flagsFirst fails if a flag follows an argument, since the library would take it for another argument.
-func flagsFirst(c *cli.Context) error {
-	for _, arg := range c.Args().Tail() {
-		if isFlag(arg) {
-			return usageError(c, fmt.Errorf("put %s before the other arguments", arg), true)
-		}
-	}
-	return nil
-}
-
-func isFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,48 +10,39 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
+	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
-func explainCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage: "show a command's effects, the rules that they meet, and how to change that",
-		UsageText: "guard explain (-c LINE | -- PROGRAM [ARG...])\n" +
-			"guard explain --sandbox [-c LINE | -- PROGRAM [ARG...]]",
-		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "json", Usage: "answer in JSON, as check does"},
-			&cli.BoolFlag{Name: "sandbox", Usage: "list what a confined command can and cannot do here"},
-		},
-		Action: func(c *cli.Context) error {
-			_, ws, err := a.inv.Workspace()
-			if err != nil {
-				return err
-			}
-			if !a.inv.Sandbox && !c.Bool("sandbox") {
-				return a.judge(c, func(verdict guard.Verdict) { a.explain(ws, verdict) })
-			}
-			if c.Bool("json") {
-				return usageError(c, errors.New("--sandbox has no JSON form"), true)
-			}
-			if a.command == nil && !c.Args().Present() {
-				return a.explainSandbox(nil)
-			}
-			var sandboxErr error
-			err = a.judge(c, func(verdict guard.Verdict) {
-				a.explain(ws, verdict)
-				a.println("")
-				sandboxErr = a.explainSandbox(verdict.Effects)
-			})
-			return cmp.Or(sandboxErr, err)
-		},
+func (a *app) explain(c *cli.Context) error {
+	_, ws, err := a.inv.Workspace()
+	if err != nil {
+		return err
 	}
+	if !a.inv.Sandbox && !c.Bool("sandbox") {
+		return a.judge(c, func(verdict guard.Verdict) { a.explainVerdict(ws, verdict) })
+	}
+	if c.Bool("json") {
+		return usageError(c, "--sandbox has no JSON form")
+	}
+	if a.command == nil && !c.Args().Present() {
+		return a.explainSandbox(nil)
+	}
+	var sandboxErr error
+	err = a.judge(c, func(verdict guard.Verdict) {
+		a.explainVerdict(ws, verdict)
+		a.println("")
+		sandboxErr = a.explainSandbox(verdict.Effects)
+	})
+	return cmp.Or(sandboxErr, err)
 }
 
-func (a *app) explain(ws *workspace.Workspace, verdict guard.Verdict) {
+func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
 	a.println(verdict.String())
 	source := ""
 	var advice []string
@@ -133,4 +123,63 @@ func ruleFor(ws *workspace.Workspace, e shellparse.Effect) string {
 		return ""
 	}
 	return fmt.Sprintf("    [[%s]]\n    match = %s\n%s", kind, strconv.Quote(match), more)
+}
+
+// explainSandbox lists the sandbox's limits, widened as they would be if the findings were approved.
+func (a *app) explainSandbox(findings []guard.Finding) error {
+	box, err := confine.Open(a.inv, confine.Admitted{Findings: findings})
+	if err != nil {
+		return err
+	}
+	plan := box.Plan()
+	obstacles := box.Check(plan)
+	switch {
+	case obstacles != nil && !box.BestEffort:
+		a.println("guard cannot confine commands here, and refuses those that are to be confined.")
+	case box.Enabled:
+		a.println("Commands run confined here.")
+	default:
+		a.println("Commands run confined here only with --sandbox.")
+	}
+	list := func(title string, lines []string) {
+		if len(lines) > 0 {
+			a.printf("\n%s\n", title)
+		}
+		for _, line := range lines {
+			a.println("  " + display.Line(line))
+		}
+	}
+	list("Missing on this machine", obstacles)
+	path := func(path string) string {
+		if path == box.Workspace().Root {
+			return path
+		}
+		return phrase.Path(box.Workspace(), path)
+	}
+	regions := map[sandbox.Access][]string{}
+	for _, region := range plan.Regions {
+		line := path(region.Path)
+		if region.Path == "/" {
+			line = "/ and all that is not listed"
+		}
+		if region.Rule != "" {
+			line += " (rule " + region.Rule + ")"
+		}
+		regions[region.Access] = append(regions[region.Access], line)
+	}
+	list("Writable", regions[sandbox.Writable])
+	list("Read-only", regions[sandbox.ReadOnly])
+	list("Unreadable", regions[sandbox.Hidden])
+	network := "on"
+	if box.Offline {
+		network = "off: the command reaches only the servers that it starts itself"
+	}
+	list("Network", []string{network})
+	list("Not enforced", box.Gaps(plan))
+	a.println("\nTo widen the limits, the user can add a [[path]] rule " +
+		"with decision = \"allow\" and disable = [\"RULE\"], and run `guard trust`.")
+	if obstacles != nil && !box.BestEffort {
+		return exitNo
+	}
+	return nil
 }

@@ -5,22 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/hook"
 )
 
 // exitBlock, with a message on stderr, is the one failure on which every agent blocks.
 const exitBlock exitStatus = 2
-
-func hookCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage:     "answer one hook call of a coding agent",
-		ArgsUsage: strings.Join(agents.Names(), "|"),
-		Action:    func(c *cli.Context) error { return a.hook(c.Args().Slice()) },
-	}
-}
 
 // isHookCall reports whether args call a hook, and do not ask for help. Such a call bypasses the flag
 // library, which is slow to set up, and whose errors have an exit status that would let the action run.

@@ -5,27 +5,20 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/doctor"
+	"github.com/progent-guard/guard/guard/internal/githooks"
+	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/task"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/shellparse"
 )
-
-func installCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage:     "register guard with coding agents and git; with no names, with all that it finds",
-		ArgsUsage: targetsUsage(),
-		Flags:     []cli.Flag{&cli.BoolFlag{Name: "user", Usage: "use the user's settings, not the project's"}},
-		Action:    a.install,
-	}
-}
-
-func targetsUsage() string { return "[" + strings.Join(agents.Names(), "|") + "|git...]" }
 
 // An installation is one run of install or uninstall.
 type installation struct {
@@ -140,4 +133,98 @@ func registered(changed bool) string {
 
 func (in *installation) reportFile(title, did, file string) {
 	in.app.warn("%s: %s %s", title, did, display.Line(phrase.Path(in.ws, file)))
+}
+
+func (a *app) uninstall(c *cli.Context) error {
+	if err := a.requirePerson("uninstall"); err != nil {
+		return err
+	}
+	in, err := a.newInstallation(c)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	removed := false
+	for _, agent := range in.agents {
+		changed, err := in.uninstallAgent(agent)
+		removed, errs = removed || changed, append(errs, err)
+	}
+	if in.git {
+		changed, err := in.uninstallGit()
+		removed, errs = removed || changed, append(errs, err)
+	}
+	if stateDir, err := a.inv.StateDir(); err == nil && removed {
+		action := "guard " + shellparse.Quote(a.args)
+		a.logChange(stateDir, audit.Entry{Via: "uninstall", Dir: in.ws.Root, Project: in.ws.Root, Action: action})
+	}
+	if err = errors.Join(errs...); err == nil && !removed {
+		a.warn("there was nothing to remove")
+	}
+	return err
+}
+
+func (in *installation) uninstallAgent(agent *agents.Profile) (changed bool, err error) {
+	title := agent.Title
+	change, err := in.site.Uninstall(agent, in.scope)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", title, err)
+	}
+	if change.Changed {
+		in.reportFile(title, "removed from", change.File)
+	}
+	for _, r := range in.site.Inspect(agent).Registrations {
+		in.reportFile(title, "still registered in", r.File)
+	}
+	return change.Changed, nil
+}
+
+func (in *installation) installGit() error {
+	program, _, err := launch.Self()
+	if err != nil {
+		return err
+	}
+	hooks, notes, err := githooks.Install(in.ws, program)
+	for _, hook := range hooks {
+		in.reportFile("git", registered(hook.Changed), hook.File)
+	}
+	for _, note := range notes {
+		in.app.warn("git: %s", display.Line(note))
+	}
+	if err != nil {
+		return fmt.Errorf("git: %w", err)
+	}
+	return nil
+}
+
+func (in *installation) uninstallGit() (changed bool, err error) {
+	hooks, err := githooks.Uninstall(in.ws)
+	for _, hook := range hooks {
+		if hook.Changed {
+			changed = true
+			in.reportFile("git", "removed from", hook.File)
+		}
+	}
+	return changed, err
+}
+
+func (a *app) doctor(c *cli.Context) error {
+	summary, err := doctor.Run(a.inv, version(), func(level doctor.Level, text string) {
+		if level == doctor.Heading {
+			a.println(text)
+		} else {
+			a.printf("  %-8s %s\n", level, display.Line(text))
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case summary.Problems > 0:
+		a.printf("\nFound %s.\n", display.Count(summary.Problems, "problem"))
+	case summary.Registrations == 0:
+		a.println("\nNothing calls guard here. Run: guard install")
+	default:
+		a.println("\nFound no problem.")
+		return nil
+	}
+	return exitNo
 }

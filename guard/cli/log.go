@@ -17,26 +17,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 )
 
-func logCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage: "show the latest decisions",
-		Flags: []cli.Flag{
-			&cli.IntFlag{
-				Name: "lines", Aliases: []string{"n"}, Value: 20,
-				Usage: "show the last `N` entries that pass the filters; 0 for all",
-			},
-			&cli.StringFlag{Name: "decision", Usage: "only these `DECISIONS`, separated by commas"},
-			&cli.StringFlag{Name: "rule", Usage: "only rules whose id matches `GLOB`"},
-			&cli.StringFlag{Name: "session", Usage: "only the session `ID`"},
-			&cli.StringFlag{Name: "grep", Usage: "only actions that contain `TEXT`"},
-			&cli.StringFlag{Name: "since", Usage: "only since `WHEN`: a duration such as 2h, or a date such as 2026-01-31"},
-			&cli.BoolFlag{Name: "here", Usage: "only this project"},
-			&cli.BoolFlag{Name: "json", Usage: "print JSON Lines"},
-		},
-		Action: a.showLog,
-	}
-}
-
 type logFilter struct {
 	decisions                    []string
 	rule, session, text, project string
@@ -92,7 +72,7 @@ func (a *app) parseLogFilter(c *cli.Context) (logFilter, error) {
 		}
 		filter.project = ws.Root
 	}
-	return filter, atMost(c, 0)
+	return filter, atMost(0)(c)
 }
 
 // latestEntries returns up to limit entries that pass the filter, the newest first.

@@ -20,21 +20,6 @@ import (
 	"github.com/progent-guard/guard/rules"
 )
 
-func mcpCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage:     "stand between an agent and an MCP server, and judge each tool call",
-		ArgsUsage: "(-- PROGRAM [ARG...] | --url URL)",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "name", Usage: "the server's `NAME` in rules such as NAME/tool"},
-			&cli.StringFlag{Name: "url", Usage: "reach the server over HTTP at `URL`"},
-			&cli.StringSliceFlag{Name: "header", Usage: "send `'NAME: VALUE'` with each HTTP request"},
-			&cli.StringFlag{Name: "token-env", Usage: "send the bearer token that is in the variable `NAME`"},
-			&cli.StringFlag{Name: "task", Usage: "have the model draft a policy for `TASK`, once the server's tools are known"},
-		},
-		Action: a.proxy,
-	}
-}
-
 func (a *app) proxy(c *cli.Context) error {
 	server, err := a.namedServer(c, c.Args().Slice())
 	if err != nil {

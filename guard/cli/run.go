@@ -3,6 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/confine"
@@ -87,4 +90,96 @@ func askPerson(terminal *prompt.Terminal, question string) guard.Answer {
 		return guard.ForSession
 	}
 	return guard.No
+}
+
+// A proposal is the command given after `--` or `-c`.
+type proposal struct {
+	action guard.Action
+	// shellOptions are passed on to Bash.
+	shellOptions []string
+	// env is the environment in which the command is judged and run.
+	env []string
+}
+
+// startsCommand reports whether an argument is `--`, or an option with which shells are called.
+func startsCommand(arg string) bool {
+	switch arg {
+	case "--", "--login", "--norc", "--noprofile":
+		return true
+	}
+	letters, ok := strings.CutPrefix(arg, "-")
+	return ok && letters != "" && strings.Trim(letters, "clieuxo") == ""
+}
+
+// cutCommand separates a subcommand's own arguments from the command that it is to judge.
+func cutCommand(args []string) (own, command []string) {
+	start := slices.IndexFunc(args, startsCommand)
+	if start < 0 {
+		return args, nil
+	}
+	if args[start] != "--" && len(args) == start+3 && args[start+2] == "--json" {
+		return append(args[:start:start], "--json"), args[start : start+2]
+	}
+	return args[:start], args[start:]
+}
+
+func parseProposal(args, env []string) (proposal, error) {
+	if len(args) == 0 || len(args) == 1 && args[0] == "--" {
+		return proposal{}, errors.New("no command given: use -c LINE or -- PROGRAM [ARG...]")
+	}
+	if args[0] != "--" {
+		return parseShellCall(args, env)
+	}
+	argv := args[1:]
+	if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
+		if _, err := launch.Find(argv[0]); err != nil {
+			return parseShellCall([]string{"-c", "--", argv[0]}, env)
+		}
+	}
+	p := proposal{action: guard.Action{Argv: argv}, env: env}
+	isShell := func(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
+	if slices.ContainsFunc(argv, isShell) {
+		p.env = launch.ShellEnv(p.env)
+	}
+	return p, nil
+}
+
+// parseShellCall reads arguments as Bash does: options, then the line, then $0 and its arguments.
+// -l and -i have no effect, since a start-up file could change what the line means.
+func parseShellCall(args, env []string) (proposal, error) {
+	p := proposal{env: launch.ShellEnv(env)}
+	hasLine := false
+	for len(args) > 0 && startsCommand(args[0]) {
+		option := args[0]
+		if args = args[1:]; option == "--" {
+			break
+		}
+		if strings.HasPrefix(option, "--") {
+			continue
+		}
+		for _, letter := range option[1:] {
+			switch letter {
+			case 'c':
+				hasLine = true
+			case 'e', 'u', 'x':
+				p.shellOptions = append(p.shellOptions, "-"+string(letter))
+			case 'o':
+				if len(args) == 0 || !slices.Contains([]string{"errexit", "nounset", "pipefail", "xtrace"}, args[0]) {
+					return p, errors.New("-o takes errexit, nounset, pipefail or xtrace")
+				}
+				p.shellOptions, args = append(p.shellOptions, "-o", args[0]), args[1:]
+			}
+		}
+	}
+	switch {
+	case !hasLine || len(args) == 0:
+		return p, errors.New("no line given: use -c LINE; guard is not an interactive shell")
+	case len(args) > 1 && strings.HasPrefix(args[0], "-"):
+		return p, fmt.Errorf("guard does not take the shell option %s", args[0])
+	case len(args) > 1:
+		p.action.Argv = append(launch.Bash(p.shellOptions, args[0]), args[1:]...)
+	default:
+		p.action.Command = args[0]
+	}
+	return p, nil
 }

@@ -17,35 +17,17 @@ import (
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
-func taskCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage: "have a model draft a policy for one task; with no task, show those in force",
-		UsageText: "guard task [--session ID] [--dry-run] [--tools FILE] TASK\n" +
-			"guard task [--session ID] [--accept | --reject | --drop]",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "session", Usage: "mean the session `ID`, and not this one"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "print the draft, and install nothing"},
-			&cli.StringSliceFlag{Name: "tools", Usage: "tell the model of the tools listed in the JSON `FILE`"},
-			&cli.BoolFlag{Name: "accept", Usage: "review the draft that waits, and install it"},
-			&cli.BoolFlag{Name: "reject", Usage: "discard the draft that waits"},
-			&cli.BoolFlag{Name: "drop", Usage: "end the task, and lift its policy"},
-			&cli.BoolFlag{Name: "work", Hidden: true},
-		},
-		Action: a.runTask,
-	}
-}
-
 func (a *app) runTask(c *cli.Context) error {
 	modes := []string{"accept", "reject", "drop", "work"}
 	modes = slices.DeleteFunc(modes, func(flag string) bool { return !c.Bool(flag) })
 	if i := slices.IndexFunc(c.Args().Tail(), isFlag); i >= 0 {
-		return usageError(c, fmt.Errorf("put %s before the task, or the task in quotes", c.Args().Tail()[i]), true)
+		return usageError(c, "put %s before the task, or the task in quotes", c.Args().Tail()[i])
 	}
 	if c.Args().Present() || c.IsSet("dry-run") || c.IsSet("tools") {
 		modes = append(modes, "draft")
 	}
 	if len(modes) > 1 {
-		return usageError(c, errors.New("give a task or one of --accept, --reject and --drop"), true)
+		return usageError(c, "give a task or one of --accept, --reject and --drop")
 	}
 	store, ws, err := task.Open(a.inv, c.String("session"), "")
 	if err != nil {
@@ -66,7 +48,7 @@ func (a *app) runTask(c *cli.Context) error {
 func (a *app) draftTask(c *cli.Context, store task.Store, ws *workspace.Workspace) error {
 	words := task.Clean(strings.Join(c.Args().Slice(), " "))
 	if words == "" {
-		return usageError(c, errors.New("say what the task is"), true)
+		return usageError(c, "say what the task is")
 	}
 	if err := a.requirePerson("task"); err != nil {
 		return err
@@ -132,4 +114,156 @@ func owner(store task.Store) string {
 		return "every session in " + display.Line(store.Project)
 	}
 	return "session " + display.Line(store.Session)
+}
+
+// candidateTasks returns this session's store and, unless it was named, those of the project's other tasks.
+func candidateTasks(own task.Store, named bool) ([]task.Store, error) {
+	if named {
+		return []task.Store{own}, nil
+	}
+	others, err := task.InProject(own.StateDir, own.Project)
+	return append([]task.Store{own}, slices.DeleteFunc(others, func(s task.Store) bool { return s == own })...), err
+}
+
+func (a *app) showTasks(own task.Store, named bool) error {
+	stores, failed := candidateTasks(own, named)
+	if named && own.Session != own.Project {
+		project := own
+		project.Session = own.Project
+		stores = append(stores, project) // the project's task applies to that session too
+	}
+	shown := 0
+	for _, store := range stores {
+		current, policy, err := store.Read()
+		if failed = errors.Join(failed, err); current.ID == "" && policy == "" {
+			continue
+		}
+		shown++
+		a.println("task of " + owner(store))
+		for _, words := range current.Prompts {
+			a.println("  asked: " + display.Line(display.Clip(words, 300)))
+		}
+		if current.Failure != "" {
+			a.println("  the last draft failed: " + display.Line(current.Failure))
+		}
+		if policy == "" {
+			a.println("  no policy is in force yet")
+		} else {
+			a.println("  in force:\n" + indented(policy))
+		}
+		if current.Waiting != nil {
+			description, err := describeDraft(store, policy, *current.Waiting, true)
+			failed = errors.Join(failed, err)
+			a.println("  waiting for `guard task --accept` or `--reject`:\n" + description)
+		}
+	}
+	if shown == 0 && failed == nil {
+		a.warn("there is no task here; to start one: guard task 'WHAT TO DO'")
+	}
+	return failed
+}
+
+func indented(text string) string {
+	return "    " + strings.ReplaceAll(display.Text(strings.TrimSpace(text)), "\n", "\n    ")
+}
+
+// describeDraft ends with what the draft permits beyond the policy. guard computes that, not the model.
+func describeDraft(store task.Store, policy string, draft task.Proposal, inFull bool) (string, error) {
+	var lines []string
+	if inFull {
+		lines = append(lines, indented(draft.Policy))
+	}
+	if draft.FromResults {
+		lines = append(lines, "  The model wrote this after reading tools' results, which can hold an attacker's instructions.")
+	}
+	widenings, err := store.Widenings(policy, draft.Policy)
+	for _, widening := range widenings {
+		lines = append(lines, "  wider: "+strings.TrimSpace(indented(widening.String())))
+	}
+	return strings.Join(lines, "\n"), err
+}
+
+// reviewTask is --accept, --reject and --drop, which are for a person at a terminal.
+func (a *app) reviewTask(mode string, own task.Store, named bool) error {
+	if err := a.requirePerson("task --" + mode); err != nil {
+		return err
+	}
+	store, err := taskToReview(mode, own, named)
+	if err != nil {
+		return err
+	}
+	terminal, err := prompt.Open(a.inv.Getenv)
+	if err != nil {
+		a.warn("--%s needs a person at a terminal, and %v", mode, err)
+		return exitRefused
+	}
+	defer terminal.Close()
+	switch mode {
+	case "accept":
+		return a.acceptDraft(terminal, store, "")
+	case "reject":
+		if err := store.Reject(prompt.User()); err != nil {
+			return err
+		}
+		a.warn("the draft is discarded")
+		return nil
+	}
+	if !agrees(terminal, "guard: lift the task policy of "+owner(store)+"? [y] yes, [N] no: ") {
+		a.warn("not lifted")
+		return exitNo
+	}
+	if err := store.Drop(prompt.User()); err != nil {
+		return err
+	}
+	a.warn("the task policy is lifted")
+	return nil
+}
+
+// taskToReview picks this session's task, or else the project's only one that the mode applies to.
+func taskToReview(mode string, own task.Store, named bool) (task.Store, error) {
+	stores, _ := candidateTasks(own, named) // ignore a damaged record of another session
+	stores = slices.DeleteFunc(stores, func(s task.Store) bool {
+		current, policy, err := s.Read()
+		if mode == "drop" {
+			return err == nil && current.ID == "" && policy == ""
+		}
+		return err == nil && current.Waiting == nil
+	})
+	switch {
+	case len(stores) == 0:
+		return own, fmt.Errorf("there is nothing to %s here", mode)
+	case len(stores) > 1 && stores[0] != own:
+		return own, errors.New("several sessions have a task: `guard task` lists them, and --session names one")
+	}
+	return stores[0], nil
+}
+
+// acceptDraft asks a person to accept the waiting draft. It shows the text unless that equals seen.
+func (a *app) acceptDraft(terminal *prompt.Terminal, store task.Store, seen string) error {
+	current, policy, err := store.Read()
+	if err != nil {
+		return err
+	}
+	if current.Waiting == nil {
+		return errors.New("no draft waits any more")
+	}
+	description, err := describeDraft(store, policy, *current.Waiting, seen != current.Waiting.Policy)
+	if err != nil {
+		return err
+	}
+	question := "guard: a new task policy for " + owner(store) + "\n" + description + "\n  Install it? [y] yes, [N] no: "
+	if !agrees(terminal, question) {
+		a.warn("not installed; to discard it: guard task --reject")
+		return exitNo
+	}
+	if err := store.Accept(policy, *current.Waiting, prompt.User()); err != nil {
+		return err
+	}
+	a.warn("installed")
+	return nil
+}
+
+func agrees(terminal *prompt.Terminal, question string) bool {
+	answer := terminal.Ask(question)
+	return answer == "y" || answer == "yes"
 }

@@ -19,18 +19,6 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-func undoCommand(a *app) *cli.Command {
-	return &cli.Command{
-		Usage:     "restore this project's latest checkpoint, another one, or part of one",
-		ArgsUsage: "[ID [PATH...]]",
-		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "list", Usage: "show this project's checkpoints, the latest first"},
-			&cli.BoolFlag{Name: "diff", Usage: "show what would change, and restore nothing"},
-		},
-		Action: a.undo,
-	}
-}
-
 func (a *app) undo(c *cli.Context) error {
 	dir, ws, err := a.inv.Workspace()
 	if err != nil {
@@ -42,7 +30,7 @@ func (a *app) undo(c *cli.Context) error {
 	}
 	store := checkpoint.NewStore(stateDir, checkpoint.Limits{})
 	if c.Bool("list") {
-		if err := atMost(c, 0); err != nil {
+		if err := atMost(0)(c); err != nil {
 			return err
 		}
 		return a.listCheckpoints(store, ws)
@@ -92,7 +80,7 @@ func undoOperands(c *cli.Context, dir string) (paths []string, diff bool, err er
 		case arg == "--diff":
 			diff = true
 		default:
-			return nil, false, usageError(c, fmt.Errorf("unexpected flag %q", arg), true)
+			return nil, false, usageError(c, "unexpected flag %q", arg)
 		}
 	}
 	return paths, diff || c.Bool("diff"), nil

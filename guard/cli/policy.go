@@ -1,0 +1,319 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/progent-guard/guard/guard/internal/audit"
+	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/lint"
+	"github.com/progent-guard/guard/guard/internal/mcp"
+	"github.com/progent-guard/guard/guard/internal/starter"
+	"github.com/progent-guard/guard/guard/internal/toollist"
+	"github.com/progent-guard/guard/guard/internal/trust"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+func (a *app) writeStarter(c *cli.Context) error {
+	_, ws, err := a.inv.Workspace()
+	if err != nil {
+		return err
+	}
+	policy := starter.For(os.DirFS(ws.Root))
+	path := filepath.Join(ws.Root, rules.FileName)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists, and is left as it is", path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(policy.Text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		os.Remove(path)
+		return err
+	}
+	if len(policy.Covers) == 0 {
+		a.warn("wrote %s, with examples to adapt", path)
+	} else {
+		a.warn("wrote %s, with rules for %s", path, display.List(policy.Covers, len(policy.Covers)))
+	}
+	return nil
+}
+
+// listTimeout leaves time for a server that npx has yet to download.
+const listTimeout = time.Minute
+
+func (a *app) lint(c *cli.Context) error {
+	tools, err := a.toolsToLintAgainst(c)
+	if err != nil {
+		return err
+	}
+	reports, err := lint.Run(a.inv, c.Args().Slice(), tools)
+	if err != nil {
+		return err
+	}
+	failed := false
+	for _, report := range reports {
+		for _, problem := range report.Problems {
+			failed = failed || !problem.Warning || c.Bool("strict")
+		}
+		if err := a.printReport(report, c.Bool("json")); err != nil {
+			return err
+		}
+	}
+	if failed {
+		return exitNo
+	}
+	return nil
+}
+
+func (a *app) printReport(r lint.Report, asJSON bool) error {
+	if len(r.Problems) == 0 && !asJSON {
+		a.println(display.Line(r.File + ": ok"))
+	}
+	for _, problem := range r.Problems {
+		if asJSON {
+			type line struct {
+				File string `json:"file"`
+				rules.Problem
+			}
+			if err := jsonLines(a.stdout).Encode(line{r.File, problem}); err != nil {
+				return err
+			}
+			continue
+		}
+		level, place := "error: ", problem.Rule+": "
+		if problem.Warning {
+			level = "warning: "
+		}
+		if problem.Rule == "" {
+			place = ""
+		} else if !strings.HasPrefix(place, r.File+":") {
+			place = r.File + ":" + place
+		}
+		a.println(display.Line(level + place + problem.Message))
+	}
+	return nil
+}
+
+func (a *app) toolsToLintAgainst(c *cli.Context) ([]rules.Tool, error) {
+	tools, err := a.readTools(c.StringSlice("tools"))
+	if err != nil {
+		return nil, err
+	}
+	remote, err := a.namedServer(c, nil)
+	if err != nil {
+		return nil, err
+	}
+	var servers []mcp.Server
+	if c.IsSet("url") {
+		servers = append(servers, remote)
+	}
+	if a.command != nil {
+		if len(a.command) < 2 || a.command[0] != "--" {
+			return nil, usageError(c, "a server is given as -- PROGRAM [ARG...]")
+		}
+		servers = append(servers, mcp.Server{Argv: a.command[1:], Stderr: a.stderr})
+	}
+	ctx, cancel := context.WithTimeout(c.Context, listTimeout)
+	defer cancel()
+	for _, server := range servers {
+		listed, err := toollist.FromServer(ctx, server)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, listed...)
+	}
+	return tools, nil
+}
+
+func (a *app) readTools(files []string) (tools []rules.Tool, err error) {
+	for _, file := range files {
+		text, err := a.readInput(file)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := toollist.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		tools = append(tools, listed...)
+	}
+	return tools, nil
+}
+
+// maxInput bounds what is read of a pipe or a list of tools.
+const maxInput = 64 << 20
+
+func (a *app) diffPolicies(c *cli.Context) error {
+	if c.NArg() < 2 || c.Args().Get(0) == "-" && c.Args().Get(1) == "-" {
+		return usageError(c, "name two policies, the old one first")
+	}
+	old, err := a.loadPolicy(c.Args().Get(0))
+	if err != nil {
+		return err
+	}
+	next, err := a.loadPolicy(c.Args().Get(1))
+	if err != nil {
+		return err
+	}
+	widenings := rules.Compare(old, next)
+	for _, w := range widenings {
+		if !c.Bool("json") {
+			a.println(display.Text(w.String()))
+		} else if err := jsonLines(a.stdout).Encode(wideningJSON(w)); err != nil {
+			return err
+		}
+	}
+	if len(widenings) > 0 {
+		return exitNo
+	}
+	if !c.Bool("json") {
+		a.println(display.Line(fmt.Sprintf("not wider: %s permits nothing that %s did not", next.Name(), old.Name())))
+	}
+	return nil
+}
+
+type widening struct {
+	Rule    string           `json:"rule"`
+	Reason  string           `json:"reason"`
+	Example *wideningExample `json:"example,omitempty"`
+}
+
+type wideningExample struct {
+	Effect shellparse.Effect `json:"effect"`
+	After  []string          `json:"after,omitempty"`
+	Was    rules.Decision    `json:"was"`
+	Now    rules.Decision    `json:"now"`
+}
+
+func wideningJSON(w rules.Widening) widening {
+	line := widening{Rule: w.Rule, Reason: w.Reason}
+	if w.Example != nil {
+		line.Example = &wideningExample{w.Example.Effect, w.Example.After, w.Was, w.Now}
+	}
+	return line
+}
+
+// loadPolicy loads a policy from a file, stdin or a process substitution such as <(git show ...).
+func (a *app) loadPolicy(name string) (*rules.Policy, error) {
+	if name != "-" && !strings.HasPrefix(name, "/dev/fd/") {
+		return rules.Load(name)
+	}
+	text, err := a.readInput(name)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := a.inv.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if name == "-" {
+		name = "stdin"
+	}
+	return rules.Parse(name, dir, text)
+}
+
+func (a *app) readInput(name string) ([]byte, error) {
+	if name == "-" {
+		return io.ReadAll(io.LimitReader(a.stdin, maxInput))
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxInput))
+}
+
+func (a *app) changeTrust(c *cli.Context) error {
+	if err := a.requirePerson("trust"); err != nil {
+		return err
+	}
+	dir, ws, err := a.inv.Workspace()
+	if err != nil {
+		return err
+	}
+	stateDir, err := a.inv.StateDir()
+	if err != nil {
+		return err
+	}
+	files := c.Args().Slice()
+	if len(files) == 0 {
+		if files = policiesFrom(workspace.Resolve(dir)); len(files) == 0 {
+			return fmt.Errorf("there is no %s here or above; `guard init` writes one", rules.FileName)
+		}
+	}
+	for _, file := range files {
+		if file, err = a.inv.Abs(file); err != nil {
+			return err
+		}
+		if filepath.Base(file) != rules.FileName {
+			return fmt.Errorf("%s: only files named %s need trust", file, rules.FileName)
+		}
+		action := "guard trust "
+		if c.Bool("revoke") {
+			action, err = "guard trust --revoke ", a.revokeTrust(trust.Of(stateDir, ws, file), file)
+		} else {
+			err = a.grantTrust(trust.Of(stateDir, ws, file), file)
+		}
+		if err != nil {
+			return err
+		}
+		a.logChange(stateDir, audit.Entry{Via: "trust", Dir: dir, Project: ws.Root, Action: action + file})
+	}
+	return nil
+}
+
+// policiesFrom returns the path of each .progent.toml in dir and above it, the outermost first.
+func policiesFrom(dir string) []string {
+	var files []string
+	if parent := filepath.Dir(dir); parent != dir {
+		files = policiesFrom(parent)
+	}
+	file := filepath.Join(dir, rules.FileName)
+	if _, err := os.Lstat(file); err == nil {
+		files = append(files, file)
+	}
+	return files
+}
+
+func (a *app) grantTrust(entry trust.Record, file string) error {
+	policy, err := rules.Load(file)
+	if err != nil {
+		return err
+	}
+	grants := policy.Grants()
+	if len(grants) == 0 {
+		a.warn("%s has nothing that needs trust", display.Line(file))
+		return nil
+	}
+	if err := entry.Grant(policy); err != nil {
+		return err
+	}
+	for i, text := range grants {
+		grants[i] = display.Line(text)
+	}
+	a.warn("trusted %s for:\n  %s", display.Line(file), strings.Join(grants, "\n  "))
+	return nil
+}
+
+func (a *app) revokeTrust(entry trust.Record, file string) error {
+	if err := entry.Revoke(); err != nil {
+		return err
+	}
+	a.warn("%s is no longer trusted", display.Line(file))
+	return nil
+}
