@@ -2,6 +2,7 @@ package agents
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 const (
@@ -86,4 +88,137 @@ func (h Hook) read(stdin io.Reader) (*Call, error) {
 	call.payload, call.Agent = payload, h.Agent.sender(payload)
 	call.borrowed = call.Agent != h.Agent
 	return call, call.Agent.read(payload, call)
+}
+
+// An Event is the point in the agent's loop at which a hook is called.
+type Event int
+
+// The events.
+const (
+	PreTool  Event = iota // a tool is about to run
+	Prompt                // the user has submitted a prompt
+	PostTool              // a tool has run
+	Other                 // nothing that concerns guard
+)
+
+// An Action is what a tool call would do. Its fields mean the same as those of guard.Action.
+type Action struct {
+	Command string
+	Files   []shellparse.FileOp
+	URLs    []string
+	Tool    string
+	Args    json.RawMessage
+	Effects []shellparse.Effect
+
+	Dir, Session, ID string
+	NoRewrite        bool
+}
+
+// A Call is one invocation of a hook, decoded from the agent's format.
+type Call struct {
+	// Agent is the agent that made the call. It differs from the hook's agent when one runs another's hooks.
+	Agent *Profile
+	Event Event
+	// Action is what a PreTool call proposes. For other events only Dir and Session are set.
+	Action Action
+	// Inert is set for a tool with nothing to judge, such as the agent's to-do list.
+	Inert bool
+	// Project is the folder that the agent was started in, if it reports that.
+	Project string
+
+	asks askAbility
+	// borrowed is set when the agent runs a hook that was registered for another agent.
+	borrowed bool
+	// input holds the tool's arguments. A rewrite must send all of them back.
+	input   object
+	payload object
+	getenv  func(string) string
+}
+
+// An askAbility says when an agent can ask its user to confirm a call.
+type askAbility int
+
+const (
+	asksNever           askAbility = iota
+	asksUnlessRewritten            // it would show and run the original command, not the rewritten one
+	asksAlways
+)
+
+// CanAsk reports whether the agent can ask its user to confirm the call. rewritten says that guard
+// would replace the command, with a substitute or to run it in the sandbox.
+func (c *Call) CanAsk(rewritten bool) bool {
+	return c.asks == asksAlways || c.asks == asksUnlessRewritten && !rewritten
+}
+
+// A promptReader is a protocol whose payloads do not hold the user's prompt under "prompt".
+type promptReader interface {
+	prompt(payload object) string
+}
+
+// Prompt returns what the user submitted, in a Prompt call.
+func (c *Call) Prompt() string {
+	if reader, ok := c.Agent.protocol.(promptReader); ok {
+		return reader.prompt(c.payload)
+	}
+	return c.payload.text("prompt")
+}
+
+// A resultReader is a protocol whose payloads do not hold a tool's result under the usual keys.
+type resultReader interface {
+	result(payload object) (tool, args, output string)
+}
+
+// Result returns the tool that ran, its arguments and its output, in a PostTool call.
+// They are in the agent's own format, and meant for a model to read.
+func (c *Call) Result() (tool, args, output string) {
+	if reader, ok := c.Agent.protocol.(resultReader); ok {
+		return reader.result(c.payload)
+	}
+	return c.payload.first("tool_name"), c.payload.first("tool_input"),
+		c.payload.first("tool_response", "tool_result", "tool_output", "error")
+}
+
+// A Stance is what guard tells an agent to do.
+type Stance int
+
+// The stances.
+const (
+	Block     Stance = iota // do not run it
+	Stop                    // do not run it, and stop
+	AskUser                 // run it if the user agrees
+	NoOpinion               // leave it to the agent's own permissions
+	Approve                 // run it without a prompt
+)
+
+// A Reply is guard's answer, independent of any agent's format.
+type Reply struct {
+	Stance Stance
+	// Text is the reason for a refusal or a question. Otherwise it says what was saved or replaced.
+	Text string
+	// Command, if set, replaces the tool's command line.
+	Command string
+}
+
+// permission returns the value that most agents use for a stance.
+func (s Stance) permission() string {
+	switch s {
+	case NoOpinion:
+		return ""
+	case Approve:
+		return "allow"
+	case AskUser:
+		return "ask"
+	}
+	return "deny"
+}
+
+// reason returns the text if the reply carries a decision, and note returns it if not.
+func (r Reply) reason() string { return textIf(r.Stance != NoOpinion, r.Text) }
+func (r Reply) note() string   { return textIf(r.Stance == NoOpinion, r.Text) }
+
+func textIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }

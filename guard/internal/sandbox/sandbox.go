@@ -13,12 +13,44 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
+
+// HelperName is the argv[0] under which a back end may start guard again, to confine a command.
+const HelperName = "guard-sandbox"
+
+// A Backend enforces plans with the features of one operating system.
+type Backend interface {
+	// Check tries a plan without a command. It describes each feature that this machine lacks, and
+	// what stays unenforced without it.
+	Check(plan *Plan) (missing []string)
+	// Start starts a command as a child process, and returns once that is confined. If a feature is
+	// missing it fails, unless bestEffort is set. It calls plan as late as it can, and at least once.
+	Start(c Command, plan func() (*Plan, error), bestEffort bool) (Process, error)
+	// Enter is called, with its arguments, in a process that Start has run under [HelperName]. It confines
+	// that process and returns the command to replace it with, which is empty after a failure.
+	Enter(args []string) Command
+	// Gaps describes what the back end leaves open even where Check finds nothing missing.
+	Gaps(plan *Plan) []string
+	// IsConfined reports whether the kernel keeps this process from changing guard's state folder.
+	IsConfined(stateDir string) bool
+}
+
+// A Command is a program with its arguments, and its environment.
+type Command struct{ Argv, Env []string }
+
+// A Process is a confined command that has started.
+type Process struct {
+	PID int
+	// Missing describes the features that a best-effort run does without.
+	Missing []string
+}
 
 // A Request is all that decides the limits of one command.
 type Request struct {
@@ -98,4 +130,63 @@ func isInstalled(program string) bool {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// Check tries the plan on this machine, without a command. It describes each obstacle to enforcing it.
+func (s *Sandbox) Check(plan *Plan) (obstacles []string) {
+	switch {
+	case s.backend == nil:
+		return []string{unsupported + ", so nothing is enforced"}
+	case Inside(s.backend, s.stateDir):
+		return nil
+	}
+	return append(s.backend.Check(plan), plan.Problems...)
+}
+
+// Gaps lists what the policy says, or one might expect, and the sandbox does not enforce.
+func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
+	const maxNames = 6
+	paths := func(paths []string) string {
+		names := make([]string, len(paths))
+		for i, path := range paths {
+			names[i] = phrase.Path(s.ws, path)
+		}
+		return display.List(names, maxNames)
+	}
+	if !s.Offline {
+		hosts := "host rules"
+		if len(plan.bounds.Hosts) > 0 {
+			hosts += " (" + display.List(plan.bounds.Hosts, maxNames) + ")"
+		}
+		gaps = append(gaps, hosts+": the network is on, or off as a whole",
+			"what a daemon does for the command, such as Docker's or systemd's")
+	}
+	gaps = append(gaps, "command and tool rules, on what the command starts in turn",
+		"secrets known only by name, in dependency folders and outside the project and the top of the home folder",
+		"secrets in the environment, in git's history and behind hard links")
+	if len(plan.Committed) > 0 {
+		gaps = append(gaps, "reading secrets that git holds unchanged: "+paths(plan.Committed))
+	}
+	if len(plan.bounds.Partial) > 0 {
+		gaps = append(gaps, "new paths and dependency folders, for "+display.List(plan.bounds.Partial, maxNames))
+	}
+	if len(plan.bounds.Defaults) > 0 {
+		gaps = append(gaps, "the default of "+paths(plan.bounds.Defaults)+", on reading and in temp folders and caches")
+	}
+	var watched []string
+	for _, w := range plan.Watched {
+		if w.Rule == policyRule {
+			gaps = append(gaps, "creating a policy where there is none, which can only restrict until it is trusted")
+		} else {
+			watched = append(watched, w.Path)
+		}
+	}
+	if watched != nil {
+		slices.Sort(watched)
+		gaps = append(gaps, "creating "+paths(watched)+": these are set aside when the command ends")
+	}
+	if s.backend != nil {
+		gaps = append(gaps, s.backend.Gaps(plan)...)
+	}
+	return gaps
 }

@@ -14,8 +14,15 @@
 package linux
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
+	"os"
 	"slices"
+	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -92,4 +99,117 @@ func checkLandlock() error {
 		return errors.New("this kernel's Landlock is too old: Linux 5.19 is needed")
 	}
 	return nil
+}
+
+// A helper is a second guard, which waits to be told what to run and within which limits.
+type helper struct {
+	pid     int
+	channel *os.File
+}
+
+// ready is the helper's report of success.
+const ready = "\x00"
+
+// start runs a command in a helper that uses the given features, and returns once that is confined.
+// The helper starts up while the plan is being worked out.
+func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error)) (pid int, err error) {
+	h, err := spawn(use)
+	if err != nil {
+		return 0, err
+	}
+	plan, err := getPlan()
+	if err == nil {
+		err = h.instruct(newSetup(plan, use, c))
+	}
+	if err != nil {
+		h.kill()
+		return 0, err
+	}
+	h.channel.Close()
+	return h.pid, nil
+}
+
+// instruct sends the setup, and waits for the helper to report that it is confined.
+func (h *helper) instruct(s setup) error {
+	text, err := s.encode()
+	if err != nil {
+		return err
+	}
+	if _, err := h.channel.Write(text); err != nil {
+		return err
+	}
+	if err := unix.Shutdown(int(h.channel.Fd()), unix.SHUT_WR); err != nil {
+		return err
+	}
+	report, err := io.ReadAll(h.channel)
+	if err == nil && string(report) != ready {
+		err = errors.New(cmp.Or(string(report), "the helper ended without a word"))
+	}
+	return err
+}
+
+func (h *helper) kill() {
+	_ = unix.Kill(h.pid, unix.SIGKILL)
+	_, _ = unix.Wait4(h.pid, nil, 0, nil)
+	h.channel.Close()
+}
+
+// spawn starts a helper, connected to guard by a socket.
+func spawn(use features) (*helper, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(ends[1])
+	pid, err := forkHelper(ends[1], use)
+	if err != nil {
+		unix.Close(ends[0])
+		return nil, err
+	}
+	return &helper{pid, os.NewFile(uintptr(ends[0]), "sandbox")}, nil
+}
+
+func forkHelper(channel int, use features) (int, error) {
+	// The helper inherits the socket under its present number, so that the caller's descriptors keep theirs.
+	if _, err := unix.FcntlInt(uintptr(channel), unix.F_SETFD, 0); err != nil {
+		return 0, err
+	}
+	// The command dies with the thread that started it. Go ends a thread only with a goroutine
+	// that is locked to it, and no such goroutine of guard ends.
+	attr := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if use.namespaces {
+		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
+		attr.UidMappings = identityMap("uid_map", os.Geteuid())
+		attr.GidMappings = identityMap("gid_map", os.Getegid())
+		attr.GidMappingsEnableSetgroups = len(attr.GidMappings) > 1 || attr.GidMappings[0].Size > 1
+	}
+	// The helper starts faster with fewer threads. The command's environment comes with the setup.
+	args := []string{sandbox.HelperName, strconv.Itoa(channel)}
+	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)
+	pid, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: attr})
+	if err != nil && use.namespaces {
+		return 0, fmt.Errorf("cannot make a user namespace: %w", err)
+	}
+	return pid, err
+}
+
+// identityMap maps ids to themselves in the new namespace. For root it maps them all, so that files keep
+// their owners. Any other user can map only their own id.
+func identityMap(file string, own int) (ranges []syscall.SysProcIDMap) {
+	if os.Geteuid() == 0 {
+		if known, err := os.Open("/proc/self/" + file); err == nil {
+			defer known.Close()
+			for lines := bufio.NewScanner(known); lines.Scan(); {
+				var first, outside, size int
+				if _, err := fmt.Sscan(lines.Text(), &first, &outside, &size); err == nil {
+					ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
+				}
+			}
+		}
+	}
+	if ranges == nil {
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
+	}
+	return ranges
 }
