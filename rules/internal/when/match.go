@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
@@ -161,40 +162,12 @@ type Call struct {
 func DecodeCall(raw json.RawMessage) *Call {
 	call := &Call{}
 	if len(raw) > 0 {
-		call.ambiguous = json.Unmarshal(raw, &call.values) != nil || countColons(raw) != countKeys(call.values)
+		// Unlike encoding/json, jsontext rejects a repeated key.
+		call.ambiguous = json.Unmarshal(raw, &call.values) != nil ||
+			!jsontext.Value(raw).IsValid(jsontext.AllowInvalidUTF8(true))
 	}
 	if call.values == nil {
 		call.values = Object{}
 	}
 	return call
-}
-
-// countColons counts the keys in valid JSON text, including repeated ones.
-func countColons(raw []byte) (count int) {
-	inString := false
-	for i := 0; i < len(raw); i++ {
-		switch {
-		case raw[i] == '\\':
-			i++
-		case raw[i] == '"':
-			inString = !inString
-		case raw[i] == ':' && !inString:
-			count++
-		}
-	}
-	return count
-}
-
-func countKeys(value any) (count int) {
-	switch value := value.(type) {
-	case Object:
-		for _, item := range value {
-			count += 1 + countKeys(item)
-		}
-	case []any:
-		for _, item := range value {
-			count += countKeys(item)
-		}
-	}
-	return count
 }
