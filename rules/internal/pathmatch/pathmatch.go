@@ -86,22 +86,20 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 	return bound
 }
 
-// ignoresSymlinks reports whether a rule's patterns are taken as written. That is so for most built-in rules,
-// which have too many patterns to look each one up on the disk.
-func ignoresSymlinks(r *policy.Rule) bool { return r.Builtin != nil && !policy.ProtectsGuard(r.ID) }
-
 // realBase follows the symlinks in a pattern's base, which are common where dotfiles are kept in a repository.
 func (m *Matcher) realBase(r *policy.Rule, p *policy.PathPattern, base string, aliases bool) string {
 	switch {
-	case p.Anchor == policy.AtPolicy, ignoresSymlinks(r):
+	case p.Anchor == policy.AtPolicy:
 		return base
+	case r.Builtin != nil && !policy.ProtectsGuard(r.ID):
+		return base // these rules have too many patterns to look each one up on the disk
 	case aliases:
 		return m.Resolve(base).Path
 	case p.Anchor == policy.AtRoot && p.Stem != "":
 		// Following a symlink could widen an allow. One in the root folder, such as /tmp on macOS, is safe
 		// to follow because an agent cannot have made it.
 		top, below, _ := strings.Cut(p.Stem, "/")
-		return m.Style.Join(m.Resolve(m.Style.Join(m.anchorFolder(p.Anchor), top)).Path, below)
+		return m.Style.Join(m.Resolve(m.Style.FromSlash("/"+top)).Path, below)
 	}
 	return base
 }
@@ -136,8 +134,17 @@ func (m *Matcher) Resolve(file string) Resolution {
 	return known
 }
 
+// anchorFolders returns the folders that an anchor stands for in a rule.
 func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) []string {
 	switch {
+	case at == policy.AtHome:
+		return []string{m.Folders().Home}
+	case at == policy.AtProject:
+		return []string{m.Folders().Project}
+	case at == policy.AtConfig:
+		return []string{m.Folders().Config}
+	case at == policy.AtState:
+		return []string{m.Folders().State}
 	case at == policy.AtProtected:
 		protected := slices.Clone(m.Folders().Protected)
 		for _, l := range m.stack {
@@ -145,34 +152,16 @@ func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) 
 		}
 		return protected
 	case at != policy.AtPolicy || r.Builtin != nil:
-		return []string{m.anchorFolder(at)}
+		return []string{m.Style.FromSlash("/")}
 	case aliases:
 		return r.Policy.Dirs
 	}
 	return r.Policy.Dirs[:1]
 }
 
-// anchorFolder returns the folder of an anchor that stands for exactly one.
-func (m *Matcher) anchorFolder(at policy.Anchor) string {
-	switch at {
-	case policy.AtHome:
-		return m.Folders().Home
-	case policy.AtProject:
-		return m.Folders().Project
-	case policy.AtConfig:
-		return m.Folders().Config
-	case policy.AtState:
-		return m.Folders().State
-	}
-	return m.Style.FromSlash("/")
-}
-
 // Covers reports whether a path rule's patterns match a path, and its exceptions do not.
 func (m *Matcher) Covers(r *policy.Rule, file string) bool {
 	contents := !r.Path.FilesOnly
-	if ignoresSymlinks(r) {
-		return m.matchUnbound(r.Path.Patterns, file, contents) && !m.matchUnbound(r.Path.Except, file, contents)
-	}
 	return m.Match(m.Patterns(r), file, contents) && !m.Excepts(r, file, contents)
 }
 
@@ -203,28 +192,6 @@ func (m *Matcher) Match(patterns []Pattern, file string, contents bool) bool {
 	for i := range patterns {
 		rel, ok := m.Style.Rel(file, patterns[i].Base)
 		if ok && glob.MatchPath(patterns[i].Rest, m.normalize(rel), contents) {
-			return true
-		}
-	}
-	return false
-}
-
-// matchUnbound is a faster Match for the rules that ignore symlinks. It does without binding the patterns.
-func (m *Matcher) matchUnbound(patterns []policy.PathPattern, file string, contents bool) bool {
-	var anchor policy.Anchor
-	var fromAnchor string
-	var underAnchor bool
-	for i := range patterns {
-		p := &patterns[i]
-		if p.Anchor != anchor {
-			anchor = p.Anchor
-			fromAnchor, underAnchor = m.Style.Rel(file, m.anchorFolder(anchor))
-		}
-		rel, ok := fromAnchor, underAnchor
-		if ok && p.Stem != "" {
-			rel, ok = m.Style.Rel(rel, m.Style.FromSlash(p.Stem))
-		}
-		if ok && glob.MatchPath(p.Rest, m.normalize(rel), contents) {
 			return true
 		}
 	}
