@@ -11,7 +11,7 @@
 // Policies and stacks are safe for concurrent use. docs/policy.md describes the format.
 package rules
 
-// This package only declares the API. The packages under internal/ do the work:
+// This package declares the API and merges the layers' settings. The packages under internal/ do the rest:
 //
 //	policy        the model and its loader, which use glob, tomlmap and when
 //	builtin       the built-in rules, generated from packs/
@@ -20,7 +20,7 @@ package rules
 //	sandboxpaths  lists the files for a sandbox
 //
 // The types here repeat those of the internal packages. Aliases would be shorter, but go doc would not show their
-// fields and methods, and apidiff would report each as an incompatible change.
+// fields and methods.
 
 // convert applies a conversion to each item. It returns nil for nil.
 func convert[From, To any](items []From, one func(From) To) []To {

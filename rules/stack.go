@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -49,7 +50,18 @@ type Checkpoints struct {
 
 // Checkpoints returns the [checkpoints] settings. A later layer overrides an earlier one.
 // The settings of a repository or a task are ignored, since they could expire the user's saved work.
-func (s Stack) Checkpoints() Checkpoints { return Checkpoints(s.internal().Checkpoints()) }
+func (s Stack) Checkpoints() (limits Checkpoints) {
+	for _, l := range s {
+		if l.Kind == Repository || l.Kind == Task {
+			continue
+		}
+		set := l.Policy.internal().Checkpoints
+		limits.MaxSize = cmp.Or(set.MaxSize, limits.MaxSize)
+		limits.MaxTotal = cmp.Or(set.MaxTotal, limits.MaxTotal)
+		limits.MaxAge = cmp.Or(set.MaxAge, limits.MaxAge)
+	}
+	return limits
+}
 
 // Sandbox holds the settings for confining commands.
 type Sandbox struct {
@@ -60,10 +72,30 @@ type Sandbox struct {
 
 // Sandbox returns the sandbox settings. Any layer can tighten them. Only a trusted layer other than a task can
 // set BestEffort, and if the machine's policy turns the sandbox on, only that policy can.
-func (s Stack) Sandbox() Sandbox { return Sandbox(s.internal().Sandbox()) }
+func (s Stack) Sandbox() (merged Sandbox) {
+	machineRequires := false
+	for _, l := range s.internal() {
+		set := l.Policy.Sandbox
+		merged.Enabled = merged.Enabled || set.Enabled
+		merged.Offline = merged.Offline || set.Offline
+		merged.BestEffort = merged.BestEffort || set.BestEffort && l.MayLoosen()
+		machineRequires = machineRequires || l.Kind == policy.Machine && set.Enabled && !set.BestEffort
+	}
+	merged.BestEffort = merged.BestEffort && !machineRequires
+	return merged
+}
 
 // ApprovesReads reports whether a trusted layer other than a task sets approve_reads, and none sets it to false.
-func (s Stack) ApprovesReads() bool { return s.internal().ApprovesReads() }
+func (s Stack) ApprovesReads() (approves bool) {
+	for _, l := range s.internal() {
+		if set := l.Policy.ApproveReads; set != nil && !*set {
+			return false
+		} else if set != nil && l.MayLoosen() {
+			approves = true
+		}
+	}
+	return approves
+}
 
 // Awaits reports whether the `after` of any rule, in the stack or built in, names one of the ids.
 func (s Stack) Awaits(ids []string) bool { return judge.Awaits(s.internal(), ids...) }

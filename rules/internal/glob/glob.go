@@ -8,6 +8,7 @@ package glob
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -126,12 +127,7 @@ func (l List) Empty() bool { return len(l.Globs) == 0 }
 
 // Match reports whether any of the patterns matches text.
 func (l List) Match(text string) bool {
-	for _, g := range l.Globs {
-		if g.Match(text) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(l.Globs, func(g Glob) bool { return g.Match(text) })
 }
 
 // Expand validates a pattern and multiplies out its braces. Matching braces directly can take exponential

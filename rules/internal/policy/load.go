@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -41,15 +40,15 @@ func ReadFile(path string) (Source, error) {
 	if !info.Mode().IsRegular() {
 		return Source{}, fmt.Errorf("%s: a policy must be a regular file", path)
 	}
-	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxFileSize)+bytes.MinRead))
-	if _, err := text.ReadFrom(io.LimitReader(file, maxFileSize+1)); err != nil {
+	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
 		return Source{}, err
 	}
 	dir, err := filepath.EvalSymlinks(filepath.Dir(abs))
 	if err != nil {
 		return Source{}, err
 	}
-	return Source{path, abs, dir, text.String()}, nil
+	return Source{path, abs, dir, string(text)}, nil
 }
 
 // Decode returns the policy in the file.

@@ -61,9 +61,6 @@ func sameRule(a, b *policy.Rule) bool {
 
 // disabledBy returns the ids of the built-in rules that a disable list can turn off.
 func disabledBy(patterns glob.List) (ids []string) {
-	if patterns.Empty() {
-		return nil
-	}
 	for _, r := range builtin.All() {
 		if patterns.Match(r.ID) && !policy.ProtectsGuard(r.ID) {
 			ids = append(ids, r.ID)

@@ -137,12 +137,10 @@ func ToJSON(value any) (converted any, err error) {
 			return nil, errors.New("a number must lie between -2^53 and 2^53")
 		}
 		return value, nil
-	case []tomlmap.Table:
-		return ToJSON(tomlmap.List(value))
-	case []any:
-		list := make([]any, len(value))
-		for i := 0; i < len(value) && err == nil; i++ {
-			list[i], err = ToJSON(value[i])
+	case []any, []tomlmap.Table:
+		list := slices.Clone(tomlmap.List(value))
+		for i := 0; i < len(list) && err == nil; i++ {
+			list[i], err = ToJSON(list[i])
 		}
 		return list, err
 	case tomlmap.Table:
