@@ -1,12 +1,17 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/progent-guard/guard/rules/internal/builtin"
+	"github.com/progent-guard/guard/rules/internal/lint"
 	"github.com/progent-guard/guard/rules/internal/policy"
+	"github.com/progent-guard/guard/rules/internal/prove"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // FileName is the name of a repository's policy.
@@ -23,6 +28,32 @@ func Load(path string) (*Policy, error) {
 		return nil, err
 	}
 	return decodeCached(source)
+}
+
+const maxCached = 64
+
+// cache is for long-running callers, which read each policy again for every action. Without it, decoding the
+// policy and compiling its `when` schemas slows a call through the MCP proxy by about a third (mcp.BenchmarkCall).
+var cache struct {
+	sync.Mutex
+	policies map[policy.Source]*Policy
+}
+
+func decodeCached(source policy.Source) (*Policy, error) {
+	cache.Lock()
+	defer cache.Unlock()
+	if p := cache.policies[source]; p != nil {
+		return p, nil
+	}
+	decoded, err := source.Decode()
+	if err != nil {
+		return nil, err
+	}
+	if cache.policies == nil || len(cache.policies) == maxCached {
+		cache.policies = map[policy.Source]*Policy{}
+	}
+	cache.policies[source] = &Policy{decoded}
+	return cache.policies[source], nil
 }
 
 // Parse decodes a policy. Errors and rules without an id cite name. Relative patterns start
@@ -98,4 +129,87 @@ func Builtins() []Builtin {
 	})
 	slices.SortFunc(all, func(a, b Builtin) int { return strings.Compare(a.ID, b.ID) })
 	return all
+}
+
+// A Problem is something in a policy that its author is unlikely to have meant.
+type Problem struct {
+	Rule string `json:"rule"`
+	// Check is "example", "reference", "shadowed", "overlap", "overruled" or "schema".
+	Check string `json:"check"`
+	// Warning marks a problem that leaves the rule partly working.
+	Warning bool   `json:"warning"`
+	Message string `json:"message"`
+}
+
+// Surroundings are what a policy is linted against. All of it is optional.
+type Surroundings struct {
+	// Stack has the layers in force, whose rules an `after` may name.
+	Stack Stack
+	// Facts and Effects are the machine, and the analysis of a shell line on it.
+	// Without Effects, only the examples that are tool calls are run.
+	Facts   Facts
+	Effects func(line string) ([]shellparse.Effect, error)
+	// Tools are checked against each `when`.
+	Tools []Tool
+}
+
+// A Tool is a server's description of one of its tools.
+type Tool struct {
+	// Name is "server/tool", or just the tool's name if the server is not known.
+	Name string
+	// Schema is the JSON Schema of its arguments, if it has one.
+	Schema json.RawMessage
+}
+
+// Lint returns the problems of a policy, which it treats as trusted. It runs no command.
+func (p *Policy) Lint(around Surroundings) []Problem {
+	tools := convert(around.Tools, func(t Tool) lint.Tool { return lint.Tool(t) })
+	internal := lint.Surroundings{Stack: around.Stack.internal(), Effects: around.Effects, Tools: tools}
+	if around.Facts != nil {
+		internal.Facts = internalFacts{around.Facts}
+	}
+	return convert(lint.Check(p.internal(), internal), func(p lint.Problem) Problem { return Problem(p) })
+}
+
+// A Widening is a way in which a policy permits, or may permit, what an earlier one did not.
+type Widening struct {
+	// Rule is the id of the rule, or the key of the setting, that it is about.
+	Rule string
+	// Reason is a sentence that says what could not be proved.
+	Reason string
+	// Example shows the widening, with the decisions Was and Now. It is nil if none was found.
+	Example  *Example
+	Was, Now Decision
+}
+
+// String describes the widening, on a second line with its example.
+func (w Widening) String() string {
+	if w.Example == nil {
+		return w.Reason
+	}
+	return fmt.Sprintf("%s\n  was %s, now %s: %s", w.Reason, w.Was, w.Now, w.Example)
+}
+
+// An Example is an effect that shows how a policy decides.
+type Example struct {
+	// Effect has its paths as a policy writes them: relative to its folder, to ~ or to /.
+	Effect shellparse.Effect
+	// After lists the rules that have matched earlier in the session.
+	After []string
+}
+
+// String describes the example in a line.
+func (x Example) String() string { return prove.Example(x).String() }
+
+// Compare tries to prove that next, put in the place of old, treats no action more leniently.
+// It returns whatever it cannot prove, as widenings. A nil policy is an empty one.
+//
+// Both policies count as trusted, and as having seen the same actions run. Other layers are not considered,
+// even if they have a rule whose `after` names a rule of these two.
+func Compare(old, next *Policy) []Widening {
+	comparison := prove.Compare(old.internal(), next.internal())
+	comparison.FindExamples()
+	return convert(comparison.Widenings, func(w prove.Widening) Widening {
+		return Widening{w.Rule, w.Reason, (*Example)(w.Example), Decision(w.Was), Decision(w.Now)}
+	})
 }

@@ -2,11 +2,14 @@ package rules
 
 import (
 	"cmp"
+	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/progent-guard/guard/rules/internal/judge"
 	"github.com/progent-guard/guard/rules/internal/policy"
+	"github.com/progent-guard/guard/rules/internal/sandboxpaths"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // A LayerKind says where a policy comes from.
@@ -108,3 +111,158 @@ func (s Stack) RefusesTool(name string) bool {
 // ServerRule returns the id of a rule that restricts the tools of a named server, or "" if there is none.
 // Such a rule would miss a call whose server is not known.
 func (s Stack) ServerRule() string { return judge.ServerRule(s.internal()) }
+
+// A Judgement is the answer for a whole action.
+type Judgement struct {
+	// Decision is the strictest of the results.
+	Decision Decision
+	// Results has an entry for each effect, in their order.
+	Results []Result
+	// Matched lists the built-in rules and the rules with an id that matched, even if
+	// another decided. Unless the action is refused, [Facts.Woken] returns them from now on.
+	Matched []string
+}
+
+// A Result is the answer for one effect.
+type Result struct {
+	Decision Decision
+	// Rule is the id of the rule that decided, "file:kind[N]" for a rule without one, "file:default"
+	// for a file's default, or empty if no rule applies.
+	Rule string
+	// Layer and Policy are the kind and name of the layer that decided. A built-in has no Policy.
+	Layer  LayerKind
+	Policy string
+	// Reason is a sentence that says what the risk is, and Safer one that says what to do instead.
+	Reason, Safer string
+	// Path is the path that the rule matched. It may lie under the effect's own.
+	Path string
+	// Liftable reports that Rule is a built-in which disable can turn off.
+	Liftable bool
+	// Hint says which disable to add, if a built-in overrules a user's allow.
+	Hint string
+
+	// Checkpoint reports that a checkpoint is required, even if Decision is stricter.
+	Checkpoint bool
+	// With and Words are the arguments for [shellparse.Command.Substitute], if a
+	// substitution is required, even if Decision is stricter.
+	With  string
+	Words int
+}
+
+// Judge decides all the effects of one action. It fails, with the decision Deny, only if [Facts.LayersAbove] does.
+func (s Stack) Judge(facts Facts, effects []shellparse.Effect) (Judgement, error) {
+	j, err := judge.Action(s.internal(), internalFacts{facts}, effects)
+	results := convert(j.Results, func(r judge.Result) Result {
+		return Result{
+			Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, r.Path,
+			r.Liftable, r.Hint, r.Checkpoint, r.With, r.Words,
+		}
+	})
+	return Judgement{Decision(j.Decision), results, j.Matched}, err
+}
+
+// RestrictsRead reports whether a rule, and not just a default, restricts reading a file.
+func (s Stack) RestrictsRead(facts Facts, path string) bool {
+	read := shellparse.Effect{Kind: shellparse.Read, Path: path, Resolved: facts.Resolve(path), Guessed: true}
+	judgement, err := s.Judge(facts, []shellparse.Effect{read})
+	return err != nil || judgement.Decision >= Ask
+}
+
+// Facts answers the judge's questions about the machine and the session. Each is asked only
+// when a rule needs it, and may be asked again. Paths are absolute, clean and local.
+type Facts interface {
+	Folders() Folders
+	// Place says where a resolved path lies. A project in a temp folder is still Project.
+	Place(path string) Place
+	// Loses reports whether a Write or Delete, in or above the project, would lose work
+	// that git cannot give back.
+	Loses(effect shellparse.Effect) bool
+	// Ignored reports whether git ignores a folder of the project.
+	Ignored(dir string) bool
+	// Resolve follows the symlinks in as much of a path as exists.
+	Resolve(path string) string
+	Lstat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	// Woken returns [Judgement.Matched] of the session's earlier actions that were not refused.
+	Woken() []string
+	// LayersAbove returns a layer for each .progent.toml in the folders above a path.
+	// It may include layers that the stack already has.
+	LayersAbove(path string) ([]Layer, error)
+}
+
+// Folders are the places that rules are anchored to, with symlinks resolved.
+type Folders struct {
+	Project string
+	Home    string
+	// Config and State are $XDG_CONFIG_HOME and $XDG_STATE_HOME, or their defaults.
+	Config, State string
+	// Protected lists further paths to protect as guard's own, such as its executable
+	// or an agent's settings that a variable has moved. The layers' files need not be listed.
+	Protected []string
+}
+
+// A Place is a class of paths.
+type Place string
+
+// The places.
+const (
+	Project Place = "project"
+	Temp    Place = "temp"
+	Cache   Place = "cache"  // a toolchain's cache, which can be filled again
+	Device  Place = "device" // a harmless device, such as a terminal
+	Disk    Place = "disk"   // a disk device
+	Outside Place = "outside"
+)
+
+// internalFacts adapts Facts to the interface of package judge.
+type internalFacts struct{ Facts }
+
+func (f internalFacts) Folders() policy.Folders { return policy.Folders(f.Facts.Folders()) }
+
+func (f internalFacts) Place(path string) policy.Place { return policy.Place(f.Facts.Place(path)) }
+
+func (f internalFacts) LayersAbove(path string) (policy.Stack, error) {
+	layers, err := f.Facts.LayersAbove(path)
+	return Stack(layers).internal(), err
+}
+
+// A Bound is what the path rules say about one path, and about all under it that has no Bound of its own.
+type Bound struct {
+	// Path has the symlinks above it resolved.
+	Path string
+	Type fs.FileMode
+	// Read, Change and Delete are the ids of the rules that restrict each access, or else empty.
+	// To change a folder is to create entries in it.
+	Read, Change, Delete string
+	// Secret reports that Read is a built-in rule, and not a user's.
+	Secret bool
+	// Absent marks a path that a built-in rule keeps from being created. Its last element may be a glob.
+	Absent bool
+}
+
+// Bounds are the path rules applied to the files that exist now, for a sandbox to enforce.
+type Bounds struct {
+	Paths []Bound
+	// Incomplete reports that there were too many files to look at.
+	Incomplete bool
+	// Partial names the users' path rules that can also match paths which are not in Paths.
+	// Hosts names their restrictions on the network, and Defaults the files whose default restricts.
+	Partial, Hosts, Defaults []string
+}
+
+// An Approval is a path effect that a person has agreed to, and the rule that asked.
+type Approval struct {
+	Kind  shellparse.Kind  `json:"kind"`
+	Path  string           `json:"path"`
+	Reach shellparse.Reach `json:"reach,omitempty"`
+	Rule  string           `json:"rule"`
+}
+
+// Bounds judges the given folders, the approved paths and every path that a rule names.
+// A pattern that applies anywhere is looked for in the project and at the top of the home folder.
+func (s Stack) Bounds(facts Facts, folders []string, approved []Approval) Bounds {
+	approvals := convert(approved, func(a Approval) sandboxpaths.Approval { return sandboxpaths.Approval(a) })
+	found := sandboxpaths.Find(s.internal(), internalFacts{facts}, folders, approvals)
+	paths := convert(found.Paths, func(b sandboxpaths.Bound) Bound { return Bound(b) })
+	return Bounds{paths, found.Incomplete, found.Partial, found.Hosts, found.Defaults}
+}

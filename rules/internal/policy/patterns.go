@@ -1,15 +1,143 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
 )
+
+// PathStyle returns the style of the paths that rules are matched with. Patterns are always written with slashes.
+func PathStyle() fspath.Style { return fspath.Host() }
+
+// An Anchor stands for the folder that a path pattern starts from.
+type Anchor string
+
+// The anchors. Only built-in rules can use those that start with $.
+const (
+	AtPolicy    Anchor = "." // the policy's folder; the root for a built-in rule
+	AtRoot      Anchor = "/"
+	AtHome      Anchor = "~"
+	AtProject   Anchor = "$PROJECT"
+	AtConfig    Anchor = "$CONFIG"
+	AtState     Anchor = "$STATE"
+	AtProtected Anchor = "$PROTECTED" // each of [Folders.Protected], and the file of each policy in force
+)
+
+// Folders says where the anchors are on a machine. It has the fields of rules.Folders.
+type Folders struct {
+	Project, Home, Config, State string
+	Protected                    []string
+}
+
+// A PathPattern is Anchor/Stem/Rest. The anchor is kept apart so that a folder's name is never read as a glob.
+type PathPattern struct {
+	Anchor Anchor
+	Stem   string      // the leading elements that have no wildcards
+	Rest   []glob.Glob // one for each further element, with its case folded
+}
+
+// AnyDepth reports whether the pattern starts with **, so that it matches at any depth under its anchor.
+func (p PathPattern) AnyDepth() bool {
+	return p.Stem == "" && len(p.Rest) > 1 && p.Rest[0].IsDoubleStar()
+}
+
+// Sample returns a path that the pattern is likely to match, with filler in place of each star.
+// It starts with the anchor as a policy writes it.
+func (p PathPattern) Sample(filler string) string {
+	file := path.Join(string(p.Anchor), p.Stem)
+	for _, g := range p.Rest {
+		if !g.IsDoubleStar() {
+			file = path.Join(file, g.Sample(filler))
+		}
+	}
+	return file
+}
+
+func (r *Rule) decodeExceptions(value any) ([]PathPattern, error) {
+	if list, ok := value.([]any); ok && len(list) == 0 {
+		return nil, nil
+	}
+	return r.decodePaths(value)
+}
+
+func (r *Rule) decodePaths(value any) ([]PathPattern, error) {
+	written, err := tomlmap.Texts[string](value)
+	if err != nil {
+		return nil, err
+	}
+	return r.compilePaths(written)
+}
+
+func (r *Rule) compilePaths(written []string) (patterns []PathPattern, err error) {
+	for _, pattern := range written {
+		alternatives, err := glob.Expand(pattern)
+		if err != nil {
+			return patterns, err
+		}
+		// An accented letter has two Unicode forms, which look the same and on macOS name the same file.
+		for _, text := range alternatives {
+			for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+				if normalized := form.String(text); normalized != text {
+					alternatives = append(alternatives, normalized)
+				}
+			}
+		}
+		for _, text := range alternatives {
+			compiled, err := compilePath(text, r.Builtin != nil)
+			if err != nil {
+				return patterns, err
+			}
+			patterns = append(patterns, compiled)
+		}
+		if len(patterns) > glob.MaxPatterns {
+			return patterns, fmt.Errorf("more than %d patterns", glob.MaxPatterns)
+		}
+	}
+	return patterns, nil
+}
+
+func compilePath(text string, builtin bool) (PathPattern, error) {
+	elements := strings.Split(text, "/")
+	p := PathPattern{Anchor: AtPolicy}
+	switch first := elements[0]; {
+	case text == "":
+		return p, errors.New("a pattern is empty")
+	case first == "":
+		p.Anchor = AtRoot
+	case first == "~", builtin && first[0] == '$':
+		p.Anchor, elements = Anchor(first), elements[1:]
+	case len(elements) > 1 && (first[0] == '~' || first[0] == '$'):
+		return p, fmt.Errorf("%q: only ~/ is expanded; for a folder of that name, start with ./", text)
+	case len(elements) == 1 && first != ".":
+		p.Rest = []glob.Glob{glob.New("**")} // a bare name matches at any depth
+	}
+	for _, element := range elements {
+		g := glob.New(PathStyle().Fold(element))
+		switch {
+		case element == "" || element == ".":
+		case element == "..":
+			return p, fmt.Errorf("%q: a pattern cannot go up with ..; start it with / or ~/", text)
+		case g.Literal && p.Rest == nil:
+			p.Stem = path.Join(p.Stem, element)
+		case !g.IsDoubleStar() || p.Rest == nil || p.Rest[len(p.Rest)-1] != g:
+			p.Rest = append(p.Rest, g)
+		}
+	}
+	// A final ** adds nothing, because a pattern that matches a folder also covers its contents.
+	if n := len(p.Rest); n > 0 && p.Rest[n-1].IsDoubleStar() {
+		p.Rest = p.Rest[:n-1]
+	}
+	return p, nil
+}
 
 func (r *Rule) compileCommands(patterns []string) (commands []CommandPattern, err error) {
 	for _, pattern := range patterns {
