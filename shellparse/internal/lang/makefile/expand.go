@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 // isDynamic reports whether text depends on something that is known only when make runs: an unknown value, a
 // command's output or a wildcard's matches.
 func isDynamic(text string) bool {
-	return hasUnknown(text) || strings.Contains(text, "$(") || strings.Contains(text, "*")
+	return !value.Known(text) || strings.Contains(text, "$(") || strings.Contains(text, "*")
 }
 
 // referenceLength returns the length of the $… reference that text starts with.
@@ -137,7 +139,7 @@ func (r *evaluator) value(name string) string {
 	}
 	v, _ := r.lookup(name)
 	switch {
-	case hasUnknown(name) || r.expanding[name]:
+	case !value.Known(name) || r.expanding[name]:
 		return unknown
 	case v.expanded:
 		return v.text
@@ -315,7 +317,7 @@ func selectWords(name string, args []string) string {
 // changeWord applies to one word a function that works word by word.
 func (r *evaluator) changeWord(name string, args []string, word string) string {
 	if !r.spend(len(args[0])*(len(args)-1)) || strings.Contains(word, "$(") ||
-		hasUnknown(path.Base(word)) && name != "abspath" {
+		!value.Known(path.Base(word)) && name != "abspath" {
 		return unknown
 	}
 	dir, file := path.Split(word)
@@ -347,7 +349,7 @@ func (r *evaluator) changeWord(name string, args []string, word string) string {
 	case "suffix":
 		return path.Ext(word)
 	case "abspath", "realpath":
-		if !path.IsAbs(word) && !hasUnknown(word) {
+		if !path.IsAbs(word) && value.Known(word) {
 			return path.Join(r.Dir, word)
 		}
 	}

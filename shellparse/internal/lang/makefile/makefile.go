@@ -10,10 +10,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// unknown is the placeholder for a part of a value that cannot be determined. It equals shellparse.Unknown.
-const unknown = "\U00100000"
+// unknown is the placeholder for a part of a value that cannot be determined.
+const unknown = value.Top
 
 // TooMuch is the last line of the result when the file is too large or too deeply nested to analyse.
 const TooMuch = unknown + " # past a limit"
@@ -121,7 +123,7 @@ func (r *evaluator) descend() bool {
 }
 
 func (r *evaluator) read(name string) (string, bool) {
-	if r.Read == nil || hasUnknown(name) {
+	if r.Read == nil || !value.Known(name) {
 		return "", false
 	}
 	if !path.IsAbs(name) {
@@ -134,11 +136,6 @@ func (r *evaluator) read(name string) (string, bool) {
 // normalize removes a byte order mark and converts CRLF line ends.
 func normalize(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
-}
-
-// hasUnknown reports whether text contains a placeholder for an unknown value.
-func hasUnknown(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD })
 }
 
 func (r *evaluator) include(name string) {

@@ -2,6 +2,8 @@ package makefile
 
 import (
 	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 type assignment struct {
@@ -9,17 +11,8 @@ type assignment struct {
 	override                    bool
 }
 
-// A truth is a three-valued boolean, ordered so that min is "and" and max is "or".
-type truth uint8
-
-const (
-	no truth = iota
-	maybe
-	yes
-)
-
 // A conditional is an open ifeq or ifdef: whether its current branch holds, and whether any branch so far did.
-type conditional struct{ current, taken truth }
+type conditional struct{ current, taken value.Truth }
 
 // logicalLines splits text at the newlines that no backslash continues.
 func logicalLines(text string) []string {
@@ -85,13 +78,13 @@ func (r *evaluator) parse(text string) {
 	var recipe *[]string
 	lines := logicalLines(text)
 	for i := 0; i < len(lines) && r.spend(len(open)); i++ {
-		state := yes
+		state := value.Yes
 		for _, c := range open {
 			state = min(state, c.current)
 		}
 		prefix := (r.vars[".RECIPEPREFIX"].text + "\t")[:1]
 		if command, found := strings.CutPrefix(lines[i], prefix); found && recipe != nil {
-			if state != no {
+			if state != value.No {
 				*recipe = append(*recipe, command)
 			}
 			continue
@@ -102,14 +95,14 @@ func (r *evaluator) parse(text string) {
 		switch word, rest := firstWord(line); {
 		case line == "":
 		case word == "ifeq" || word == "ifneq" || word == "ifdef" || word == "ifndef":
-			holds := no
-			if state != no {
+			holds := value.No
+			if state != value.No {
 				holds = r.test(line)
 			}
 			open = append(open, conditional{holds, holds})
 		case word == "else" && len(open) > 0:
 			c := &open[len(open)-1]
-			if c.current = yes - c.taken; c.current != no && rest != "" {
+			if c.current = c.taken.Not(); c.current != value.No && rest != "" {
 				holds := r.test(rest)
 				c.current, c.taken = min(c.current, holds), max(c.taken, holds)
 			}
@@ -121,13 +114,13 @@ func (r *evaluator) parse(text string) {
 			}
 			end := i + 1 + definitionLength(lines[i+1:])
 			a.text, a.override, i = strings.Join(lines[i+1:end], "\n"), override, end
-			if state != no {
-				r.assign(a, state == maybe)
+			if state != value.No {
+				r.assign(a, state == value.Maybe)
 			}
-		case state == no:
+		case state == value.No:
 		case assigns:
 			a.override, recipe = override, nil
-			r.assign(a, state == maybe)
+			r.assign(a, state == value.Maybe)
 		case word == "include" || word == "-include" || word == "sinclude":
 			for _, name := range strings.Fields(r.expand(rest)) {
 				r.include(name)
@@ -203,13 +196,13 @@ func (r *evaluator) assign(a assignment, uncertain bool) {
 }
 
 // test evaluates the condition of an ifeq, ifneq, ifdef or ifndef.
-func (r *evaluator) test(line string) truth {
+func (r *evaluator) test(line string) value.Truth {
 	word, rest := firstWord(line)
 	var holds bool
 	if word == "ifdef" || word == "ifndef" {
 		v, _ := r.lookup(strings.TrimSpace(r.expand(rest)))
 		if isDynamic(v.text) && v.expanded {
-			return maybe
+			return value.Maybe
 		}
 		holds = v.text != ""
 	} else {
@@ -221,18 +214,15 @@ func (r *evaluator) test(line string) truth {
 			sides = []string{left, strings.Trim(right, ` "'`)}
 		}
 		if len(sides) != 2 {
-			return maybe
+			return value.Maybe
 		}
 		left, right := r.expand(strings.TrimSpace(sides[0])), r.expand(strings.TrimSpace(sides[1]))
 		if isDynamic(left + right) {
-			return maybe
+			return value.Maybe
 		}
 		holds = left == right
 	}
-	if holds == strings.HasPrefix(word, "ifn") {
-		return no
-	}
-	return yes
+	return value.Decide(true, holds != strings.HasPrefix(word, "ifn"))
 }
 
 // parseRule records a rule, and returns the list to which its recipe's lines are to be appended.
