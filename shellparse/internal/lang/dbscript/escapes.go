@@ -22,8 +22,9 @@ func Escapes(text string) []Escape {
 		t := r.token(rest, false)
 		if t.word == `\` || leading && oneOf(t.word, ". SYSTEM SOURCE TEE PAGER") {
 			line, _, _ := strings.Cut(rest, "\n")
-			if !oneOf(t.word, `. SYSTEM`) && !strings.HasPrefix(line, `\!`) {
-				line = line[:commandLength(line)]
+			takesWholeLine := oneOf(t.word, `. SYSTEM`) || strings.HasPrefix(line, `\!`)
+			if command, _, _ := strings.Cut(line, ` \`); !takesWholeLine && !strings.Contains(command, "|") {
+				line = command // it ends at the next backslash command
 			}
 			escapes = append(escapes, metaCommand(strings.TrimSpace(line))...)
 			pos, leading = pos+len(line), true
@@ -32,14 +33,6 @@ func Escapes(text string) []Escape {
 		pos, leading = pos+t.end, t.word == ";"
 	}
 	return escapes
-}
-
-// commandLength returns the length of line up to its next backslash command.
-func commandLength(line string) int {
-	if i := strings.Index(line, ` \`); i > 0 && !strings.Contains(line[:i], "|") {
-		return i
-	}
-	return len(line)
 }
 
 func metaCommand(line string) []Escape {

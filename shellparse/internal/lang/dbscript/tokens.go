@@ -1,6 +1,9 @@
 package dbscript
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // lexRules are the points on which servers disagree when they split text into tokens.
 type lexRules struct {
@@ -29,14 +32,9 @@ func (t token) content(text string) string {
 }
 
 func startsWith(tokens []token, words string) bool {
-	i := 0
-	for word := range strings.SplitSeq(words, " ") {
-		if i >= len(tokens) || tokens[i].word != word {
-			return false
-		}
-		i++
-	}
-	return true
+	want := strings.Fields(words)
+	return len(tokens) >= len(want) &&
+		slices.EqualFunc(tokens[:len(want)], want, func(t token, word string) bool { return t.word == word })
 }
 
 func isWordByte(c byte) bool {

@@ -1,6 +1,7 @@
 package makefile
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -222,12 +223,14 @@ func (r *evaluator) function(name, text string) string {
 }
 
 // words splits text, keeping a command substitution whole.
-func words(text string) []string {
-	var list []string
+func words(text string) []string { return fields(text, " \t\n", cutOutside) }
+
+// fields splits text wherever cut finds one of the separators, and drops the empty pieces.
+func fields(text, separators string, cut func(text, set string) (before, after string, found bool)) (list []string) {
 	for text != "" {
-		word, rest, _ := cutOutside(text, " \t\n")
-		if text = rest; word != "" {
-			list = append(list, word)
+		field, rest, _ := cut(text, separators)
+		if text = rest; field != "" {
+			list = append(list, field)
 		}
 	}
 	return list
@@ -338,10 +341,7 @@ func (r *evaluator) changeWord(name string, args []string, word string) string {
 			return ""
 		}
 	case "dir":
-		if dir == "" {
-			return "./"
-		}
-		return dir
+		return cmp.Or(dir, "./")
 	case "notdir":
 		return file
 	case "basename":

@@ -71,16 +71,7 @@ func justCut(text, set string) (before, after string, found bool) {
 	return text, "", false
 }
 
-func justFields(text string) []string {
-	var fields []string
-	for text != "" {
-		field, rest, _ := justCut(text, " \t")
-		if text = rest; field != "" {
-			fields = append(fields, field)
-		}
-	}
-	return fields
-}
+func justFields(text string) []string { return fields(text, " \t", justCut) }
 
 func (j *justfile) parse(text string, overrides map[string]string) {
 	var current *justRecipe

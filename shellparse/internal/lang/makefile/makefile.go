@@ -123,7 +123,7 @@ func (r *evaluator) descend() bool {
 }
 
 func (r *evaluator) read(name string) (string, bool) {
-	if r.Read == nil || !value.Known(name) {
+	if !value.Known(name) {
 		return "", false
 	}
 	if !path.IsAbs(name) {
@@ -277,7 +277,6 @@ func (r *evaluator) addRecipe(target string, current rule, all []string) {
 	} {
 		r.vars[name] = variable{text: strings.Join(words, " "), expanded: true}
 	}
-	_, oneShell := r.rules[".ONESHELL"]
 	var recipes []Recipe
 	for _, source := range *current.lines {
 		recursive := strings.Contains(source, "$(MAKE)") || strings.Contains(source, "${MAKE}")
@@ -289,7 +288,7 @@ func (r *evaluator) addRecipe(target string, current rule, all []string) {
 			}
 		}
 	}
-	if oneShell && len(recipes) > 0 {
+	if _, oneShell := r.rules[".ONESHELL"]; oneShell && len(recipes) > 0 {
 		script := Recipe{Target: target}
 		var lines []string
 		for _, recipe := range recipes {

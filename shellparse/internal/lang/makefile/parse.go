@@ -35,8 +35,7 @@ func indexOutside(text, set string) int {
 		switch {
 		case text[i] == '$':
 			i += referenceLength(text[i:]) - 1
-		case text[i] == '\\' && strings.HasPrefix(text[i+1:], "#"),
-			text[i] == '\\' && strings.HasPrefix(text[i+1:], ":"):
+		case strings.HasPrefix(text[i:], `\#`), strings.HasPrefix(text[i:], `\:`):
 			i++
 		case strings.IndexByte(set, text[i]) >= 0:
 			return i
@@ -89,8 +88,7 @@ func (r *evaluator) parse(text string) {
 			}
 			continue
 		}
-		line := withoutComment(lines[i])
-		line, override := withoutModifiers(line)
+		line, override := withoutModifiers(withoutComment(lines[i]))
 		a, assigns := parseAssignment(line)
 		switch word, rest := firstWord(line); {
 		case line == "":

@@ -55,12 +55,15 @@ type parser struct {
 	failed bool
 }
 
+// advance consumes n bytes, and returns them.
+func (p *parser) advance(n int) (taken string) {
+	taken, p.rest = p.rest[:n], p.rest[n:]
+	return taken
+}
+
 // take consumes the leading bytes that are in set.
 func (p *parser) take(set string) string {
-	rest := strings.TrimLeft(p.rest, set)
-	taken := p.rest[:len(p.rest)-len(rest)]
-	p.rest = rest
-	return taken
+	return p.advance(len(p.rest) - len(strings.TrimLeft(p.rest, set)))
 }
 
 // upTo consumes the leading bytes that are not in set.
@@ -69,9 +72,7 @@ func (p *parser) upTo(set string) string {
 	if end < 0 {
 		end = len(p.rest)
 	}
-	taken := p.rest[:end]
-	p.rest = p.rest[end:]
-	return taken
+	return p.advance(end)
 }
 
 func (p *parser) next() byte {
@@ -79,9 +80,7 @@ func (p *parser) next() byte {
 		p.failed = true
 		return 0
 	}
-	c := p.rest[0]
-	p.rest = p.rest[1:]
-	return c
+	return p.advance(1)[0]
 }
 
 func parse(script string) (commands []command, ok bool) {
@@ -146,10 +145,9 @@ func (p *parser) address(c *command) {
 	rest := strings.TrimLeftFunc(p.rest, func(r rune) bool {
 		return !value.Known(string(r)) || strings.ContainsRune("0123456789$~+ \t", r)
 	})
-	if address := strings.TrimSpace(p.rest[:len(p.rest)-len(rest)]); address != "" {
+	if address := strings.TrimSpace(p.advance(len(p.rest) - len(rest))); address != "" {
 		c.addresses = append(c.addresses, address)
 	}
-	p.rest = rest
 }
 
 func (p *parser) fileName() string {
@@ -168,9 +166,7 @@ func (p *parser) text() string {
 			end++
 		}
 	}
-	text := p.rest[:end]
-	p.rest = p.rest[end:]
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, `\`), "\\\n", "\n"))
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(p.advance(end), `\`), "\\\n", "\n"))
 }
 
 // delimited reads up to and including the delimiter, which in a regex does not count inside brackets.
@@ -178,9 +174,7 @@ func (p *parser) delimited(delimiter byte, regex bool) string {
 	for i := 0; i < len(p.rest); i++ {
 		switch c := p.rest[i]; {
 		case c == delimiter:
-			text := p.rest[:i]
-			p.rest = p.rest[i+1:]
-			return text
+			return p.advance(i + 1)[:i]
 		case c == '\\':
 			i++
 		case c == '[' && regex:
