@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	abstract "github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 const (
@@ -44,7 +46,7 @@ func (s *scanner) member(v value, name string) value {
 		return s.named(v.name + "." + name)
 	case v.kind == environKind:
 		variable := literal(s.getenv(name))
-		if !strings.ContainsFunc(name, isPlaceholder) {
+		if abstract.Known(name) {
 			variable.envTaint = []string{name}
 		}
 		return variable
@@ -62,7 +64,7 @@ func (s *scanner) member(v value, name string) value {
 }
 
 func parent(name string) string {
-	if strings.ContainsFunc(path.Base(name), isPlaceholder) {
+	if !abstract.Known(path.Base(name)) {
 		return unknown
 	}
 	return path.Dir(strings.TrimSuffix(name, "/"))

@@ -3,6 +3,8 @@ package inline
 import (
 	"slices"
 	"strings"
+
+	abstract "github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 // The precedence levels of binary operators, from the loosest.
@@ -17,11 +19,10 @@ const keywords = "if elif elsif else unless while until for foreach in of as and
 	"with try except finally catch class def return import from begin rescue ensure case when BEGIN END"
 
 func (s *scanner) expression(c *cursor) value {
+	defer func() { s.depth-- }()
 	if s.depth++; s.depth > 4*maxDepth {
-		s.depth--
 		return value{}
 	}
-	defer func() { s.depth-- }()
 	declared := false
 	for c.peek(0).isAny("const let var my our local async") && c.peek(1).kind != operatorToken {
 		declared = true
@@ -172,7 +173,7 @@ func (s *scanner) operate(operator string, left, right value) value {
 		if left.first() == "" {
 			return right
 		}
-		if left.kind == nameKind || len(left.texts) == 1 && !strings.ContainsFunc(left.first(), isPlaceholder) {
+		if left.kind == nameKind || len(left.texts) == 1 && abstract.Known(left.first()) {
 			return left
 		}
 		return join(left, right)

@@ -76,10 +76,8 @@ func (s *scanner) process(action string, args []value) value {
 	for i := 0; i < variants && len(words) > 0 && (i == 0 || s.budget > 0); i++ {
 		var argv []string
 		for _, word := range words {
-			text := word.candidates()[i%len(word.candidates())]
-			if word.glob {
-				text = wildcardsToUnknown(text)
-			} else if word.name == "sys.executable" {
+			text := word.plain(word.candidates()[i%len(word.candidates())])
+			if !word.glob && word.name == "sys.executable" {
 				text = "python3"
 			}
 			argv = append(argv, text)

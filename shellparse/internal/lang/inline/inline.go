@@ -10,13 +10,16 @@
 package inline
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+
+	abstract "github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// unknown is the placeholder for a part of a value that cannot be determined. It equals shellparse.Unknown.
-const unknown = "\U00100000"
+// unknown is the placeholder for a part of a value that cannot be determined.
+const unknown = abstract.Top
 
 // Limits that keep the work linear in the input.
 const (
@@ -140,8 +143,8 @@ func (s *scanner) emit(role string, target value) {
 		switch {
 		case target.glob && (role == "delete" || role == "delete-tree"):
 			call.Role = "delete-glob"
-		case target.glob && role != "shell":
-			call.Value = wildcardsToUnknown(text)
+		case role != "shell":
+			call.Value = target.plain(text)
 		}
 		switch {
 		case role == "read":
@@ -166,49 +169,31 @@ func (s *scanner) transfer(role string, from, to value) {
 		if len(sources) == len(targets) || s.budget <= 0 {
 			paired = targets[i%len(targets):][:1]
 		}
-		if from.glob {
-			source = wildcardsToUnknown(source)
-		}
+		source = from.plain(source)
 		for _, target := range paired {
-			if to.glob {
-				target = wildcardsToUnknown(target)
-			}
-			s.add(Call{Role: role, Value: source, To: target})
+			s.add(Call{Role: role, Value: source, To: to.plain(target)})
 		}
 	}
-}
-
-// wildcardsToUnknown replaces a glob's wildcards with the unknown placeholder.
-func wildcardsToUnknown(glob string) string {
-	return strings.NewReplacer("**/*", unknown, "**", unknown, "*", unknown, "?", unknown).Replace(glob)
 }
 
 func (s *scanner) absolute(name string) string {
 	switch {
 	case path.IsAbs(name):
 		return path.Clean(name)
-	case strings.IndexFunc(name, isPlaceholder) == 0 || len(name)+len(s.ctx.Dir) > maxValueLen:
+	case abstract.StartsUnknown(name) || len(name)+len(s.ctx.Dir) > maxValueLen:
 		return name
 	}
 	return path.Join(s.workingDir(), name)
 }
 
-func (s *scanner) workingDir() string {
-	if s.ctx.Dir == "" {
-		return "."
-	}
-	return s.ctx.Dir
-}
+func (s *scanner) workingDir() string { return cmp.Or(s.ctx.Dir, ".") }
 
 func (s *scanner) getenv(name string) string {
-	if s.ctx.Getenv == nil || strings.ContainsFunc(name, isPlaceholder) {
+	if s.ctx.Getenv == nil || !abstract.Known(name) {
 		return unknown
 	}
 	return s.ctx.Getenv(name)
 }
-
-// isPlaceholder reports whether r is in the private-use plane that shellparse reserves for unknown values.
-func isPlaceholder(r rune) bool { return r >= 0x100000 && r <= 0x10FFFD }
 
 // oneOf reports whether word is in a list of words separated by spaces.
 func oneOf(word, list string) bool {

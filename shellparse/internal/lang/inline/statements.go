@@ -1,6 +1,7 @@
 package inline
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,6 +31,15 @@ func (c *cursor) accept(text string) bool {
 	}
 	c.pos++
 	return true
+}
+
+// until consumes the tokens before the first one that ends accepts, and returns them.
+func (c *cursor) until(ends func(token) bool) []token {
+	start := c.pos
+	for !c.done() && !ends(c.peek(0)) {
+		c.pos++
+	}
+	return c.tokens[start:c.pos]
 }
 
 func (c *cursor) done() bool { return c.pos >= len(c.tokens) }
@@ -214,11 +224,7 @@ func (s *scanner) loop(c *cursor) {
 		}
 		s.bind(name, s.flatten(s.items(c.next().children)).element())
 	case s.isLanguage(python, ruby):
-		start := c.pos
-		for !c.done() && !c.peek(0).is("in") {
-			c.next()
-		}
-		names := token{kind: groupToken, children: c.tokens[start:c.pos]}
+		names := token{kind: groupToken, children: c.until(func(t token) bool { return t.is("in") })}
 		if len(names.children) == 1 {
 			names = names.children[0]
 		}
@@ -291,11 +297,7 @@ func (s *scanner) pythonImport(c *cursor) {
 
 func (s *scanner) javascriptImport(c *cursor) {
 	c.next()
-	start := c.pos
-	for !c.done() && c.peek(0).kind != stringToken {
-		c.next()
-	}
-	names := c.tokens[start:c.pos]
+	names := c.until(func(t token) bool { return t.kind == stringToken })
 	module := s.module(s.interpolate(c.next()).first())
 	for _, name := range names {
 		if !name.isAny("as from type") {
@@ -319,14 +321,11 @@ func (s *scanner) pythonFunction(c *cursor) {
 	}
 	c.next()
 	name, parameters := c.next(), c.next()
-	start := c.pos
-	for !c.done() && (!c.peek(0).first || c.peek(0).column > indent) {
-		c.next()
-	}
-	if s.depth < maxDepth && s.spend(c.pos-start) {
-		s.vars[name.text] = s.define(parameters.children, c.tokens[start:c.pos])
+	body := c.until(func(t token) bool { return t.first && t.column <= indent })
+	if s.depth < maxDepth && s.spend(len(body)) {
+		s.vars[name.text] = s.define(parameters.children, body)
 	} else {
-		c.pos = start
+		c.pos -= len(body)
 	}
 }
 
@@ -360,20 +359,14 @@ func (s *scanner) enter(r *function, args []value) value {
 	s.returned = value{}
 	s.block(r.body)
 	r.active = false
-	for name, v := range shadowed {
-		s.vars[name] = v
-	}
+	maps.Copy(s.vars, shadowed)
 	return s.returned
 }
 
 // awkPrint evaluates print or printf, with its redirection or pipe.
 func (s *scanner) awkPrint(c *cursor) {
 	formatted := c.next().is("printf")
-	start := c.pos
-	for !c.done() && !c.peek(0).isAny("> >> | |& ;") && (!c.peek(0).first || c.peek(-1).is(",")) {
-		c.next()
-	}
-	args := s.items(c.tokens[start:c.pos])
+	args := s.items(c.until(func(t token) bool { return t.isAny("> >> | |& ;") || t.first && !c.peek(-1).is(",") }))
 	printed := s.joinWith(args, literal(" "))
 	if formatted && len(args) > 0 {
 		printed = s.format(args[0], args[1:], "%")

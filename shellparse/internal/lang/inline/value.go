@@ -83,6 +83,14 @@ func (v value) candidates() []string {
 
 func (v value) first() string { return v.candidates()[0] }
 
+// plain returns one of v's strings as a name. If v is a glob, its wildcards become unknown.
+func (v value) plain(text string) string {
+	if !v.glob {
+		return text
+	}
+	return strings.NewReplacer("**/*", unknown, "**", unknown, "*", unknown, "?", unknown).Replace(text)
+}
+
 func (v value) as(kind valueKind) value {
 	v.kind = kind
 	return v
@@ -93,10 +101,10 @@ func join(options ...value) value {
 	if len(options) == 1 {
 		return options[0]
 	}
-	v := derived(options...)
 	if len(options) > 0 && options[0].kind == listKind {
 		return joinLists(options)
 	}
+	v := derived(options...)
 	for _, option := range options {
 		v.glob = v.glob || option.glob
 		if option.kind == textKind || option.kind == pathKind {
@@ -117,10 +125,7 @@ func join(options ...value) value {
 // joinLists joins lists element by element.
 func joinLists(options []value) value {
 	var columns []value
-	for i, head := range options[0].items {
-		if i == maxCandidates {
-			break
-		}
+	for i, head := range options[0].items[:min(len(options[0].items), maxCandidates)] {
 		var column []value
 		for _, option := range options {
 			cell := at(option.items, i)
