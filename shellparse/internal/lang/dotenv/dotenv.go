@@ -7,6 +7,8 @@ package dotenv
 import (
 	"strings"
 	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // maxNameBytes tells a name from a line of base64 that ends in "=".
@@ -48,11 +50,4 @@ func Parse(content string) File {
 }
 
 // IsName reports whether text can be the name of an environment variable.
-func IsName(text string) bool {
-	for i, c := range text {
-		if c != '_' && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (i == 0 || c < '0' || c > '9') {
-			return false
-		}
-	}
-	return text != ""
-}
+func IsName(text string) bool { return syntax.ValidName(text) }
