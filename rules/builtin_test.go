@@ -138,7 +138,7 @@ func TestBuiltinConsequences(t *testing.T) {
 		connect 127.0.0.1 sends; read .env => allow
 		connect 127.0.0.1.example.com sends; read .env => ask`)
 
-	source, err := os.ReadFile("../shellparse/consequence.go")
+	source, err := os.ReadFile("../shellparse/effect.go")
 	if err != nil {
 		t.Fatal(err)
 	}
