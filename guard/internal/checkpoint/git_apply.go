@@ -20,8 +20,10 @@ func (c *repoChange) apply() error {
 	return nil
 }
 
-func (c *repoChange) git(env []string, args ...string) error {
-	_, err := c.undo.ws.RunGit(workspace.GitCall{Dir: c.repo.Top, Args: args, Env: env})
+func (c *repoChange) git() workspace.Runner { return c.undo.ws.GitIn(c.repo.Top) }
+
+func (c *repoChange) run(args ...string) error {
+	_, err := c.git().Run(args...)
 	return err
 }
 
@@ -64,11 +66,8 @@ func (c *repoChange) applyIndex() error {
 		if step.input == "" {
 			continue
 		}
-		call := workspace.GitCall{
-			Dir: c.repo.Top, Env: c.repo.Env(), Args: strings.Fields(step.command),
-			Stdin: strings.NewReader(step.input), Filters: true,
-		}
-		if _, err := c.undo.ws.RunGit(call); err != nil {
+		git := c.git().WithEnv(c.repo.Env()...).WithInput(strings.NewReader(step.input))
+		if _, err := git.Run(strings.Fields(step.command)...); err != nil {
 			return err
 		}
 	}
@@ -85,9 +84,9 @@ func (c *repoChange) applyStashes() error {
 	list := slices.Clone(c.before.Stashes)
 	drop := func(i int) error {
 		if list = slices.Delete(list, i, i+1); len(list) == 0 {
-			return c.git(nil, "update-ref", "-d", stashRef)
+			return c.run("update-ref", "-d", stashRef)
 		}
-		return c.git(nil, "reflog", "delete", "--updateref", "--rewrite", fmt.Sprintf("%s@{%d}", stashRef, i))
+		return c.run("reflog", "delete", "--updateref", "--rewrite", fmt.Sprintf("%s@{%d}", stashRef, i))
 	}
 	dropUnwanted := func() error {
 		for i := len(list) - 1; i >= 0; i-- {
@@ -118,7 +117,7 @@ func (c *repoChange) applyStashes() error {
 		if stash.Message != "" {
 			args = append(args, "-m", string(stash.Message))
 		}
-		if err := c.git(env, args...); err != nil {
+		if _, err := c.git().WithEnv(env...).Run(args...); err != nil {
 			return err
 		}
 		list = slices.Insert(list, 0, stash)
@@ -138,7 +137,7 @@ func (c *repoChange) applyRefs() error {
 		if ref.Object == "" {
 			args = []string{"update-ref", "--no-deref", "-d", string(ref.Name), old.Object}
 		}
-		if err := c.git(nil, args...); err != nil {
+		if err := c.run(args...); err != nil {
 			return err
 		}
 	}
@@ -150,7 +149,7 @@ func (c *repoChange) applySettings(ref, old refState) error {
 		return nil
 	}
 	if len(old.Config) > 0 {
-		if err := c.git(nil, "config", "--local", "--remove-section", configSection(ref.Name)); err != nil {
+		if err := c.run("config", "--local", "--remove-section", configSection(ref.Name)); err != nil {
 			return err
 		}
 	}
@@ -159,7 +158,7 @@ func (c *repoChange) applySettings(ref, old refState) error {
 		if !valued {
 			value = "true"
 		}
-		if err := c.git(nil, "config", "--local", "--add", key, value); err != nil {
+		if err := c.run("config", "--local", "--add", key, value); err != nil {
 			return err
 		}
 	}
@@ -171,7 +170,7 @@ func (c *repoChange) applyHead() error {
 	case c.head == nil:
 		return nil
 	case c.head.Ref == "HEAD":
-		return c.git(nil, "update-ref", "--no-deref", "-m", c.undo.action(), "HEAD", c.head.Commit)
+		return c.run("update-ref", "--no-deref", "-m", c.undo.action(), "HEAD", c.head.Commit)
 	}
-	return c.git(nil, "symbolic-ref", "-m", c.undo.action(), "HEAD", string(c.head.Ref))
+	return c.run("symbolic-ref", "-m", c.undo.action(), "HEAD", string(c.head.Ref))
 }

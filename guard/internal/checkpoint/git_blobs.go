@@ -20,13 +20,12 @@ func verbatim(ws *workspace.Workspace, files []candidate) map[string]bool {
 	}
 	same := map[string]bool{}
 	for repo, files := range byRepo {
-		var objects strings.Builder
+		var objects []string
 		for _, c := range files {
-			objects.WriteString(c.Object + "\n")
+			objects = append(objects, c.Object)
 		}
 		// If git fails, no file counts as verbatim, and they are copied instead.
-		args := []string{"cat-file", "--buffer", "--batch-check=%(objectsize)"}
-		out, _ := ws.RunGit(workspace.GitCall{Dir: repo.Top, Args: args, Stdin: strings.NewReader(objects.String())})
+		out, _ := ws.GitIn(repo.Top).WithLines(objects...).Run("cat-file", "--buffer", "--batch-check=%(objectsize)")
 		for i, size := range strings.SplitN(out, "\n", len(files)+1) {
 			if i < len(files) && size == strconv.FormatInt(files[i].size, 10) {
 				same[files[i].Path] = true
@@ -66,13 +65,12 @@ func blobsUnavailable(cause error) error {
 }
 
 func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os.File) error {
-	var objects strings.Builder
+	var objects []string
 	for _, c := range changes {
-		objects.WriteString(c.blob.Object + "\n")
+		objects = append(objects, c.blob.Object)
 	}
-	args := []string{"cat-file", "--buffer", "--batch=%(objectsize)"}
-	call := workspace.GitCall{Dir: top, Args: args, Stdin: strings.NewReader(objects.String()), Stdout: file}
-	if _, err := ws.RunGit(call); err != nil {
+	git := ws.GitIn(top).WithOutput(file).WithLines(objects...)
+	if _, err := git.Run("cat-file", "--buffer", "--batch=%(objectsize)"); err != nil {
 		return err
 	}
 	// Each blob is its size on a line, its bytes, and a line feed.

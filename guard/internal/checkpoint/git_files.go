@@ -4,7 +4,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ func operationFiles(repo *workspace.Repo) []text {
 		"MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
 		"rebase-merge", "rebase-apply", "sequencer",
 	} {
-		if path := filepath.Join(repo.GitDir, name); exists(path) {
+		if path := filepath.Join(repo.GitDir, name); workspace.Exists(path) {
 			found = append(found, text(path))
 		}
 	}
@@ -121,10 +120,10 @@ func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) 
 // that folder is left as it is.
 func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted workspace.PathSet, nodes map[string]node) {
 	commonDir := filepath.Dir(filepath.Dir(string(saved.GitDir)))
-	if !exists(commonDir) {
+	if !workspace.Exists(commonDir) {
 		return // the repository was deleted too, and is restored as a whole
 	}
-	revive := wanted.Covers(string(saved.Top)) && !exists(filepath.Join(string(saved.GitDir), "gitdir"))
+	revive := wanted.Covers(string(saved.Top)) && !workspace.Exists(filepath.Join(string(saved.GitDir), "gitdir"))
 	u.planGitFiles(nodes, revive, saved.GitDir)
 	if revive && pack != nil {
 		u.revived = append(u.revived, &repoChange{undo: u, repo: &workspace.Repo{Top: commonDir}, pack: pack})
@@ -135,9 +134,4 @@ func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted wor
 func (u *Undo) workChanges() (changes []change, others bool) {
 	changes = slices.DeleteFunc(slices.Clone(u.files), func(c change) bool { return u.gitFiles.Covers(c.path) })
 	return changes, len(changes) < len(u.files)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -21,9 +21,8 @@ func (s Store) scratchFolder() (string, error) {
 // readObjects runs a query that may need objects which only the checkpoint still has. It unpacks them outside
 // the repository, because the undo has not been permitted yet.
 func (c *repoChange) readObjects(args ...string) (string, error) {
-	call := workspace.GitCall{Dir: c.repo.Top, Args: args}
 	if c.quarantine == "" {
-		out, err := c.undo.ws.RunGit(call)
+		out, err := c.git().Run(args...)
 		if err == nil || c.pack == nil {
 			return out, err
 		}
@@ -36,16 +35,13 @@ func (c *repoChange) readObjects(args ...string) (string, error) {
 	}
 	// git splits this variable at colons, unless it is quoted.
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(c.quarantine)
-	call.Env = []string{`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + quoted + `"`}
-	return c.undo.ws.RunGit(call)
+	return c.git().WithEnv(`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + quoted + `"`).Run(args...)
 }
 
 func (c *repoChange) close() { _ = os.RemoveAll(c.quarantine) }
 
 func (c *repoChange) importPack(pack *io.SectionReader, env ...string) error {
-	_, err := c.undo.ws.RunGit(workspace.GitCall{
-		Dir: c.repo.Top, Args: []string{"index-pack", "--stdin"}, Env: env, Stdin: rewound(pack),
-	})
+	_, err := c.git().WithEnv(env...).WithInput(rewound(pack)).Run("index-pack", "--stdin")
 	return err
 }
 
@@ -109,11 +105,8 @@ func (c *repoChange) findMissing() error {
 	if len(tips) == 0 {
 		return nil
 	}
-	_, err := c.undo.ws.RunGit(workspace.GitCall{
-		Dir:   c.repo.Top,
-		Args:  []string{"rev-list", "--quiet", "--objects", "--stdin", "--not", "--branches", "--remotes"},
-		Stdin: strings.NewReader(strings.Join(tips, "\n") + "\n"),
-	})
+	git := c.git().WithLines(tips...)
+	_, err := git.Run("rev-list", "--quiet", "--objects", "--stdin", "--not", "--branches", "--remotes")
 	return err
 }
 
@@ -136,17 +129,14 @@ func (u *Undo) checkOutBlobs() (scratch string, err error) {
 	}
 	index := filepath.Join(scratch, "index")
 	for top, files := range entries {
-		for _, call := range []workspace.GitCall{
-			{
-				Args:  []string{"update-index", "--no-split-index", "-z", "--index-info"},
-				Stdin: strings.NewReader(indexInfo(files)),
-			},
-			{Args: []string{"checkout-index", "--all", "--prefix=" + filepath.Join(scratch, string(top)) + "/"}},
-		} {
-			call.Dir, call.Env, call.Filters = string(top), []string{"GIT_INDEX_FILE=" + index}, true
-			if _, err := u.ws.RunGit(call); err != nil {
-				return scratch, blobsUnavailable(err)
-			}
+		git := u.ws.GitIn(string(top)).WithEnv("GIT_INDEX_FILE=" + index)
+		info := strings.NewReader(indexInfo(files))
+		_, err := git.WithInput(info).Run("update-index", "--no-split-index", "-z", "--index-info")
+		if err == nil {
+			_, err = git.Run("checkout-index", "--all", "--prefix="+filepath.Join(scratch, string(top))+"/")
+		}
+		if err != nil {
+			return scratch, blobsUnavailable(err)
 		}
 		if err := os.Remove(index); err != nil {
 			return scratch, err

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,13 +36,12 @@ func revisions(words []text) []text {
 }
 
 func commitsNamed(ws *workspace.Workspace, top string, words []text) []string {
-	var names strings.Builder
+	var names []string
 	for _, word := range revisions(words) {
-		names.WriteString(string(word) + "^{commit}\n")
+		names = append(names, string(word)+"^{commit}")
 	}
 	// If git fails, movedByAction can still use the reflog.
-	args := []string{"cat-file", "--batch-check=%(objectname)"}
-	out, _ := ws.RunGit(workspace.GitCall{Dir: top, Args: args, Stdin: strings.NewReader(names.String())})
+	out, _ := ws.GitIn(top).WithLines(names...).Run("cat-file", "--batch-check=%(objectname)")
 	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
 		return line == "" || strings.Contains(line, " ")
 	})
@@ -115,8 +113,7 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, er
 		return nil, err
 	}
 	config, err := ws.Git(top, "config", "--local", "-z", "--get-regexp", `^branch\.`)
-	failed, ok := errors.AsType[*workspace.GitError](err)
-	if err != nil && (!ok || failed.Code != 1) { // status 1 means no match
+	if err != nil && !workspace.GitSaidNo(err) {
 		return nil, err
 	}
 	var refs []refState

@@ -268,12 +268,8 @@ func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState
 		return 0, err
 	}
 	out := &boundedWriter{to: pack, room: room}
-	_, err = ws.RunGit(workspace.GitCall{
-		Dir:    string(state.Top),
-		Args:   []string{"pack-objects", "--quiet", "--revs", "--stdout", "--window=0", "--compression=1"},
-		Stdin:  strings.NewReader(strings.Join(slices.Concat(tips, []string{"--not"}, bases), "\n") + "\n"),
-		Stdout: out,
-	})
+	git := ws.GitIn(string(state.Top)).WithOutput(out).WithLines(slices.Concat(tips, []string{"--not"}, bases)...)
+	_, err = git.Run("pack-objects", "--quiet", "--revs", "--stdout", "--window=0", "--compression=1")
 	if out.err != nil { // the real cause: git sees only a closed pipe
 		return 0, out.err
 	}

@@ -74,7 +74,7 @@ func commitEffects(repo *history.Repo) ([]shellparse.Effect, error) {
 
 // mergeHeads returns the commits being merged. It reads the file, since the ref MERGE_HEAD gives only the first.
 func mergeHeads(repo *history.Repo) ([]string, error) {
-	out, err := repo.Git("rev-parse", "--absolute-git-dir")
+	out, err := repo.Run("rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return nil, err
 	}

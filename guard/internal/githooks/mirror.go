@@ -14,7 +14,7 @@ import (
 // other update to the hook, but not these deletions.
 func (p push) mirrorDeletion(repo *history.Repo, target remote) (branch string) {
 	if !slices.ContainsFunc(pushArguments(), isMirrorFlag) {
-		if set, _ := repo.Git("config", "--bool", "--get", "remote."+p.remote+".mirror"); set != "true\n" {
+		if set, _ := repo.Run("config", "--bool", "--get", "remote."+p.remote+".mirror"); set != "true\n" {
 			return ""
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/history"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -126,10 +125,8 @@ func (u update) loss(repo *history.Repo, branch string) (string, error) {
 
 // remoteDefaultBranch asks the remote for its default branch. It returns "" if there is no answer.
 func remoteDefaultBranch(repo *history.Repo, url string) string {
-	out, _ := repo.Run(workspace.GitCall{
-		Args: []string{"ls-remote", "--symref", "--", url, "HEAD"},
-		Env:  []string{"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"},
-	})
+	online := repo.WithEnv("GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
+	out, _ := online.Run("ls-remote", "--symref", "--", url, "HEAD")
 	if first, _, _ := strings.Cut(out, "\t"); strings.HasPrefix(first, "ref: refs/heads/") {
 		return strings.TrimPrefix(first, "ref: refs/heads/")
 	}

@@ -22,7 +22,7 @@ type remote struct {
 type remotes []remote
 
 func readRemotes(repo *history.Repo) (remotes, error) {
-	listed, err := repo.Git("remote", "--verbose")
+	listed, err := repo.Run("remote", "--verbose")
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func readRemotes(repo *history.Repo) (remotes, error) {
 			all[len(all)-1].urls = append(all[len(all)-1].urls, url)
 		}
 	}
-	refs, err := repo.Git("for-each-ref", "--format=%(objectname) %(refname) %(symref)", "refs/remotes")
+	refs, err := repo.Run("for-each-ref", "--format=%(objectname) %(refname) %(symref)", "refs/remotes")
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@
 package history
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,40 +16,27 @@ import (
 type Repo struct {
 	// Top is the folder that the repository's paths are relative to.
 	Top string
-	ws  *workspace.Workspace
-	env []string
+	workspace.Runner
 }
 
 // Open returns the repository for dir. Unlike package workspace, it passes the GIT_ variables on, because in a
 // hook they name the repository and the index being committed.
 func Open(dir string, ws *workspace.Workspace) *Repo {
-	r := &Repo{Top: ws.Root, ws: ws}
+	top := ws.Root
 	if ws.Getenv("GIT_DIR") != "" {
-		r.Top = workspace.Resolve(dir)
+		top = workspace.Resolve(dir)
 	}
-	r.env = slices.DeleteFunc(slices.Clone(ws.Environ()), func(pair string) bool {
+	env := slices.DeleteFunc(slices.Clone(ws.Environ()), func(pair string) bool {
 		return !strings.HasPrefix(pair, "GIT_")
 	})
 	// A push sends the real objects, whatever `git replace` shows in their place.
-	r.env = append(r.env, "GIT_NO_REPLACE_OBJECTS=1")
-	return r
-}
-
-// Git returns the output of a git command.
-func (r *Repo) Git(args ...string) (string, error) {
-	return r.Run(workspace.GitCall{Args: args})
-}
-
-// Run runs git in the repository.
-func (r *Repo) Run(call workspace.GitCall) (string, error) {
-	call.Dir, call.Env = r.Top, slices.Concat(r.env, call.Env)
-	return r.ws.RunGit(call)
+	return &Repo{top, ws.GitIn(top).WithEnv(append(env, "GIT_NO_REPLACE_OBJECTS=1")...)}
 }
 
 // Commit returns the id of the commit that a revision names.
 func (r *Repo) Commit(revision string) (string, error) {
-	out, err := r.Git("rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
-	if failed, ok := errors.AsType[*workspace.GitError](err); ok && failed.Code == 1 {
+	out, err := r.Run("rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if workspace.GitSaidNo(err) {
 		err = fmt.Errorf("%q names no commit in this repository", revision)
 	}
 	return strings.TrimSpace(out), err
@@ -58,14 +44,8 @@ func (r *Repo) Commit(revision string) (string, error) {
 
 // Commits lists the commits that revisions such as "a" and "^b" select. It ignores missing objects.
 func (r *Repo) Commits(revisions ...string) ([]string, error) {
-	out, err := r.Run(workspace.GitCall{
-		Args: []string{"rev-list", "--ignore-missing", "--stdin"}, Stdin: lines(revisions),
-	})
+	out, err := r.WithLines(revisions...).Run("rev-list", "--ignore-missing", "--stdin")
 	return strings.Fields(out), err
-}
-
-func lines(items []string) *strings.Reader {
-	return strings.NewReader(strings.Join(items, "\n") + "\n")
 }
 
 // A Change is what happens to one path. A rename is a deletion and a creation.
@@ -80,20 +60,14 @@ type Change struct {
 	Commit string
 }
 
-func rawDiff(command string, args ...string) []string {
-	flags := strings.Fields("--raw -z --no-abbrev --no-renames --no-relative --no-color --ignore-submodules=none")
-	return slices.Concat([]string{command}, flags, args)
-}
-
 // Staged returns how the index differs from a commit. The default is HEAD, which may be unborn.
 func (r *Repo) Staged(commit ...string) ([]Change, error) {
-	args := rawDiff("diff", slices.Concat([]string{"--cached"}, commit, []string{"--"})...)
-	return r.changes(workspace.GitCall{Args: args})
+	return rawDiff(r.Runner, "diff", slices.Concat([]string{"--cached"}, commit, []string{"--"})...)
 }
 
 // Between returns how one commit differs from another.
 func (r *Repo) Between(from, to string) ([]Change, error) {
-	return r.changes(workspace.GitCall{Args: rawDiff("diff-tree", "-r", from, to, "--")})
+	return rawDiff(r.Runner, "diff-tree", "-r", from, to, "--")
 }
 
 // Made returns the changes that each commit makes. For a merge, those are the paths that differ from all parents.
@@ -101,15 +75,14 @@ func (r *Repo) Made(commits []string) ([]Change, error) {
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	return r.changes(workspace.GitCall{
-		Args: rawDiff("diff-tree", "-r", "-c", "--root", "--stdin"), Stdin: lines(commits),
-	})
+	return rawDiff(r.WithLines(commits...), "diff-tree", "-r", "-c", "--root", "--stdin")
 }
 
-// changes reads records of the form ":MODE MODE ID ID STATUS", each followed by its path. A merge
-// has a further colon, mode and id for each further parent. Any other record names a commit.
-func (r *Repo) changes(call workspace.GitCall) ([]Change, error) {
-	out, err := r.Run(call)
+// rawDiff runs a diff command, and reads records of the form ":MODE MODE ID ID STATUS", each followed by its
+// path. A merge has a further colon, mode and id for each further parent. Any other record names a commit.
+func rawDiff(git workspace.Runner, command string, args ...string) ([]Change, error) {
+	flags := strings.Fields("--raw -z --no-abbrev --no-renames --no-relative --no-color --ignore-submodules=none")
+	out, err := git.Run(slices.Concat([]string{command}, flags, args)...)
 	if err != nil {
 		return nil, err
 	}

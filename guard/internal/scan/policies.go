@@ -29,7 +29,7 @@ type policyFile struct {
 
 // readPolicies returns all of a commit's policies by path, and never looks at the work tree.
 func readPolicies(repo *history.Repo, commit string) (map[string]policyFile, error) {
-	out, err := repo.Git("ls-tree", "-r", "-z", "--full-tree", commit)
+	out, err := repo.Run("ls-tree", "-r", "-z", "--full-tree", commit)
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +57,7 @@ func readPolicies(repo *history.Repo, commit string) (map[string]policyFile, err
 
 // readBlob returns a blob's content. It follows symlinks that stay within the commit.
 func readBlob(repo *history.Repo, object string) (string, error) {
-	out, err := repo.Run(workspace.GitCall{
-		Args: []string{"cat-file", "--batch-check", "--follow-symlinks"}, Stdin: strings.NewReader(object + "\n"),
-	})
+	out, err := repo.WithLines(object).Run("cat-file", "--batch-check", "--follow-symlinks")
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +68,7 @@ func readBlob(repo *history.Repo, object string) (string, error) {
 	if size, err := strconv.Atoi(fields[2]); err != nil || size > maxPolicySize {
 		return "", errors.New("it is too large for a policy")
 	}
-	return repo.Git("cat-file", "blob", fields[0])
+	return repo.Run("cat-file", "blob", fields[0])
 }
 
 // facts implements rules.Facts for the base commit. It ignores the work tree, whose policies and symlinks come

@@ -35,8 +35,8 @@ func resolve(repo *history.Repo, text string, getenv func(string) string) (s com
 	if s.head, err = repo.Commit(cmp.Or(head, "HEAD")); err != nil {
 		return s, err
 	}
-	out, err := repo.Git("merge-base", s.base, s.head)
-	if failed, ok := errors.AsType[*workspace.GitError](err); ok && failed.Code == 1 {
+	out, err := repo.Run("merge-base", s.base, s.head)
+	if workspace.GitSaidNo(err) {
 		return s, fmt.Errorf("%s and %s have no commit in common; %s", base, cmp.Or(head, "HEAD"), fetchHint)
 	}
 	s.fork = strings.TrimSpace(out)

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 const (
 	queryTimeout = 5 * time.Second
-	// workTimeout is for RunGit: packing and unpacking a large history is slow.
+	// workTimeout is for a Runner: packing and unpacking a large history is slow.
 	workTimeout = 5 * time.Minute
 )
 
@@ -40,6 +41,12 @@ func (e *GitError) Error() string {
 // ExitCode returns git's exit status.
 func (e *GitError) ExitCode() int { return e.Code }
 
+// GitSaidNo reports whether git exited with status 1, which is how a query says that nothing matches.
+func GitSaidNo(err error) bool {
+	failed, ok := errors.AsType[*GitError](err)
+	return ok && failed.Code == 1
+}
+
 // Git implements [shellparse.World]. It runs only subcommands that are known to be read-only, since any other
 // might be an alias. Results are cached.
 func (w *Workspace) Git(dir string, args ...string) (string, error) {
@@ -50,22 +57,18 @@ func (w *Workspace) query(dir string, env, args []string) (string, error) {
 	if len(args) == 0 {
 		return "", errors.New("git query without a subcommand")
 	}
-	key := strings.Join(slices.Concat([]string{dir}, env, args), "\x00")
-	got, known := w.answers[key]
-	if !known {
-		got.out, got.err = w.runQuery(dir, env, args)
-		w.answers[key] = got
-	}
-	return got.out, got.err
-}
-
-func (w *Workspace) runQuery(dir string, env, args []string) (string, error) {
 	flags, filters, ok := queryTraits(args)
 	if !ok {
 		return "", fmt.Errorf("git %s is not a known query", args[0])
 	}
-	call := GitCall{Dir: dir, Env: env, Args: slices.Concat(args[:1], flags, args[1:]), Filters: filters}
-	return w.run(call, queryTimeout, nil)
+	key := strings.Join(slices.Concat([]string{dir}, env, args), "\x00")
+	got, known := w.answers[key]
+	if !known {
+		runner := Runner{ws: w, dir: dir, env: env, timeout: queryTimeout}
+		got.out, got.err = runner.run(slices.Concat(args[:1], flags, args[1:]), filters)
+		w.answers[key] = got
+	}
+	return got.out, got.err
 }
 
 // queryTraits reports whether args are a read-only query. If so, it returns the flags that keep the query from
@@ -113,52 +116,74 @@ func mayMeanModified(option string) bool {
 	return strings.HasPrefix(option, "-") && strings.Contains(option, "m")
 }
 
-// A GitCall is one run of git for [Workspace.RunGit].
-type GitCall struct {
-	Dir  string
-	Args []string
-	// Env adds to the environment.
-	Env   []string
-	Stdin io.Reader
-	// Stdout, if set, receives the output. Otherwise the output is returned.
-	Stdout io.Writer
-	// Filters says that the subcommand could run clean or smudge filters, which are then turned off.
-	Filters bool
+// A Runner runs git's plumbing commands in one folder, without hooks or other configured programs. The commands
+// may write, and their results are not cached. Each With method returns a changed copy.
+type Runner struct {
+	ws      *Workspace
+	dir     string
+	timeout time.Duration
+	env     []string
+	stdin   io.Reader
+	stdout  io.Writer
 }
 
-// RunGit runs a plumbing command, which may write, without hooks or other configured programs. Its result is
-// not cached.
-func (w *Workspace) RunGit(call GitCall) (string, error) {
-	return w.run(call, workTimeout, []string{"-c", "core.hooksPath=/dev/null"})
+// GitIn returns a Runner for a folder.
+func (w *Workspace) GitIn(dir string) Runner { return Runner{ws: w, dir: dir, timeout: workTimeout} }
+
+// WithEnv adds to git's environment.
+func (r Runner) WithEnv(env ...string) Runner {
+	r.env = slices.Concat(r.env, env)
+	return r
 }
 
-func (w *Workspace) run(call GitCall, timeout time.Duration, settings []string) (string, error) {
-	subcommand := call.Args[0]
+// WithInput sets git's input.
+func (r Runner) WithInput(stdin io.Reader) Runner {
+	r.stdin = stdin
+	return r
+}
+
+// WithLines gives git one line of input for each item.
+func (r Runner) WithLines(items ...string) Runner {
+	return r.WithInput(strings.NewReader(strings.Join(items, "\n") + "\n"))
+}
+
+// WithOutput sends git's output to a writer.
+func (r Runner) WithOutput(stdout io.Writer) Runner {
+	r.stdout = stdout
+	return r
+}
+
+// Run runs git, and returns its output unless that goes to a writer.
+func (r Runner) Run(args ...string) (string, error) {
+	filters := slices.Contains([]string{"add", "checkout-index", "update-index"}, args[0])
+	return r.run(args, filters, "-c", "core.hooksPath=/dev/null")
+}
+
+// run starts git with extra settings. filters says that the subcommand could run clean or smudge filters, which
+// are then turned off.
+func (r Runner) run(args []string, filters bool, settings ...string) (string, error) {
+	subcommand := args[0]
 	if subcommand != "config" { // git config runs no programs, and must show the user's own values
 		settings = append(settings,
 			"-c", "core.fsmonitor=", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false")
 	}
-	if call.Filters {
-		off, err := w.filtersOff(call.Dir)
+	if filters {
+		off, err := r.ws.filtersOff(r.dir)
 		if err != nil {
 			return "", err
 		}
 		settings = append(settings, off...)
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, timeout)
+	ctx, cancel := context.WithTimeout(r.ws.ctx, r.timeout)
 	defer cancel()
-	args := slices.Concat([]string{"-C", call.Dir, "--no-pager"}, settings, call.Args)
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", r.dir, "--no-pager"}, settings, args)...)
 	var stdout, stderr bytes.Buffer
-	cmd.Env = append(w.gitEnviron(), call.Env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = call.Stdin, &stdout, &stderr
-	if call.Stdout != nil {
-		cmd.Stdout = call.Stdout
-	}
+	cmd.Env = append(r.ws.gitEnviron(), r.env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.stdin, cmp.Or[io.Writer](r.stdout, &stdout), &stderr
 	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	if err != nil && ctx.Err() != nil {
-		return "", fmt.Errorf("git %s gave no answer within %s", subcommand, timeout)
+		return "", fmt.Errorf("git %s gave no answer within %s", subcommand, r.timeout)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		err = &GitError{Subcommand: subcommand, Stderr: strings.TrimSpace(stderr.String()), Code: exit.ExitCode()}
@@ -169,10 +194,7 @@ func (w *Workspace) run(call GitCall, timeout time.Duration, settings []string) 
 // filtersOff returns the options that disable every configured filter.
 func (w *Workspace) filtersOff(dir string) ([]string, error) {
 	out, err := w.Git(dir, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
-	if failed, ok := errors.AsType[*GitError](err); ok && failed.Code == 1 {
-		return nil, nil
-	}
-	if err != nil {
+	if err != nil && !GitSaidNo(err) {
 		return nil, err
 	}
 	var options []string

@@ -84,7 +84,7 @@ func isToolFolder(dir string) bool {
 
 func hasOutputMarker(dir string) bool {
 	return slices.ContainsFunc(outputMarkers, func(marker string) bool {
-		return exists(filepath.Join(dir, marker))
+		return Exists(filepath.Join(dir, marker))
 	})
 }
 
@@ -93,7 +93,7 @@ func isOutputFile(path string) bool {
 		return false
 	}
 	if stem, ok := strings.CutSuffix(path, ".js"); ok {
-		return exists(stem+".ts") || exists(stem+".tsx") || nameMatches(path, outputFiles)
+		return Exists(stem+".ts") || Exists(stem+".tsx") || nameMatches(path, outputFiles)
 	}
 	return nameMatches(path, outputFiles) || filepath.Ext(path) == "" && isCompiled(path)
 }

@@ -46,7 +46,7 @@ func repoAt(top string) *Repo {
 	if !info.IsDir() {
 		gitDir = readPointer(gitDir, "gitdir: ")
 	}
-	if gitDir == "" || !exists(filepath.Join(gitDir, "HEAD")) {
+	if gitDir == "" || !Exists(filepath.Join(gitDir, "HEAD")) {
 		return nil
 	}
 	repo := &Repo{Top: top, GitDir: Resolve(gitDir)}

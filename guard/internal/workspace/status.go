@@ -205,7 +205,7 @@ func (k walker) visit(path string, kind fs.FileMode, at ancestry) bool {
 
 // isCheckout detects a clone inside an output folder such as vendor.
 func (at ancestry) isCheckout(dir string) bool {
-	return !at.inTool && exists(filepath.Join(dir, ".git"))
+	return !at.inTool && Exists(filepath.Join(dir, ".git"))
 }
 
 // classifyFile returns the item for a path that is not a folder.

@@ -4,7 +4,7 @@
 // Repositories are found by reading .git directly (repo.go), and locations by comparing path prefixes
 // (place.go). A file's [Status] comes from git's listing of the work tree (listing.go) and, for ignored files,
 // from tables of names (names.go). git runs only when an answer needs it, with hooks, filters and other
-// configured programs disabled (git.go). Only [Workspace.RunGit] can change anything.
+// configured programs disabled (git.go). Only a [Runner] can change anything.
 //
 // Paths are matched against git's output, so comparisons here are case-sensitive on every system.
 package workspace
@@ -148,7 +148,8 @@ func (s PathSet) Covers(path string) bool {
 	return false
 }
 
-func exists(path string) bool {
+// Exists reports whether anything is at path, even a dangling symlink.
+func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
