@@ -1,7 +1,9 @@
 package checkpoint
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -37,29 +39,23 @@ func (u *Undo) Reads() []shellparse.Effect {
 // Diff writes what the undo would change, from the present to the checkpoint. It hides the content of files for
 // which secret is true, redacts tokens in the others, and escapes control characters.
 func (u *Undo) Diff(w io.Writer, secret func(path string) bool) error {
-	var lines []string
+	out := bufio.NewWriter(w)
 	changes, others := u.workChanges()
-	if others {
-		lines = append(lines, gitFilesName+": changed")
-	}
 	for _, c := range changes {
-		text := display.Line(label(u.ws, c.path)+": "+c.describe()) + "\n"
+		fmt.Fprintln(out, display.Line(label(u.ws, c.path)+": "+c.describe()))
 		if c.hasLines() {
-			text += u.diffLines(c, secret)
+			fmt.Fprint(out, u.diffLines(c, secret))
 		}
-		if _, err := io.WriteString(w, text); err != nil {
-			return err
-		}
+	}
+	if others {
+		fmt.Fprintln(out, gitFilesName+": changed")
 	}
 	for _, repo := range u.repos {
-		lines = append(lines, repo.describe()...)
-	}
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, display.Line(line)); err != nil {
-			return err
+		for _, line := range repo.describe() {
+			fmt.Fprintln(out, display.Line(line))
 		}
 	}
-	return nil
+	return out.Flush()
 }
 
 func (c change) describe() string {
@@ -126,12 +122,7 @@ func (u *Undo) savedContent(c change) ([]byte, error) {
 
 func (c *repoChange) describe() []string {
 	var lines []string
-	short := func(object string) string {
-		if object == "" {
-			return "missing"
-		}
-		return fmt.Sprintf("%.12s", object)
-	}
+	short := func(object string) string { return fmt.Sprintf("%.12s", cmp.Or(object, "missing")) }
 	first := func(entries []indexEntry) string {
 		if len(entries) == 0 {
 			return short("")

@@ -173,8 +173,8 @@ func changesPath(e shellparse.Effect) bool {
 
 // worthSaving excludes remote paths, temp and cache folders, devices and virtual file systems.
 func worthSaving(ws *workspace.Workspace, e shellparse.Effect) bool {
-	if e.Remote != "" || e.Resolved == "" || fspath.POSIX.Within(e.Resolved, "/proc") ||
-		fspath.POSIX.Within(e.Resolved, "/sys") {
+	virtual := fspath.POSIX.Within(e.Resolved, "/proc") || fspath.POSIX.Within(e.Resolved, "/sys")
+	if e.Remote != "" || e.Resolved == "" || virtual {
 		return false
 	}
 	if place := ws.PlaceOf(e); place != rules.Outside {
@@ -235,20 +235,19 @@ func examine(item workspace.Item) (candidate, error) {
 	return c, nil
 }
 
-// choose adds to a snapshot the files that fit in room bytes, the most important first. It reports whether all
-// unsaved files fit.
-func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) bool {
-	fits := g.size <= room
+// choose adds to a snapshot the files that fit, the most important first. It reports whether all unsaved files fit.
+func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot) bool {
+	fits := g.size <= snap.room
 	if !fits {
 		slices.SortStableFunc(g.unsaved, func(a, b candidate) int { return cmp.Compare(a.size, b.size) })
 	}
 	take := func(c candidate) {
 		snap.paths = append(snap.paths, c.Path)
-		room -= c.size
+		snap.room -= c.size
 	}
 	var names []string
 	for _, c := range g.unsaved {
-		if c.size > room {
+		if c.size > snap.room {
 			g.omitted = append(g.omitted, label(ws, c.Path))
 			continue
 		}
@@ -273,31 +272,30 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) b
 	for _, c := range whole {
 		wholeSize += c.size
 	}
-	if wholeSize <= room {
-		for _, c := range whole {
+	wholeFits := wholeSize <= snap.room
+	for _, c := range whole {
+		if wholeFits {
 			take(c)
-		}
-	} else {
-		for _, c := range whole {
+		} else {
 			g.output[filepath.Dir(c.Path)] = true
 		}
 	}
 
 	var rest []candidate
-	reserved := max(room-maxExtraBytes, 0)
+	reserved := max(snap.room-maxExtraBytes, 0)
 	for i, c := range slices.Concat(g.incidental, extras) {
 		switch {
-		case i < maxExtraFiles && c.size <= room-reserved, c.mode.Type() == fs.ModeSymlink:
+		case i < maxExtraFiles && c.size <= snap.room-reserved, c.mode.Type() == fs.ModeSymlink:
 			take(c)
 		case c.Status == workspace.Clean:
 			rest = append(rest, c)
-		case c.size <= room && !g.moved[c.Path]:
+		case c.size <= snap.room && !g.moved[c.Path]:
 			take(c)
 		}
 	}
 	inGit := verbatim(ws, rest)
 	for _, c := range rest {
-		if !inGit[c.Path] && c.size <= room {
+		if !inGit[c.Path] && c.size <= snap.room {
 			take(c)
 		} else {
 			snap.Blobs = append(snap.Blobs, blobFile{
@@ -312,7 +310,7 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot, room int64) b
 // noteParents records the project's folders above each saved path, because git removes folders that it empties.
 func (snap *snapshot) noteParents() {
 	saved := map[string]bool{}
-	note := func(path string) {
+	for _, path := range snap.allPaths() {
 		saved[path] = true
 		for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
 			if saved[dir] || !fspath.POSIX.Within(dir, string(snap.Project)) {
@@ -324,12 +322,15 @@ func (snap *snapshot) noteParents() {
 			}
 		}
 	}
-	for _, path := range snap.paths {
-		note(path)
-	}
+}
+
+// allPaths returns the paths that are copied, and then those that are left to git.
+func (snap *snapshot) allPaths() []string {
+	paths := slices.Clone(snap.paths)
 	for _, blob := range snap.Blobs {
-		note(string(blob.Path))
+		paths = append(paths, string(blob.Path))
 	}
+	return paths
 }
 
 // foldersFor returns the folders to save. It omits those that held only build output, and would be restored empty.
@@ -340,11 +341,8 @@ func (g *gathered) foldersFor(snap *snapshot) []string {
 			set[dir] = true
 		}
 	}
-	for _, path := range snap.paths {
+	for _, path := range snap.allPaths() {
 		addWithParents(needed, filepath.Dir(path))
-	}
-	for _, blob := range snap.Blobs {
-		addWithParents(needed, filepath.Dir(string(blob.Path)))
 	}
 	outputOnly := map[string]bool{}
 	for dir := range g.output {

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
+
+// Committed files that are not copied are stored as object ids, and their content comes back from git.
 
 // verbatim returns the committed files that have the same size as their blobs. The others are converted when
 // they are added, by line endings or a filter, so git may not reproduce their bytes.
@@ -87,4 +90,39 @@ func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os
 		offset += size + 1
 	}
 	return nil
+}
+
+// checkOutBlobs checks out the committed files that are not verbatim, with git's conversion of line endings.
+// They go into a scratch folder, under their absolute paths.
+func (u *Undo) checkOutBlobs() (scratch string, err error) {
+	entries := map[text][]indexEntry{}
+	for _, c := range u.files {
+		if c.blob != nil && !c.blob.Verbatim {
+			name := (&workspace.Repo{Top: string(c.blob.Top)}).Rel(c.path)
+			entry := indexEntry{Path: text(name), Mode: "100644", Object: c.blob.Object, Stage: "0"}
+			entries[c.blob.Top] = append(entries[c.blob.Top], entry)
+		}
+	}
+	if len(entries) == 0 {
+		return "", nil
+	}
+	if scratch, err = u.store.scratchFolder(); err != nil {
+		return "", err
+	}
+	index := filepath.Join(scratch, "index")
+	for top, files := range entries {
+		git := u.ws.GitIn(string(top)).WithEnv("GIT_INDEX_FILE=" + index)
+		info := strings.NewReader(indexInfo(files))
+		_, err := git.WithInput(info).Run("update-index", "--no-split-index", "-z", "--index-info")
+		if err == nil {
+			_, err = git.Run("checkout-index", "--all", "--prefix="+filepath.Join(scratch, string(top))+"/")
+		}
+		if err != nil {
+			return scratch, blobsUnavailable(err)
+		}
+		if err := os.Remove(index); err != nil {
+			return scratch, err
+		}
+	}
+	return scratch, nil
 }

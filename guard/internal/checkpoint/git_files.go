@@ -4,9 +4,12 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
@@ -33,9 +36,8 @@ func operationFiles(repo *workspace.Repo) []text {
 }
 
 // addGitFiles copies git's record of an operation in progress, and its folder for each linked work tree in
-// deleted, since git may prune that. It returns what remains of room.
-func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool,
-	room int64) (int64, error) {
+// deleted, since git may prune that.
+func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool) error {
 	var roots []text
 	for _, state := range snap.Repos {
 		roots = append(roots, state.Operation...)
@@ -52,11 +54,10 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 		if state.Head != nil {
 			state.Head.AtRisk = true
 		}
-		size, err := s.addRepo(ws, snap, state, room)
-		if err != nil {
-			return 0, err
+		if err := s.addRepo(ws, snap, state); err != nil {
+			return err
 		}
-		roots, room = append(roots, state.GitDir), room-size
+		roots = append(roots, state.GitDir)
 	}
 	for _, root := range roots {
 		err := filepath.WalkDir(string(root), func(path string, _ fs.DirEntry, err error) error {
@@ -66,10 +67,10 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 			return err
 		})
 		if err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return room, nil
+	return nil
 }
 
 // stashedFolders returns the untracked folders, if the action may stash them. git removes them, and a stash
@@ -134,4 +135,62 @@ func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted wor
 func (u *Undo) workChanges() (changes []change, others bool) {
 	changes = slices.DeleteFunc(slices.Clone(u.files), func(c change) bool { return u.gitFiles.Covers(c.path) })
 	return changes, len(changes) < len(u.files)
+}
+
+// git records only whether a file is executable. Any other permissions are lost when git rewrites the file,
+// which it may do even if the content is unchanged.
+
+var umask = sync.OnceValue(func() fs.FileMode {
+	const strictest = 0o077 // in case another goroutine creates a file meanwhile
+	mask := syscall.Umask(strictest)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
+})
+
+// checkoutMode returns the permissions that git gives a file with a mode from the index.
+func checkoutMode(mode string) fs.FileMode {
+	if mode == "100755" {
+		return 0o777 &^ umask()
+	}
+	return 0o666 &^ umask()
+}
+
+func checksOut(word text) bool {
+	commands := []text{"checkout", "switch", "reset", "restore", "read-tree", "stash", "merge", "rebase", "cherry-pick"}
+	return slices.Contains(commands, word)
+}
+
+// customModes returns the tracked files whose permissions differ from those that a checkout gives.
+func customModes(ws *workspace.Workspace, top string) (files []blobFile) {
+	out, _ := ws.Git(top, "ls-files", "-z", "--stage") // if this fails, so will the action
+	for _, record := range workspace.Records(out) {
+		head, name, _ := strings.Cut(record, "\t")
+		fields, path := strings.Fields(head), filepath.Join(top, name)
+		info, err := os.Lstat(path)
+		if err == nil && len(fields) == 3 && info.Mode().IsRegular() && info.Mode().Perm() != checkoutMode(fields[0]) {
+			files = append(files, blobFile{
+				Path: text(path), Top: text(top), Object: fields[1], Perm: uint32(info.Mode().Perm()), Verbatim: true,
+			})
+		}
+	}
+	return files
+}
+
+// planModes restores those permissions on the files that are, or will be, exactly as a checkout leaves them.
+func (c *repoChange) planModes(wanted workspace.PathSet, nodes map[string]node) {
+	for i, file := range c.saved.Modes {
+		path := string(file.Path)
+		n, planned := nodes[path]
+		if !planned && wanted.Covers(path) {
+			info, err := os.Lstat(path)
+			if err == nil && (info.Mode() == checkoutMode("100644") || info.Mode() == checkoutMode("100755")) &&
+				workspace.HasContent(path, file.Object) {
+				n = node{path: path, blob: &c.saved.Modes[i]}
+			}
+		}
+		if n.blob != nil && n.blob.Object == file.Object {
+			n.mode = fs.FileMode(file.Perm)
+			nodes[path] = n
+		}
+	}
 }

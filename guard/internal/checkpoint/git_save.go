@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -245,35 +246,30 @@ func (state *repoState) bases(ws *workspace.Workspace) ([]string, error) {
 	return nil, nil
 }
 
-// addRepo adds a repository's state to a snapshot, with a pack of at most room bytes.
-func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState, room int64) (size int64, err error) {
+// addRepo adds a repository's state to a snapshot, with a pack of the objects that may be gone by the undo.
+func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState) error {
 	snap.Repos = append(snap.Repos, state)
 	tips := state.tips()
 	if len(tips) == 0 {
-		return 0, nil
+		return nil
 	}
 	bases, err := state.bases(ws)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	pack, err := s.scratchFile()
 	if err != nil {
-		return 0, err
-	}
-	if snap.packs == nil {
-		snap.packs = map[int]*os.File{}
+		return err
 	}
 	snap.packs[len(snap.Repos)-1] = pack
 	if err := os.Remove(pack.Name()); err != nil {
-		return 0, err
+		return err
 	}
-	out := &boundedWriter{to: pack, room: room}
+	out := &boundedWriter{to: pack, room: snap.room}
 	git := ws.GitIn(string(state.Top)).WithOutput(out).WithLines(slices.Concat(tips, []string{"--not"}, bases)...)
 	_, err = git.Run("pack-objects", "--quiet", "--revs", "--stdout", "--window=0", "--compression=1")
-	if out.err != nil { // the real cause: git sees only a closed pipe
-		return 0, out.err
-	}
-	return room - out.room, err
+	snap.room = out.room
+	return cmp.Or(out.err, err) // out has the real cause: git sees only a closed pipe
 }
 
 var errNoRoom = errors.New("no room")
@@ -292,4 +288,145 @@ func (w *boundedWriter) Write(data []byte) (n int, err error) {
 	}
 	n, w.err = w.to.Write(data)
 	return n, w.err
+}
+
+// readHead returns the state of HEAD, or nil if its branch has no commit yet.
+func readHead(ws *workspace.Workspace, top string) *headState {
+	out, err := ws.Git(top, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	commit, ref, ok := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
+	if err != nil || !ok {
+		return nil
+	}
+	return &headState{Ref: text(ref), Commit: commit}
+}
+
+// countMoves returns the length of HEAD's reflog, or 0 if there is none.
+func countMoves(ws *workspace.Workspace, top string) int {
+	out, _ := ws.Git(top, "rev-list", "--walk-reflogs", "--count", "HEAD", "--")
+	count, _ := strconv.Atoi(strings.TrimSpace(out))
+	return count
+}
+
+// revisions picks the words of git commands that could name a commit.
+func revisions(words []text) []text {
+	const longest = 255
+	return slices.DeleteFunc(slices.Clone(words), func(word text) bool {
+		return word == "" || word[0] == '-' || len(word) > longest ||
+			strings.ContainsAny(string(word), " \t\r\n\x00:*?[")
+	})
+}
+
+func commitsNamed(ws *workspace.Workspace, top string, words []text) []string {
+	var names []string
+	for _, word := range revisions(words) {
+		names = append(names, string(word)+"^{commit}")
+	}
+	// If git fails, movedByAction can still use the reflog.
+	out, _ := ws.GitIn(top).WithLines(names...).Run("cat-file", "--batch-check=%(objectname)")
+	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
+		return line == "" || strings.Contains(line, " ")
+	})
+}
+
+// isTarget reports whether HEAD is now at a branch or commit that the saved action named. Unlike movedByAction
+// it does not need the reflog, which git prunes.
+func (head *headState) isTarget(now *headState) bool {
+	branch := text(strings.TrimPrefix(string(now.Ref), "refs/heads/"))
+	named := slices.Contains(head.Commits, now.Commit)
+	if now.Ref == head.Ref || now.Ref == "HEAD" {
+		return named
+	}
+	return slices.Contains(head.Targets, branch) && (named || now.Commit == head.Commit)
+}
+
+// movedByAction reports whether every move of HEAD in the reflog since the save went to a target of the saved action.
+func (head *headState) movedByAction(ws *workspace.Workspace, top string) bool {
+	if len(head.Targets) == 0 {
+		return false
+	}
+	moves := countMoves(ws, top) - head.Moves
+	if moves <= 0 {
+		return false
+	}
+	out, err := ws.Git(top, "log", "--walk-reflogs", "--max-count="+strconv.Itoa(moves), "--format=%gs", "HEAD", "--")
+	if err != nil {
+		return false
+	}
+	anywhere := moves == 1 && slices.ContainsFunc(head.Targets, func(word text) bool {
+		return word == "-" || strings.Contains(string(word), shellparse.Unknown)
+	})
+	for subject := range strings.Lines(out) {
+		verb, _, _ := strings.Cut(subject, ":")
+		target := strings.TrimSpace(subject[strings.LastIndexByte(subject, ' ')+1:])
+		named := anywhere || target == "HEAD" || slices.Contains(head.Targets, text(target))
+		if strings.HasSuffix(verb, " (abort)") && slices.Contains(head.Targets, "--abort") {
+			continue
+		}
+		if !named || verb != "checkout" && verb != "reset" && verb != "branch" {
+			return false
+		}
+	}
+	return true
+}
+
+func listRefs(ws *workspace.Workspace, top string, patterns []string) (map[text]string, error) {
+	out, err := ws.Git(top, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, patterns...)...)
+	refs := map[text]string{}
+	for line := range strings.Lines(out) {
+		object, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		refs[text(name)] = object
+	}
+	return refs, err
+}
+
+// readRefs returns the present state of each named ref.
+func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	var patterns []string
+	for _, name := range names {
+		patterns = append(patterns, string(name))
+	}
+	objects, err := listRefs(ws, top, patterns)
+	if err != nil {
+		return nil, err
+	}
+	config, err := ws.Git(top, "config", "--local", "-z", "--get-regexp", `^branch\.`)
+	if err != nil && !workspace.GitSaidNo(err) {
+		return nil, err
+	}
+	var refs []refState
+	for _, name := range names {
+		ref := refState{Name: name, Object: objects[name]}
+		for _, setting := range workspace.Records(config) {
+			key, _, _ := strings.Cut(setting, "\n")
+			if key[:strings.LastIndexByte(key, '.')] == configSection(name) {
+				ref.Config = append(ref.Config, text(setting))
+			}
+		}
+		refs = append(refs, ref)
+	}
+	return refs, nil
+}
+
+func configSection(ref text) string {
+	return "branch." + strings.TrimPrefix(string(ref), "refs/heads/")
+}
+
+// readStashes returns the stash list, the newest first.
+func readStashes(ws *workspace.Workspace, top string) ([]stashEntry, error) {
+	out, err := ws.Git(top, "log", "--walk-reflogs", "--ignore-missing", "--date=raw",
+		"--format=%H%x00%gd%x00%gn%x00%ge%x00%gs", stashRef, "--")
+	var stashes []stashEntry
+	for line := range strings.Lines(out) {
+		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\x00"); len(fields) == 5 {
+			_, date, _ := strings.Cut(strings.TrimSuffix(fields[1], "}"), "{")
+			stashes = append(stashes, stashEntry{
+				Commit: fields[0], Date: date, Name: text(fields[2]), Email: text(fields[3]), Message: text(fields[4]),
+			})
+		}
+	}
+	return stashes, err
 }

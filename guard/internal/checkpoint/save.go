@@ -54,7 +54,7 @@ func formatSize(bytes int64) string {
 
 // Save stores what the effects would destroy, and syncs it to disk. If nothing would be lost, it stores nothing.
 func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
-	snap := &snapshot{manifest: manifest{Project: text(ws.Root)}, action: request.Action}
+	snap := newSnapshot(text(ws.Root), request.Action, s.limits.MaxSize)
 	defer snap.close()
 	files, err := s.gather(ws, request)
 	if err != nil {
@@ -70,9 +70,8 @@ func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 		}
 		files.omitted = append(files.omitted, "commits outside a work tree")
 	}
-	room, err := s.addRepos(ws, snap, impacts, s.limits.MaxSize)
-	if err == nil {
-		room, err = s.addGitFiles(ws, snap, files.deletedRepos, room)
+	if err = s.addRepos(ws, snap, impacts); err == nil {
+		err = s.addGitFiles(ws, snap, files.deletedRepos)
 	}
 	if errors.Is(err, errNoRoom) {
 		err = s.tooLarge()
@@ -83,9 +82,9 @@ func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 		}
 		snap.close()
 		files.omitted = append(files.omitted, snap.names...)
-		snap.names, snap.Repos, snap.packs, snap.paths, room = nil, nil, nil, nil, s.limits.MaxSize
+		snap.names, snap.Repos, snap.packs, snap.paths, snap.room = nil, nil, nil, nil, s.limits.MaxSize
 	}
-	if !files.choose(ws, snap, room) && !request.Approved {
+	if !files.choose(ws, snap) && !request.Approved {
 		return Saved{}, s.tooLarge()
 	}
 	if len(snap.names) == 0 {
@@ -111,9 +110,8 @@ func (s Store) Check(ws *workspace.Workspace, request Request) error {
 	return err
 }
 
-// addRepos adds git's state and the objects that it refers to. room is the number of bytes available, and the
-// result is what remains.
-func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, impacts []*repoImpact, room int64) (int64, error) {
+// addRepos adds git's state and the objects that it refers to.
+func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, impacts []*repoImpact) error {
 	for _, at := range impacts {
 		snap.names = append(snap.names, at.names(ws)...)
 	}
@@ -122,18 +120,16 @@ func (s Store) addRepos(ws *workspace.Workspace, snap *snapshot, impacts []*repo
 		if err != nil && len(at.discards) == 0 {
 			continue // git failed, so every file counts as unsaved and is copied
 		}
-		if err != nil {
-			return 0, err
+		if err == nil {
+			err = s.addRepo(ws, snap, state)
 		}
-		size, err := s.addRepo(ws, snap, state, room)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		room -= size
 		snap.Absent = append(snap.Absent, state.deleted...)
 		snap.paths = append(snap.paths, at.stashedFolders(ws)...)
 	}
-	return room, nil
+	return nil
 }
 
 func isDiscard(e shellparse.Effect) bool { return e.Kind == shellparse.Discard && e.Remote == "" }

@@ -1,22 +1,20 @@
 // Package checkpoint saves what an action would destroy, and restores it.
 //
 // [Store.Save] collects the files that the action's effects touch (gather.go) and the git state that it puts at
-// risk (git_save.go), and writes them to one tar archive (archive_write.go). Small committed files are copied
-// too; for the rest it stores only their object ids. [Store.Plan] compares an archive with the present state
-// (plan_files.go, git_plan.go). [Undo.Apply] first saves what it will overwrite, so an undo can itself be
-// undone. It then restores the files (restore.go) and git's state (git_apply.go). An interrupted undo can be
-// run again.
+// risk (git_save.go), and writes them to one tar archive (archive.go). Small committed files are copied too; for
+// the rest it stores only their object ids. [Store.Plan] compares an archive with the present files (restore.go)
+// and git state (git_plan.go). [Undo.Apply] first saves what it will overwrite, so an undo can itself be undone.
+// It then restores the files, and git's state last (git_apply.go). An interrupted undo can be run again.
 //
 // docs/checkpoints.md describes the stored format.
 package checkpoint
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -145,9 +143,7 @@ func (s Store) newCheckpoint(project string, others []Checkpoint) Checkpoint {
 		c.order = max(c.order, others[0].order+1)
 	}
 	for c.ID == "" || slices.ContainsFunc(others, func(other Checkpoint) bool { return other.ID == c.ID }) {
-		var random [3]byte
-		_, _ = rand.Read(random[:]) // never fails
-		c.ID = hex.EncodeToString(random[:])
+		c.ID = fmt.Sprintf("%06x", rand.N(1<<24))
 	}
 	return c
 }
@@ -183,4 +179,11 @@ func (s Store) scratchFile() (*os.File, error) {
 		return nil, err
 	}
 	return os.CreateTemp(s.scratchDir(), "")
+}
+
+func (s Store) scratchFolder() (string, error) {
+	if err := state.MkdirAll(s.scratchDir()); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(s.scratchDir(), "")
 }

@@ -52,7 +52,7 @@ func (s Store) Plan(ws *workspace.Workspace, c Checkpoint, paths []string) (*Und
 func (u *Undo) Close() {
 	u.archive.close()
 	for _, repo := range u.repos {
-		repo.close()
+		_ = os.RemoveAll(repo.quarantine)
 	}
 	for _, file := range u.fetched {
 		_ = file.Close()
@@ -191,7 +191,7 @@ func (u *Undo) Apply() (string, error) {
 		return "", err
 	}
 	scratch, err := u.checkOutBlobs()
-	defer func() { _ = os.RemoveAll(scratch) }()
+	defer os.RemoveAll(scratch)
 	if err != nil {
 		return "", err
 	}
@@ -216,9 +216,8 @@ func (u *Undo) Apply() (string, error) {
 // saveOverwritten checkpoints what the undo will overwrite. It ignores the limits and expires nothing, since
 // either could prevent work from being restored.
 func (u *Undo) saveOverwritten() (Checkpoint, error) {
-	snap := &snapshot{
-		manifest: manifest{Project: u.archive.Project}, action: u.action(), names: slices.Concat(u.Names()),
-	}
+	snap := newSnapshot(u.archive.Project, u.action(), math.MaxInt64)
+	snap.names = slices.Concat(u.Names())
 	defer snap.close()
 	for _, c := range u.files {
 		switch {
@@ -237,7 +236,7 @@ func (u *Undo) saveOverwritten() (Checkpoint, error) {
 		}
 	}
 	for _, repo := range u.repos {
-		if _, err := u.store.addRepo(u.ws, snap, repo.before, math.MaxInt64); err != nil {
+		if err := u.store.addRepo(u.ws, snap, repo.before); err != nil {
 			return Checkpoint{}, err
 		}
 	}

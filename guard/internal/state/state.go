@@ -4,6 +4,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -106,10 +107,20 @@ func replace(path string, data []byte, perm fs.FileMode, sync bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = temp.Write(data); err == nil && sync {
+	return Commit(temp, path, sync, func() error {
+		_, err := temp.Write(data)
+		return errors.Join(err, temp.Chmod(perm))
+	})
+}
+
+// Commit calls fill to write a temporary file, and then closes the file and renames it to path. If that fails, it
+// removes the file. With sync, the content reaches the disk before the name, and both before Commit returns.
+func Commit(temp *os.File, path string, sync bool, fill func() error) error {
+	err := fill()
+	if err == nil && sync {
 		err = temp.Sync()
 	}
-	if err = errors.Join(err, temp.Chmod(perm), temp.Close()); err == nil {
+	if err = cmp.Or(err, temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -119,12 +130,7 @@ func replace(path string, data []byte, perm fs.FileMode, sync bool) error {
 	if !sync {
 		return nil
 	}
-	return SyncDir(filepath.Dir(path))
-}
-
-// SyncDir syncs a folder's entries to disk.
-func SyncDir(dir string) error {
-	folder, err := os.Open(dir)
+	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}

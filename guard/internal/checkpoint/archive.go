@@ -2,6 +2,8 @@ package checkpoint
 
 import (
 	"archive/tar"
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +14,149 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
 )
+
+const (
+	bufferSize   = 256 << 10
+	summaryNames = 8
+)
+
+// A snapshot is what is about to be stored.
+type snapshot struct {
+	manifest
+	action string
+	// names describe the things at risk, for display.
+	names []string
+	// paths are the files, symlinks and folders to copy.
+	paths []string
+	// packs are scratch files, by the index of their repository.
+	packs map[int]*os.File
+	// room is the number of bytes that may still be added.
+	room int64
+}
+
+func newSnapshot(project text, action string, room int64) *snapshot {
+	return &snapshot{manifest: manifest{Project: project}, action: action, packs: map[int]*os.File{}, room: room}
+}
+
+func (snap *snapshot) close() {
+	for _, pack := range snap.packs {
+		_ = pack.Close()
+	}
+}
+
+// write atomically stores a snapshot as c, and syncs it to disk.
+func (s Store) write(c Checkpoint, snap *snapshot) error {
+	file, err := s.scratchFile()
+	if err != nil {
+		return err
+	}
+	return state.Commit(file, c.path(), true, func() error { return writeArchive(file, snap) })
+}
+
+func writeArchive(file io.Writer, snap *snapshot) error {
+	sum := crc32.NewIEEE()
+	buffered := bufio.NewWriterSize(io.MultiWriter(file, sum), bufferSize)
+	w := tar.NewWriter(buffered)
+	summary := Summary{
+		Version: formatVersion, Time: time.Now(), Action: snap.action,
+		Names: snap.names[:min(len(snap.names), summaryNames)], Count: len(snap.names),
+	}
+	if err := addJSON(w, summaryMember, summary); err != nil {
+		return err
+	}
+	if err := addJSON(w, manifestMember, snap.manifest); err != nil {
+		return err
+	}
+	for i, pack := range snap.packs {
+		if err := addPack(w, i, pack); err != nil {
+			return err
+		}
+	}
+	for _, path := range snap.paths {
+		// Skip a path that has disappeared since it was gathered.
+		if err := addPath(w, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(file, trailerFormat, sum.Sum32())
+	return err
+}
+
+func addJSON[T Summary | manifest](w *tar.Writer, name string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return addContent(w, &tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}, bytes.NewReader(data))
+}
+
+func addPack(w *tar.Writer, repo int, pack *os.File) error {
+	info, err := pack.Stat()
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: packPrefix + strconv.Itoa(repo) + ".pack", Mode: 0o600, Size: info.Size()}
+	return addContent(w, header, io.NewSectionReader(pack, 0, info.Size()))
+}
+
+func addContent(w *tar.Writer, header *tar.Header, content io.Reader) error {
+	if err := w.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := io.CopyN(w, content, header.Size)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s shrank while it was being saved", filepath.Base(header.Name))
+	}
+	return err
+}
+
+func addPath(w *tar.Writer, path string) error {
+	var stat syscall.Stat_t
+	if err := syscall.Lstat(path, &stat); err != nil {
+		return &fs.PathError{Op: "lstat", Path: path, Err: err}
+	}
+	header := &tar.Header{
+		Name: filePrefix + path, Mode: int64(stat.Mode & 0o7777), Uid: int(stat.Uid), Gid: int(stat.Gid),
+		Format: tar.FormatGNU,
+	}
+	switch stat.Mode & syscall.S_IFMT {
+	case syscall.S_IFDIR:
+		header.Typeflag = tar.TypeDir
+		return w.WriteHeader(header)
+	case syscall.S_IFLNK:
+		target, err := os.Readlink(path)
+		if err != nil {
+			return err
+		}
+		header.Typeflag, header.Linkname = tar.TypeSymlink, target
+		return w.WriteHeader(header)
+	case syscall.S_IFREG:
+		file, err := openFile(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		header.Size = stat.Size
+		return addContent(w, header, file)
+	}
+	return nil // a socket, FIFO or device holds no data
+}
+
+// openFile neither follows a symlink nor blocks on a FIFO, in case one has replaced the file.
+func openFile(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+}
 
 // An archive is an open checkpoint whose checksum has been verified.
 type archive struct {
@@ -151,11 +293,11 @@ func (a *archive) add(header *tar.Header) error {
 }
 
 func verify(file *os.File) error {
-	info, err := file.Stat()
+	size, err := state.Size(file)
 	if err != nil {
 		return err
 	}
-	end := info.Size() - trailerSize
+	end := size - trailerSize
 	sum := crc32.NewIEEE()
 	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, end)); err != nil {
 		return err
