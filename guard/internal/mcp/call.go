@@ -32,7 +32,7 @@ func newCall(m message) *call {
 	params := m.child("params")
 	return &call{
 		message: m, params: params, tool: params.text("name"), args: params.get("arguments"),
-		stateless: params.child("_meta").text(metaVersion) >= firstStateless, blocksReader: true,
+		stateless: m.statelessVersion() != "", blocksReader: true,
 	}
 }
 
@@ -41,11 +41,11 @@ func newCall(m message) *call {
 func (r *relay) onCall(m message) {
 	c := newCall(m)
 	if m.id == nil {
-		r.sendToClient(failure(nil, codeInvalidRequest, errors.New("a tool call needs an id")))
+		r.client.send(failure(nil, codeInvalidRequest, errors.New("a tool call needs an id")))
 		return
 	}
 	if err := r.checkUnambiguous(c); err != nil {
-		r.refuse(c, badInput(c, err))
+		r.refuseInput(c, err)
 		return
 	}
 	if strings.HasPrefix(c.params.text("requestState"), r.prefix) {
@@ -54,7 +54,7 @@ func (r *relay) onCall(m message) {
 	}
 	action, err := r.actionOf(c)
 	if err != nil {
-		r.refuse(c, badInput(c, err))
+		r.refuseInput(c, err)
 		return
 	}
 	r.judging.Go(func() {
@@ -105,9 +105,10 @@ func (r *relay) checkUnambiguous(c *call) error {
 	return nil
 }
 
-func badInput(c *call, cause error) string {
-	return fmt.Sprintf("guard: not run: %s\n  The call cannot be judged: %s (rule %s)",
-		display.Line(display.Clip(c.tool, 200)), display.Line(display.Clip(cause.Error(), 400)), guard.RuleBadInput)
+// refuseInput refuses a call that cannot be judged.
+func (r *relay) refuseInput(c *call, cause error) {
+	r.refuse(c, fmt.Sprintf("guard: not run: %s\n  The call cannot be judged: %s (rule %s)",
+		display.Line(display.Clip(c.tool, 200)), display.Line(display.Clip(cause.Error(), 400)), guard.RuleBadInput))
 }
 
 // actionOf returns the action for a call, with its other known effects: sending data to the server's host and,
@@ -134,21 +135,19 @@ func (r *relay) admit(c *call, action guard.Action) {
 		return
 	}
 	if outcome.Notice == "" && outcome.ApprovedBy == "" && r.Returned == nil {
-		r.forward(c.message, nil)
+		r.forward(c.message, r.client.send)
 		return
 	}
-	r.forward(c.message, func(m message) (message, bool) {
-		result := m.child("result")
-		if result.text("resultType") == inputRequired {
-			if outcome.ApprovedBy != "" {
-				r.expect(continuation{c.tool, string(c.args), result.text("requestState"), outcome.Message})
+	r.forward(c.message, func(m message) {
+		if result := m.child("result"); result.text("resultType") != inputRequired {
+			if r.Returned != nil && result != nil {
+				r.Returned(action.Tool, c.args, textOf(result))
 			}
-			return m, true
+			m = withNotice(m, result, outcome.Notice)
+		} else if outcome.ApprovedBy != "" {
+			r.expect(continuation{c.tool, string(c.args), result.text("requestState"), outcome.Message})
 		}
-		if r.Returned != nil && result != nil {
-			r.Returned(action.Tool, c.args, textOf(result))
-		}
-		return withNotice(m, result, outcome.Notice), true
+		r.client.send(m)
 	})
 }
 
@@ -170,5 +169,5 @@ func (r *relay) refuse(c *call, why string) {
 	if c.stateless {
 		result = result.with("resultType", quote("complete"))
 	}
-	r.sendToClient(response(c.id, result))
+	r.client.send(response(c.id, result))
 }

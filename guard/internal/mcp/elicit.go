@@ -75,20 +75,20 @@ func (r *relay) ask(c *call, q guard.Question) guard.Answer {
 	params := object{{"message", quote(q.Text)}, {"requestedSchema", json.RawMessage(form)}}
 	if c.stateless {
 		input := object{{"method", quote(methodElicit)}, {"params", params.with("mode", quote("form")).json()}}
-		r.sendToClient(response(c.id, object{
+		r.client.send(response(c.id, object{
 			{"resultType", quote(inputRequired)}, {"inputRequests", object{{formKey, input.json()}}.json()},
 			{"requestState", quote(id)},
 		}))
 		c.id = nil
 	} else {
-		r.sendToClient(request(quote(id), methodElicit, params))
+		r.client.send(request(quote(id), methodElicit, params))
 	}
 	r.releaseReader(c)
 
 	got, answered := r.await(id, open)
 	c.blocksReader = answered
 	if !c.stateless && (!answered || got.withdrawn) {
-		r.sendToClient(request(nil, methodCancelled, object{{"requestId", quote(id)}}))
+		r.client.send(request(nil, methodCancelled, object{{"requestId", quote(id)}}))
 	}
 	switch {
 	case got.withdrawn:
@@ -108,7 +108,7 @@ func (r *relay) ask(c *call, q guard.Question) guard.Answer {
 func (r *relay) open(id string, q *question) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	able := r.elicits
+	able := r.elicits.Load()
 	if q.asked.stateless {
 		able = showsForms(q.asked.params.child("_meta").child(metaCapabilities))
 	}
@@ -163,7 +163,7 @@ func (r *relay) onRetry(c *call) {
 	q := r.openQuestions()[id]
 	same := q != nil && q.asked.tool == c.tool && sameJSON(q.asked.args, c.args)
 	if !same || !r.answer(id, reply{answer: answerIn(c.params.child("inputResponses").child(formKey)), retry: c}) {
-		r.refuse(c, badInput(c, errors.New("it answers a question that has expired, or was about another call")))
+		r.refuseInput(c, errors.New("it answers a question that has expired, or was about another call"))
 	}
 }
 
@@ -182,13 +182,6 @@ func (r *relay) withdraw(key string) bool {
 		}
 	}
 	return false
-}
-
-// dropQuestions closes all questions, after the client has disconnected.
-func (r *relay) dropQuestions() {
-	for id := range r.openQuestions() {
-		r.answer(id, reply{answer: guard.Nobody})
-	}
 }
 
 // expect records a continuation, dropping the oldest if there are too many.

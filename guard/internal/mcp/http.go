@@ -3,13 +3,14 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -21,8 +22,6 @@ import (
 const (
 	// orderedSendTimeout bounds the sending of a message that later ones must wait for.
 	orderedSendTimeout = 30 * time.Second
-	// maxResumes is the number of consecutive attempts to resume a broken stream.
-	maxResumes = 5
 
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
@@ -39,11 +38,13 @@ type endpoint struct {
 	incoming chan []message
 	// answering counts the requests whose responses are still to come.
 	answering sync.WaitGroup
+	// aborts holds each of those requests' cancel function, by the key of its id. An entry is deleted before the
+	// response is delivered, after which the id may be reused.
+	aborts sync.Map
 
 	mu sync.Mutex
 	// header is sent with every request. It holds the user's headers and the session's.
 	header  http.Header
-	aborts  map[string]context.CancelFunc
 	schemas map[string]json.RawMessage // of the tools' arguments
 }
 
@@ -53,7 +54,7 @@ func dial(ctx context.Context, s Server) (connection, error) {
 	}
 	e := &endpoint{
 		url: s.URL, client: web.Client(), stderr: s.Stderr, incoming: make(chan []message),
-		header: http.Header{}, aborts: map[string]context.CancelFunc{}, schemas: map[string]json.RawMessage{},
+		header: http.Header{}, schemas: map[string]json.RawMessage{},
 	}
 	for i, line := range s.Headers {
 		name, value, ok := strings.Cut(line, ":")
@@ -88,11 +89,11 @@ func (e *endpoint) deliver(messages ...message) {
 
 // send runs requests concurrently. Other messages are sent in order, and so is initialize, because later
 // requests depend on its response.
-func (e *endpoint) send(m message) error {
+func (e *endpoint) send(m message) {
 	if m.method == methodCancelled {
 		defer e.abort(idKey(m.child("params").get("requestId")))
 		if e.headers().Get(versionHeader) == "" {
-			return nil // without a session, closing the request's stream is what cancels it
+			return // without a session, closing the request's stream is what cancels it
 		}
 	}
 	if !m.isRequest() {
@@ -103,19 +104,17 @@ func (e *endpoint) send(m message) error {
 		} else if m.method == methodInitialized {
 			go e.listen()
 		}
-		return nil
+		return
 	}
 	ctx, cancel := context.WithCancel(e.ctx)
-	e.mu.Lock()
-	e.aborts[idKey(m.id)] = cancel
-	e.mu.Unlock()
+	e.aborts.Store(idKey(m.id), cancel)
 	longLived := m.method == "subscriptions/listen"
 	if !longLived {
 		e.answering.Add(1)
 	}
 	go func() {
 		if err := e.post(ctx, m); err != nil && ctx.Err() == nil {
-			e.forget(m)
+			e.aborts.Delete(idKey(m.id))
 			e.deliver(failure(m.id, codeInternal, err))
 		}
 		cancel()
@@ -129,23 +128,12 @@ func (e *endpoint) send(m message) error {
 		case <-time.After(orderedSendTimeout):
 		}
 	}
-	return nil
 }
 
 func (e *endpoint) abort(key string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if cancel := e.aborts[key]; cancel != nil {
-		cancel()
-		delete(e.aborts, key)
+	if cancel, ok := e.aborts.LoadAndDelete(key); ok {
+		cancel.(context.CancelFunc)()
 	}
-}
-
-// forget drops a request's cancel function. Call it before delivering the response, after which the id may be reused.
-func (e *endpoint) forget(m message) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	delete(e.aborts, idKey(m.id))
 }
 
 func (e *endpoint) headers() http.Header {
@@ -219,7 +207,7 @@ func (e *endpoint) rejected(m message, resp *http.Response, inSession bool) erro
 		return context.Cause(e.ctx)
 	}
 	if explained && m.isRequest() {
-		e.forget(m)
+		e.aborts.Delete(idKey(m.id))
 		e.deliver(newMessage(messages[0].with("id", m.id)))
 		return nil
 	}
@@ -245,7 +233,7 @@ func (e *endpoint) deliverData(data []byte, asked message) (answered bool, err e
 			continue
 		}
 		answered = true
-		e.forget(asked)
+		e.aborts.Delete(idKey(asked.id))
 		switch asked.method {
 		case methodInitialize:
 			e.setHeader(versionHeader, m.child("result").text("protocolVersion"))
@@ -255,74 +243,6 @@ func (e *endpoint) deliverData(data []byte, asked message) (answered bool, err e
 	}
 	e.deliver(messages...)
 	return answered, nil
-}
-
-// readResponseStream reads a request's event stream up to its response. It resumes a broken stream if the
-// server gave event ids, and never sends the request twice.
-func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message) error {
-	s := stream{retry: time.Second}
-	for {
-		answered, err := s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, asked) })
-		if body.Close(); answered || err != nil {
-			return err
-		}
-		if s.lastID == "" {
-			return errors.New("the server's stream ended before its answer")
-		}
-		if body, err = e.resume(ctx, &s); err != nil {
-			return err
-		}
-	}
-}
-
-// listen relays the messages that the server initiates, if it offers a stream for them.
-func (e *endpoint) listen() {
-	s := stream{retry: time.Second}
-	body, err := e.open(e.ctx, "")
-	for err == nil {
-		_, err = s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, message{}) })
-		if body.Close(); err != nil {
-			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
-		}
-		body, err = e.resume(e.ctx, &s)
-	}
-}
-
-func (e *endpoint) resume(ctx context.Context, s *stream) (body io.ReadCloser, err error) {
-	for attempt := range maxResumes {
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(s.retry << attempt):
-		}
-		if body, err = e.open(ctx, s.lastID); err == nil || errors.Is(err, errNoStream) {
-			break
-		}
-	}
-	return body, err
-}
-
-var errNoStream = errors.New("the server's stream broke, and it does not take it up again")
-
-func (e *endpoint) open(ctx context.Context, lastID string) (io.ReadCloser, error) {
-	header := e.headers()
-	if header.Set("Accept", eventStream); lastID != "" {
-		header.Set("Last-Event-ID", lastID)
-	}
-	resp, err := e.do(ctx, http.MethodGet, header, nil)
-	if err != nil {
-		return nil, err
-	}
-	if resp.StatusCode != http.StatusOK || !isStream(resp) {
-		resp.Body.Close()
-		return nil, fmt.Errorf("%w (%s)", errNoStream, resp.Status)
-	}
-	return resp.Body, nil
-}
-
-func isStream(resp *http.Response) bool {
-	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	return kind == eventStream
 }
 
 func (e *endpoint) finish() {
@@ -342,4 +262,74 @@ func (e *endpoint) closeSession() {
 			resp.Body.Close()
 		}
 	}
+}
+
+// maxMirrorDepth bounds the search of a schema for arguments that go into headers.
+const maxMirrorDepth = 16
+
+// mirror copies parts of a message into HTTP headers, as the stateless protocol requires for gateways.
+func (e *endpoint) mirror(header http.Header, m message) {
+	version := m.statelessVersion()
+	if version == "" {
+		return
+	}
+	header.Set(versionHeader, version)
+	header.Set("Mcp-Method", m.method)
+	switch params := m.child("params"); m.method {
+	case "resources/read":
+		header.Set("Mcp-Name", headerValue(params.text("uri")))
+	case "prompts/get":
+		header.Set("Mcp-Name", headerValue(params.text("name")))
+	case methodCall:
+		header.Set("Mcp-Name", headerValue(params.text("name")))
+		e.mu.Lock()
+		schema, _ := parseObject(e.schemas[params.text("name")])
+		e.mu.Unlock()
+		mirrorArguments(header, schema, params.child("arguments"), maxMirrorDepth)
+	}
+}
+
+func (e *endpoint) noteSchemas(list object) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, tool := range toolsIn(list) {
+		e.schemas[tool.Name] = tool.InputSchema
+	}
+}
+
+// mirrorArguments copies the arguments whose schema has x-mcp-header.
+func mirrorArguments(header http.Header, schema, args object, depth int) {
+	for _, property := range schema.child("properties") {
+		value := args.get(property.key)
+		if value == nil || string(value) == "null" {
+			continue
+		}
+		described, _ := parseObject(property.value)
+		switch name := described.text("x-mcp-header"); {
+		case value[0] == '{' && depth > 0:
+			mirrorArguments(header, described, args.child(property.key), depth-1)
+		case name != "":
+			header.Set("Mcp-Param-"+name, headerValue(scalarText(value)))
+		}
+	}
+}
+
+func scalarText(value json.RawMessage) (text string) {
+	if json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	if number, err := strconv.ParseFloat(string(value), 64); err == nil {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return string(value)
+}
+
+// headerValue encodes text in Base64 if a header cannot carry it literally.
+func headerValue(text string) string {
+	const opening, closing = "=?base64?", "?="
+	printable := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	if printable && text == strings.TrimSpace(text) && !strings.HasPrefix(text, opening) {
+		return text
+	}
+	return opening + base64.StdEncoding.EncodeToString([]byte(text)) + closing
 }

@@ -78,14 +78,14 @@ func (c *client) read() {
 			case m.isResponse():
 				c.responses <- m
 			case m.isRequest() && m.method == "ping":
-				_ = c.conn.send(response(m.id, nil))
+				c.conn.send(response(m.id, nil))
 			case m.isRequest():
-				_ = c.conn.send(failure(m.id, codeNoMethod, errors.New("this client only lists tools")))
+				c.conn.send(failure(m.id, codeNoMethod, errors.New("this client only lists tools")))
 			}
 		}
 	}
 	if errors.Is(c.ended, io.EOF) {
-		c.ended = errors.New("the server ended without an answer")
+		c.ended = errNoAnswer
 	}
 }
 
@@ -93,7 +93,7 @@ func (c *client) call(method string, params object) (object, error) {
 	c.sent++
 	id := json.RawMessage(strconv.Itoa(c.sent))
 	// If the server has gone, the loop below ends and c.ended says why.
-	_ = c.conn.send(request(id, method, params.with("_meta", c.meta)))
+	c.conn.send(request(id, method, params.with("_meta", c.meta)))
 	for m := range c.responses {
 		if idKey(m.id) == idKey(id) {
 			return m.result()
@@ -113,7 +113,7 @@ func (c *client) listTools() ([]Tool, error) {
 	} else if hello.child("capabilities").get("tools") == nil {
 		return nil, nil
 	} else {
-		_ = c.conn.send(request(nil, methodInitialized, nil))
+		c.conn.send(request(nil, methodInitialized, nil))
 	}
 	var tools []Tool
 	var params object

@@ -1,7 +1,7 @@
 // Package mcp implements the parts of the Model Context Protocol that guard needs: a [Proxy] that submits each
 // tool call to the engine, and [ListTools], a minimal client.
 //
-// A server is reached over stdio (stdio.go) or Streamable HTTP (http.go). Messages stay raw JSON, so anything
+// A server is reached over stdio (server.go) or Streamable HTTP (http.go). Messages stay raw JSON, so anything
 // that guard does not understand passes through byte for byte. A call that guard and the server might read
 // differently, such as one with a repeated key, is refused (call.go). When a rule asks, the proxy puts the
 // question to the client's user by elicitation (elicit.go).
@@ -10,11 +10,17 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
 // maxMessage bounds one message, from either side.
@@ -57,6 +63,8 @@ type message struct {
 	raw    []byte
 	id     json.RawMessage
 	method string
+	// cause is set if this is an error response that guard made itself.
+	cause error
 }
 
 func newMessage(o object) message {
@@ -72,9 +80,7 @@ func parseMessages(raw []byte) ([]message, error) {
 	// In valid JSON, line breaks can only be white space. Remove them, or a line-based reader would see several
 	// messages.
 	for _, lineBreak := range []string{"\r", "\n"} {
-		if bytes.Contains(raw, []byte(lineBreak)) {
-			raw = bytes.ReplaceAll(raw, []byte(lineBreak), []byte(" "))
-		}
+		raw = bytes.ReplaceAll(raw, []byte(lineBreak), []byte(" "))
 	}
 	items := []json.RawMessage{raw}
 	if raw[0] == '[' {
@@ -108,7 +114,7 @@ func (m message) statelessVersion() string {
 // result returns a response's result, or its error.
 func (m message) result() (object, error) {
 	if failure := m.child("error"); failure != nil {
-		return nil, errors.New(failure.text("message"))
+		return nil, cmp.Or(m.cause, errors.New(failure.text("message")))
 	}
 	return parseObject(m.get("result"))
 }
@@ -143,7 +149,9 @@ func failure(id json.RawMessage, code int, cause error) message {
 		id = json.RawMessage("null")
 	}
 	detail := object{{"code", json.RawMessage(strconv.Itoa(code))}, {"message", quote("guard: " + cause.Error())}}
-	return newMessage(envelope(id).with("error", detail.json()))
+	m := newMessage(envelope(id).with("error", detail.json()))
+	m.cause = cause
+	return m
 }
 
 func textBlock(text string) json.RawMessage {
@@ -180,7 +188,115 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 	}
 }
 
-func writeLine(out io.Writer, m message) error {
-	_, err := out.Write(append(m.raw[:len(m.raw):len(m.raw)], '\n'))
-	return err
+// A lineWriter writes one message a line, from any goroutine.
+type lineWriter struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+// send ignores errors: if the other side has gone, the goroutine that reads from it notices.
+func (w *lineWriter) send(m message) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.out.Write(append(slices.Clip(m.raw), '\n'))
+}
+
+// An object is a JSON object that keeps its members' order and raw values. Keys are matched exactly.
+type object []member
+
+type member struct {
+	key   string
+	value json.RawMessage
+}
+
+// parseObject splits valid JSON into its members, repeated ones included.
+func parseObject(raw []byte) (object, error) {
+	var o object
+	add := func(key string, value json.RawMessage) { o = append(o, member{key, value}) }
+	if err := rawjson.Members(raw, add); err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o object) get(key string) json.RawMessage {
+	for _, m := range o {
+		if m.key == key {
+			return m.value
+		}
+	}
+	return nil
+}
+
+// text returns a member that is a string, or else "".
+func (o object) text(key string) string {
+	text, _ := rawjson.String(o.get(key))
+	return text
+}
+
+// child returns a member that is an object, or else an empty one.
+func (o object) child(key string) object {
+	child, _ := parseObject(o.get(key))
+	return child
+}
+
+// with returns a copy in which key has the value. A nil value removes the key.
+func (o object) with(key string, value json.RawMessage) object {
+	changed := slices.Clone(o)
+	switch i := slices.IndexFunc(o, func(m member) bool { return m.key == key }); {
+	case i >= 0 && value == nil:
+		return slices.Delete(changed, i, i+1)
+	case i >= 0:
+		changed[i].value = value
+	case value != nil:
+		changed = append(changed, member{key, value})
+	}
+	return changed
+}
+
+func (o object) json() json.RawMessage {
+	out := []byte{'{'}
+	for i, m := range o {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, quote(m.key)...), ':'), m.value...)
+	}
+	return append(out, '}')
+}
+
+// checkExactKeys fails if one of the keys is repeated, or appears in a different case. Of two equal keys, some
+// servers use the first and some the last, and some accept "Name" for "name".
+func (o object) checkExactKeys(keys ...string) error {
+	for _, key := range keys {
+		seen := false
+		for _, m := range o {
+			switch {
+			case !strings.EqualFold(m.key, key):
+			case m.key != key:
+				return fmt.Errorf("the key %q could be taken for %q", m.key, key)
+			case seen:
+				return fmt.Errorf("the key %q is repeated", key)
+			default:
+				seen = true
+			}
+		}
+	}
+	return nil
+}
+
+func quote(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
+}
+
+func array(items ...json.RawMessage) json.RawMessage {
+	out := []byte{'['}
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item...)
+	}
+	return append(out, ']')
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -36,7 +37,8 @@ type Proxy struct {
 // A relay is one run of a proxy.
 type relay struct {
 	Proxy
-	conn connection
+	conn   connection
+	client *lineWriter
 	// prefix starts the ids that guard generates. It is random, so they cannot collide with either side's.
 	prefix string
 	serial atomic.Int64
@@ -45,24 +47,22 @@ type relay struct {
 	// judging counts the calls that have been neither forwarded nor refused.
 	judging sync.WaitGroup
 
-	writing sync.Mutex
-	out     io.Writer
+	pending sync.Map    // exchanges, by the key of the request's id
+	elicits atomic.Bool // a stateful client can show forms
 
 	mu        sync.Mutex
-	pending   map[string]*exchange // by the request's id
 	questions map[string]*question // by guard's own id
 	resumable []continuation
 	listed    map[string]bool // the names of the server's tools
 	shown     []Tool          // the pages so far of the list that the client is fetching
-	elicits   bool            // a stateful client can show forms
 	roots     []string
 }
 
 // An exchange is a request that the server has yet to answer.
 type exchange struct {
 	id json.RawMessage
-	// then, if set, rewrites the response for the client, and reports whether to pass it on.
-	then func(message) (message, bool)
+	// then receives the response.
+	then func(message)
 }
 
 // Run serves the client on in and out until either side disconnects or ctx ends. If the server is a program and
@@ -75,25 +75,28 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 		return err
 	}
 	r := &relay{
-		Proxy: p, conn: conn, out: out, prefix: "guard-" + rand.Text() + "-", resumeReader: make(chan struct{}),
-		pending: map[string]*exchange{}, questions: map[string]*question{}, listed: map[string]bool{},
+		Proxy: p, conn: conn, client: &lineWriter{out: out}, prefix: "guard-" + rand.Text() + "-",
+		resumeReader: make(chan struct{}), questions: map[string]*question{}, listed: map[string]bool{},
 	}
 	go func() {
 		if err := r.readClient(bufio.NewReaderSize(in, 64<<10)); !errors.Is(err, io.EOF) {
 			stop(fmt.Errorf("from the client: %w", err))
 			return
 		}
-		r.dropQuestions()
+		for id := range r.openQuestions() {
+			r.answer(id, reply{answer: guard.Nobody})
+		}
 		r.judging.Wait()
 		conn.finish()
 	}()
-	err = r.readServer()
-	if cause := context.Cause(ctx); cause != nil {
-		err = cause
+	ended := r.readServer()
+	if err = cmp.Or(context.Cause(ctx), ended); errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
+		err = nil
 	}
-	r.failPending(err)
-	if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
-		return nil
+	for key, asked := range r.pending.Range {
+		if !strings.Contains(key.(string), r.prefix) {
+			r.client.send(failure(asked.(exchange).id, codeInternal, cmp.Or(err, errNoAnswer)))
+		}
 	}
 	return err
 }
@@ -110,7 +113,7 @@ func (r *relay) readClient(in *bufio.Reader) error {
 		// Never forward what guard cannot parse: a more lenient server might find a call in it.
 		messages, err := parseMessages(line)
 		if err != nil {
-			r.sendToClient(failure(nil, codeParse, fmt.Errorf("cannot read the message: %w", err)))
+			r.client.send(failure(nil, codeParse, fmt.Errorf("cannot read the message: %w", err)))
 		}
 		for _, m := range messages {
 			r.fromClient(m)
@@ -120,37 +123,36 @@ func (r *relay) readClient(in *bufio.Reader) error {
 
 func (r *relay) fromClient(m message) {
 	if err := m.checkEnvelope(); err != nil {
-		r.sendToClient(failure(m.id, codeInvalidRequest, err))
+		r.client.send(failure(m.id, codeInvalidRequest, err))
 		return
 	}
+	then := r.client.send
 	switch {
 	case m.method == methodCall:
 		r.onCall(m)
+		return
 	case m.method == methodList:
 		if m.child("params").text("cursor") == "" {
 			r.mu.Lock()
 			r.shown = nil
 			r.mu.Unlock()
 		}
-		r.forward(m, r.hideTools)
+		then = func(page message) { r.client.send(r.hideTools(page)) }
 	case m.method == methodInitialize:
-		r.mu.Lock()
-		r.elicits = showsForms(m.child("params").child("capabilities"))
-		r.mu.Unlock()
-		r.forward(m, nil)
+		r.elicits.Store(showsForms(m.child("params").child("capabilities")))
 	case m.method == methodCancelled:
-		if key := idKey(m.child("params").get("requestId")); !r.withdraw(key) {
-			r.takePending(key)
-			r.forward(m, nil)
+		key := idKey(m.child("params").get("requestId"))
+		if r.withdraw(key) {
+			return
 		}
+		r.pending.Delete(key)
 	case m.isResponse() && strings.HasPrefix(m.text("id"), r.prefix):
 		r.answer(m.text("id"), reply{answer: answerIn(m.child("result"))})
+		return
 	case m.isResponse():
 		r.noteRoots(m.child("result"))
-		r.forward(m, nil)
-	default:
-		r.forward(m, nil)
 	}
+	r.forward(m, then)
 }
 
 // checkEnvelope fails if a server might read the message as a tool call that guard does not see.
@@ -173,30 +175,13 @@ func confusable(a, b string) bool {
 	return strings.EqualFold(strings.TrimSpace(a), b)
 }
 
-// forward sends a message to the server. It ignores errors: if the server has gone, Run fails the pending requests.
-func (r *relay) forward(m message, then func(message) (message, bool)) {
+// forward sends a message to the server, and has its response passed to then. If the server has gone, Run fails
+// the pending requests.
+func (r *relay) forward(m message, then func(message)) {
 	if m.isRequest() {
-		r.mu.Lock()
-		r.pending[idKey(m.id)] = &exchange{id: m.id, then: then}
-		r.mu.Unlock()
+		r.pending.Store(idKey(m.id), exchange{m.id, then})
 	}
-	_ = r.conn.send(m)
-}
-
-// takePending removes and returns the pending request with an id key, or nil.
-func (r *relay) takePending(key string) *exchange {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	taken := r.pending[key]
-	delete(r.pending, key)
-	return taken
-}
-
-// sendToClient ignores errors: if the client has gone, readClient notices.
-func (r *relay) sendToClient(m message) {
-	r.writing.Lock()
-	defer r.writing.Unlock()
-	_ = writeLine(r.out, m)
+	r.conn.send(m)
 }
 
 func (r *relay) readServer() error {
@@ -206,28 +191,13 @@ func (r *relay) readServer() error {
 			return err
 		}
 		for _, m := range messages {
-			wanted := true
+			then := r.client.send
 			if m.isResponse() {
-				if asked := r.takePending(idKey(m.id)); asked != nil && asked.then != nil {
-					m, wanted = asked.then(m)
+				if asked, ok := r.pending.LoadAndDelete(idKey(m.id)); ok {
+					then = asked.(exchange).then
 				}
 			}
-			if wanted {
-				r.sendToClient(m)
-			}
-		}
-	}
-}
-
-func (r *relay) failPending(cause error) {
-	if errors.Is(cause, io.EOF) || errors.Is(cause, context.Canceled) {
-		cause = errors.New("the server ended without an answer")
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for key, asked := range r.pending {
-		if !strings.Contains(key, r.prefix) {
-			r.sendToClient(failure(asked.id, codeInternal, cause))
+			then(m)
 		}
 	}
 }
@@ -245,28 +215,23 @@ func ruleName(server, tool string) string {
 }
 
 // hideTools records a page of the server's tools, and removes the hidden ones from it.
-func (r *relay) hideTools(m message) (message, bool) {
+func (r *relay) hideTools(m message) message {
 	result := m.child("result")
 	tools, hidden := toolsIn(result), r.Hidden()
-	var shown []Tool
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	var entries []json.RawMessage
 	for _, tool := range tools {
-		r.mu.Lock()
 		r.listed[tool.Name] = true
-		r.mu.Unlock()
 		if tool.Name = ruleName(r.Name, tool.Name); !hidden(tool.Name) {
-			shown, entries = append(shown, tool), append(entries, tool.raw)
+			r.shown, entries = append(r.shown, tool), append(entries, tool.raw)
 		}
 	}
-	if r.Listed != nil && result != nil {
-		r.mu.Lock()
-		if r.shown = append(r.shown, shown...); result.text("nextCursor") == "" {
-			r.Listed(r.shown)
-		}
-		r.mu.Unlock()
+	if r.Listed != nil && result != nil && result.text("nextCursor") == "" {
+		r.Listed(r.shown)
 	}
-	if len(shown) == len(tools) {
-		return m, true
+	if len(entries) == len(tools) {
+		return m
 	}
-	return newMessage(m.with("result", result.with("tools", array(entries...)).json())), true
+	return newMessage(m.with("result", result.with("tools", array(entries...)).json()))
 }

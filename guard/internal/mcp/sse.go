@@ -3,12 +3,20 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"mime"
+	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/display"
 )
+
+// maxResumes is the number of consecutive attempts to resume a broken stream.
+const maxResumes = 5
 
 // A stream is the state of a server-sent event stream that persists across reconnections.
 type stream struct {
@@ -52,4 +60,72 @@ func (s *stream) read(body io.Reader, take func(data []byte) (done bool, err err
 		}
 	}
 	return done, err
+}
+
+// readResponseStream reads a request's event stream up to its response. It resumes a broken stream if the
+// server gave event ids, and never sends the request twice.
+func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message) error {
+	s := stream{retry: time.Second}
+	for {
+		answered, err := s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, asked) })
+		if body.Close(); answered || err != nil {
+			return err
+		}
+		if s.lastID == "" {
+			return errors.New("the server's stream ended before its answer")
+		}
+		if body, err = e.resume(ctx, &s); err != nil {
+			return err
+		}
+	}
+}
+
+// listen relays the messages that the server initiates, if it offers a stream for them.
+func (e *endpoint) listen() {
+	s := stream{retry: time.Second}
+	body, err := e.open(e.ctx, "")
+	for err == nil {
+		_, err = s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, message{}) })
+		if body.Close(); err != nil {
+			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
+		}
+		body, err = e.resume(e.ctx, &s)
+	}
+}
+
+func (e *endpoint) resume(ctx context.Context, s *stream) (body io.ReadCloser, err error) {
+	for attempt := range maxResumes {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(s.retry << attempt):
+		}
+		if body, err = e.open(ctx, s.lastID); err == nil || errors.Is(err, errNoStream) {
+			break
+		}
+	}
+	return body, err
+}
+
+var errNoStream = errors.New("the server's stream broke, and it does not take it up again")
+
+func (e *endpoint) open(ctx context.Context, lastID string) (io.ReadCloser, error) {
+	header := e.headers()
+	if header.Set("Accept", eventStream); lastID != "" {
+		header.Set("Last-Event-ID", lastID)
+	}
+	resp, err := e.do(ctx, http.MethodGet, header, nil)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK || !isStream(resp) {
+		resp.Body.Close()
+		return nil, fmt.Errorf("%w (%s)", errNoStream, resp.Status)
+	}
+	return resp.Body, nil
+}
+
+func isStream(resp *http.Response) bool {
+	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return kind == eventStream
 }

@@ -20,10 +20,8 @@ import (
 func FromServer(ctx context.Context, server mcp.Server) (tools []rules.Tool, err error) {
 	listed, err := mcp.ListTools(ctx, server)
 	if err != nil {
-		// Package mcp words a failed request for an agent: it starts with guard's name, and may quote
-		// a whole web page. The command line adds the name itself, and wants one line.
-		text := strings.Replace(err.Error(), "guard: ", "", 1)
-		return nil, errors.New(strings.Join(strings.Fields(text), " "))
+		// The error may quote a whole web page, and the command line wants one line.
+		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
 	if len(listed) == 0 {
 		return nil, errors.New("the server has no tools")
