@@ -1,8 +1,8 @@
 // Package githooks installs guard in git's pre-commit, pre-push and pre-rebase hooks, and computes the effects
 // of the operation that calls them.
 //
-// [Install] adds a delimited block of shell to each hook, keeping what the hook already does (script.go). A
-// hook that cannot be edited is moved to a backup folder and called from a new script (backup.go). [Effects]
+// [Install] adds a delimited block of shell to each hook, keeping what the hook already does. A hook that
+// cannot be edited is moved to a backup folder and called from a new script (script.go). [Effects]
 // reads the staged changes or the commits involved through package history, so the result does not depend on
 // how the git command was typed.
 package githooks
@@ -82,8 +82,10 @@ func Uninstall(ws *workspace.Workspace) ([]Hook, error) {
 		return nil, err
 	}
 	hooks, err := f.each(func(hook *Hook) error {
-		for _, file := range f.candidates(hook.Name) {
-			changed, err := f.uninstall(file)
+		// A hook manager may have come or gone since Install, and moved the script.
+		entry := filepath.Join(f.dir, hook.Name)
+		for _, file := range []string{hook.File, entry, entry + ".legacy"} {
+			changed, err := uninstall(file)
 			if err != nil {
 				return err
 			}
@@ -168,12 +170,6 @@ func (f folder) scriptFor(name string) string {
 	return file
 }
 
-// candidates lists the scripts that an earlier Install may have written, or a hook manager moved.
-func (f folder) candidates(name string) []string {
-	file := filepath.Join(f.dir, name)
-	return []string{f.scriptFor(name), file, file + ".legacy"}
-}
-
 func (f folder) install(hook Hook) (changed bool, err error) {
 	lines := block(hook.Program, hook.Name)
 	info, err := os.Lstat(hook.File)
@@ -204,9 +200,9 @@ func (f folder) install(hook Hook) (changed bool, err error) {
 	return true, wrap(hook.File, ownHeader+lines)
 }
 
-func (f folder) uninstall(file string) (changed bool, err error) {
+func uninstall(file string) (changed bool, err error) {
 	old := readText(file)
-	script := withoutBlock(old)
+	script := blockPattern().ReplaceAllLiteralString(old, "")
 	info, err := os.Lstat(file)
 	if script == old || err != nil || !info.Mode().IsRegular() {
 		return false, nil

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/display"
@@ -123,16 +126,6 @@ func (u update) loss(repo *history.Repo, branch string) (string, error) {
 	return "", nil
 }
 
-// remoteDefaultBranch asks the remote for its default branch. It returns "" if there is no answer.
-func remoteDefaultBranch(repo *history.Repo, url string) string {
-	online := repo.WithEnv("GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
-	out, _ := online.Run("ls-remote", "--symref", "--", url, "HEAD")
-	if first, _, _ := strings.Cut(out, "\t"); strings.HasPrefix(first, "ref: refs/heads/") {
-		return strings.TrimPrefix(first, "ref: refs/heads/")
-	}
-	return ""
-}
-
 // changes returns the effects of each commit that the remote lacks. A commit that came from another remote
 // counts only as a disclosure: its changes were not made here, but it can still carry a secret.
 func (p push) changes(repo *history.Repo, target remote, all remotes, source string) ([]shellparse.Effect, error) {
@@ -183,4 +176,42 @@ func short(id string) string {
 		return ""
 	}
 	return id[:min(len(id), 10)]
+}
+
+// mirrorDeletion returns the remote's default branch if a mirror push is about to delete it. git passes every
+// other update to the hook, but not these deletions.
+func (p push) mirrorDeletion(repo *history.Repo, target remote) (branch string) {
+	if !slices.ContainsFunc(pushArguments(), isMirrorFlag) {
+		if set, _ := repo.Run("config", "--bool", "--get", "remote."+p.remote+".mirror"); set != "true\n" {
+			return ""
+		}
+	}
+	if branch = target.head; branch == "" {
+		branch = remoteDefaultBranch(repo, p.url)
+	}
+	if _, err := repo.Commit("refs/heads/" + branch); err == nil {
+		return ""
+	}
+	return branch
+}
+
+func isMirrorFlag(arg string) bool {
+	return len(arg) > len("--") && strings.HasPrefix("--mirror", arg)
+}
+
+var parentPattern = pattern(`(?m)^PPid:\s*(\d+)`)
+
+// pushArguments returns the arguments of the nearest ancestor process that is git, or nil without /proc.
+func pushArguments() []string {
+	for pid := strconv.Itoa(os.Getppid()); ; {
+		argv := strings.Split(readText("/proc/"+pid+"/cmdline"), "\x00")
+		if program := filepath.Base(argv[0]); program == "git" || program == "git-push" {
+			return argv[1:]
+		}
+		parent := parentPattern().FindStringSubmatch(readText("/proc/" + pid + "/status"))
+		if parent == nil {
+			return nil
+		}
+		pid = parent[1]
+	}
 }

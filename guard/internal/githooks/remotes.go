@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/history"
-	"github.com/progent-guard/guard/shellparse"
 )
 
 // A remote is a remote repository as of the last fetch.
@@ -83,11 +82,12 @@ func (r remote) defaultBranches() []string {
 	return slices.Compact(names)
 }
 
-// rewrite returns the effect of dropping published commits. It is Guessed, so that a policy's default, which is
-// meant for commands and paths, does not apply to it.
-func rewrite(repo *history.Repo, source, ref, commit, loss string) shellparse.Effect {
-	return shellparse.Effect{
-		Kind: shellparse.Discard, Does: []shellparse.Consequence{shellparse.RewriteDefaultBranch},
-		Source: source, Dir: repo.Top, Ref: ref, Commit: commit, Detail: loss, Guessed: true,
+// remoteDefaultBranch asks the remote for its default branch. It returns "" if there is no answer.
+func remoteDefaultBranch(repo *history.Repo, url string) string {
+	online := repo.WithEnv("GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
+	out, _ := online.Run("ls-remote", "--symref", "--", url, "HEAD")
+	if first, _, _ := strings.Cut(out, "\t"); strings.HasPrefix(first, "ref: refs/heads/") {
+		return strings.TrimPrefix(first, "ref: refs/heads/")
 	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -131,4 +132,24 @@ func (c Change) Disclosure(top, source string) (read shellparse.Effect, ok bool)
 	read = c.Effect(top, source)
 	read.Kind, read.Keeps, read.Sends, read.Guessed = shellparse.Read, false, true, true
 	return read, c.Content != ""
+}
+
+// Adapt adjusts a rule's result for a change that has already been made, and that git is only recording.
+func Adapt(e shellparse.Effect, result rules.Result) rules.Result {
+	builtIn := result.Layer == rules.BuiltIn
+	ownPolicy := result.Layer == rules.Repository && filepath.Base(e.Path) == rules.FileName
+	switch {
+	case result.Decision == rules.Checkpoint:
+		result = rules.Result{}
+	case result.Decision >= rules.Deny && (ownPolicy || builtIn && !result.Liftable):
+		// People must be able to commit changes to policies and to agents' settings.
+		result.Decision = rules.Ask
+		if builtIn {
+			result.Safer = "A person has to agree to that."
+		}
+	case builtIn && e.Kind == shellparse.Read:
+		result.Safer = "Take it out of the commit, and add it to .gitignore."
+	}
+	result.Checkpoint = false
+	return result
 }

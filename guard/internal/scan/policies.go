@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -107,3 +108,39 @@ func (facts) Resolve(path string) string            { return path }
 func (facts) Lstat(string) (fs.FileInfo, error)     { return nil, fs.ErrNotExist }
 func (facts) ReadDir(string) ([]fs.DirEntry, error) { return nil, fs.ErrNotExist }
 func (facts) Woken() []string                       { return nil }
+
+// judgePolicyEdits compares every policy, not only the changed paths, since a policy can be a symlink to one.
+func judgePolicyEdits(repo *history.Repo, s commitRange) ([]Finding, error) {
+	before, err := readPolicies(repo, s.fork)
+	if err != nil {
+		return nil, err
+	}
+	after, err := readPolicies(repo, s.head)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(names)
+	var findings []Finding
+	for _, name := range slices.Compact(names) {
+		old, edited := before[name], after[name]
+		finding := Finding{Path: name, Kind: kindPolicy, Decision: rules.Ask, Rule: ruleLoosened}
+		switch {
+		case old.text == edited.text && (old.err == nil) == (edited.err == nil):
+		case edited.err != nil:
+			finding.Decision, finding.Rule, finding.Reason = rules.Deny, ruleBroken, edited.err.Error()
+			findings = append(findings, finding)
+		case old.err != nil:
+			finding.Reason = "The earlier version is not valid, so the two cannot be compared."
+			findings = append(findings, finding)
+		default:
+			for _, widening := range rules.Compare(old.policy, edited.policy) {
+				if finding.Reason = widening.Reason; widening.Example != nil {
+					finding.Reason += fmt.Sprintf(" Was %s, now %s: %s", widening.Was, widening.Now, widening.Example)
+				}
+				findings = append(findings, finding)
+			}
+		}
+	}
+	return findings, nil
+}

@@ -7,14 +7,15 @@ package scan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/history"
 	"github.com/progent-guard/guard/guard/internal/scope"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -146,38 +147,50 @@ func transientChanges(repo *history.Repo, s commitRange, changes []history.Chang
 	return slices.DeleteFunc(made, func(change history.Change) bool { return inFinalDiff[change.Path] }), err
 }
 
-// judgePolicyEdits compares every policy, not only the changed paths, since a policy can be a symlink to one.
-func judgePolicyEdits(repo *history.Repo, s commitRange) ([]Finding, error) {
-	before, err := readPolicies(repo, s.fork)
-	if err != nil {
-		return nil, err
+// A commitRange is a proposed change: the tip of its target branch, the merge base, and its own tip.
+type commitRange struct{ base, fork, head string }
+
+const fetchHint = "in CI, fetch the whole history (fetch-depth: 0)"
+
+// resolve parses BASE, BASE..HEAD or BASE...HEAD. All three select the commits that a pull request would show.
+func resolve(repo *history.Repo, text string, getenv func(string) string) (s commitRange, err error) {
+	base, head, found := strings.Cut(text, "...")
+	if !found {
+		base, head, _ = strings.Cut(text, "..")
 	}
-	after, err := readPolicies(repo, s.head)
-	if err != nil {
-		return nil, err
-	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(names)
-	var findings []Finding
-	for _, name := range slices.Compact(names) {
-		old, edited := before[name], after[name]
-		finding := Finding{Path: name, Kind: kindPolicy, Decision: rules.Ask, Rule: ruleLoosened}
-		switch {
-		case old.text == edited.text && (old.err == nil) == (edited.err == nil):
-		case edited.err != nil:
-			finding.Decision, finding.Rule, finding.Reason = rules.Deny, ruleBroken, edited.err.Error()
-			findings = append(findings, finding)
-		case old.err != nil:
-			finding.Reason = "The earlier version is not valid, so the two cannot be compared."
-			findings = append(findings, finding)
-		default:
-			for _, widening := range rules.Compare(old.policy, edited.policy) {
-				if finding.Reason = widening.Reason; widening.Example != nil {
-					finding.Reason += fmt.Sprintf(" Was %s, now %s: %s", widening.Was, widening.Now, widening.Example)
-				}
-				findings = append(findings, finding)
-			}
+	if base == "" {
+		if text != "" {
+			return s, fmt.Errorf("the range %q has no base", text)
+		}
+		if base, err = defaultBase(repo, getenv); err != nil {
+			return s, err
 		}
 	}
-	return findings, nil
+	if s.base, err = repo.Commit(base); err != nil {
+		return s, fmt.Errorf("%w; %s", err, fetchHint)
+	}
+	if s.head, err = repo.Commit(cmp.Or(head, "HEAD")); err != nil {
+		return s, err
+	}
+	out, err := repo.Run("merge-base", s.base, s.head)
+	if workspace.GitSaidNo(err) {
+		return s, fmt.Errorf("%s and %s have no commit in common; %s", base, cmp.Or(head, "HEAD"), fetchHint)
+	}
+	s.fork = strings.TrimSpace(out)
+	return s, err
+}
+
+func defaultBase(repo *history.Repo, getenv func(string) string) (string, error) {
+	if target := getenv("GITHUB_BASE_REF"); target != "" {
+		return "refs/remotes/origin/" + target, nil
+	}
+	for _, ref := range []string{
+		"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
+		"refs/heads/main", "refs/heads/master",
+	} {
+		if _, err := repo.Commit(ref); err == nil {
+			return ref, nil
+		}
+	}
+	return "", errors.New("cannot tell which branch this change is for: name it, as in `guard scan origin/develop`")
 }

@@ -1,6 +1,11 @@
 package workspace
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,7 +16,7 @@ import (
 )
 
 const (
-	// With more than maxPathspecs paths, git is asked about their common ancestor instead.
+	// More than maxPathspecs paths are too long for a command line, so git is asked about their common ancestor.
 	maxPathspecs = 100
 	// After maxQueries queries, git is asked about the whole work tree.
 	maxQueries = 4
@@ -40,16 +45,6 @@ type IndexEntry struct {
 	Object string
 	Stage  string
 	Path   string
-}
-
-// parseIndexEntry reads one record of `git ls-files -z --stage -v`.
-func parseIndexEntry(record string) (IndexEntry, bool) {
-	head, path, _ := strings.Cut(record, "\t")
-	fields := strings.Fields(head)
-	if len(fields) != 4 {
-		return IndexEntry{}, false
-	}
-	return IndexEntry{Tag: fields[0], Mode: fields[1], Object: fields[2], Stage: fields[3], Path: path}, true
 }
 
 // listingOf returns a listing that covers path and everything under it, or nil if git gives no answer.
@@ -94,26 +89,16 @@ func (w *Workspace) pathsToQuery(s *listing, path string) []string {
 			paths = append(paths, other)
 		}
 	}
-	return limitPathspecs(paths)
-}
-
-// limitPathspecs replaces a list of paths that is too long for a command line with their common ancestor.
-func limitPathspecs(paths []string) []string {
 	if len(paths) <= maxPathspecs {
 		return paths
 	}
-	common := paths[0]
-	for _, path := range paths {
-		for !fspath.POSIX.Within(path, common) {
+	common := path
+	for _, other := range paths {
+		for !fspath.POSIX.Within(other, common) {
 			common = filepath.Dir(common)
 		}
 	}
 	return []string{common}
-}
-
-// Env returns the variables that make git read pathspecs literally and use exactly this work tree.
-func (r *Repo) Env() []string {
-	return []string{"GIT_LITERAL_PATHSPECS=1", "GIT_WORK_TREE=" + r.Top}
 }
 
 // list finds the tracked and untracked files under paths. Any file in neither set is ignored. It reads no
@@ -130,11 +115,13 @@ func (w *Workspace) list(s *listing, paths []string) {
 	}
 	for _, record := range Records(out) {
 		var path string
-		if name, ok := strings.CutPrefix(record, "? "); ok {
-			path = filepath.Join(s.repo.Top, name)
+		head, name, _ := strings.Cut(record, "\t")
+		if other, ok := strings.CutPrefix(record, "? "); ok {
+			path = filepath.Join(s.repo.Top, other)
 			s.untracked[path] = true
-		} else if entry, ok := parseIndexEntry(record); ok {
-			path = filepath.Join(s.repo.Top, entry.Path)
+		} else if fields := strings.Fields(head); len(fields) == 4 {
+			entry := IndexEntry{Tag: fields[0], Mode: fields[1], Object: fields[2], Stage: fields[3], Path: name}
+			path = filepath.Join(s.repo.Top, name)
 			if !s.listed.Covers(path) { // otherwise an earlier query recorded it
 				s.tracked[path] = append(s.tracked[path], entry)
 			}
@@ -227,4 +214,24 @@ func (w *Workspace) Ignored(dir string) bool {
 func (w *Workspace) hasUnpushed(repo *Repo) bool {
 	out, err := w.Git(repo.Top, "rev-list", "--max-count=1", "--all", "--not", "--remotes")
 	return err != nil || out != ""
+}
+
+// HasContent reports whether a regular file holds exactly the bytes of a git blob.
+func HasContent(path, object string) bool {
+	file, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	sum := sha1.New()
+	if len(object) == 2*sha256.Size {
+		sum = sha256.New()
+	}
+	_, _ = fmt.Fprintf(sum, "blob %d\x00", info.Size())
+	_, err = io.Copy(sum, file)
+	return err == nil && hex.EncodeToString(sum.Sum(nil)) == object
 }

@@ -44,7 +44,7 @@ func (w *Workspace) PlaceOf(e shellparse.Effect) rules.Place {
 	if found.place != rules.Temp {
 		return found.place
 	}
-	holdsWork := slices.ContainsFunc(w.regions, func(r region) bool {
+	holdsWork := slices.ContainsFunc(w.regions(), func(r region) bool {
 		return (r.place == rules.Project || r.place == rules.Outside) && fspath.POSIX.Within(r.dir, e.Resolved)
 	})
 	switch {
@@ -60,10 +60,7 @@ func (w *Workspace) Place(path string) rules.Place { return w.regionOf(path).pla
 
 // Folders returns the folders that make up a place, whether or not they exist.
 func (w *Workspace) Folders(place rules.Place) (dirs []string) {
-	if w.regions == nil {
-		w.regions = w.findRegions()
-	}
-	for _, r := range w.regions {
+	for _, r := range w.regions() {
 		if r.place == place {
 			dirs = append(dirs, r.dir)
 		}
@@ -73,11 +70,8 @@ func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 
 // regionOf returns the region that contains path. The project takes precedence, then the innermost region.
 func (w *Workspace) regionOf(path string) region {
-	if w.regions == nil {
-		w.regions = w.findRegions()
-	}
 	best := region{place: rules.Outside}
-	for _, r := range w.regions {
+	for _, r := range w.regions() {
 		if !fspath.POSIX.Within(path, r.dir) {
 			continue
 		}
