@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/display"
@@ -62,6 +64,15 @@ func (a *app) println(text string) { fmt.Fprintln(a.stdout, text) }
 
 func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.stdout, format, args...) }
 
+// show prints a result as a line of JSON if --json is given, and else as text.
+func (a *app) show(c *cli.Context, result any, text string) error {
+	if c.Bool("json") {
+		return jsonLines(a.stdout).Encode(result)
+	}
+	a.println(text)
+	return nil
+}
+
 func jsonLines(out io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -78,11 +89,13 @@ func (a *app) requirePerson(command string) error {
 	return nil
 }
 
-// logChange adds to the audit log a change that a person has made to guard's state.
-func (a *app) logChange(stateDir string, entry audit.Entry) {
+// logChange adds to the audit log a change that a person has made. Without a state folder there is no log.
+func (a *app) logChange(entry audit.Entry) {
 	entry.Outcome, entry.ApprovedBy = audit.Recorded, prompt.User()
-	if err := audit.In(stateDir).Append(entry); err != nil {
-		a.warn("cannot write the audit log: %v", err)
+	if stateDir, err := a.inv.StateDir(); err == nil {
+		if err := audit.In(stateDir).Append(entry); err != nil {
+			a.warn("cannot write the audit log: %v", err)
+		}
 	}
 }
 

@@ -50,14 +50,14 @@ func (a *app) scan(c *cli.Context) error {
 	if !ok {
 		return fmt.Errorf("--fail-on takes ask, deny or never, not %q", c.String("fail-on"))
 	}
-	dir, loader, err := a.inv.Loader()
+	here, err := a.inv.Here()
 	if err != nil {
 		return err
 	}
-	if loader.Workspace.Repo == nil {
+	if here.Workspace.Repo == nil {
 		return githooks.ErrNoRepository
 	}
-	report, err := scan.Run(history.Open(dir, loader.Workspace), loader, c.Args().First())
+	report, err := scan.Run(history.Open(here.Dir, here.Workspace), here.Loader, c.Args().First())
 	if err != nil {
 		return err
 	}

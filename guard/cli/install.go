@@ -153,9 +153,9 @@ func (a *app) uninstall(c *cli.Context) error {
 		changed, err := in.uninstallGit()
 		removed, errs = removed || changed, append(errs, err)
 	}
-	if stateDir, err := a.inv.StateDir(); err == nil && removed {
+	if removed {
 		action := "guard " + shellparse.Quote(a.args)
-		a.logChange(stateDir, audit.Entry{Via: "uninstall", Dir: in.ws.Root, Project: in.ws.Root, Action: action})
+		a.logChange(audit.Entry{Via: "uninstall", Dir: in.ws.Root, Project: in.ws.Root, Action: action})
 	}
 	if err = errors.Join(errs...); err == nil && !removed {
 		a.warn("there was nothing to remove")

@@ -13,11 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard"
-	"github.com/progent-guard/guard/guard/internal/follower"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/mcp"
-	"github.com/progent-guard/guard/guard/internal/scope"
-	"github.com/progent-guard/guard/rules"
+	"github.com/progent-guard/guard/guard/internal/task"
 )
 
 func (a *app) proxy(c *cli.Context) error {
@@ -25,7 +23,11 @@ func (a *app) proxy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	stack, err := a.policiesHere()
+	here, err := a.inv.Here()
+	if err != nil {
+		return err
+	}
+	stack, err := here.Policies()
 	if err != nil {
 		return err
 	}
@@ -36,21 +38,18 @@ func (a *app) proxy(c *cli.Context) error {
 	if rule := stack.ServerRule(); name == "" && rule != "" {
 		return fmt.Errorf("rule %s is about the tools of a named server: say with --name which server this is", rule)
 	}
-	dir, ws, err := a.inv.Workspace()
-	if err != nil {
-		return err
-	}
 	engine, err := a.inv.Engine(guard.Options{Via: "mcp"})
 	if err != nil {
 		return err
 	}
-	proxy := mcp.Proxy{Engine: engine, Server: server, Name: name, Dir: dir, Home: ws.Home}
+	proxy := mcp.Proxy{Engine: engine, Server: server, Name: name, Dir: here.Dir, Home: here.Workspace.Home}
 	proxy.Hidden = func() func(string) bool {
-		stack, _ := a.policiesHere() // a broken policy hides nothing, and each call says why it is denied
+		now, _ := a.inv.Here()     // a new loader sees changes of policy
+		stack, _ := now.Policies() // a broken policy hides nothing, and each call says why it is denied
 		return stack.RefusesTool
 	}
 
-	flush, err := follower.FollowProxy(a.inv, &proxy, c.String("task"))
+	flush, err := task.FollowProxy(a.inv, &proxy, c.String("task"))
 	if err != nil {
 		return err
 	}
@@ -85,24 +84,11 @@ func (a *app) namedServer(c *cli.Context, argv []string) (mcp.Server, error) {
 // serverStatus turns the server's exit status into guard's.
 func (a *app) serverStatus(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-			return exitStatus(128 + int(status.Signal()))
-		}
-		return exitStatus(exit.ExitCode())
+		return exitStatus(launch.Status{WaitStatus: exit.Sys().(syscall.WaitStatus)}.Code())
 	}
 	if errors.Is(err, launch.ErrNotFound) {
 		a.warn("%v", err)
 		return exitNotFound
 	}
 	return err
-}
-
-// policiesHere returns the layers in force in the working directory, without any task policy.
-func (a *app) policiesHere() (rules.Stack, error) {
-	dir, loader, err := a.inv.Loader()
-	if err != nil {
-		return nil, err
-	}
-	opened, err := loader.Open(scope.Request{Dirs: []string{dir}})
-	return opened.Stack, err
 }

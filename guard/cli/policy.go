@@ -15,11 +15,11 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/lint"
 	"github.com/progent-guard/guard/guard/internal/mcp"
 	"github.com/progent-guard/guard/guard/internal/starter"
 	"github.com/progent-guard/guard/guard/internal/toollist"
-	"github.com/progent-guard/guard/guard/internal/trust"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -64,48 +64,41 @@ func (a *app) lint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	failed := false
+	var status error
 	for _, report := range reports {
+		if len(report.Problems) == 0 && !c.Bool("json") {
+			a.println(display.Line(report.File + ": ok"))
+		}
 		for _, problem := range report.Problems {
-			failed = failed || !problem.Warning || c.Bool("strict")
-		}
-		if err := a.printReport(report, c.Bool("json")); err != nil {
-			return err
-		}
-	}
-	if failed {
-		return exitNo
-	}
-	return nil
-}
-
-func (a *app) printReport(r lint.Report, asJSON bool) error {
-	if len(r.Problems) == 0 && !asJSON {
-		a.println(display.Line(r.File + ": ok"))
-	}
-	for _, problem := range r.Problems {
-		if asJSON {
-			type line struct {
-				File string `json:"file"`
-				rules.Problem
+			if !problem.Warning || c.Bool("strict") {
+				status = exitNo
 			}
-			if err := jsonLines(a.stdout).Encode(line{r.File, problem}); err != nil {
+			line := fileProblem{report.File, problem}
+			if err := a.show(c, line, line.String()); err != nil {
 				return err
 			}
-			continue
 		}
-		level, place := "error: ", problem.Rule+": "
-		if problem.Warning {
-			level = "warning: "
-		}
-		if problem.Rule == "" {
-			place = ""
-		} else if !strings.HasPrefix(place, r.File+":") {
-			place = r.File + ":" + place
-		}
-		a.println(display.Line(level + place + problem.Message))
 	}
-	return nil
+	return status
+}
+
+// A fileProblem is one line of lint's output.
+type fileProblem struct {
+	File string `json:"file"`
+	rules.Problem
+}
+
+func (p fileProblem) String() string {
+	level, place := "error: ", p.Rule+": "
+	if p.Warning {
+		level = "warning: "
+	}
+	if p.Rule == "" {
+		place = ""
+	} else if !strings.HasPrefix(place, p.File+":") {
+		place = p.File + ":" + place
+	}
+	return display.Line(level + place + p.Message)
 }
 
 func (a *app) toolsToLintAgainst(c *cli.Context) ([]rules.Tool, error) {
@@ -171,9 +164,11 @@ func (a *app) diffPolicies(c *cli.Context) error {
 	}
 	widenings := rules.Compare(old, next)
 	for _, w := range widenings {
-		if !c.Bool("json") {
-			a.println(display.Text(w.String()))
-		} else if err := jsonLines(a.stdout).Encode(wideningJSON(w)); err != nil {
+		line := widening{Rule: w.Rule, Reason: w.Reason}
+		if w.Example != nil {
+			line.Example = &wideningExample{w.Example.Effect, w.Example.After, w.Was, w.Now}
+		}
+		if err := a.show(c, line, display.Text(w.String())); err != nil {
 			return err
 		}
 	}
@@ -197,14 +192,6 @@ type wideningExample struct {
 	After  []string          `json:"after,omitempty"`
 	Was    rules.Decision    `json:"was"`
 	Now    rules.Decision    `json:"now"`
-}
-
-func wideningJSON(w rules.Widening) widening {
-	line := widening{Rule: w.Rule, Reason: w.Reason}
-	if w.Example != nil {
-		line.Example = &wideningExample{w.Example.Effect, w.Example.After, w.Was, w.Now}
-	}
-	return line
 }
 
 // loadPolicy loads a policy from a file, stdin or a process substitution such as <(git show ...).
@@ -242,19 +229,19 @@ func (a *app) changeTrust(c *cli.Context) error {
 	if err := a.requirePerson("trust"); err != nil {
 		return err
 	}
-	dir, ws, err := a.inv.Workspace()
-	if err != nil {
-		return err
-	}
-	stateDir, err := a.inv.StateDir()
+	here, err := a.inv.Here()
 	if err != nil {
 		return err
 	}
 	files := c.Args().Slice()
 	if len(files) == 0 {
-		if files = policiesFrom(workspace.Resolve(dir)); len(files) == 0 {
+		if files = policiesFrom(workspace.Resolve(here.Dir)); len(files) == 0 {
 			return fmt.Errorf("there is no %s here or above; `guard init` writes one", rules.FileName)
 		}
+	}
+	action, change := "guard trust ", a.grantTrust
+	if c.Bool("revoke") {
+		action, change = "guard trust --revoke ", a.revokeTrust
 	}
 	for _, file := range files {
 		if file, err = a.inv.Abs(file); err != nil {
@@ -263,16 +250,10 @@ func (a *app) changeTrust(c *cli.Context) error {
 		if filepath.Base(file) != rules.FileName {
 			return fmt.Errorf("%s: only files named %s need trust", file, rules.FileName)
 		}
-		action := "guard trust "
-		if c.Bool("revoke") {
-			action, err = "guard trust --revoke ", a.revokeTrust(trust.Of(stateDir, ws, file), file)
-		} else {
-			err = a.grantTrust(trust.Of(stateDir, ws, file), file)
-		}
-		if err != nil {
+		if err := change(here, file); err != nil {
 			return err
 		}
-		a.logChange(stateDir, audit.Entry{Via: "trust", Dir: dir, Project: ws.Root, Action: action + file})
+		a.logChange(audit.Entry{Via: "trust", Dir: here.Dir, Project: here.Workspace.Root, Action: action + file})
 	}
 	return nil
 }
@@ -290,7 +271,7 @@ func policiesFrom(dir string) []string {
 	return files
 }
 
-func (a *app) grantTrust(entry trust.Record, file string) error {
+func (a *app) grantTrust(here invocation.Here, file string) error {
 	policy, err := rules.Load(file)
 	if err != nil {
 		return err
@@ -300,7 +281,7 @@ func (a *app) grantTrust(entry trust.Record, file string) error {
 		a.warn("%s has nothing that needs trust", display.Line(file))
 		return nil
 	}
-	if err := entry.Grant(policy); err != nil {
+	if err := here.Trust(file, policy); err != nil {
 		return err
 	}
 	for i, text := range grants {
@@ -310,8 +291,8 @@ func (a *app) grantTrust(entry trust.Record, file string) error {
 	return nil
 }
 
-func (a *app) revokeTrust(entry trust.Record, file string) error {
-	if err := entry.Revoke(); err != nil {
+func (a *app) revokeTrust(here invocation.Here, file string) error {
+	if err := here.RevokeTrust(file); err != nil {
 		return err
 	}
 	a.warn("%s is no longer trusted", display.Line(file))

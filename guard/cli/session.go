@@ -17,24 +17,14 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 )
 
-// currentSession returns the id of the session that guard was started in, its project, and the state folder.
-func (a *app) currentSession() (id, project, stateDir string, err error) {
-	_, ws, err := a.inv.Workspace()
-	if err != nil {
-		return "", "", "", err
-	}
-	stateDir, err = a.inv.StateDir()
-	return a.inv.SessionID(ws), ws.Root, stateDir, err
-}
-
 func (a *app) showSessions(c *cli.Context) error {
 	named := c.Args().First()
-	id, project, stateDir, err := a.currentSession()
+	here, err := a.inv.Here()
 	if err != nil {
 		return err
 	}
-	store := session.In(stateDir)
-	current, err := store.Read(cmp.Or(named, id))
+	store := session.In(here.StateDir)
+	current, err := store.Read(cmp.Or(named, here.Session))
 	if err != nil {
 		return err
 	}
@@ -44,7 +34,7 @@ func (a *app) showSessions(c *cli.Context) error {
 	}
 	all, err := store.All()
 	for _, other := range all {
-		if other.ID != id && other.Project == project {
+		if other.ID != here.Session && other.Project == here.Workspace.Root {
 			a.printSession(store, other)
 		}
 	}
@@ -78,12 +68,12 @@ func (a *app) resetSession(c *cli.Context) error {
 	if err := a.requirePerson("session reset"); err != nil {
 		return err
 	}
-	id, project, stateDir, err := a.currentSession()
+	here, err := a.inv.Here()
 	if err != nil {
 		return err
 	}
-	id = cmp.Or(c.Args().First(), id)
-	known, err := session.In(stateDir).Reset(id)
+	id, project := cmp.Or(c.Args().First(), here.Session), here.Workspace.Root
+	known, err := session.In(here.StateDir).Reset(id)
 	if err != nil {
 		return err
 	}
@@ -91,7 +81,7 @@ func (a *app) resetSession(c *cli.Context) error {
 		a.warn("session %s has nothing to reset; `guard session` lists this project's", display.Line(id))
 		return nil
 	}
-	a.logChange(stateDir, audit.Entry{
+	a.logChange(audit.Entry{
 		Via: "session", Session: id, Dir: project, Project: project, Action: "guard session reset",
 	})
 	a.warn("session %s is reset", display.Line(id))
@@ -153,7 +143,7 @@ func (a *app) applyAnswer(stateDir string, request approval.Request, answer guar
 		a.warn("not approved")
 		return exitNo
 	}
-	a.logChange(stateDir, audit.Entry{
+	a.logChange(audit.Entry{
 		Via: "approve", Session: request.Session, Dir: request.Dir, Action: request.Action, Code: request.Code,
 	})
 	return nil

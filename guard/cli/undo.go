@@ -20,22 +20,18 @@ import (
 )
 
 func (a *app) undo(c *cli.Context) error {
-	dir, ws, err := a.inv.Workspace()
+	here, err := a.inv.Here()
 	if err != nil {
 		return err
 	}
-	stateDir, err := a.inv.StateDir()
-	if err != nil {
-		return err
-	}
-	store := checkpoint.NewStore(stateDir, checkpoint.Limits{})
+	ws, store := here.Workspace, checkpoint.NewStore(here.StateDir, checkpoint.Limits{})
 	if c.Bool("list") {
 		if err := atMost(0)(c); err != nil {
 			return err
 		}
 		return a.listCheckpoints(store, ws)
 	}
-	paths, diff, err := undoOperands(c, workspace.Resolve(dir))
+	paths, diff, err := undoOperands(c, workspace.Resolve(here.Dir))
 	if err != nil {
 		return err
 	}

@@ -52,11 +52,11 @@ type Summary struct {
 
 // Run runs all checks in the working directory, and calls report for each line. version is guard's own.
 func Run(inv *invocation.Context, version string, report func(Level, string)) (Summary, error) {
-	dir, loader, err := inv.Loader()
+	here, err := inv.Here()
 	if err != nil {
 		return Summary{}, err
 	}
-	c := &checker{inv: inv, version: version, dir: dir, ws: loader.Workspace, loader: loader, report: report}
+	c := &checker{Here: here, inv: inv, version: version, report: report}
 	for _, check := range []func() error{c.checkPolicy, c.checkAgents, c.checkGit, c.checkSandbox} {
 		if err := check(); err != nil {
 			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
@@ -67,12 +67,11 @@ func Run(inv *invocation.Context, version string, report func(Level, string)) (S
 
 // A checker has a method for each section of the report. An error from one is reported as a problem.
 type checker struct {
-	inv          *invocation.Context
-	version, dir string
-	ws           *workspace.Workspace
-	loader       *scope.Loader
-	report       func(Level, string)
-	summary      Summary
+	invocation.Here
+	inv     *invocation.Context
+	version string
+	report  func(Level, string)
+	summary Summary
 }
 
 func (c *checker) section(title string)            { c.report(Heading, title) }
@@ -84,16 +83,16 @@ func (c *checker) problem(format string, args ...any) {
 	c.report(Problem, fmt.Sprintf(format, args...))
 }
 
-func (c *checker) path(path string) string { return phrase.Path(c.ws, path) }
+func (c *checker) path(path string) string { return phrase.Path(c.Workspace, path) }
 
 func (c *checker) checkPolicy() error {
 	c.section("Policy")
 	c.ok("built-in rules of guard %s", c.version)
-	opened, err := c.loader.Open(scope.Request{Dirs: []string{c.dir}})
+	stack, err := c.Policies()
 	if err != nil {
 		return fmt.Errorf("every action is refused: %w", err)
 	}
-	for _, layer := range opened.Stack {
+	for _, layer := range stack {
 		name, grants := c.path(layer.Policy.Name()), layer.Policy.Grants()
 		switch {
 		case layer.Kind != rules.Repository:
@@ -110,18 +109,17 @@ func (c *checker) checkPolicy() error {
 	if err := c.checkSession(); err != nil {
 		return fmt.Errorf("every action is refused: %w", err)
 	}
-	probe, err := state.OpenFile(filepath.Join(c.loader.StateDir, "doctor"), os.O_WRONLY)
+	probe, err := state.OpenFile(filepath.Join(c.StateDir, "doctor"), os.O_WRONLY)
 	if err != nil {
 		return fmt.Errorf("no checkpoint, approval or log entry can be written: %w", err)
 	}
-	c.ok("state in %s", c.path(c.loader.StateDir))
+	c.ok("state in %s", c.path(c.StateDir))
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // checkSession reports the session's task policies, and whether it has been stopped.
 func (c *checker) checkSession() error {
-	id := c.inv.SessionID(c.ws)
-	opened, err := c.loader.Open(scope.Request{Dirs: []string{c.dir}, Session: id})
+	opened, err := c.Open(scope.Request{Dirs: []string{c.Dir}, Session: c.Session})
 	if err != nil {
 		return err
 	}
@@ -130,7 +128,7 @@ func (c *checker) checkSession() error {
 			c.note("a task policy is in force: `guard task` shows it")
 		}
 	}
-	current, err := session.In(c.loader.StateDir).Read(id)
+	current, err := session.In(c.StateDir).Read(c.Session)
 	if current.Stopped != nil {
 		c.problem("rule %s has stopped this session; to resume it: guard session reset", current.Stopped.Rule)
 	}
@@ -138,7 +136,7 @@ func (c *checker) checkSession() error {
 }
 
 func (c *checker) checkGit() error {
-	hooks, err := githooks.Inspect(c.ws)
+	hooks, err := githooks.Inspect(c.Workspace)
 	if errors.Is(err, githooks.ErrNoRepository) {
 		return nil
 	}
@@ -193,7 +191,7 @@ func (c *checker) checkSandbox() error {
 		c.note("not enforced: %s", gap)
 	}
 	c.note("not enforced: agents' own file tools and MCP servers, which are judged but not confined")
-	site, err := c.inv.Site(c.ws, agents.UserScope)
+	site, err := c.inv.Site(c.Workspace, agents.UserScope)
 	if err != nil {
 		return err
 	}
@@ -213,7 +211,7 @@ func (c *checker) checkSandbox() error {
 const probeLine, probeRule = "guard trust", "guard.administer"
 
 func (c *checker) checkAgents() error {
-	site, err := c.inv.Site(c.ws, agents.UserScope)
+	site, err := c.inv.Site(c.Workspace, agents.UserScope)
 	if err != nil {
 		return err
 	}
@@ -258,7 +256,8 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 		c.problem("it calls %s, which cannot be run; run guard install again", r.Argv[0])
 		return
 	}
-	inProject := c.ws.Root != c.ws.Home && fspath.Host().Within(workspace.Resolve(program), c.ws.Root)
+	project := c.Workspace.Root
+	inProject := project != c.Workspace.Home && fspath.Host().Within(workspace.Resolve(program), project)
 	switch {
 	case launch.IsSelf(program):
 		c.ok("it calls this guard, %s", c.path(program))
@@ -278,7 +277,7 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), agents.Deadline+time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, r.Argv[1:]...)
-	cmd.Dir, cmd.Env = c.ws.Root, append(slices.Clip(c.inv.Env), "XDG_STATE_HOME="+scratch)
+	cmd.Dir, cmd.Env = project, append(slices.Clip(c.inv.Env), "XDG_STATE_HOME="+scratch)
 	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(payload), time.Second
 	out, err := cmd.CombinedOutput()
 	switch answer := strings.TrimSpace(string(out)); {
@@ -292,8 +291,8 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 }
 
 func (c *checker) reportLastCall(via string) {
-	for entry, err := range audit.In(c.loader.StateDir).Backward() {
-		if err == nil && entry.Via == via && entry.Project == c.ws.Root {
+	for entry, err := range audit.In(c.StateDir).Backward() {
+		if err == nil && entry.Via == via && entry.Project == c.Workspace.Root {
 			c.ok("last fired in this project at %s", entry.Time.Local().Format(time.DateTime))
 			return
 		}

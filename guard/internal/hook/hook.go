@@ -12,9 +12,9 @@ import (
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/confine"
-	"github.com/progent-guard/guard/guard/internal/follower"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/task"
 )
 
 // Decide returns the reply to a call. An error blocks the call.
@@ -24,7 +24,7 @@ func Decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	case drafting && call.Event == agents.PreTool:
 		return agents.Reply{}, errors.New("a model that drafts a policy has no tools; reply with the policy")
 	case !drafting && (call.Event == agents.Prompt || call.Event == agents.PostTool):
-		follower.FollowCall(inv, call)
+		task.FollowCall(inv, call)
 	}
 	if call.Event != agents.PreTool || call.Inert {
 		return agents.Reply{Stance: agents.NoOpinion}, nil

@@ -20,6 +20,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
 )
 
 // A Context is what guard was started with.
@@ -70,19 +71,29 @@ func (c *Context) Workspace() (dir string, ws *workspace.Workspace, err error) {
 	return dir, workspace.Open(dir, c.Env), nil
 }
 
-// SessionID returns the id of the session that guard was started in. By default that is the project's path.
-func (c *Context) SessionID(ws *workspace.Workspace) string {
-	return cmp.Or(session.FromEnv(c.Getenv), ws.Root)
+// Here is the working directory, with its workspace, the state folder and the policies.
+type Here struct {
+	*scope.Loader
+	Dir string
+	// Session is the id of the session that guard was started in. By default that is the project's path.
+	Session string
 }
 
-// Loader returns the working directory, and a loader of the policies in force in its workspace.
-func (c *Context) Loader() (dir string, loader *scope.Loader, err error) {
+// Here describes the working directory. It reads no policy yet.
+func (c *Context) Here() (Here, error) {
 	dir, ws, err := c.Workspace()
 	if err != nil {
-		return "", nil, err
+		return Here{}, err
 	}
 	stateDir, err := c.StateDir()
-	return dir, &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}, err
+	loader := &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}
+	return Here{loader, dir, cmp.Or(session.FromEnv(c.Getenv), ws.Root)}, err
+}
+
+// Policies returns the layers in force in the working directory, without any task policy.
+func (h Here) Policies() (rules.Stack, error) {
+	opened, err := h.Open(scope.Request{Dirs: []string{h.Dir}})
+	return opened.Stack, err
 }
 
 // Engine returns an engine that applies PolicyFiles. The context supplies the defaults for Dir and Env.

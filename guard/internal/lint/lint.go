@@ -23,11 +23,11 @@ type Report struct {
 
 // Run lints the named policy files, or else all the policies in force in the working directory.
 func Run(inv *invocation.Context, files []string, tools []rules.Tool) ([]Report, error) {
-	dir, loader, err := inv.Loader()
+	here, err := inv.Here()
 	if err != nil {
 		return nil, err
 	}
-	l := linter{dir, loader, tools}
+	l := linter{here, tools}
 	if len(files) == 0 {
 		return l.lintInForce()
 	}
@@ -46,21 +46,20 @@ func Run(inv *invocation.Context, files []string, tools []rules.Tool) ([]Report,
 }
 
 type linter struct {
-	dir    string
-	loader *scope.Loader
-	tools  []rules.Tool
+	invocation.Here
+	tools []rules.Tool
 }
 
 func (l linter) lintInForce() (reports []Report, err error) {
-	here, err := l.loader.Open(scope.Request{Dirs: []string{l.dir}})
+	stack, err := l.Policies()
 	if err != nil {
 		return []Report{loadFailure("", err)}, nil
 	}
-	if len(here.Stack) == 0 {
+	if len(stack) == 0 {
 		return nil, fmt.Errorf("there is no %s here or above, and no other policy; `guard init` writes one", rules.FileName)
 	}
-	for _, layer := range here.Stack {
-		dir := l.dir
+	for _, layer := range stack {
+		dir := l.Dir
 		if layer.Kind != rules.Machine && layer.Kind != rules.User {
 			dir = l.folderOf(layer.Policy.Name())
 		}
@@ -71,8 +70,8 @@ func (l linter) lintInForce() (reports []Report, err error) {
 
 // lint checks a policy, with dir as the working directory of its examples.
 func (l linter) lint(policy *rules.Policy, dir string) Report {
-	ws := workspace.Open(dir, l.loader.Workspace.Environ())
-	loader := &scope.Loader{Workspace: ws, StateDir: l.loader.StateDir, PolicyFiles: l.loader.PolicyFiles}
+	ws := workspace.Open(dir, l.Workspace.Environ())
+	loader := &scope.Loader{Workspace: ws, StateDir: l.StateDir, PolicyFiles: l.PolicyFiles}
 	// If another policy is broken, that belongs in its own report.
 	there, _ := loader.Open(scope.Request{Dirs: []string{dir}})
 	return Report{policy.Name(), policy.Lint(rules.Surroundings{
@@ -83,7 +82,7 @@ func (l linter) lint(policy *rules.Policy, dir string) Report {
 
 func (l linter) folderOf(file string) string {
 	if !filepath.IsAbs(file) {
-		file = filepath.Join(l.dir, file)
+		file = filepath.Join(l.Dir, file)
 	}
 	return workspace.Resolve(filepath.Dir(file))
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
-	"github.com/progent-guard/guard/guard/internal/trust"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -86,7 +86,7 @@ func (l *Loader) repositoryLayers(dir string) (rules.Stack, error) {
 		if err != nil {
 			return nil, err
 		}
-		own[0].Trusted, err = trust.Of(l.StateDir, l.Workspace, file).Covers(own[0].Policy)
+		own[0].Trusted, err = l.isTrusted(file, own[0].Policy)
 		return slices.Concat(stack, own), err
 	})
 }
@@ -150,3 +150,45 @@ func join(stack, more rules.Stack) rules.Stack {
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
+
+// trustedVersions records a person's trust in a repository's policy. It holds digests of the parts that can
+// loosen other rules, so an edit to those parts needs trust again.
+type trustedVersions struct {
+	File string `json:"file"`
+	// Digests has one entry for each trusted version, since branches may differ.
+	Digests []string `json:"digests"`
+}
+
+// trustRecord returns the record for the policy at an absolute path. All work trees of a repository share it.
+func (l *Loader) trustRecord(file string) state.Record[trustedVersions] {
+	dir := workspace.Resolve(filepath.Dir(file))
+	key := state.Key(dir)
+	if repo := l.Workspace.RepoOf(dir); repo != nil {
+		key = state.Key(repo.CommonDir, dir[len(repo.Top):])
+	}
+	return state.Record[trustedVersions]{Path: filepath.Join(l.StateDir, "trust", key+".json"), Version: 1}
+}
+
+// isTrusted reports whether this version of a file's policy is trusted, or needs no trust.
+func (l *Loader) isTrusted(file string, policy *rules.Policy) (bool, error) {
+	digest := policy.TrustDigest()
+	if digest == "" {
+		return true, nil
+	}
+	known, err := l.trustRecord(file).Read()
+	return slices.Contains(known.Digests, digest), err
+}
+
+// Trust trusts a file's policy as it is now.
+func (l *Loader) Trust(file string, policy *rules.Policy) error {
+	return l.trustRecord(file).Update(func(known *trustedVersions) error {
+		known.File = file
+		if digest := policy.TrustDigest(); !slices.Contains(known.Digests, digest) {
+			known.Digests = append(known.Digests, digest)
+		}
+		return nil
+	})
+}
+
+// RevokeTrust withdraws all trust in a file.
+func (l *Loader) RevokeTrust(file string) error { return l.trustRecord(file).Remove() }

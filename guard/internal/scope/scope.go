@@ -6,6 +6,7 @@
 //
 // The layers are, in order: the machine's policy, the user's, each .progent.toml from the project and
 // from the working directory upward, the files given with --policy, and the session's task policies.
+// A .progent.toml can loosen other rules only once a person has trusted it, which [Loader.Trust] records.
 package scope
 
 import (

@@ -3,6 +3,7 @@
 //
 // [Config.Draft] sends a [Brief] to the user's model, validates the reply, and sends errors back for repair.
 // A [Store] holds one session's policy, the draft that waits for review, and the queue for [Store.Work].
+// [FollowCall] and [FollowProxy] fill that queue.
 package task
 
 import (

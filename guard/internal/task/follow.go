@@ -1,15 +1,23 @@
 package task
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
+	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/invocation"
+	"github.com/progent-guard/guard/guard/internal/mcp"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -22,6 +30,112 @@ const (
 	maxText      = 4 << 10
 	maxRevisions = 20
 )
+
+// A follower keeps a task up to date with the prompts and results that reach guard through a hook or the
+// MCP proxy. It only queues them. A detached `guard task --work` asks the model, so no agent waits for it.
+type follower struct {
+	inv    *invocation.Context
+	store  Store
+	config Config
+}
+
+func newFollower(inv *invocation.Context, id, project string) (follower, error) {
+	store, ws, err := Open(inv, id, project)
+	if err != nil {
+		return follower{}, err
+	}
+	config, err := LoadConfig(ws)
+	return follower{inv, store, config}, err
+}
+
+// queue has add put something into the queue of the session's task, and starts a worker if it did.
+func (f follower) queue(add func(Store) (queued bool, err error)) {
+	store := f.store.Effective()
+	queued, err := add(store)
+	if queued {
+		err = store.startWorker(f.inv.Env)
+	}
+	reportFailure(f.inv, err)
+}
+
+func (f follower) queuePrompt(prompt string) {
+	f.queue(func(s Store) (bool, error) { return s.QueuePrompt(prompt) })
+}
+
+func (f follower) queueResult(tool, args, output string) {
+	f.queue(func(s Store) (bool, error) { return s.QueueResult(Result{tool, args, output}) })
+}
+
+// startWorker starts guard with none of this process's streams, which an agent would wait on.
+func (s Store) startWorker(env []string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, "task", "--work", "--session", s.Session)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.Project, env, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }() // the task's record has the outcome
+	return nil
+}
+
+// reportFailure stays silent if the user has named no model, which is the usual case.
+func reportFailure(inv *invocation.Context, err error) {
+	if err != nil && !errors.Is(err, ErrNoModel) {
+		inv.Warn("the task policy is not revised: %v", err)
+	}
+}
+
+// FollowCall queues the prompt or the tool result in a hook call, if the user has opted in to that.
+func FollowCall(inv *invocation.Context, call *agents.Call) {
+	f, err := newFollower(inv, call.Action.Session, call.Project)
+	switch {
+	case err != nil:
+		reportFailure(inv, err)
+	case call.Event == agents.Prompt && f.config.OnPrompt:
+		f.queuePrompt(call.Prompt())
+	case call.Event == agents.PostTool && f.config.OnResult:
+		f.queueResult(call.Result())
+	}
+}
+
+// FollowProxy makes a proxy record its server's tools and queue their results. If prompt is not empty, it
+// is queued once the tools are known. flush waits until all of that has been written.
+func FollowProxy(inv *invocation.Context, proxy *mcp.Proxy, prompt string) (flush func(), err error) {
+	f, err := newFollower(inv, "", "")
+	switch {
+	case err != nil && prompt != "":
+		return nil, fmt.Errorf("--task: %w", err)
+	case err != nil:
+		reportFailure(inv, err)
+		return func() {}, nil
+	}
+	var queuing sync.WaitGroup
+	var drafted sync.Once
+	server := cmp.Or(proxy.Name, strings.Join(append([]string{proxy.Server.URL}, proxy.Server.Argv...), " "))
+	proxy.Listed = func(listed []mcp.Tool) {
+		var tools []Tool
+		for _, tool := range listed {
+			tools = append(tools, Tool{
+				Name: tool.Name, Description: tool.Description, Schema: tool.InputSchema, Host: proxy.Server.Host(),
+			})
+		}
+		queuing.Go(func() {
+			if err := f.store.NoteTools(server, tools); err != nil {
+				inv.Warn("cannot note the server's tools: %v", err)
+			}
+			drafted.Do(func() { f.queuePrompt(prompt) })
+		})
+	}
+	if f.config.OnResult {
+		proxy.Returned = func(tool string, args json.RawMessage, output string) {
+			queuing.Go(func() { f.queueResult(tool, string(args), output) })
+		}
+	}
+	return queuing.Wait, nil
+}
 
 // Effective returns the store of the task that a session follows: its own, or else the project's if that has one.
 func (s Store) Effective() Store {
