@@ -10,7 +10,7 @@ import (
 )
 
 // claude is Claude Code.
-type claude struct{}
+type claude struct{ defaults }
 
 func init() { register(&claudeProfile) }
 
@@ -37,17 +37,10 @@ var claudeProfile = Profile{
 func (a claude) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
 	call.Project = call.getenv("CLAUDE_PROJECT_DIR")
-	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
-		return err
-	}
 	if call.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && payload.text("permission_mode") != "dontAsk" {
 		call.asks = asksAlways
 	}
-	name, err := payload.required("tool_name")
-	if err != nil {
-		return err
-	}
-	return call.readTool(name, payload["tool_input"], a.tool(name, payload))
+	return call.readToolCall(payload, a.tool)
 }
 
 func (claude) tool(name string, payload object) tool {

@@ -11,7 +11,7 @@ import (
 )
 
 // codex is the Codex CLI. It has no "ask" or "stop": given either, it runs the action. So both become a denial.
-type codex struct{}
+type codex struct{ defaults }
 
 func init() { register(&codexProfile) }
 
@@ -32,17 +32,10 @@ var codexProfile = Profile{
 
 func (a codex) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
-	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
-		return err
-	}
-	name, err := payload.required("tool_name")
-	if err != nil {
-		return err
-	}
-	return call.readTool(name, payload["tool_input"], a.tool(name))
+	return call.readToolCall(payload, a.tool)
 }
 
-func (codex) tool(name string) tool {
+func (codex) tool(name string, _ object) tool {
 	switch name {
 	case "Bash":
 		return shellTool("")

@@ -13,7 +13,7 @@ import (
 
 // copilot is the GitHub Copilot CLI. It has two payload formats. A hook registered under Claude Code's event
 // names gets Claude Code's keys and tool names, with Copilot's own arguments.
-type copilot struct{}
+type copilot struct{ defaults }
 
 func init() { register(&copilotProfile) }
 

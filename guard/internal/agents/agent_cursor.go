@@ -13,7 +13,7 @@ import (
 
 // cursor is Cursor, implemented from its documentation. Only preToolUse can rewrite a command, and that event
 // does not enforce "ask". The other events have not been tested, so guard never relies on Cursor to ask.
-type cursor struct{}
+type cursor struct{ defaults }
 
 func init() { register(&cursorProfile) }
 
@@ -106,13 +106,12 @@ func (cursor) answer(call *Call, reply Reply) []byte {
 	if reply.Stance == AskUser {
 		reply = Reply{Stance: Block, Text: reply.Text}
 	}
-	answer := struct {
+	return encode(struct {
 		Permission   string `json:"permission,omitempty"`
 		UserMessage  string `json:"user_message,omitempty"`
 		AgentMessage string `json:"agent_message,omitempty"`
 		Input        object `json:"updated_input,omitempty"`
-	}{reply.Stance.permission(), reply.Text, reply.Text, call.rewritten(reply)}
-	return encode(answer)
+	}{reply.Stance.permission(), reply.Text, reply.Text, call.rewritten(reply)})
 }
 
 func (cursor) setup(s Site) setup {

@@ -17,7 +17,7 @@ import (
 
 // gemini is the Gemini CLI. guard never lets it ask: in headless mode it hangs on a question, and a hook cannot
 // detect that mode.
-type gemini struct{}
+type gemini struct{ defaults }
 
 func init() { register(&geminiProfile) }
 
@@ -46,17 +46,11 @@ var geminiProfile = Profile{
 func (a gemini) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool")
 	call.Project = call.getenv("GEMINI_PROJECT_DIR")
-	if err := call.readCommon(payload, "session_id"); err != nil || call.Event != PreTool {
-		return err
-	}
-	name, err := payload.required("tool_name")
-	if err != nil {
-		return err
-	}
-	return call.readTool(name, payload["tool_input"], a.tool(name, payload.child("mcp_context")))
+	return call.readToolCall(payload, a.tool)
 }
 
-func (gemini) tool(name string, mcp object) tool {
+func (gemini) tool(name string, payload object) tool {
+	mcp := payload.child("mcp_context")
 	if server, tool := mcp.text("server_name"), mcp.text("tool_name"); server != "" && tool != "" {
 		return func(c *Call) error {
 			delete(c.input, "wait_for_previous") // Gemini adds this argument to every tool

@@ -14,7 +14,7 @@ import (
 
 // opencode has no command hooks. Instead guard installs a plugin, which passes the two arguments of its own
 // hook to `guard hook opencode` and acts on the answer. A plugin cannot ask the user.
-type opencode struct{}
+type opencode struct{ defaults }
 
 func init() { register(&opencodeProfile) }
 

@@ -5,17 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
-
-	"github.com/progent-guard/guard/guard/internal/state"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // A document is a JSON settings file that is edited as text, so that its order, layout,
@@ -174,33 +168,4 @@ func (d *document) remove(from, value node) error {
 		head = trimmed
 	}
 	return d.set(head + tail)
-}
-
-// readFile treats a missing file as empty.
-func readFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular() || info.Size() > maxPayload:
-		return nil, errors.New("it is not a regular file of a sensible size")
-	}
-	return os.ReadFile(path)
-}
-
-// writeFile replaces a file atomically, keeping its mode and any symlink to it.
-func writeFile(path string, data []byte) error {
-	path = workspace.Resolve(path)
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode().Perm(); mode&0o222 == 0 {
-			return errors.New("it is read-only")
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return state.WriteFile(path, data, mode)
 }

@@ -19,9 +19,6 @@ const (
 	Deadline = 20 * time.Second
 	// maxPayload leaves room for any file that a model writes in one call.
 	maxPayload = 32 << 20
-	// usualPayload is the buffer's initial capacity. Untouched pages cost nothing, whereas growing the buffer
-	// copies it.
-	usualPayload = 64 << 10
 )
 
 // A Hook answers the calls of one agent.
@@ -71,11 +68,10 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 
 func (h Hook) read(stdin io.Reader) (*Call, error) {
 	call := &Call{Agent: h.Agent, getenv: h.Getenv}
-	buffer := bytes.NewBuffer(make([]byte, 0, usualPayload))
-	if _, err := buffer.ReadFrom(io.LimitReader(stdin, maxPayload+1)); err != nil {
+	data, err := io.ReadAll(io.LimitReader(stdin, maxPayload+1))
+	if err != nil {
 		return call, err
 	}
-	data := buffer.Bytes()
 	if len(data) > maxPayload {
 		// Drain the input: an agent whose write fails may consider the hook broken, and ignore its answer.
 		_, _ = io.Copy(io.Discard, stdin)
@@ -150,33 +146,12 @@ func (c *Call) CanAsk(rewritten bool) bool {
 	return c.asks == asksAlways || c.asks == asksUnlessRewritten && !rewritten
 }
 
-// A promptReader is a protocol whose payloads do not hold the user's prompt under "prompt".
-type promptReader interface {
-	prompt(payload object) string
-}
-
 // Prompt returns what the user submitted, in a Prompt call.
-func (c *Call) Prompt() string {
-	if reader, ok := c.Agent.protocol.(promptReader); ok {
-		return reader.prompt(c.payload)
-	}
-	return c.payload.text("prompt")
-}
-
-// A resultReader is a protocol whose payloads do not hold a tool's result under the usual keys.
-type resultReader interface {
-	result(payload object) (tool, args, output string)
-}
+func (c *Call) Prompt() string { return c.Agent.prompt(c.payload) }
 
 // Result returns the tool that ran, its arguments and its output, in a PostTool call.
 // They are in the agent's own format, and meant for a model to read.
-func (c *Call) Result() (tool, args, output string) {
-	if reader, ok := c.Agent.protocol.(resultReader); ok {
-		return reader.result(c.payload)
-	}
-	return c.payload.first("tool_name"), c.payload.first("tool_input"),
-		c.payload.first("tool_response", "tool_result", "tool_output", "error")
-}
+func (c *Call) Result() (tool, args, output string) { return c.Agent.result(c.payload) }
 
 // A Stance is what guard tells an agent to do.
 type Stance int

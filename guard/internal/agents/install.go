@@ -184,18 +184,6 @@ func (s Site) Sample(agent *Profile, line string) []byte {
 	return fmt.Appendf(nil, agent.setup(s).sample, encode(line))
 }
 
-// filesIn lists a folder's files that end in a suffix.
-func filesIn(dir, suffix string) []string {
-	var files []string
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return files
-}
-
 // blockOnFailure is appended to the hook's command for an agent that has no setting to fail closed.
 const blockOnFailure = ` || { echo 'guard: not run: the hook failed; see guard doctor' >&2; exit 2; }`
 

@@ -4,7 +4,7 @@
 //
 // # Adding an agent
 //
-// An agent is one file, agent_NAME.go, which declares a [Profile], implements the three methods of protocol,
+// An agent is one file, agent_NAME.go, which declares a [Profile], implements the protocol interface,
 // and calls register from init. Nothing else lists the agents. Then run `go generate ./...`, which copies
 // its [Paths] into the built-in rules. Other packages read the profiles:
 //
@@ -69,8 +69,7 @@ type Relocation struct {
 	Settings []string
 }
 
-// A protocol is the code that an agent needs beside its data. It may also implement hookBorrower,
-// promptReader and resultReader.
+// A protocol is the code that an agent needs beside its data. Embedding defaults provides the last three methods.
 type protocol interface {
 	// read fills in call from a hook's payload.
 	read(payload object, call *Call) error
@@ -78,12 +77,24 @@ type protocol interface {
 	answer(call *Call, reply Reply) []byte
 	// setup describes how guard is registered with the agent.
 	setup(Site) setup
+
+	// prompt and result implement [Call.Prompt] and [Call.Result].
+	prompt(payload object) string
+	result(payload object) (tool, args, output string)
+	// borrows reports whether this agent sent a payload that reached the hook of the agent named owner.
+	borrows(owner string, payload object) bool
 }
 
-// A hookBorrower also runs the hooks that are registered for another agent, and sends them its own payloads.
-type hookBorrower interface {
-	// borrows reports whether this agent sent the payload, which reached the hook of the agent named owner.
-	borrows(owner string, payload object) bool
+// defaults suit an agent that uses the common keys, and runs only its own hooks.
+type defaults struct{}
+
+func (defaults) prompt(payload object) string { return payload.text("prompt") }
+
+func (defaults) borrows(string, object) bool { return false }
+
+func (defaults) result(payload object) (tool, args, output string) {
+	return payload.first("tool_name"), payload.first("tool_input"),
+		payload.first("tool_response", "tool_result", "tool_output", "error")
 }
 
 // profiles is kept in the order of All.
@@ -171,7 +182,7 @@ func (p *Profile) SandboxNote(program string) string {
 // an earlier one's test was not written to exclude their payloads.
 func (p *Profile) sender(payload object) *Profile {
 	for _, other := range slices.Backward(profiles) {
-		if borrower, ok := other.protocol.(hookBorrower); ok && borrower.borrows(p.Name, payload) {
+		if other.borrows(p.Name, payload) {
 			return other
 		}
 	}

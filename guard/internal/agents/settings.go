@@ -2,15 +2,60 @@ package agents
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
+
+// readFile treats a missing file as empty.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() || info.Size() > maxPayload:
+		return nil, errors.New("it is not a regular file of a sensible size")
+	}
+	return os.ReadFile(path)
+}
+
+// writeFile replaces a file atomically, keeping its mode and any symlink to it.
+func writeFile(path string, data []byte) error {
+	path = workspace.Resolve(path)
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		if mode = info.Mode().Perm(); mode&0o222 == 0 {
+			return errors.New("it is read-only")
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return state.WriteFile(path, data, mode)
+}
+
+// filesIn lists a folder's files that end in a suffix.
+func filesIn(dir, suffix string) []string {
+	var files []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
+}
 
 // readSettings returns a settings file's content. TOML is converted to JSON.
 func readSettings(path string) ([]byte, error) {

@@ -44,6 +44,18 @@ func eventOf(payload object, preTool, prompt, postTool string) Event {
 	return Other
 }
 
+// readToolCall reads a payload in the layout that Claude Code introduced. The call's Event must be set.
+func (c *Call) readToolCall(payload object, toolNamed func(name string, payload object) tool) error {
+	if err := c.readCommon(payload, "session_id"); err != nil || c.Event != PreTool {
+		return err
+	}
+	name, err := payload.required("tool_name")
+	if err != nil {
+		return err
+	}
+	return c.readTool(name, payload["tool_input"], toolNamed(name, payload))
+}
+
 // readTool parses the arguments of the named tool, and translates them with read.
 func (c *Call) readTool(name string, input json.RawMessage, read tool) (err error) {
 	if len(input) == 0 || string(input) == "null" {
