@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/urfave/cli/v2"
 
@@ -53,8 +52,6 @@ func (a *app) judge(c *cli.Context, show func(guard.Verdict)) error {
 const (
 	batchBuffer  = 1 << 20
 	maxBatchLine = 32 << 20
-	// batchLookahead is how many lines are read ahead of the one being judged.
-	batchLookahead = 16
 )
 
 // checkBatch answers each line of stdin. It caches what it learns of the workspace only while more
@@ -65,61 +62,28 @@ func (a *app) checkBatch() error {
 		return err
 	}
 	batch := engine.Batch()
-	answers := bufio.NewWriterSize(a.stdout, batchBuffer)
-	encoder, questions := jsonLines(answers), make(chan batchQuestion, batchLookahead)
-	var readErr error
-	go func() {
-		defer close(questions)
-		readErr = readQuestions(bufio.NewReaderSize(a.stdin, batchBuffer), questions)
-	}()
+	in, out := bufio.NewReaderSize(a.stdin, batchBuffer), bufio.NewWriterSize(a.stdout, batchBuffer)
+	encoder := jsonLines(out)
 	for {
-		if len(questions) == 0 {
-			runtime.Gosched() // let the reader catch up, in case it has more input
-		}
-		if len(questions) == 0 {
-			if err := answers.Flush(); err != nil {
+		if waiting, _ := in.Peek(in.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
+			if err := out.Flush(); err != nil {
 				return err
 			}
 			batch.Refresh()
 		}
-		question, more := <-questions
-		if !more {
-			return errors.Join(readErr, answers.Flush())
-		}
-		if err := encoder.Encode(question.answer(batch)); err != nil {
-			return err
-		}
-	}
-}
-
-// A batchQuestion is one line of input: an action, or the error from parsing it.
-type batchQuestion struct {
-	action guard.Action
-	err    error
-}
-
-func (q batchQuestion) answer(batch *guard.Batch) guard.Verdict {
-	if q.err != nil {
-		return guard.Verdict{
-			Decision: guard.Deny, Rule: guard.RuleBadInput, Effects: []guard.Finding{},
-			Reason: "Cannot read the line: " + q.err.Error(),
-		}
-	}
-	return batch.Check(q.action)
-}
-
-func readQuestions(in *bufio.Reader, questions chan<- batchQuestion) error {
-	for {
 		line, err := readLine(in)
-		if len(line) > maxBatchLine {
-			questions <- batchQuestion{err: fmt.Errorf("it is larger than %d MB", maxBatchLine>>20)}
-		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
-			questions <- parseQuestion(line)
+		if len(line) <= maxBatchLine {
+			line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		}
+		if len(line) > 0 {
+			if err := encoder.Encode(answerLine(batch, line)); err != nil {
+				return err
+			}
 		}
 		if errors.Is(err, io.EOF) {
-			return nil
+			return out.Flush()
 		} else if err != nil {
-			return err
+			return errors.Join(err, out.Flush())
 		}
 	}
 }
@@ -137,23 +101,29 @@ func readLine(in *bufio.Reader) (line []byte, err error) {
 	}
 }
 
-func parseQuestion(line []byte) batchQuestion {
+// answerLine judges the action in one line of input, and denies a line that it cannot read.
+func answerLine(batch *guard.Batch, line []byte) guard.Verdict {
 	var asked struct {
 		Command *string         `json:"command"`
 		Tool    string          `json:"tool"`
 		Args    json.RawMessage `json:"args"`
 		Session string          `json:"session"`
 	}
-	err := json.Unmarshal(line, &asked)
-	if err == nil && asked.Command == nil && asked.Tool == "" {
+	var err error
+	if len(line) > maxBatchLine {
+		err = fmt.Errorf("it is larger than %d MB", maxBatchLine>>20)
+	} else if err = json.Unmarshal(line, &asked); err == nil && asked.Command == nil && asked.Tool == "" {
 		err = errors.New(`it has neither "command" nor "tool"`)
 	}
 	if err != nil {
-		return batchQuestion{err: err}
+		return guard.Verdict{
+			Decision: guard.Deny, Rule: guard.RuleBadInput, Effects: []guard.Finding{},
+			Reason: "Cannot read the line: " + err.Error(),
+		}
 	}
 	action := guard.Action{Tool: asked.Tool, Args: asked.Args, Session: asked.Session}
 	if asked.Command != nil {
 		action.Command = *asked.Command
 	}
-	return batchQuestion{action: action}
+	return batch.Check(action)
 }
