@@ -14,13 +14,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // Options configure an [Engine]. The zero value stands for this process.
@@ -89,14 +88,7 @@ func (e *Engine) abs(path string) string {
 	return filepath.Join(e.options.Dir, path)
 }
 
-func (e *Engine) getenv(name string) string {
-	for _, pair := range slices.Backward(e.options.Env) {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (e *Engine) getenv(name string) string { return workspace.Getenv(e.options.Env, name) }
 
 // A Batch checks many actions and caches what it learns of the workspace and the policies, which
 // is much faster than [Engine.Check].

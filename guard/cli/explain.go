@@ -127,7 +127,7 @@ func ruleFor(ws *workspace.Workspace, e shellparse.Effect) string {
 
 // explainSandbox lists the sandbox's limits, widened as they would be if the findings were approved.
 func (a *app) explainSandbox(findings []guard.Finding) error {
-	box, err := confine.Open(a.inv, confine.Admitted{Findings: findings})
+	box, err := confine.Open(a.inv, findings)
 	if err != nil {
 		return err
 	}

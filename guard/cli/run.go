@@ -38,8 +38,7 @@ func (a *app) runCommand(args []string) error {
 		argv = launch.Bash(p.shellOptions, p.action.Command)
 	}
 	if a.inv.Sandbox || outcome.Confine {
-		admitted := confine.Admitted{Findings: outcome.Effects}
-		return exitWith(confine.Run(a.inv, admitted, sandbox.Command{Argv: argv, Env: env}))
+		return exitWith(confine.Run(a.inv, outcome.Effects, sandbox.Command{Argv: argv, Env: env}))
 	}
 	return launch.Exec(argv, env)
 }

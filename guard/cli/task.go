@@ -174,7 +174,8 @@ func describeDraft(store task.Store, policy string, draft task.Proposal, inFull 
 		lines = append(lines, indented(draft.Policy))
 	}
 	if draft.FromResults {
-		lines = append(lines, "  The model wrote this after reading tools' results, which can hold an attacker's instructions.")
+		lines = append(lines,
+			"  The model wrote this after reading tools' results, which can hold an attacker's instructions.")
 	}
 	widenings, err := store.Widenings(policy, draft.Policy)
 	for _, widening := range widenings {

@@ -28,26 +28,18 @@ import (
 // ErrRefused is wrapped by the errors that refuse a command, as opposed to failures of guard.
 var ErrRefused = errors.New("not run")
 
-// An Admitted is an action that the engine has let through. The zero value is any command in the working directory.
-type Admitted struct {
-	// Project, Dir and Session have the defaults that they have in the engine.
-	Project, Dir, Session string
-	Findings              []guard.Finding
-}
-
-// request returns the sandbox request for an action, and the state folder.
-func (a Admitted) request(inv *invocation.Context) (request sandbox.Request, stateDir string, err error) {
-	if stateDir, err = inv.StateDir(); err != nil {
-		return request, "", err
+// newRequest returns the sandbox request for an admitted action, and the state folder. The call supplies the
+// project, folder and session, which have the same defaults as in the engine.
+func newRequest(inv *invocation.Context, call *agents.Call, findings []guard.Finding) (sandbox.Request, string, error) {
+	stateDir, err := inv.StateDir()
+	if err != nil {
+		return sandbox.Request{}, "", err
 	}
-	id, project := scope.Session(stateDir, a.Session, inv.Getenv)
-	if a.Project != "" {
-		project = a.Project
-	}
-	project, projectErr := inv.Abs(project)
-	dir, err := inv.Abs(a.Dir)
-	request = sandbox.Request{Project: project, Dirs: []string{dir}, Session: id, PolicyFiles: inv.PolicyFiles}
-	for _, f := range a.Findings {
+	id, started := scope.Session(stateDir, call.Action.Session, inv.Getenv)
+	project, projectErr := inv.Abs(cmp.Or(call.Project, started))
+	dir, err := inv.Abs(call.Action.Dir)
+	request := sandbox.Request{Project: project, Dirs: []string{dir}, Session: id, PolicyFiles: inv.PolicyFiles}
+	for _, f := range findings {
 		if f.Remote != "" {
 			continue
 		}
@@ -68,9 +60,9 @@ func isGrant(f guard.Finding) bool {
 	return f.Decision == guard.Ask && f.Resolved != "" && f.Kind != shellparse.Opaque && f.Kind != shellparse.Discard
 }
 
-// Open returns the sandbox that an action would run in.
-func Open(inv *invocation.Context, admitted Admitted) (*sandbox.Sandbox, error) {
-	request, stateDir, err := admitted.request(inv)
+// Open returns the sandbox that a command with these findings would run in.
+func Open(inv *invocation.Context, findings []guard.Finding) (*sandbox.Sandbox, error) {
+	request, stateDir, err := newRequest(inv, &agents.Call{}, findings)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +71,8 @@ func Open(inv *invocation.Context, admitted Admitted) (*sandbox.Sandbox, error) 
 
 // Run runs an admitted command in the sandbox, and returns its exit status. If the policy lets it run
 // unconfined instead, the command replaces guard.
-func Run(inv *invocation.Context, admitted Admitted, command sandbox.Command) (status int, err error) {
-	request, stateDir, err := admitted.request(inv)
+func Run(inv *invocation.Context, findings []guard.Finding, command sandbox.Command) (status int, err error) {
+	request, stateDir, err := newRequest(inv, &agents.Call{}, findings)
 	if err != nil {
 		return 0, err
 	}
@@ -93,8 +85,7 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	if isExempt(line) {
 		return "", nil
 	}
-	admitted := Admitted{Project: call.Project, Dir: call.Action.Dir, Session: call.Action.Session, Findings: findings}
-	request, stateDir, err := admitted.request(inv)
+	request, stateDir, err := newRequest(inv, call, findings)
 	if err != nil {
 		return "", err
 	}

@@ -159,7 +159,7 @@ func (c *checker) checkGit() error {
 }
 
 func (c *checker) checkSandbox() error {
-	box, err := confine.Open(c.inv, confine.Admitted{})
+	box, err := confine.Open(c.inv, nil)
 	if err != nil {
 		return nil // checkPolicy has reported the cause
 	}

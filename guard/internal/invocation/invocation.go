@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
@@ -39,14 +37,7 @@ type Context struct {
 }
 
 // Getenv returns a variable of Env, or "".
-func (c *Context) Getenv(name string) string {
-	for _, pair := range slices.Backward(c.Env) {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (c *Context) Getenv(name string) string { return workspace.Getenv(c.Env, name) }
 
 // Abs returns a clean absolute path. A relative one starts from the working directory.
 func (c *Context) Abs(path string) (string, error) {

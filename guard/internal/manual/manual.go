@@ -133,9 +133,6 @@ func writeCommands(page *strings.Builder, path string, parent *cli.Command) {
 			fmt.Fprintf(page, ".nf\n%s\n.fi\n.PP\n", escape(synopsis))
 		}
 		fmt.Fprintln(page, escape(sentence(command.Usage)))
-		if command.Description != "" {
-			fmt.Fprintf(page, ".PP\n%s\n", escape(command.Description))
-		}
 		writeOptions(page, command)
 		writeCommands(page, name, command)
 	}

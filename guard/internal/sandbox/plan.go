@@ -114,7 +114,7 @@ func (p *planner) applyBounds() {
 		case b.Type == fs.ModeSymlink:
 			// A symlink can only be replaced, not changed. In a hidden folder it stays visible,
 			// to keep its target reachable.
-			if p.pinned[b.Path] = b.Delete != ""; p.hasHiddenParent(b.Path) {
+			if p.pinned[b.Path] = b.Delete != ""; p.at(filepath.Dir(b.Path)).Access == Hidden {
 				p.set(b.Path, ReadOnly, b.Delete)
 			}
 		case b.Read != "":
@@ -131,8 +131,6 @@ func (p *planner) applyBounds() {
 		p.set("/", ReadOnly, root.Rule)
 	}
 }
-
-func (p *planner) hasHiddenParent(path string) bool { return p.at(filepath.Dir(path)).Access == Hidden }
 
 func (p *planner) set(path string, access Access, rule string) {
 	p.regions[path] = Region{path, access, rule}

@@ -27,16 +27,14 @@ const unsupported = "guard has no sandbox for " + runtime.GOOS
 // ErrUnconfined reports that the command has not run, and that the caller may run it without a sandbox.
 var ErrUnconfined = errors.New("not confined")
 
-// A Notifier shows a message to the user.
-type Notifier func(format string, args ...any)
-
 // Inside reports whether guard is itself running in the sandbox. The variable alone could be forged.
 func Inside(backend Backend, stateDir string) bool {
 	return backend != nil && os.Getenv(markerVariable) != "" && backend.IsConfined(stateDir)
 }
 
 // Run runs a command in the sandbox and waits for it. If it returns an error, nothing has run.
-func (s *Sandbox) Run(c Command, notify Notifier) (launch.Status, error) {
+// notify shows a message to the user.
+func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launch.Status, error) {
 	if Inside(s.backend, s.stateDir) {
 		if s.Offline && os.Getenv(markerVariable) != offline && !s.BestEffort {
 			return launch.Status{}, errors.New("it is confined already, with a network that cannot be turned off from within")
@@ -113,7 +111,7 @@ func matches(watched string) (paths []string) {
 }
 
 // setAside renames the watched paths that the command has created, so that no program loads them.
-func (s *Sandbox) setAside(watched []Region, notify Notifier) {
+func (s *Sandbox) setAside(watched []Region, notify func(format string, args ...any)) {
 	for _, w := range created(watched) {
 		if !exists(w.Path) {
 			continue // a symlink above it has been renamed already

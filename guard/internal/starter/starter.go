@@ -51,15 +51,13 @@ type manager struct {
 	bypasses []string
 }
 
-func managers() []manager {
-	return []manager{
-		{"pnpm", []string{"pnpm-lock.yaml"}, []string{"npm install", "yarn install", "yarn add"}},
-		{"yarn", []string{"yarn.lock"}, []string{"npm install", "pnpm install", "pnpm add"}},
-		{"bun", []string{"bun.lock", "bun.lockb"}, []string{"npm install", "yarn install", "yarn add"}},
-		{"npm", []string{"package-lock.json"}, []string{"pnpm install", "pnpm add", "yarn install", "yarn add"}},
-		{"uv", []string{"uv.lock"}, []string{"pip install", "poetry add"}},
-		{"poetry", []string{"poetry.lock"}, []string{"pip install", "uv add"}},
-	}
+var managers = []manager{
+	{"pnpm", []string{"pnpm-lock.yaml"}, []string{"npm install", "yarn install", "yarn add"}},
+	{"yarn", []string{"yarn.lock"}, []string{"npm install", "pnpm install", "pnpm add"}},
+	{"bun", []string{"bun.lock", "bun.lockb"}, []string{"npm install", "yarn install", "yarn add"}},
+	{"npm", []string{"package-lock.json"}, []string{"pnpm install", "pnpm add", "yarn install", "yarn add"}},
+	{"uv", []string{"uv.lock"}, []string{"pip install", "poetry add"}},
+	{"poetry", []string{"poetry.lock"}, []string{"pip install", "uv add"}},
 }
 
 // A pathRule is added to the draft if one of its globs matches a file.
@@ -70,23 +68,19 @@ type pathRule struct {
 	decision, reason string
 }
 
-func pathRules() []pathRule {
-	return []pathRule{
-		{
-			"migrations", "migrations", []string{"migrations", "*/migrations", "db/migrate", "alembic/versions"},
-			[]string{"write", "delete"}, "ask", "A migration may already have been applied: add a new one instead.",
-		},
-		{
-			"ci", "CI workflows", []string{".github/workflows", ".gitlab-ci.yml", ".circleci"},
-			[]string{"create", "write", "delete"}, "ask", "CI runs with the repository's secrets.",
-		},
-	}
-}
+var pathRules = []pathRule{{
+	"migrations", "migrations", []string{"migrations", "*/migrations", "db/migrate", "alembic/versions"},
+	[]string{"write", "delete"}, "ask", "A migration may already have been applied: add a new one instead.",
+}, {
+	"ci", "CI workflows", []string{".github/workflows", ".gitlab-ci.yml", ".circleci"},
+	[]string{"create", "write", "delete"}, "ask", "CI runs with the repository's secrets.",
+}}
 
 // For drafts a policy for the project whose files are given.
 func For(project fs.FS) Policy {
 	policy := Policy{Text: header}
-	used := slices.DeleteFunc(managers(), func(m manager) bool { return len(existing(project, m.lockfiles)) == 0 })
+	unused := func(m manager) bool { return len(existing(project, m.lockfiles)) == 0 }
+	used := slices.DeleteFunc(slices.Clone(managers), unused)
 	for _, m := range used {
 		// If competing managers both have lockfiles, it is unclear which one the project uses.
 		competes := func(other manager) bool { return other.competesWith(m) || m.competesWith(other) }
@@ -96,7 +90,7 @@ func For(project fs.FS) Policy {
 		policy.Covers = append(policy.Covers, m.name)
 		policy.Text += fmt.Sprintf(managerRule, m.name, list(m.bypasses))
 	}
-	for _, paths := range pathRules() {
+	for _, paths := range pathRules {
 		if found := existing(project, paths.globs); len(found) > 0 {
 			policy.Covers = append(policy.Covers, paths.about)
 			policy.Text += fmt.Sprintf("\n[[path]]\nid = %q\nmatch = %s\naccess = %s\ndecision = %q\nreason = %q\n",

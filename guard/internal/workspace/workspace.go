@@ -76,8 +76,11 @@ func (w *Workspace) containsHome(dir string) bool {
 }
 
 // Getenv returns a variable of the environment that the workspace was opened with.
-func (w *Workspace) Getenv(name string) string {
-	for _, pair := range slices.Backward(w.environ) {
+func (w *Workspace) Getenv(name string) string { return Getenv(w.environ, name) }
+
+// Getenv returns the last value of a variable in a list of NAME=value, or "".
+func Getenv(environ []string, name string) string {
+	for _, pair := range slices.Backward(environ) {
 		if key, value, _ := strings.Cut(pair, "="); key == name {
 			return value
 		}

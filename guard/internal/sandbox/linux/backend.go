@@ -14,7 +14,6 @@
 package linux
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -101,72 +101,52 @@ func checkLandlock() error {
 	return nil
 }
 
-// A helper is a second guard, which waits to be told what to run and within which limits.
-type helper struct {
-	pid     int
-	channel *os.File
-}
-
 // ready is the helper's report of success.
 const ready = "\x00"
 
 // start runs a command in a helper that uses the given features, and returns once that is confined.
 // The helper starts up while the plan is being worked out.
 func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error)) (pid int, err error) {
-	h, err := spawn(use)
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	channel := os.NewFile(uintptr(ends[0]), "sandbox")
+	defer channel.Close()
+	pid, err = forkHelper(ends[1], use)
+	unix.Close(ends[1])
 	if err != nil {
 		return 0, err
 	}
 	plan, err := getPlan()
 	if err == nil {
-		err = h.instruct(newSetup(plan, use, c))
+		err = instruct(channel, newSetup(plan, use, c))
 	}
 	if err != nil {
-		h.kill()
+		_ = unix.Kill(pid, unix.SIGKILL)
+		_, _ = unix.Wait4(pid, nil, 0, nil)
 		return 0, err
 	}
-	h.channel.Close()
-	return h.pid, nil
+	return pid, nil
 }
 
 // instruct sends the setup, and waits for the helper to report that it is confined.
-func (h *helper) instruct(s setup) error {
+func instruct(channel *os.File, s setup) error {
 	text, err := s.encode()
 	if err != nil {
 		return err
 	}
-	if _, err := h.channel.Write(text); err != nil {
+	if _, err := channel.Write(text); err != nil {
 		return err
 	}
-	if err := unix.Shutdown(int(h.channel.Fd()), unix.SHUT_WR); err != nil {
+	if err := unix.Shutdown(int(channel.Fd()), unix.SHUT_WR); err != nil {
 		return err
 	}
-	report, err := io.ReadAll(h.channel)
+	report, err := io.ReadAll(channel)
 	if err == nil && string(report) != ready {
 		err = errors.New(cmp.Or(string(report), "the helper ended without a word"))
 	}
 	return err
-}
-
-func (h *helper) kill() {
-	_ = unix.Kill(h.pid, unix.SIGKILL)
-	_, _ = unix.Wait4(h.pid, nil, 0, nil)
-	h.channel.Close()
-}
-
-// spawn starts a helper, connected to guard by a socket.
-func spawn(use features) (*helper, error) {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(ends[1])
-	pid, err := forkHelper(ends[1], use)
-	if err != nil {
-		unix.Close(ends[0])
-		return nil, err
-	}
-	return &helper{pid, os.NewFile(uintptr(ends[0]), "sandbox")}, nil
 }
 
 func forkHelper(channel int, use features) (int, error) {
@@ -198,13 +178,11 @@ func forkHelper(channel int, use features) (int, error) {
 // their owners. Any other user can map only their own id.
 func identityMap(file string, own int) (ranges []syscall.SysProcIDMap) {
 	if os.Geteuid() == 0 {
-		if known, err := os.Open("/proc/self/" + file); err == nil {
-			defer known.Close()
-			for lines := bufio.NewScanner(known); lines.Scan(); {
-				var first, outside, size int
-				if _, err := fmt.Sscan(lines.Text(), &first, &outside, &size); err == nil {
-					ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-				}
+		known, _ := os.ReadFile("/proc/self/" + file)
+		for line := range strings.Lines(string(known)) {
+			var first, outside, size int
+			if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
+				ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
 			}
 		}
 	}

@@ -60,8 +60,8 @@ func applyMounts(s setup) error {
 			return &fs.PathError{Op: "hide", Path: path, Err: err}
 		}
 	}
-	if files := s.args(opExclude); files != nil {
-		return overlay(files[0], s.args(opExcludes)[0])
+	if args := s.args(opExclude); args != nil {
+		return overlay(args[0], args[1])
 	}
 	return nil
 }

@@ -26,8 +26,7 @@ const (
 	opHide     op = 'h'
 	opPin      op = 'p'
 	opStub     op = 's'
-	opExcludes op = 'e' // the text to show in the file of the next step
-	opExclude  op = 'x'
+	opExclude  op = 'x' // given twice: a file, and then the text to show in it
 	opMounts   op = 'M' // apply the paths as mounts
 	opOffline  op = 'N'
 	opLandlock op = 'L'
@@ -74,49 +73,34 @@ func (s setup) args(wanted op) (args []string) {
 
 func (s setup) has(wanted op) bool { return s.args(wanted) != nil }
 
-func opFor(access sandbox.Access) op {
-	switch access {
-	case sandbox.Writable:
-		return opWritable
-	case sandbox.ReadOnly:
-		return opReadOnly
-	}
-	return opHide
-}
-
 // newSetup translates a plan and a command into steps. The first step is the root's region.
-func newSetup(p *sandbox.Plan, use features, c sandbox.Command) setup {
-	var s setup
+func newSetup(p *sandbox.Plan, use features, c sandbox.Command) (s setup) {
+	add := func(op op, args ...string) {
+		for _, arg := range args {
+			s = append(s, step{op, arg})
+		}
+	}
+	regionOps := [...]op{sandbox.Writable: opWritable, sandbox.ReadOnly: opReadOnly, sandbox.Hidden: opHide}
 	for _, region := range p.Regions {
-		s = append(s, step{opFor(region.Access), region.Path})
+		add(regionOps[region.Access], region.Path)
 	}
-	for _, path := range p.Pinned {
-		s = append(s, step{opPin, path})
-	}
-	for _, path := range p.Stubs {
-		s = append(s, step{opStub, path})
-	}
+	add(opPin, p.Pinned...)
+	add(opStub, p.Stubs...)
 	// If the file is missing there is nothing to mount on, and `git add -A` will fail on a hidden file.
 	if own, err := state.ReadFile(p.ExcludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
-		s = append(s, step{opExcludes, string(own) + "\n" + p.Excludes}, step{opExclude, p.ExcludeFile})
+		add(opExclude, p.ExcludeFile, string(own)+"\n"+p.Excludes)
 	}
+	add(opArgument, c.Argv...)
+	add(opVariable, c.Env...)
 	if use.namespaces {
-		s = append(s, step{op: opMounts})
+		add(opMounts, "")
+		add(opVariable, p.Marker())
 	}
 	if use.landlock {
-		s = append(s, step{op: opLandlock})
+		add(opLandlock, "")
 	}
 	if p.Offline {
-		s = append(s, step{op: opOffline})
-	}
-	for _, word := range c.Argv {
-		s = append(s, step{opArgument, word})
-	}
-	for _, entry := range c.Env {
-		s = append(s, step{opVariable, entry})
-	}
-	if use.namespaces {
-		s = append(s, step{opVariable, p.Marker()})
+		add(opOffline, "")
 	}
 	return s
 }
