@@ -30,8 +30,8 @@ import (
 
 // An app is one run of the command line. [Main] connects it to the process, and tests to buffers.
 //
-// Three things still belong to the real process: a command that guard starts, the terminal at which
-// a person answers, and the folder from which a relative file operand is opened.
+// Two things still belong to the real process: a command that guard starts, and the terminal at which
+// a person answers.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer

@@ -120,6 +120,15 @@ func TestPolicyFlagIsRelativeToTheWorkingDirectory(t *testing.T) {
 	s.expect(result{1, "deny", ""}, "--policy", "extra.toml", "check", "--", "ls")
 }
 
+func TestFileOperandsAreRelativeToTheWorkingDirectory(t *testing.T) {
+	s := newShell(t)
+	s.write("empty.toml", "version = 1\n")
+	s.write("tools.json", "[{}]")
+	s.expect(result{0, "empty.toml: ok", ""}, "lint", "empty.toml")
+	s.expect(result{1, "no-deploy", ""}, "diff", ".progent.toml", "empty.toml")
+	s.expect(result{125, "", "tools.json: tool 1 has no name"}, "lint", "--tools", "tools.json")
+}
+
 func TestCommandsReadStdin(t *testing.T) {
 	s := newShell(t)
 	got := s.withInput(`{"command": "ls"}`+"\nnot JSON\n"+`{"command": "deploy"}`).guard("check", "--batch")

@@ -197,7 +197,7 @@ type wideningExample struct {
 // loadPolicy loads a policy from a file, stdin or a process substitution such as <(git show ...).
 func (a *app) loadPolicy(name string) (*rules.Policy, error) {
 	if name != "-" && !strings.HasPrefix(name, "/dev/fd/") {
-		return rules.Load(name)
+		return rules.Load(a.inv.Operand(name))
 	}
 	text, err := a.readInput(name)
 	if err != nil {
@@ -217,7 +217,7 @@ func (a *app) readInput(name string) ([]byte, error) {
 	if name == "-" {
 		return io.ReadAll(io.LimitReader(a.stdin, maxInput))
 	}
-	file, err := os.Open(name)
+	file, err := os.Open(a.inv.Operand(name))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/progent-guard/guard/guard"
@@ -49,6 +50,16 @@ func (c *Context) Abs(path string) (string, error) {
 		return "", fmt.Errorf("cannot tell the working directory: %w", err)
 	}
 	return filepath.Join(dir, path), nil
+}
+
+// Operand returns the path by which to open a file that the user has named. Messages quote that path,
+// so it stays as typed if the working directory is the process's own.
+func (c *Context) Operand(name string) string {
+	dir, err := c.Getwd()
+	if own, _ := os.Getwd(); err != nil || dir == own || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
 }
 
 // StateDir returns guard's state folder.

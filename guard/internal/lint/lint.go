@@ -33,7 +33,7 @@ func Run(inv *invocation.Context, files []string, tools []rules.Tool) ([]Report,
 	}
 	var reports []Report
 	for _, file := range files {
-		switch policy, err := rules.Load(file); {
+		switch policy, err := rules.Load(inv.Operand(file)); {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		case err != nil:
