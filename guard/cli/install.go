@@ -207,24 +207,9 @@ func (in *installation) uninstallGit() (changed bool, err error) {
 	return changed, err
 }
 
-func (a *app) doctor(c *cli.Context) error {
-	summary, err := doctor.Run(a.inv, version(), func(level doctor.Level, text string) {
-		if level == doctor.Heading {
-			a.println(text)
-		} else {
-			a.printf("  %-8s %s\n", level, display.Line(text))
-		}
-	})
-	switch {
-	case err != nil:
+func (a *app) doctor(*cli.Context) error {
+	if inForce, err := doctor.Run(a.inv, version(), a.stdout); err != nil || inForce {
 		return err
-	case summary.Problems > 0:
-		a.printf("\nFound %s.\n", display.Count(summary.Problems, "problem"))
-	case summary.Registrations == 0:
-		a.println("\nNothing calls guard here. Run: guard install")
-	default:
-		a.println("\nFound no problem.")
-		return nil
 	}
 	return exitNo
 }

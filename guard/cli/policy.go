@@ -30,7 +30,7 @@ func (a *app) writeStarter(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	policy := starter.For(os.DirFS(ws.Root))
+	text, covers := starter.For(os.DirFS(ws.Root))
 	path := filepath.Join(ws.Root, rules.FileName)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
@@ -39,15 +39,15 @@ func (a *app) writeStarter(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(policy.Text)
+	_, err = file.WriteString(text)
 	if err = errors.Join(err, file.Close()); err != nil {
 		os.Remove(path)
 		return err
 	}
-	if len(policy.Covers) == 0 {
+	if len(covers) == 0 {
 		a.warn("wrote %s, with examples to adapt", path)
 	} else {
-		a.warn("wrote %s, with rules for %s", path, display.List(policy.Covers, len(policy.Covers)))
+		a.warn("wrote %s, with rules for %s", path, display.List(covers, len(covers)))
 	}
 	return nil
 }

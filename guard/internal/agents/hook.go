@@ -176,15 +176,7 @@ type Reply struct {
 
 // permission returns the value that most agents use for a stance.
 func (s Stance) permission() string {
-	switch s {
-	case NoOpinion:
-		return ""
-	case Approve:
-		return "allow"
-	case AskUser:
-		return "ask"
-	}
-	return "deny"
+	return [...]string{Block: "deny", Stop: "deny", AskUser: "ask", NoOpinion: "", Approve: "allow"}[s]
 }
 
 // reason returns the text if the reply carries a decision, and note returns it if not.

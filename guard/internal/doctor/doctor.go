@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,36 +34,28 @@ import (
 	"github.com/progent-guard/guard/rules"
 )
 
-// A Level classifies a line of the report.
-type Level string
-
-// The levels.
-const (
-	Heading Level = "heading"
-	OK      Level = "ok"
-	Note    Level = "note"
-	Problem Level = "PROBLEM"
-)
-
-// A Summary counts what the checks found.
-type Summary struct {
-	// Registrations counts the hooks that call guard.
-	Registrations, Problems int
-}
-
-// Run runs all checks in the working directory, and calls report for each line. version is guard's own.
-func Run(inv *invocation.Context, version string, report func(Level, string)) (Summary, error) {
+// Run runs all checks in the working directory, and writes the report to out. version is guard's own.
+// It reports whether guard is in force there, with no problem.
+func Run(inv *invocation.Context, version string, out io.Writer) (inForce bool, err error) {
 	here, err := inv.Here()
 	if err != nil {
-		return Summary{}, err
+		return false, err
 	}
-	c := &checker{Here: here, inv: inv, version: version, report: report}
+	c := &checker{Here: here, inv: inv, version: version, out: out}
 	for _, check := range []func() error{c.checkPolicy, c.checkAgents, c.checkGit, c.checkSandbox} {
 		if err := check(); err != nil {
 			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
 	}
-	return c.summary, nil
+	switch {
+	case c.problems > 0:
+		fmt.Fprintf(out, "\nFound %s.\n", display.Count(c.problems, "problem"))
+	case !c.registered:
+		fmt.Fprintln(out, "\nNothing calls guard here. Run: guard install")
+	default:
+		fmt.Fprintln(out, "\nFound no problem.")
+	}
+	return c.registered && c.problems == 0, nil
 }
 
 // A checker has a method for each section of the report. An error from one is reported as a problem.
@@ -70,17 +63,23 @@ type checker struct {
 	invocation.Here
 	inv     *invocation.Context
 	version string
-	report  func(Level, string)
-	summary Summary
+	out     io.Writer
+	// registered is set once a hook is found that calls guard.
+	registered bool
+	problems   int
 }
 
-func (c *checker) section(title string)            { c.report(Heading, title) }
-func (c *checker) ok(format string, args ...any)   { c.report(OK, fmt.Sprintf(format, args...)) }
-func (c *checker) note(format string, args ...any) { c.report(Note, fmt.Sprintf(format, args...)) }
+func (c *checker) section(title string)            { fmt.Fprintln(c.out, title) }
+func (c *checker) ok(format string, args ...any)   { c.line("ok", format, args...) }
+func (c *checker) note(format string, args ...any) { c.line("note", format, args...) }
 
 func (c *checker) problem(format string, args ...any) {
-	c.summary.Problems++
-	c.report(Problem, fmt.Sprintf(format, args...))
+	c.problems++
+	c.line("PROBLEM", format, args...)
+}
+
+func (c *checker) line(level, format string, args ...any) {
+	fmt.Fprintf(c.out, "  %-8s %s\n", level, display.Line(fmt.Sprintf(format, args...)))
 }
 
 func (c *checker) path(path string) string { return phrase.Path(c.Workspace, path) }
@@ -147,8 +146,9 @@ func (c *checker) checkGit() error {
 		c.note("not registered: guard install git")
 		return nil
 	}
+	c.registered = true
 	for _, hook := range hooks {
-		if c.summary.Registrations++; hook.Problem != "" {
+		if hook.Problem != "" {
 			c.problem("%s: %s", c.path(hook.File), hook.Problem)
 		} else {
 			c.ok("%s calls %s", c.path(hook.File), hook.Program)
@@ -229,7 +229,7 @@ func (c *checker) checkAgents() error {
 			continue
 		}
 		for _, r := range report.Registrations {
-			c.summary.Registrations++
+			c.registered = true
 			c.ok("registered in %s", c.path(r.File))
 			for _, problem := range r.Problems {
 				c.problem("%s", problem)

@@ -10,13 +10,6 @@ import (
 	"strings"
 )
 
-// A Policy is a drafted policy file. It only restricts, so it needs no trust and works the same in every clone.
-type Policy struct {
-	Text string
-	// Covers names what its rules are about.
-	Covers []string
-}
-
 const header = `# What coding agents may do here, on top of guard's built-in rules.
 # To see what a command would meet: guard explain -c 'COMMAND'
 version = 1
@@ -76,9 +69,10 @@ var pathRules = []pathRule{{
 	[]string{"create", "write", "delete"}, "ask", "CI runs with the repository's secrets.",
 }}
 
-// For drafts a policy for the project whose files are given.
-func For(project fs.FS) Policy {
-	policy := Policy{Text: header}
+// For drafts a policy for the project whose files are given, and names what its rules cover. The policy only
+// restricts, so it needs no trust and works the same in every clone.
+func For(project fs.FS) (text string, covers []string) {
+	text = header
 	unused := func(m manager) bool { return len(existing(project, m.lockfiles)) == 0 }
 	used := slices.DeleteFunc(slices.Clone(managers), unused)
 	for _, m := range used {
@@ -87,18 +81,17 @@ func For(project fs.FS) Policy {
 		if slices.ContainsFunc(used, competes) {
 			continue
 		}
-		policy.Covers = append(policy.Covers, m.name)
-		policy.Text += fmt.Sprintf(managerRule, m.name, list(m.bypasses))
+		covers = append(covers, m.name)
+		text += fmt.Sprintf(managerRule, m.name, list(m.bypasses))
 	}
 	for _, paths := range pathRules {
 		if found := existing(project, paths.globs); len(found) > 0 {
-			policy.Covers = append(policy.Covers, paths.about)
-			policy.Text += fmt.Sprintf("\n[[path]]\nid = %q\nmatch = %s\naccess = %s\ndecision = %q\nreason = %q\n",
+			covers = append(covers, paths.about)
+			text += fmt.Sprintf("\n[[path]]\nid = %q\nmatch = %s\naccess = %s\ndecision = %q\nreason = %q\n",
 				paths.id, list(found), list(paths.access), paths.decision, paths.reason)
 		}
 	}
-	policy.Text += examples
-	return policy
+	return text + examples, covers
 }
 
 func (m manager) competesWith(other manager) bool {
