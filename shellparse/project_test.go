@@ -30,13 +30,15 @@ func (w diskWorld) deletes(t *testing.T, dir, line string) bool {
 }
 
 func TestScriptsAreReadWhereverTheProjectLies(t *testing.T) {
-	for _, project := range []string{"p", ".agent/worktrees/p", ".p", "node_modules/p", "a/node_modules/b/p", ".local/src/p"} {
+	for _, project := range []string{"p", ".agent/worktrees/p", ".p", "node_modules/p", "node_modules", "a/node_modules/b/p", ".local/src/p"} {
 		w := homeWith(t, map[string]string{
+			".other/q/src/a": "", ".other/q/scripts/tidy": harmfulScript,
 			project + "/.git/HEAD": "", project + "/src/a": "", project + "/scripts/tidy": harmfulScript,
 			project + "/node_modules/.bin/tool": harmfulScript, ".tool/bin/tool": harmfulScript,
 		})
 		for line, want := range map[string]bool{
 			"cd src && ../scripts/tidy": true, "cd src && sh ../scripts/tidy": true, "cd src && . ../scripts/tidy": true,
+			"cd ~/.other/q/src && ../scripts/tidy": true, "~/.other/q/scripts/tidy": false,
 			"cd ~ && " + project + "/scripts/tidy": true,
 			"node_modules/.bin/tool":               false, "~/.tool/bin/tool": false,
 		} {
@@ -54,10 +56,33 @@ func TestScriptsAreReadWhateverTheyAreCalled(t *testing.T) {
 			t.Errorf("a script named %s is not read", name)
 		}
 	}
-	generated := long + `exec java -jar "$APP_HOME/gradle/wrapper/gradle-wrapper.jar" "$@"`
+	const jar = `exec java -jar "$APP_HOME/gradle/wrapper/gradle-wrapper.jar" "$@"`
+	if w := homeWith(t, map[string]string{"project/gradlew": harmfulScript + jar}); !w.deletes(t, "project", "./gradlew") {
+		t.Error("a short wrapper around Gradle is not read")
+	}
+	generated := long + jar
 	if w := homeWith(t, map[string]string{"project/gradlew": generated}); w.deletes(t, "project", "./gradlew test") {
 		t.Error("Gradle's own start-up script is read")
 	}
+}
+
+func TestScriptsOutsideAnyRepositoryAreRead(t *testing.T) {
+	w := homeWith(t, map[string]string{".x/p/src/a/b": "", ".x/p/tidy": harmfulScript, ".config/nvm/nvm.sh": harmfulScript, ".config/nvim/a": ""})
+	if !w.deletes(t, ".x/p/src/a", "../../tidy") {
+		t.Error("a script above the working directory is not read")
+	}
+	if w.deletes(t, ".config/nvim", ". ~/.config/nvm/nvm.sh") {
+		t.Error("another program's script in ~/.config is read")
+	}
+}
+
+func TestScriptHasADescriptionOnlyIfItPassesItsArgumentsOn(t *testing.T) {
+	w := homeWith(t, map[string]string{
+		"project/shutdown":  "#!/bin/sh\necho stopping\n",
+		"project/terraform": "#!/bin/sh\nexec pinned \"$@\"\n",
+	})
+	w.expect(t, "./shutdown now", "load shutdown", "shutdown")
+	w.expect(t, "./terraform destroy", "load terraform; run pinned; destroy-cloud", "terraform")
 }
 
 func TestWorkspaces(t *testing.T) {
@@ -70,6 +95,10 @@ func TestWorkspaces(t *testing.T) {
 		{"pnpm-workspace.yaml", "packages:\n  - apps/*\n", deep, ""},
 		{"pnpm-workspace.yaml", "packages:\n  - '**'\n", "node_modules/infra", ""},
 		{"pnpm-workspace.yaml", "packages: [", deep, "unknown-code"},
+		{"pnpm-workspace.yaml", "packages: ['apps/**']", "apps/a/.next/standalone", ""},
+		{"pnpm-workspace.yaml", "packages: ['apps/*', '!**/infra']", deep, ""},
+		{"pnpm-workspace.yaml", "packages: ['**/infra']", deep, "destroy-cloud"},
+		{"package.json", `{"workspaces": ["packages/{1..3}"]}`, "packages/2", "destroy-cloud"},
 		{"package.json", `{"workspaces": ["apps/**"]}`, deep, "destroy-cloud"},
 		{"package.json", `{"workspaces": {"packages": ["apps/*/*/*"]}}`, deep, "destroy-cloud"},
 	} {

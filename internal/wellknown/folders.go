@@ -30,6 +30,9 @@ const NodeModules = "node_modules"
 // SystemFolders hold the programs and settings of the system and its package managers.
 var SystemFolders = []string{"/bin", "/sbin", "/usr", "/opt", "/nix", "/snap", "/etc", "/System", "/Library"}
 
+// InstallFolders also hold many unrelated programs. The relative ones lie in the home folder.
+var InstallFolders = []string{"/usr/local", ".local", ".local/share", ".config", ".cache"}
+
 // DefaultTempFolder is where programs put temporary files if TMPDIR is not set.
 const DefaultTempFolder = "/tmp"
 

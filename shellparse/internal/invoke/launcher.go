@@ -51,9 +51,10 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 	if output, ok := p.Shell.RunUtility(p, words); ok {
 		return process.Result{Output: output}
 	}
-	c, args := l.NewCall(p), l.parse(p, words)
-	c.Args, c.Words = args, words
+	c := l.NewCall(p)
+	c.Args, c.Words = l.parse(p, words), words
 	start(c)
+	args := c.Args
 	if !args.Harmless {
 		applyDescription(c)
 	}

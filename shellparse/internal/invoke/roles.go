@@ -142,7 +142,7 @@ func applyAlone(c *Call, arg programs.Arg) {
 		if c.Args.Handler == "" {
 			c.Apply(programs.Guess, arg.Text)
 		}
-	case programs.Text, programs.Dir, programs.Env, programs.Remote, programs.Mount, programs.Workdir:
+	case programs.Text, programs.Dir, programs.Env, programs.Remote, programs.Mount, programs.Volumes, programs.Workdir:
 	default:
 		panic(fmt.Sprintf("the role %q cannot be applied alone", arg.Role))
 	}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/lang/manifest"
@@ -19,6 +20,9 @@ import (
 
 // headBytes is enough of a file to tell its language.
 const headBytes = 512
+
+// minLauncherBytes tells a build tool's own start-up script from a wrapper that someone wrote.
+const minLauncherBytes = 2048
 
 // followFile follows a program that is run by its path into its text, if it is a script.
 func followFile(c *Call, file string) {
@@ -46,7 +50,7 @@ func followFile(c *Call, file string) {
 		case "":
 		case programs.ShellLanguage:
 			launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher
-			if onDisk && launcher != "" && match.Any(launcher, content) {
+			if onDisk && len(content) > minLauncherBytes && launcher != "" && match.Any(launcher, content) {
 				script.SkipInstalled(p, resolved)
 				return
 			}
@@ -54,12 +58,20 @@ func followFile(c *Call, file string) {
 				file = name // the script sees the name that it was run by
 			}
 			c.Print(script.Run(p, file, c.Words[1:]))
+			if onDisk && !passesArguments(content) {
+				// It hands its arguments to no other program, so it only shares a described program's name.
+				c.Args = c.Catalog.Parse("", process.Texts(c.Words), p.Getenv)
+			}
 			return
 		default:
 			runCodeFile(c, language, file, nil)
 			return
 		}
 	}
+}
+
+func passesArguments(code string) bool {
+	return strings.Contains(code, "$@") || strings.Contains(code, "${@") || strings.Contains(code, "$*")
 }
 
 // languageOf tells a script's language by its first line. Text without "#!" is run by the shell.
@@ -70,7 +82,11 @@ func languageOf(catalog *programs.Catalog, content string) string {
 		return programs.ShellLanguage
 	}
 	for word := range strings.FieldsSeq(interpreter) {
-		if language := catalog.Spec(path.Base(word)).Language; ok && language != "" {
+		name := path.Base(word)
+		if end := strings.IndexFunc(name, unicode.IsDigit); end > 0 {
+			name = name[:end] // as in python3.13t
+		}
+		if language := catalog.Spec(name).Language; ok && language != "" {
 			return language
 		}
 	}

@@ -57,6 +57,8 @@ func child(c *Call) process.Process {
 			dir = cmp.Or(dir, "/"+effect.Unknown)
 		case programs.Workdir:
 			dir = arg.Text
+		case programs.Volumes:
+			mounts = append(mounts, process.Mount{Source: arg.Text, Target: "/"}) // they may be anywhere
 		case programs.Mount:
 			if m := parseMount(p, arg.Text); m.Source != "" && m.Target != "" {
 				mounts = append(mounts, m)

@@ -2,6 +2,7 @@
 package lookup
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,29 +68,24 @@ func Which(p process.Process, name string) string {
 	return name + "\n"
 }
 
-// IsSystemFile reports whether a path lies in one of the system's folders, and is not the project's.
+// IsSystemFile reports whether a path lies in one of the system's folders, and is not a project's.
 func IsSystemFile(p process.Process, path string) bool {
-	return inSystemFolder(p, path) && !isProjectFile(p, path)
+	return inSystemFolder(p, path) && ownFolder(p, path) == ""
 }
 
 // IsInstalled reports whether a resolved file belongs to the system, a toolchain or a dependency.
-// What the folders above the project are called makes no difference.
+// What the folders above a project are called makes no difference.
 func IsInstalled(p process.Process, path string) bool {
-	if p.Files.Made(path) != nil {
+	inHome, _ := p.Paths.Rel(path, home(p))
+	mayBe := inNodeModules(p, path) || inSystemFolder(p, path) || strings.HasPrefix(inHome, ".")
+	if !mayBe || p.Files.Made(path) != nil {
 		return false
 	}
-	inHome, _ := p.Paths.Rel(path, p.Files.Resolve(p.Environ["HOME"], true))
-	if !inNodeModules(p, path) && !inSystemFolder(p, path) && !strings.HasPrefix(inHome, ".") {
-		return false
-	}
-	if isProjectFile(p, path) {
-		rel, _ := p.Paths.Rel(path, ownFolder(p))
-		return inNodeModules(p, rel)
-	}
-	// A command that goes to a folder and runs a script there treats it as its own.
-	dir, _ := p.Local(".", true)
-	return inNodeModules(p, path) || isShared(p, dir) || !p.Paths.Within(path, dir)
+	rel, isOwn := p.Paths.Rel(path, ownFolder(p, path))
+	return !isOwn || inNodeModules(p, rel)
 }
+
+func home(p process.Process) string { return p.Files.Resolve(p.Environ["HOME"], true) }
 
 func inNodeModules(p process.Process, path string) bool {
 	return slices.Contains(strings.Split(p.Paths.ToSlash(path), "/"), wellknown.NodeModules)
@@ -99,25 +95,22 @@ func inSystemFolder(p process.Process, path string) bool {
 	return slices.ContainsFunc(wellknown.SystemFolders, func(dir string) bool { return p.Paths.Within(path, dir) })
 }
 
-func isProjectFile(p process.Process, path string) bool { return p.Paths.Within(path, ownFolder(p)) }
-
-// ownFolder returns the folder that holds the project and those beside it, such as its other work trees.
-// If that is shared with installed software it returns the project alone, and if the project is, "".
-func ownFolder(p process.Process) string {
-	project := p.Project()
-	switch parent := p.Paths.Dir(project); {
-	case isShared(p, project):
-		return ""
-	case isShared(p, parent) || p.Paths.Base(parent) == wellknown.NodeModules:
-		return project
-	default:
-		return parent
+// ownFolder returns the folder by which a path belongs to the work in hand, or "". That is the project or the
+// working directory, or else the nearest folder above either, unless software is installed in that one.
+func ownFolder(p process.Process, path string) string {
+	dir, _ := p.Local(".", true)
+	for _, start := range []string{p.Project(), dir} {
+		for folder := range p.Paths.Upward(start) {
+			inHome, _ := p.Paths.Rel(folder, home(p))
+			isShared := slices.Contains(wellknown.SystemFolders, folder) ||
+				slices.Contains(wellknown.InstallFolders, p.Paths.ToSlash(cmp.Or(inHome, folder)))
+			if p.Paths.Within(home(p), folder) || isShared && folder != start {
+				break
+			}
+			if p.Paths.Within(path, folder) {
+				return folder
+			}
+		}
 	}
-}
-
-// isShared reports whether software is installed under a folder as a matter of course.
-func isShared(p process.Process, dir string) bool {
-	home := p.Files.Resolve(p.Environ["HOME"], true)
-	return p.Paths.Within(home, dir) || slices.Contains(wellknown.SystemFolders, dir) ||
-		dir == "/usr/local" || dir == p.Paths.Join(home, ".local")
+	return ""
 }

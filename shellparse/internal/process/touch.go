@@ -211,10 +211,28 @@ func touchUndetermined(p Process, ac Access, path string) {
 
 // touchByName lets the rules see a read of a file whose name is known, wherever it may be.
 func touchByName(p Process, ac Access, path string) {
-	if name := p.Paths.Base(path); ac.Kind == effect.Read && value.Known(name) && name != ".." {
+	name := p.Paths.Base(path)
+	if ac.Kind != effect.Read || !value.Known(name) || name == ".." {
+		return
+	}
+	// A guess counts only for a file that exists, and not for an output or a URL.
+	if !ac.Guessed || !strings.Contains(path, "://") && existsNearby(p, name) {
 		somewhere := "/" + effect.Unknown + "/" + name
 		p.Emit(effect.Effect{Kind: effect.Read, Path: somewhere, Resolved: somewhere, Quiet: ac.Quiet, Guessed: ac.Guessed})
 	}
+}
+
+// existsNearby looks for a name in the folders that an unknown one most likely is: the working directory,
+// those above it, and the home folder's hidden ones.
+func existsNearby(p Process, name string) bool {
+	if _, found := p.FindUp(name); found {
+		return true
+	}
+	home := p.Files.Resolve(p.Environ["HOME"], true)
+	entries, _ := p.Files.Entries(home)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name() == name || entry.Name()[0] == '.' && p.Files.Exists(p.Paths.Join(home, entry.Name(), name))
+	})
 }
 
 // staysInTemp reports that a name such as run-$id.log cannot lead out of a temp folder: a slash in the

@@ -125,7 +125,7 @@ func (b Behaviour) StdinArg() Arg { return Arg{}.withRole(b.Stdin) }
 
 // KeepsLines reports whether the program prints only whole lines of its input.
 func (c *Call) KeepsLines() bool {
-	return c.Prints == PrintsLines || c.Prints == PrintsInput && len(c.Flags) == 0
+	return c.Prints == PrintsLines || c.Prints == PrintsInput
 }
 
 // chooseBehaviour works out the behaviour from the arguments that have been read so far.

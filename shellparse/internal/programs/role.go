@@ -12,6 +12,7 @@ const (
 	Env     Role = "env"
 	Remote  Role = "remote"
 	Mount   Role = "mount"
+	Volumes Role = "volumes"
 	Workdir Role = "workdir"
 )
 
@@ -66,7 +67,7 @@ const (
 
 // ArgumentRoles are the roles that a flag's value, an operand or a fixed effect may have.
 var ArgumentRoles = []Role{
-	Text, Dir, Env, Remote, Mount, Workdir,
+	Text, Dir, Env, Remote, Mount, Volumes, Workdir,
 	Guess, Read, ReadTree, Load, Send, SendTree, Create, Write, Edit, EditTree, Update, Into, Delete, DeleteTree,
 	URL, Host, Address, RemoteHost, Data, Pull, Push, Image,
 	Command, Tool, Program, Shell, ShellWords, Script, ScriptArg, Code, CodeFile, PackageScript,

@@ -33,6 +33,7 @@ func RunWith(p process.Process, name string, args []process.Word, run func(proce
 
 // SkipInstalled records that a script runs which is not read, because it is not the project's own.
 func SkipInstalled(p process.Process, path string) {
+	p.Script = "" // it is the same script whoever runs it
 	p.Emit(effect.Effect{
 		Kind: effect.Opaque, Does: effect.SetOf(effect.UnknownCode), Facts: effect.SetOf(effect.Installed),
 		Detail: "runs the installed script " + path,

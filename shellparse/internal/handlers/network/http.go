@@ -2,6 +2,7 @@ package network
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -114,7 +115,13 @@ func remoteName(c *invoke.Call, url string) string {
 // checkRequest records an HTTP request that destroys something on another machine, by its method or by what it sends.
 func checkRequest(c *invoke.Call, method string, urls []string) {
 	isDelete := func(method string) bool { return strings.EqualFold(method, "DELETE") }
-	deletes := func(body string) bool { return slices.ContainsFunc(c.Values.Alternatives(body), deletesByMutation) }
+	deletes := func(sent string) bool {
+		// A file that is sent may be source code which only holds a mutation.
+		isArgument := slices.ContainsFunc(c.Words, func(w process.Word) bool { return strings.HasSuffix(w.Text, sent) })
+		return slices.ContainsFunc(c.Values.Alternatives(sent), func(body string) bool {
+			return deletesByMutation(body) && (isArgument || match.Any("{*|[*|query=*|mutation*", strings.TrimSpace(body)))
+		})
+	}
 	var how string
 	switch {
 	case slices.ContainsFunc(c.Values.Alternatives(method), isDelete):
@@ -133,16 +140,21 @@ func checkRequest(c *invoke.Call, method string, urls []string) {
 	}
 }
 
-// deletesByMutation reports whether a body holds a GraphQL mutation with a field that deletes.
+// deletesByMutation reports whether a body holds a GraphQL mutation with a field that deletes:
+// one at the top, or one at any depth that has arguments.
 func deletesByMutation(body string) bool {
 	if !strings.Contains(body, "mutation") {
 		return false
 	}
-	// In JSON, the line breaks of a query are escaped.
-	body = strings.NewReplacer(`\n`, " ", `\r`, " ", `\t`, " ").Replace(body)
-	starts := regexp.MustCompile(`\bmutation\b\s*\w*\s*(\([^)]*\))?\s*\{`).FindAllStringIndex(body, -1)
+	if decoded, err := url.QueryUnescape(body); err == nil {
+		body = decoded
+	}
+	body = strings.NewReplacer(`\n`, " ", `\r`, " ", `\t`, " ").Replace(body) // as JSON escapes them
+	deletingCall := regexp.MustCompile(`(?i)(delete|destroy)\w*\s*\(`)
+	starts := regexp.MustCompile(`\bmutation\b(\([^)]*\)|[^{"])*\{`).FindAllStringIndex(body, -1)
 	return slices.ContainsFunc(starts, func(at []int) bool {
-		return match.Any("*delete*|*destroy*", topFields(body[at[1]:]))
+		selection := body[at[1]:]
+		return deletingCall.MatchString(selection) || match.Any("*delete*|*destroy*", topFields(selection))
 	})
 }
 

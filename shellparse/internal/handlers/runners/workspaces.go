@@ -97,7 +97,9 @@ func workspacePackages(c *invoke.Call) (dirs []string) {
 	}
 	for root := range c.Paths.Upward(start) {
 		for _, pattern := range workspacePatterns(c, root) {
-			dirs = append(dirs, matchingPackages(c, root, pattern)...)
+			if !strings.HasPrefix(pattern, "!") { // to leave an exclusion out can only find more
+				dirs = append(dirs, matchingPackages(c, root, pattern)...)
+			}
 		}
 		if len(dirs) > 0 {
 			break
@@ -108,22 +110,26 @@ func workspacePackages(c *invoke.Call) (dirs []string) {
 
 // matchingPackages returns the folders that a workspace's pattern matches and that have a package.json.
 func matchingPackages(c *invoke.Call, root, pattern string) (dirs []string) {
-	base, glob := doublestar.SplitPattern(path.Join(pattern, "package.json"))
-	base = c.Paths.Join(root, base)
-	deep, levels := strings.Contains(glob, "**"), strings.Count(glob, "/")
-	complete := c.Files.Walk(c.Files.Resolve(base, true), func(name string, mode fs.FileMode) bool {
-		if mode == fs.ModeSymlink && c.Files.Exists(c.Paths.Join(base, name, "package.json")) {
-			name += "/package.json" // a linked package, which the walk does not enter
+	start, rest, deep := strings.Cut(path.Join(pattern, "package.json"), "**")
+	if !deep {
+		start = path.Dir(start)
+	}
+	for _, name := range process.Glob(c.Proc.InDir(root), path.Join(".", start)) {
+		base := c.Paths.Join(root, name)
+		if !deep && c.Files.Exists(base+"/package.json") && !strings.Contains(name, wellknown.NodeModules+"/") {
+			dirs = append(dirs, base)
 		}
-		if doublestar.MatchUnvalidated(glob, name) {
-			dirs = append(dirs, c.Paths.Join(base, path.Dir(name)))
+		// A glob would enter every node_modules, so "**" is a walk.
+		if deep && !c.Files.Walk(c.Files.Resolve(base, true), func(name string, mode fs.FileMode) bool {
+			if doublestar.MatchUnvalidated("**"+rest, name) {
+				dirs = append(dirs, c.Paths.Join(base, path.Dir(name)))
+			}
+			last := path.Base(name)
+			return mode.IsDir() && last[0] != '.' && !slices.Contains(wellknown.DependencyFolders, last) &&
+				!c.Files.Exists(c.Paths.Join(base, name, "CACHEDIR.TAG"))
+		}) {
+			c.Proc.Opaque(effect.PastLimit, "a workspace with too many files to find its packages", "")
 		}
-		last := path.Base(name)
-		return (deep || strings.Count(name, "/") < levels) && last != ".git" &&
-			!slices.Contains(wellknown.DependencyFolders, last)
-	})
-	if !complete {
-		c.Proc.Opaque(effect.PastLimit, "a workspace with too many files to find its packages", "")
 	}
 	return dirs
 }
