@@ -195,6 +195,9 @@ func TestVerdictsDoNotDependOnTheFoldersAboveTheProject(t *testing.T) {
 			w := newWorld(t)
 			w.project = w.abs(project)
 			files := []string{"app/.env", "pkg/" + FileName, "web/node_modules/x/.env", "web/venv/" + FileName}
+			w.put("~/site-packages/other/.git/HEAD", "")
+			w.put("~/site-packages/other/src/.env", "")
+			w.put("~/site-packages/library/.env", "")
 			for _, file := range files {
 				w.put(file, "")
 			}
@@ -202,6 +205,8 @@ func TestVerdictsDoNotDependOnTheFoldersAboveTheProject(t *testing.T) {
 				read . tree => ask secrets.env-file
 				read app tree => ask secrets.env-file
 				read ~ tree => ask secrets.env-file
+				read ~/site-packages/other/src tree => ask secrets.env-file
+				read ~/site-packages/library tree => allow
 				read web tree => allow
 				read web/node_modules/x tree => allow
 				read app/.env to=app/.env.bak => allow

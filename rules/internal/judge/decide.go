@@ -47,9 +47,9 @@ type disable struct {
 func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) Verdict {
 	var v Verdict
 	var byDefault Result
-	// No rule of a policy can match code that is not read, so where that is ordinary its command alone gets the default.
-	ordinary := slices.Contains(t.Facts, shellparse.Installed) || slices.Contains(t.Facts, shellparse.Disposable)
-	defaultApplies := !t.Guessed && !ordinary && (t.Remote == "" || t.Path == "")
+	// A policy has no rule that could allow these effects, so they leave the default to the command that has them.
+	_, exempt := waiver(layers, []shellparse.Fact{shellparse.Installed, shellparse.Disposable}, t)
+	defaultApplies := !t.Guessed && !exempt && (t.Remote == "" || t.Path == "")
 	for _, l := range layers {
 		if p := l.Policy; !j.applyLayer(l, t, &v) && defaultApplies && p.Default > byDefault.Decision {
 			byDefault = Result{
@@ -62,7 +62,7 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 		if !j.matchBuiltin(r, t) {
 			continue
 		}
-		if fact, ok := waiver(layers, r, t); ok {
+		if fact, ok := waiver(layers, r.Builtin.Unless, t); ok {
 			reason := fmt.Sprintf("The rule %s is waived for the fact %q.", r.ID, fact)
 			v.merge(Result{Rule: r.ID + ":waived", Layer: policy.BuiltIn, Reason: reason, Path: t.Path})
 		} else {
@@ -73,11 +73,11 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 	return v
 }
 
-// waiver returns a fact of the target for which a built-in rule is waived, and which no layer refuses.
-func waiver(layers policy.Stack, r *policy.Rule, t *Target) (shellparse.Fact, bool) {
+// waiver returns one of the facts that holds for the target, and that no layer refuses a waiver for.
+func waiver(layers policy.Stack, facts []shellparse.Fact, t *Target) (shellparse.Fact, bool) {
 	for _, fact := range t.Facts {
 		refuses := func(l policy.Layer) bool { return slices.Contains(l.Policy.NoWaiver, fact) }
-		if slices.Contains(r.Builtin.Unless, fact) && !slices.ContainsFunc(layers, refuses) {
+		if slices.Contains(facts, fact) && !slices.ContainsFunc(layers, refuses) {
 			return fact, true
 		}
 	}

@@ -229,8 +229,12 @@ func (c Cursor) NeedsListing() bool { return len(c.Rest) == 0 || !c.Rest[0].Lite
 
 // Enter moves cursors from a folder into its subfolder dir. It drops those that cannot match there.
 func (m *Matcher) Enter(cursors []Cursor, dir string) []Cursor {
+	return m.enter(cursors, dir, m.isDependencyFolder(dir))
+}
+
+func (m *Matcher) enter(cursors []Cursor, dir string, dependencies bool) []Cursor {
 	next := make([]Cursor, 0, len(cursors))
-	name, dependencies := m.Style.Fold(m.Style.Base(dir)), m.isDependencyFolder(dir)
+	name := m.Style.Fold(m.Style.Base(dir))
 	for _, c := range cursors {
 		if c.SkipsDependencies && dependencies {
 			continue
@@ -281,12 +285,25 @@ func (m *Matcher) Descend(c Cursor, from, to string) []Cursor {
 	if !ok {
 		return nil
 	}
-	cursors := []Cursor{c}
+	cursors, repository := []Cursor{c}, ""
+	if c.SkipsDependencies && m.InDependencies(to) {
+		repository = m.repositoryOf(to) // it is someone's project, whatever the folders above it are called
+	}
 	for name := range strings.FieldsFuncSeq(rel, func(c rune) bool { return c == rune(m.Style.Separator) }) {
 		from = m.Style.Join(from, name)
-		cursors = m.Enter(cursors, from)
+		cursors = m.enter(cursors, from, m.isDependencyFolder(from) && !m.Style.Within(repository, from))
 	}
 	return cursors
+}
+
+// repositoryOf returns the nearest folder at or above dir that has a .git, or "".
+func (m *Matcher) repositoryOf(dir string) string {
+	for dir := range m.Style.Upward(dir) {
+		if _, err := m.machine.Lstat(m.Style.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
 }
 
 // Ascend moves a cursor up from its folder to one above, where rel is the path between the two.

@@ -37,7 +37,7 @@ func Parse(content string) File {
 		case isComment:
 			// A comment may be a setting that is switched off.
 			file.Regular = file.Regular && (!assigns || IsName(strings.TrimSpace(name)))
-			file.OneWord = file.OneWord && (!isSetting || !hasBlank)
+			file.OneWord = file.OneWord && (!isSetting || !hasBlank || strings.HasPrefix(body, "export "))
 		case isSetting:
 			file.Names = append(file.Names, name)
 			file.Regular = file.Regular && len(name) <= maxNameBytes
