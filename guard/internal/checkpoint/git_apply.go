@@ -13,12 +13,18 @@ import (
 // apply restores git's state. It moves HEAD last, so that after an interruption a new plan still finds the
 // remaining changes.
 func (c *repoChange) apply() error {
-	for _, step := range []func() error{c.applyIndex, c.applyStashes, c.applyRefs, c.applyHead} {
+	for _, step := range []func() error{c.applyIndex, c.applyStashes, c.applyRefs} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return nil
+	switch {
+	case c.head == nil:
+		return nil
+	case c.head.Ref == "HEAD":
+		return c.run("update-ref", "--no-deref", "-m", c.undo.action(), "HEAD", c.head.Commit)
+	}
+	return c.run("symbolic-ref", "-m", c.undo.action(), "HEAD", string(c.head.Ref))
 }
 
 func (c *repoChange) git() workspace.Runner { return c.undo.ws.GitIn(c.repo.Top) }
@@ -83,18 +89,17 @@ func (c *repoChange) applyStashes() error {
 		return nil
 	}
 	list := slices.Clone(c.before.Stashes)
-	drop := func(i int) error {
-		if list = slices.Delete(list, i, i+1); len(list) == 0 {
-			return c.run("update-ref", "-d", stashRef)
-		}
-		return c.run("reflog", "delete", "--updateref", "--rewrite", fmt.Sprintf("%s@{%d}", stashRef, i))
-	}
 	dropUnwanted := func() error {
 		for i := len(list) - 1; i >= 0; i-- {
-			if !hasStash(c.stashes, list[i]) || hasStash(list[:i], list[i]) {
-				if err := drop(i); err != nil {
-					return err
-				}
+			if hasStash(c.stashes, list[i]) && !hasStash(list[:i], list[i]) {
+				continue
+			}
+			if list = slices.Delete(list, i, i+1); len(list) == 0 {
+				return c.run("update-ref", "-d", stashRef)
+			}
+			entry := fmt.Sprintf("%s@{%d}", stashRef, i)
+			if err := c.run("reflog", "delete", "--updateref", "--rewrite", entry); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -164,16 +169,6 @@ func (c *repoChange) applySettings(ref, old refState) error {
 		}
 	}
 	return nil
-}
-
-func (c *repoChange) applyHead() error {
-	switch {
-	case c.head == nil:
-		return nil
-	case c.head.Ref == "HEAD":
-		return c.run("update-ref", "--no-deref", "-m", c.undo.action(), "HEAD", c.head.Commit)
-	}
-	return c.run("symbolic-ref", "-m", c.undo.action(), "HEAD", string(c.head.Ref))
 }
 
 // readObjects runs a query that may need objects which only the checkpoint still has. It unpacks them outside

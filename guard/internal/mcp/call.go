@@ -123,8 +123,7 @@ func (r *relay) actionOf(c *call) (guard.Action, error) {
 			return action, nil
 		}
 	}
-	bases := func() ([][]string, error) { return r.bases(c) }
-	return action, addFiles(&action, c.tool, pathResolver{home: r.Home, bases: bases})
+	return action, r.addFiles(&action, c)
 }
 
 // admit asks the engine about a call, and forwards or refuses it.

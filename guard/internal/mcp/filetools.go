@@ -54,17 +54,10 @@ var fileTools = []fileTool{
 	{name: "get_file_info", op: opList, path: "path"},
 }
 
-// A pathResolver holds the folders against which a server resolves paths.
-type pathResolver struct {
-	home string
-	// bases returns each list of allowed folders that the server may be using. It is called for relative paths only.
-	bases func() ([][]string, error)
-}
-
-// addFiles adds the file operations of a known file tool to action. tool is the name without its server.
-func addFiles(action *guard.Action, tool string, folders pathResolver) error {
+// addFiles adds the file operations of a call to action, if its tool is a known file tool.
+func (r *relay) addFiles(action *guard.Action, c *call) error {
 	for _, t := range fileTools {
-		if t.name != tool {
+		if t.name != c.tool {
 			continue
 		}
 		args, _ := parseObject(action.Args)
@@ -74,11 +67,11 @@ func addFiles(action *guard.Action, tool string, folders pathResolver) error {
 		if t.unless != "" && string(args.get(t.unless)) == "true" {
 			continue
 		}
-		paths, err := folders.pathsIn(args, t.path)
+		paths, err := r.pathsIn(c, args, t.path)
 		if err != nil {
 			return err
 		}
-		targets, err := folders.pathsIn(args, t.to)
+		targets, err := r.pathsIn(c, args, t.to)
 		if err != nil {
 			return err
 		}
@@ -113,7 +106,7 @@ func addOperation(action *guard.Action, op shellparse.Op, path string, targets [
 }
 
 // pathsIn returns the absolute paths that an argument may resolve to.
-func (f pathResolver) pathsIn(args object, key string) ([]string, error) {
+func (r *relay) pathsIn(c *call, args object, key string) ([]string, error) {
 	value := args.get(key)
 	if key == "" || value == nil || string(value) == "null" {
 		return nil, nil
@@ -130,12 +123,12 @@ func (f pathResolver) pathsIn(args object, key string) ([]string, error) {
 			return nil, fmt.Errorf("a path in %q is longer than %d bytes", key, maxPath)
 		}
 		if path == "~" || strings.HasPrefix(path, "~/") {
-			path = f.home + path[1:]
+			path = r.Home + path[1:]
 		}
 		bases := [][]string{{"/"}}
 		if !filepath.IsAbs(path) {
 			var err error
-			if bases, err = f.bases(); err != nil {
+			if bases, err = r.bases(c); err != nil {
 				return nil, fmt.Errorf("the folder that %q starts from is not known (%w); give an absolute path",
 					path, err)
 			}

@@ -190,11 +190,10 @@ func (e *endpoint) post(ctx context.Context, m message) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the server's answer: %w", err)
 	}
-	answered, err := e.deliverData(body, m)
-	if err == nil && !answered {
-		err = errors.New("the server's answer holds no response")
+	if answered, err := e.deliverData(body, m); answered || err != nil {
+		return err
 	}
-	return err
+	return errors.New("the server's answer holds no response")
 }
 
 // rejected handles an HTTP error status. It passes on the server's JSON-RPC error if there is one.

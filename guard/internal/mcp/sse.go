@@ -24,9 +24,10 @@ type stream struct {
 	retry  time.Duration
 }
 
-// read passes the data of each message event to take, until take reports done or fails. A connection that ends
-// or breaks is not an error.
-func (s *stream) read(body io.Reader, take func(data []byte) (done bool, err error)) (done bool, err error) {
+// readEvents delivers the data of each message event, until one answers the request or is unreadable. A
+// connection that ends or breaks is not an error.
+func (e *endpoint) readEvents(s *stream, body io.ReadCloser, asked message) (done bool, err error) {
+	defer body.Close()
 	lines := bufio.NewReader(body)
 	var data []byte
 	id, kind := s.lastID, ""
@@ -40,7 +41,7 @@ func (s *stream) read(body io.Reader, take func(data []byte) (done bool, err err
 		}
 		if len(line) == 0 {
 			if s.lastID = id; len(bytes.TrimSpace(data)) > 0 && (kind == "" || kind == "message") {
-				done, err = take(data)
+				done, err = e.deliverData(data, asked)
 			}
 			data, kind = nil, ""
 			continue
@@ -67,8 +68,8 @@ func (s *stream) read(body io.Reader, take func(data []byte) (done bool, err err
 func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message) error {
 	s := stream{retry: time.Second}
 	for {
-		answered, err := s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, asked) })
-		if body.Close(); answered || err != nil {
+		answered, err := e.readEvents(&s, body, asked)
+		if answered || err != nil {
 			return err
 		}
 		if s.lastID == "" {
@@ -85,8 +86,7 @@ func (e *endpoint) listen() {
 	s := stream{retry: time.Second}
 	body, err := e.open(e.ctx, "")
 	for err == nil {
-		_, err = s.read(body, func(data []byte) (bool, error) { return e.deliverData(data, message{}) })
-		if body.Close(); err != nil {
+		if _, err := e.readEvents(&s, body, message{}); err != nil {
 			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
 		}
 		body, err = e.resume(e.ctx, &s)

@@ -148,15 +148,15 @@ func Lock(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := LockFile(file); err != nil {
+	if err := flock(file); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return func() { file.Close() }, nil
 }
 
-// LockFile is like [Lock] for an open file, which stays locked until it is closed.
-func LockFile(file *os.File) error {
+// flock polls for the lock, since the blocking call has no time limit.
+func flock(file *os.File) error {
 	start := time.Now()
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
 		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
