@@ -93,8 +93,8 @@ func (ev *evaluation) run() *evaluation {
 	case <-timeout.C:
 	}
 
-	ws.Abandon() // a git that hangs must not outlive guard
-	receiveWithin(panicked, killWait)
+	ws.Abandon()                          // a git that hangs must not outlive guard
+	_ = receiveWithin(panicked, killWait) // the verdict is the same if it panics now
 	if err := receiveWithin(loaded, policyWait); err != nil {
 		return ev.fail(RuleBrokenPolicy, err)
 	}

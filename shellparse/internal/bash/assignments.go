@@ -9,7 +9,6 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
@@ -29,7 +28,7 @@ func (x *expander) assigned(as *syntax.Assign, old expand.Variable) expand.Varia
 		x.isNumber(val) // it may be evaluated
 	}
 	if as.Name.Value == "PS4" && hasSubstitution(val) {
-		x.opaque(effect.UnknownCode, "a command in the trace prompt", "")
+		x.unknownCode("a command in the trace prompt", "")
 	}
 	if as.Index == nil && old.Kind != expand.Indexed && old.Kind != expand.Associative {
 		if as.Append {
@@ -186,7 +185,7 @@ func (d *declaration) argument(x *expander, arg string) {
 	}
 	if strings.HasPrefix(val, "(") && d.has("aA") {
 		if hasSubstitution(val) {
-			x.opaque(effect.UnknownCode, "a command inside an array's value", "")
+			x.unknownCode("a command inside an array's value", "")
 		}
 		val = x.unknown(value.Any, val)
 	}

@@ -191,8 +191,9 @@ func (p point) unknown(shape value.Shape, from ...string) string {
 	return p.frame.proc.Unknown(shape, from...)
 }
 
-func (p point) opaque(why effect.Consequence, detail, cause string) {
-	p.proc().Opaque(why, detail, cause)
+// unknownCode records code that the shell runs and the interpreter cannot follow.
+func (p point) unknownCode(detail, cause string) {
+	p.proc().Opaque(effect.UnknownCode, detail, cause)
 }
 
 func (p point) isLocal() bool { return p.frame.proc.Remote == nil }

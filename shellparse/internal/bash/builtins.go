@@ -7,7 +7,6 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
@@ -120,7 +119,7 @@ func redefine(p point, words []process.Word) flow {
 		name == "enable" && len(rest) > 0,
 		name == "compgen" && hasAny(flags, "CFW"),
 		name == "fc" && !hasAny(flags, "l"):
-		p.opaque(effect.UnknownCode, name+" changes what a name runs", "")
+		p.unknownCode(name+" changes what a name runs", "")
 	}
 	return eitherWay(p.deliver(p.unknown(value.Any)))
 }
@@ -326,7 +325,7 @@ func shopt(p point, words []process.Word) flow {
 			s = s.switched(name.Text, hasAny(flags, "s"))
 		}
 		if name.Text == "expand_aliases" && hasAny(flags, "s") && strings.Contains(p.frame.text, "alias ") {
-			p.opaque(effect.UnknownCode, "aliases change what a name runs", "")
+			p.unknownCode("aliases change what a name runs", "")
 		}
 	}
 	return eitherWay(s)

@@ -6,7 +6,6 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -129,7 +128,7 @@ func mapfile(p point, words []process.Word) flow {
 	lines, exact := p.values.Items(input, value.RecordEnd(input))
 	switch {
 	case hasAny(flags, "C"):
-		p.opaque(effect.UnknownCode, "mapfile runs a callback", "")
+		p.unknownCode("mapfile runs a callback", "")
 	case hasAny(flags, "uO") || flags['d'] != "":
 		lines = []string{p.unknown(value.Any, input)}
 	case len(lines) > 0 && (!exact || hasAny(flags, "ns")):

@@ -98,7 +98,7 @@ func (p point) call(name string, fn *function, args []process.Word) flow {
 	key := "function " + name
 	calls := slices.DeleteFunc(slices.Clone(p.frame.proc.Callers), func(caller string) bool { return caller != key })
 	if len(calls) >= maxRecursion {
-		p.opaque(effect.UnknownCode, "the function "+name+" keeps calling itself", "")
+		p.unknownCode("the function "+name+" keeps calling itself", "")
 		return eitherWay(p.state)
 	}
 	var result flow
@@ -133,7 +133,7 @@ func (p point) eval(code string) flow {
 func (p point) evalVersion(code string) flow {
 	// Any unknown text may hold a command of its own, whatever it looks like where it stands.
 	if p.values.Shape(code) == value.Any {
-		p.opaque(effect.UnknownCode, "runs code that cannot be determined", code)
+		p.unknownCode("runs code that cannot be determined", code)
 		if len(strings.TrimSpace(code)) == len(value.Top) {
 			return eitherWay(p.state)
 		}
@@ -141,7 +141,7 @@ func (p point) evalVersion(code string) flow {
 	f := p.frame.with(func(f *frame) { f.text, f.proc.InLine = code, false })
 	file, err := p.parse(f, p.state)
 	if err != nil {
-		p.opaque(effect.UnknownCode, "runs code that does not parse: "+value.Show(err.Error()), code)
+		p.unknownCode("runs code that does not parse: "+value.Show(err.Error()), code)
 		// The shell runs what comes before the error.
 		if file == nil {
 			return eitherWay(p.state)

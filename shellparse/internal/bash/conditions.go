@@ -9,7 +9,6 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -208,7 +207,7 @@ func (x *expander) isNumber(term string) bool {
 // checkSubscript notices a text like `a[$(command)]`, which Bash runs where it takes it for a name or a number.
 func (p point) checkSubscript(text string) {
 	if _, subscript, ok := strings.Cut(text, "["); ok && hasSubstitution(subscript) {
-		p.opaque(effect.UnknownCode, "a command inside an array subscript", "")
+		p.unknownCode("a command inside an array subscript", "")
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/internal/wellknown"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -138,7 +137,7 @@ func (x *expander) prepareParts(parts []syntax.WordPart) []syntax.WordPart {
 		case *syntax.ExtGlob:
 			// The parser keeps the pattern as text, and zsh runs what follows "e:".
 			if pattern := part.Pattern.Value; hasSubstitution(pattern) || strings.Contains(pattern, "e:") {
-				x.opaque(effect.UnknownCode, "a command inside a glob", "")
+				x.unknownCode("a command inside a glob", "")
 			} else if strings.Contains(pattern, "$") {
 				prepared[i] = x.part(x.unknown(value.Any))
 			}
@@ -171,7 +170,7 @@ func (x *expander) prepareParameter(source *syntax.ParamExp) syntax.WordPart {
 		return &p
 	}
 	if p.Exp != nil && p.Exp.Op == syntax.OtherParamOps && p.Exp.Word.Lit() == "P" {
-		x.opaque(effect.UnknownCode, "a value expanded as a prompt", v.String())
+		x.unknownCode("a value expanded as a prompt", v.String())
 	}
 	hasFallback := testsPresence(&p) && p.Exp.Op != syntax.ErrorUnset && p.Exp.Op != syntax.ErrorUnsetOrNull
 	if hasFallback && syntax.ValidName(name) && x.isLocal() && !x.variable(x.state, name).Set {
@@ -242,7 +241,7 @@ func (x *expander) prepareOperands(p *syntax.ParamExp, v expand.Variable) string
 	}
 	if testsPresence(p) && p.Exp.Word != nil {
 		if slices.ContainsFunc(p.Exp.Word.Parts, hidesProcess) {
-			x.opaque(effect.UnknownCode, "a process substitution inside an expansion", "")
+			x.unknownCode("a process substitution inside an expansion", "")
 		}
 		p.Exp = &syntax.Expansion{Op: p.Exp.Op, Word: x.prepare(p.Exp.Word)}
 	} else if p.Exp != nil {

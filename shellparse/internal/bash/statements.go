@@ -3,7 +3,6 @@ package bash
 import (
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -174,7 +173,7 @@ func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
 		sh.shell(f, s, func(f *frame) flow { return sh.statement(f, states{s}, cmd.Stmt) })
 		return succeed(s)
 	}
-	p.opaque(effect.UnknownCode, "a construct that Bash does not have", "")
+	p.unknownCode("a construct that Bash does not have", "")
 	return eitherWay(s)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -29,7 +28,7 @@ func (sh *Interpreter) parse(f *frame, s *state) (*syntax.File, error) {
 	}
 	if strings.Contains(f.text, "\r#") || strings.Contains(f.text, "\\\r\n") {
 		// Bash takes the carriage return for a letter, and then runs what the parser skips.
-		point{sh, f, s, value.Excerpt(f.text)}.opaque(effect.UnknownCode, "a carriage return may hide a command", "")
+		point{sh, f, s, value.Excerpt(f.text)}.unknownCode("a carriage return may hide a command", "")
 	}
 	return parseCode(f.text)
 }
