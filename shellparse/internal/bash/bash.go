@@ -90,7 +90,7 @@ func (sh *Interpreter) Main(p process.Process, words []process.Word) string {
 	case strings.Contains(letters, "n"):
 		for _, arg := range args {
 			if arg.Text != "-" {
-				p.Touch(process.Access{Kind: effect.Read, Quiet: true}, arg.Text)
+				p.Touch(process.Load, arg.Text)
 			}
 		}
 	case strings.Contains(letters, "c") && len(args) > 1:
@@ -100,7 +100,7 @@ func (sh *Interpreter) Main(p process.Process, words []process.Word) string {
 	case len(args) > 0 && !strings.Contains(letters, "s"):
 		return script.RunWith(p, args[0].Text, args[1:], run)
 	case p.Stdin.Inherited:
-		p.Opaque(effect.UnknownCode, "starts a shell that runs whatever it is sent", "")
+		p.UnknownCode("starts a shell that runs whatever it is sent", "")
 	default:
 		p, code := p.WithInputAsCode()
 		return run(p, process.Code{Text: code, Name: name, Args: args})
@@ -193,7 +193,7 @@ func (p point) unknown(shape value.Shape, from ...string) string {
 
 // unknownCode records code that the shell runs and the interpreter cannot follow.
 func (p point) unknownCode(detail, cause string) {
-	p.proc().Opaque(effect.UnknownCode, detail, cause)
+	p.proc().UnknownCode(detail, cause)
 }
 
 func (p point) isLocal() bool { return p.frame.proc.Remote == nil }

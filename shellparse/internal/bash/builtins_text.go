@@ -125,7 +125,7 @@ func read(p point, words []process.Word) flow {
 func mapfile(p point, words []process.Word) flow {
 	flags, args := options(words[1:], "dnOsuCc")
 	input := p.values.Force(p.proc().Input())
-	lines, exact := p.values.Items(input, value.RecordEnd(input))
+	lines, exact := p.values.Records(input)
 	switch {
 	case hasAny(flags, "C"):
 		p.unknownCode("mapfile runs a callback", "")

@@ -7,7 +7,6 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -158,7 +157,7 @@ func source(p point, words []process.Word) flow {
 	}
 	name, proc := args[0].Text, p.proc()
 	if path, local := proc.Local(name, true); local && p.files.Made(path) == nil && proc.World.Confidential(path) {
-		proc.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
+		proc.Touch(process.Load, name)
 		return eitherWay(sourceSecrets(p, path))
 	}
 	code, proc, ok := script.Open(proc, name)
@@ -189,7 +188,7 @@ func sourceSecrets(p point, path string) *state {
 		s = s.export(name, secret)
 	}
 	if strings.Contains(code, "$(") || strings.Contains(code, "`") {
-		proc.InScript(path).Opaque(effect.UnknownCode, "the commands in a confidential file", "")
+		proc.InScript(path).UnknownCode("the commands in a confidential file", "")
 	}
 	return s
 }

@@ -140,7 +140,7 @@ func readsLines(cond []*syntax.Stmt) bool {
 
 func (sh *Interpreter) readLoop(p point, clause *syntax.WhileClause) flow {
 	input := p.values.Force(p.proc().Input())
-	lines, exact := sh.values.Items(input, value.RecordEnd(input))
+	lines, exact := sh.values.Records(input)
 	rest := p.frame.with(func(f *frame) { f.proc.Stdin = &process.Stream{Text: p.unknown(value.Any, input)} })
 	l, iterate := sh.enterLoop(rest, clause.Do)
 	test := func(in states, record string) flow {

@@ -120,7 +120,7 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 			feed(x.open(target))
 		case syntax.RdrInOut:
 			feed(x.open(target))
-			x.proc().Touch(process.Access{Kind: effect.Write}, target)
+			x.proc().Touch(process.Write, target)
 		default:
 			x.redirectOutput(r, redirect.Op, fd, target)
 		}
@@ -136,7 +136,7 @@ func (x *expander) open(path string) string {
 	if path == "/dev/stdin" {
 		return x.proc().Input()
 	}
-	x.proc().Touch(process.Access{Kind: effect.Read}, path)
+	x.proc().Touch(process.Read, path)
 	return x.proc().Content(path)
 }
 

@@ -160,25 +160,10 @@ type Set[T ~string] string
 func SetOf[T ~string](name T) Set[T] { return Set[T](name) }
 
 // All yields the names.
-func (s Set[T]) All() iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for name := range strings.FieldsSeq(string(s)) {
-			if !yield(T(name)) {
-				return
-			}
-		}
-	}
-}
+func (s Set[T]) All() iter.Seq[string] { return strings.FieldsSeq(string(s)) }
 
 // Has reports whether the set holds a name.
-func (s Set[T]) Has(name T) bool {
-	for member := range s.All() {
-		if member == name {
-			return true
-		}
-	}
-	return false
-}
+func (s Set[T]) Has(name T) bool { return strings.Contains(" "+string(s)+" ", " "+string(name)+" ") }
 
 // Add puts a name at the end, unless it is there.
 func (s *Set[T]) Add(name T) {
@@ -191,11 +176,5 @@ func (s *Set[T]) Add(name T) {
 
 // Remove takes a name out.
 func (s *Set[T]) Remove(name T) {
-	var rest Set[T]
-	for member := range s.All() {
-		if member != name {
-			rest.Add(member)
-		}
-	}
-	*s = rest
+	*s = Set[T](strings.TrimSpace(strings.Replace(" "+string(*s)+" ", " "+string(name)+" ", " ", 1)))
 }

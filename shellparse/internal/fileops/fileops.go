@@ -65,7 +65,7 @@ func (t Transfer) runOne(p process.Process) {
 	case occupied && p.Files.Mode(target).IsDir() && isDir:
 		t.merge(p, source, target)
 	case occupied && p.Files.Mode(target).IsDir() && unseen:
-		p.Touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere}, t.To)
+		p.Touch(process.WriteInto, t.To)
 	case isDir:
 		write := process.Access{Kind: effect.Write, Reach: effect.Tree, NoFollow: t.Move, Filter: t.brings(p, source, target)}
 		for _, path := range p.Touch(write, t.To) {
@@ -100,7 +100,7 @@ func (t Transfer) merge(p process.Process, source, target string) {
 	}
 	var changes []change
 	complete := p.Files.Walk(source, func(name string, mode fs.FileMode) bool {
-		there, write := p.Files.Mode(p.Paths.Join(target, name)), process.Access{Kind: effect.Write}
+		there, write := p.Files.Mode(p.Paths.Join(target, name)), process.Write
 		switch {
 		case t.Excludes.Match(name), there != overlay.Missing && !there.IsDir() && t.KeepsExisting:
 			return false
@@ -115,18 +115,17 @@ func (t Transfer) merge(p process.Process, source, target string) {
 	complete = complete && (!t.Mirrors || p.Files.Walk(target, func(name string, _ fs.FileMode) bool {
 		extra := p.Files.Mode(p.Paths.Join(source, name)) == overlay.Missing
 		if extra && !t.Excludes.Match(name) {
-			changes = append(changes, change{process.Access{Kind: effect.Delete, Reach: effect.Tree}, name})
+			changes = append(changes, change{process.DeleteTree, name})
 		}
 		return !extra && !t.Excludes.Match(name)
 	}))
-	local := p
-	local.Remote = nil // both paths are resolved already
+	p.Remote = nil // both paths are resolved already
 	if !complete || len(changes) > limit.Alternatives {
-		local.Touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere}, target)
+		p.Touch(process.WriteInto, target)
 		return
 	}
 	for _, c := range changes {
-		local.Touch(c.access, p.Paths.Join(target, c.name))
+		p.Touch(c.access, p.Paths.Join(target, c.name))
 	}
 }
 
@@ -136,7 +135,7 @@ func Link(p process.Process, target, name string, replaces bool) {
 	if replaces {
 		ac.Kind = effect.Write
 	}
-	if path, ok := p.Local(name, false); ok && p.Files.Mode(path).IsRegular() {
+	if p.Mode(name, false).IsRegular() {
 		ac.Reach = ""
 	}
 	for _, path := range p.Touch(ac, name) {

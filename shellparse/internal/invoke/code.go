@@ -30,10 +30,10 @@ func runCodeFile(c *Call, language, name string, args []process.Word) {
 	}
 	if strings.Contains(name, "://") {
 		c.Apply(programs.URL, name)
-		p.Opaque(effect.DownloadedCode, "runs code from the network", "")
+		p.DownloadedCode()
 		return
 	}
-	p.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
+	p.Touch(process.Load, name)
 	if path, ok := p.Local(name, true); ok {
 		if content := p.InScript(name).Stored(path); c.Files.Written(path) || c.Values.Summary(content).Downloaded {
 			c.RunCode(language, content, process.Texts(args))
@@ -51,7 +51,7 @@ func (c *Call) RunCode(language, code string, args []string) {
 	for _, code := range c.Values.Alternatives(code) {
 		u, trimmed := c.Values.Summary(code), strings.TrimSpace(code)
 		if u.Downloaded && value.StartsUnknown(trimmed) || u.FromLine && len(trimmed) == len(value.Top) {
-			c.Proc.Opaque(effect.UnknownCode, "runs code that cannot be determined", code)
+			c.Proc.UnknownCode("runs code that cannot be determined", code)
 			continue
 		}
 		inside := c.launcher.NewCall(c.Proc.InScript("inline " + language))
@@ -82,13 +82,11 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 	case "delete", "delete-tree":
 		if value.StartsUnknown(call.Value) && !c.Values.Summary(call.Value).FromLine {
 			// Code that computes what to delete most likely stays where it runs.
-			p.Touch(process.Access{Kind: effect.Delete, Reach: effect.Somewhere}, ".")
+			p.Touch(process.DeleteInside, ".")
 		}
 		c.Apply(programs.Role(call.Role), call.Value)
 	case "delete-glob":
-		for _, path := range process.Glob(p, call.Value) {
-			c.Apply(programs.DeleteTree, path)
-		}
+		c.Apply(programs.DeleteTree, process.Glob(p, call.Value)...)
 	case "command":
 		p.Deliver(p.Exec(process.Words(call.Argv...)))
 	case "shell":
@@ -110,9 +108,9 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 			line.Disclose(line.Variable(call.Value))
 		}
 	case "eval-unknown":
-		line.Opaque(effect.UnknownCode, "evaluates code that cannot be determined", p.Stdin.Text)
+		line.UnknownCode("evaluates code that cannot be determined", p.Stdin.Text)
 	case "eval-download":
-		line.Opaque(effect.DownloadedCode, "runs code from the network", "")
+		line.DownloadedCode()
 	default:
 		c.Apply(programs.Role(call.Role), call.Value)
 	}
@@ -123,7 +121,7 @@ func runStatements(c *Call, dialect, text string) {
 	for _, text := range c.Values.Alternatives(text) {
 		process.RequireRead(c.Proc, text, "statements")
 		if c.Values.Summary(text).Downloaded && value.StartsUnknown(text) {
-			c.Proc.Opaque(effect.UnknownCode, "runs statements that cannot be determined", text)
+			c.Proc.UnknownCode("runs statements that cannot be determined", text)
 		}
 		if statement, found := dbscript.Destructive(cmp.Or(dialect, "sql"), text); found {
 			destroyDatabase(c, statement, changesScratchDatabase(c))
@@ -152,7 +150,7 @@ func destroyDatabase(c *Call, statement string, scratch bool) {
 func reportUnknownStatements(c *Call, text string, shapes ...value.Shape) {
 	for _, text := range c.Values.Alternatives(text) {
 		if text = strings.TrimSpace(text); slices.Contains(shapes, c.Values.First(text).Shape) {
-			c.Proc.Opaque(effect.UnknownCode, "runs statements that cannot be determined", text)
+			c.Proc.UnknownCode("runs statements that cannot be determined", text)
 		}
 	}
 }
@@ -177,6 +175,6 @@ func changesScratchDatabase(c *Call) bool {
 	if !ok || !process.IsScratch(c.Proc, c.Paths.Dir(path)) {
 		return false
 	}
-	c.Proc.Touch(process.Access{Kind: effect.Write}, path)
+	c.Proc.Touch(process.Write, path)
 	return true
 }

@@ -42,11 +42,9 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		return process.Result{}
 	}
 	if names := p.Values.Alternatives(words[0].Text); len(names) > 1 && len(names) <= limit.Unrolled {
-		var outputs []string
-		for _, name := range names {
-			outputs = append(outputs, p.Exec(append(process.Words(strings.Fields(name)...), words[1:]...)))
-		}
-		return process.Result{Output: p.Values.OneOf(outputs)}
+		return process.Result{Output: p.Values.Map(names, func(name string) string {
+			return p.Exec(append(process.Words(strings.Fields(name)...), words[1:]...))
+		})}
 	}
 	if output, ok := p.Shell.RunUtility(p, words); ok {
 		return process.Result{Output: output}
@@ -88,10 +86,10 @@ func start(c *Call) {
 	}
 	downloaded := c.Values.Summary(first.Text).Downloaded
 	if !value.Known(c.Paths.Base(first.Text)) || first.Splits && downloaded {
-		p.Opaque(effect.UnknownCode, "runs a program that cannot be determined", first.Text)
+		p.UnknownCode("runs a program that cannot be determined", first.Text)
 	} else if !value.Known(first.Text) && !c.Args.Described {
 		cause := c.Values.New(value.Unknown{Shape: value.Any, Downloaded: downloaded})
-		p.InScript(first.Text).Opaque(effect.UnknownCode, "runs a program in a folder that cannot be determined", cause)
+		p.InScript(first.Text).UnknownCode("runs a program in a folder that cannot be determined", cause)
 	}
 	if command.File != "" {
 		followFile(c, command.File)
@@ -197,7 +195,7 @@ func describedOutput(c *Call, sources string) string {
 	case prints == programs.PrintsLines:
 		input := c.Input()
 		return p.Lazy(input, func() string {
-			lines, _ := c.Values.Items(input, value.RecordEnd(c.Values.Force(input)))
+			lines, _ := c.Values.Records(input)
 			return c.Values.SomeLines(lines)
 		})
 	}

@@ -31,7 +31,7 @@ func applyDescription(c *Call) {
 	}
 	if operands := c.Args.Operands; c.Args.LacksSubcommand && len(operands) > 0 {
 		if first := operands[0]; first.Role == programs.Guess && value.StartsUnknown(first.Text) {
-			c.Proc.Opaque(effect.UnknownCode, "a subcommand that cannot be determined", first.Text)
+			c.Proc.UnknownCode("a subcommand that cannot be determined", first.Text)
 		}
 	}
 	for i, arg := range args {
@@ -107,9 +107,11 @@ func applyStdin(c *Call, stdin programs.Arg) {
 	}
 }
 
-// Apply records what an argument does in a role that needs no other argument.
-func (c *Call) Apply(role programs.Role, text string) {
-	applyAlone(c, programs.Arg{Role: role, Text: text})
+// Apply records what arguments do in a role that needs no other argument.
+func (c *Call) Apply(role programs.Role, texts ...string) {
+	for _, text := range texts {
+		applyAlone(c, programs.Arg{Role: role, Text: text})
+	}
 }
 
 func applyAlone(c *Call, arg programs.Arg) {
@@ -136,7 +138,7 @@ func applyAlone(c *Call, arg programs.Arg) {
 		reportUnknownStatements(c, arg.Text, value.Variable, value.Any)
 		runStatements(c, arg.Language, arg.Text)
 	case programs.SQLFile:
-		c.Proc.Touch(process.Access{Kind: effect.Read, Quiet: true}, arg.Text)
+		c.Proc.Touch(process.Load, arg.Text)
 		runStatements(c, arg.Language, c.Proc.Content(arg.Text))
 	case programs.ScriptArg:
 		if c.Args.Handler == "" {
@@ -152,27 +154,27 @@ func applyAlone(c *Call, arg programs.Arg) {
 func accessOf(role programs.Role) (process.Access, bool) {
 	switch role {
 	case programs.Read, programs.Send:
-		return process.Access{Kind: effect.Read}, true
+		return process.Read, true
 	case programs.ReadTree, programs.SendTree:
-		return process.Access{Kind: effect.Read, Reach: effect.Tree}, true
+		return process.ReadTree, true
 	case programs.Load:
-		return process.Access{Kind: effect.Read, Quiet: true}, true
+		return process.Load, true
 	case programs.Guess:
 		return process.Access{Kind: effect.Read, Guessed: true}, true
 	case programs.Create:
-		return process.Access{Kind: effect.Create}, true
+		return process.Create, true
 	case programs.Write:
-		return process.Access{Kind: effect.Write}, true
+		return process.Write, true
 	case programs.Edit, programs.Update:
-		return process.Access{Kind: effect.Write, Keeps: true}, true
+		return process.Edit, true
 	case programs.EditTree:
-		return process.Access{Kind: effect.Write, Keeps: true, Reach: effect.Tree}, true
+		return process.Access{Kind: effect.Write, Reach: effect.Tree, Keeps: true}, true
 	case programs.Into:
-		return process.Access{Kind: effect.Write, Reach: effect.Somewhere}, true
+		return process.WriteInto, true
 	case programs.Delete:
-		return process.Access{Kind: effect.Delete}, true
+		return process.Delete, true
 	case programs.DeleteTree:
-		return process.Access{Kind: effect.Delete, Reach: effect.Tree}, true
+		return process.DeleteTree, true
 	}
 	return process.Access{}, false
 }

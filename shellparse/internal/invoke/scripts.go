@@ -43,7 +43,7 @@ func followFile(c *Call, file string) {
 	}
 	for _, content := range c.Values.Alternatives(p.InScript(file).Stored(resolved)) {
 		if u := c.Values.Summary(content); value.StartsUnknown(content) && (u.Downloaded || u.FromLine) {
-			p.Opaque(effect.UnknownCode, "runs a file whose content cannot be determined", content)
+			p.UnknownCode("runs a file whose content cannot be determined", content)
 			continue
 		}
 		switch language := languageOf(c.Catalog, content); language {
@@ -101,7 +101,7 @@ func (c *Call) RunPackageScript(name string, args []process.Word) (found bool) {
 		return false
 	}
 	if !value.Known(name) {
-		c.Proc.Opaque(effect.UnknownCode, "runs a package script that cannot be determined", name)
+		c.Proc.UnknownCode("runs a package script that cannot be determined", name)
 		return true
 	}
 	for _, content := range c.Values.Alternatives(c.Proc.Stored(c.Files.Resolve(path, true))) {

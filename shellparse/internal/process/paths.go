@@ -44,11 +44,16 @@ func (p Process) Local(name string, followLast bool) (string, bool) {
 	return path, value.Known(path)
 }
 
-// IsDir reports whether a name is that of a folder on this machine.
-func (p Process) IsDir(name string) bool {
-	path, ok := p.Local(name, true)
-	return ok && p.Files.Mode(path).IsDir()
+// Mode returns the type of what a name is on this machine. Where that is not known, it is [overlay.Missing].
+func (p Process) Mode(name string, followLast bool) fs.FileMode {
+	if path, ok := p.Local(name, followLast); ok {
+		return p.Files.Mode(path)
+	}
+	return overlay.Missing
 }
+
+// IsDir reports whether a name is that of a folder on this machine.
+func (p Process) IsDir(name string) bool { return p.Mode(name, true).IsDir() }
 
 // InDir returns the process after it has changed to a folder.
 func (p Process) InDir(name string) Process {

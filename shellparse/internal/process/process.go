@@ -111,13 +111,21 @@ func (p Process) Emit(e effect.Effect) *effect.Effect {
 func (p Process) Opaque(why effect.Consequence, detail, cause string) {
 	unknown := p.Values.Summary(cause)
 	if why == effect.UnknownCode && unknown.Downloaded {
-		why, detail = effect.DownloadedCode, "runs code from the network"
+		why, detail = effect.DownloadedCode, fromNetwork
 	}
 	e := p.Emit(effect.Effect{Kind: effect.Opaque, Does: effect.SetOf(why), Detail: detail, Facts: p.Remote.Facts()})
 	if unknown.FromLine {
 		e.Script = ""
 	}
 }
+
+// UnknownCode records that code runs which cannot be followed.
+func (p Process) UnknownCode(detail, cause string) { p.Opaque(effect.UnknownCode, detail, cause) }
+
+// DownloadedCode records that code from the network runs.
+func (p Process) DownloadedCode() { p.Opaque(effect.DownloadedCode, fromNetwork, "") }
+
+const fromNetwork = "runs code from the network"
 
 // InScript attributes later effects and unknown values to the named script.
 func (p Process) InScript(name string) Process {

@@ -77,7 +77,7 @@ func disclose(p Process, taint value.Taint) {
 	e := effect.Effect{Kind: effect.Read, Does: effect.SetOf(effect.PrintSecret)}
 	switch taint.Kind {
 	case value.FromFile, value.DeferredFile:
-		p.Touch(Access{Kind: effect.Read}, taint.Name)
+		p.Touch(Read, taint.Name)
 		return
 	case value.DeferredOutput:
 		e.Variable, e.Detail = effect.Unknown, "discloses what `"+taint.Name+"` printed"

@@ -30,7 +30,32 @@ type Access struct {
 	OneWord bool
 }
 
-func (ac Access) destructive() bool { return ac.Kind == effect.Write || ac.Kind == effect.Delete }
+// The usual accesses.
+var (
+	Read         = Access{Kind: effect.Read}
+	Load         = Access{Kind: effect.Read, Quiet: true}
+	ReadTree     = Access{Kind: effect.Read, Reach: effect.Tree}
+	Create       = Access{Kind: effect.Create}
+	Write        = Access{Kind: effect.Write}
+	Edit         = Access{Kind: effect.Write, Keeps: true}
+	Replace      = Access{Kind: effect.Write, NoFollow: true}
+	WriteInto    = Access{Kind: effect.Write, Reach: effect.Somewhere}
+	Delete       = Access{Kind: effect.Delete}
+	DeleteTree   = Access{Kind: effect.Delete, Reach: effect.Tree}
+	DeleteInside = Access{Kind: effect.Delete, Reach: effect.Somewhere}
+)
+
+// Only limits an access to the paths that a filter accepts.
+func (ac Access) Only(filter effect.Filter) Access {
+	ac.Filter = filter
+	return ac
+}
+
+// Keeping says whether a write builds on what is there.
+func (ac Access) Keeping(keeps bool) Access {
+	ac.Keeps = keeps
+	return ac
+}
 
 // Touch records an access to a path as the command names it, and returns the local paths that it resolves to.
 func (p Process) Touch(ac Access, name string) (resolved []string) {
@@ -93,7 +118,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 	if source := p.Files.Original(resolved); kind == effect.Read && source != resolved {
 		touchResolved(p, ac, source, source)
 	}
-	if ac.destructive() && !ac.Keeps {
+	if (ac.Kind == effect.Write || ac.Kind == effect.Delete) && !ac.Keeps {
 		if ac.Reach != effect.Somewhere && ac.Filter == nil && !ac.Restores {
 			e.Does = p.OnDestroy(p, resolved)
 		}
@@ -132,7 +157,7 @@ func (p Process) MakeDir(name string) {
 	if p.Values.Shape(name) > value.Name {
 		p.Files.MadeUnknownDir = true
 	}
-	for _, path := range p.Touch(Access{Kind: effect.Create}, name) {
+	for _, path := range p.Touch(Create, name) {
 		p.Files.MakeDir(path)
 	}
 }

@@ -59,6 +59,11 @@ type Flag struct {
 	needsValue bool
 }
 
+// Is reports whether the flag has one of these spellings.
+func (f Flag) Is(spellings ...string) bool {
+	return slices.ContainsFunc(spellings, func(spelling string) bool { return slices.Contains(f.Spellings, spelling) })
+}
+
 // Has reports whether any of the flags is in force: given, and not undone by "=false" or a later "--no-".
 func (c *Call) Has(spellings ...string) bool {
 	return slices.ContainsFunc(spellings, c.has)
@@ -79,8 +84,7 @@ func (c *Call) has(spelling string) bool {
 }
 
 // Values returns the value of each use of a flag.
-func (c *Call) Values(spelling string) []string {
-	var values []string
+func (c *Call) Values(spelling string) (values []string) {
 	for _, flag := range c.Flags {
 		if slices.Contains(flag.Spellings, spelling) && (flag.Valued || !flag.Described && flag.Text != "") {
 			values = append(values, flag.Text)
@@ -95,6 +99,14 @@ func (c *Call) Value(spelling string) string {
 		return values[len(values)-1]
 	}
 	return ""
+}
+
+// Operand returns the nth operand, or "".
+func (c *Call) Operand(n int) string {
+	if n >= len(c.Operands) {
+		return ""
+	}
+	return c.Operands[n].Text
 }
 
 // Texts returns the operands.

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,6 @@ type parser struct {
 	argv    []string
 	next    int
 	section *Section
-	spec    *Spec
 	style   string
 	known   []flagSpec // the innermost subcommand's last
 	// maybeValue is set if the last word was a flag that may take the next as its value.
@@ -24,8 +24,7 @@ type parser struct {
 
 // Parse reads argv by the description of program. Without one, it only tells flags from operands.
 func (c *Catalog) Parse(program string, argv []string, getenv func(string) string) *Call {
-	p := parser{Call: &Call{Dashes: -1, getenv: getenv}, catalog: c, argv: argv, next: 1}
-	p.section, p.spec = &undescribed, &undescribed.Spec
+	p := parser{Call: &Call{Dashes: -1, getenv: getenv}, catalog: c, argv: argv, next: 1, section: &undescribed}
 	if s := c.Find(c.NameOf(program)); s != nil {
 		p.Described = true
 		p.enter(s)
@@ -33,10 +32,10 @@ func (c *Catalog) Parse(program string, argv []string, getenv func(string) strin
 	for p.next < len(argv) {
 		p.word()
 	}
-	p.chooseBehaviour(p.spec)
+	p.chooseBehaviour(&p.section.Spec)
 	p.assignRoles()
 	p.LacksSubcommand = len(p.section.Subs) > 0
-	p.Transparent = p.spec.Transparent
+	p.Transparent = p.section.Spec.Transparent
 	p.Harmless = p.Harmless || p.Described && p.asksForHelp()
 	return p.Call
 }
@@ -52,35 +51,28 @@ func (p *parser) asksForHelp() bool {
 
 func (p *parser) enter(s *Section) {
 	p.section = p.catalog.model(s)
-	p.spec = &p.section.Spec
 	p.known = append(p.known, p.section.parsedFlags()...)
-	if p.spec.Style != "" {
-		p.style = p.spec.Style
-	}
+	p.style = cmp.Or(p.section.Spec.Style, p.style)
 }
 
 func (p *parser) word() {
 	index, word, maybeValue := p.next, p.argv[p.next], p.maybeValue
 	p.next++
 	p.maybeValue = false
-	switch {
+	switch name, _, _ := strings.Cut(word, "="); {
 	case p.flagsOver || len(word) < 2 || word[0] != '-':
 		p.operand(Arg{Text: word, Index: index, MaybeValue: maybeValue})
 	case word == "--":
 		p.flagsOver, p.Dashes = true, len(p.Operands)
-	case word[1] == '-' || p.style == "go":
+	case word[1] == '-' || p.style == "go" || len(name) > 2 && p.flagNamed(name) != nil:
 		p.longFlag(word, index)
 	default:
-		if name, _, _ := strings.Cut(word, "="); len(name) > 2 && p.flagNamed(name) != nil {
-			p.longFlag(word, index)
-		} else {
-			p.cluster(word, index)
-		}
+		p.cluster(word, index)
 	}
 }
 
 func (p *parser) operand(arg Arg) {
-	if p.spec.Leading {
+	if p.section.Spec.Leading {
 		p.known = nil
 	}
 	if sub := p.section.Sub(arg.Text); sub != nil && p.Dashes < 0 && !p.flagsOver && p.operandsMayBeValues() {
@@ -92,7 +84,7 @@ func (p *parser) operand(arg Arg) {
 	p.Operands = append(p.Operands, arg)
 	// What ends the flags comes early, and looking at every operand would take quadratic time.
 	if !p.flagsOver && len(p.Operands) <= 4 && (!arg.MaybeValue || len(p.section.Subs) == 0) {
-		p.chooseBehaviour(p.spec)
+		p.chooseBehaviour(&p.section.Spec)
 		p.assignRoles()
 		p.flagsOver = p.Operands[len(p.Operands)-1].Role.endsFlags()
 	}
@@ -127,26 +119,17 @@ func (p *parser) abbreviated(prefix string) *flagSpec {
 
 func (p *parser) longFlag(word string, index int) {
 	name, value, attached := strings.Cut(word, "=")
-	spec := p.flagNamed(name)
-	if spec == nil && p.style == "go" {
-		bare := strings.TrimLeft(name, "-")
-		if spec = p.flagNamed("-" + bare); spec == nil {
-			spec = p.flagNamed("--" + bare)
-		}
-		if spec == nil {
-			spec = &flagSpec{spellings: []string{"--" + bare, "-" + bare}}
-			p.addUndescribed(spec.spellings, value, attached, index)
-			return
-		}
-	}
-	if spec == nil && p.style == "" {
+	spec, spellings := p.flagNamed(name), []string{name}
+	if bare := strings.TrimLeft(name, "-"); spec == nil && p.style == "go" {
+		spec, spellings = cmp.Or(p.flagNamed("-"+bare), p.flagNamed("--"+bare)), []string{"--" + bare, "-" + bare}
+	} else if spec == nil && p.style == "" {
 		spec = p.abbreviated(name)
 	}
 	if spec == nil {
-		p.addUndescribed([]string{name}, value, attached, index)
-		return
+		p.addUndescribed(spellings, value, attached, index)
+	} else {
+		p.use(spec, value, attached, index)
 	}
-	p.use(spec, value, attached, index)
 }
 
 func (p *parser) cluster(word string, index int) {

@@ -20,15 +20,12 @@ func Run(p process.Process, name string, args []process.Word) string {
 
 // RunWith is [Run] with a shell that the caller has set up.
 func RunWith(p process.Process, name string, args []process.Word, run func(process.Process, process.Code) string) string {
-	var outputs []string
-	for _, name := range p.Values.Alternatives(name) {
+	return p.Values.Map(p.Values.Alternatives(name), func(name string) string {
 		if code, inside, ok := Open(p, name); ok {
-			outputs = append(outputs, run(inside, process.Code{Text: code, Name: name, IsFile: true, Args: args}))
-		} else {
-			outputs = append(outputs, p.Unknown(value.Any))
+			return run(inside, process.Code{Text: code, Name: name, IsFile: true, Args: args})
 		}
-	}
-	return p.Values.OneOf(outputs)
+		return p.Unknown(value.Any)
+	})
 }
 
 // SkipInstalled records that a script runs which is not read, because it is not the project's own.
@@ -46,7 +43,7 @@ func Open(p process.Process, name string) (code string, inside process.Process, 
 		return p.Content(name), p, true
 	}
 	path, local := p.Local(name, true)
-	p.Touch(process.Access{Kind: effect.Read, Quiet: true}, name)
+	p.Touch(process.Load, name)
 	inside = p.InScript(name)
 	switch {
 	case p.Remote != nil && !local, slices.Contains(p.Callers, path):
@@ -55,16 +52,16 @@ func Open(p process.Process, name string) (code string, inside process.Process, 
 		SkipInstalled(p, path)
 		return "", p, false
 	case !local && value.Known(p.Paths.Base(name)) && !p.Values.Summary(name).Downloaded:
-		inside.Opaque(effect.UnknownCode, "runs a script in a folder that cannot be determined", "")
+		inside.UnknownCode("runs a script in a folder that cannot be determined", "")
 		return "", p, false
 	case !local:
-		p.Opaque(effect.UnknownCode, "runs a script that cannot be determined", name)
+		p.UnknownCode("runs a script that cannot be determined", name)
 		return "", p, false
 	}
 	if info, err := p.World.Lstat(path); err == nil && info.Size() > limit.ScriptBytes {
 		limit.Exceed("a script of more than %d MB", limit.ScriptBytes>>20)
 	} else if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		p.Opaque(effect.UnknownCode, "runs code from a pipe or a device", "")
+		p.UnknownCode("runs code from a pipe or a device", "")
 	}
 	written := p.Files.Written(path)
 	if written {

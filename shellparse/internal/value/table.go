@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/progent-guard/guard/shellparse/internal/limit"
@@ -105,14 +106,7 @@ func (t *Table) add(u Unknown) string {
 // Lazy returns the placeholder for a value that is costly to compute, such as the result of a walk.
 // Until [Table.Force] needs it, it is the unknown value u.
 func (t *Table) Lazy(u Unknown, compute func() string) string {
-	var result *string
-	u.compute = func() string {
-		if result == nil {
-			text := t.Force(compute())
-			result = &text
-		}
-		return *result
-	}
+	u.compute = sync.OnceValue(func() string { return t.Force(compute()) })
 	return t.add(u)
 }
 
@@ -177,6 +171,15 @@ func (t *Table) OneOf(choices []string) string {
 	return t.choice(choices, false)
 }
 
+// Map returns a value that is what convert makes of one of the choices.
+func (t *Table) Map(choices []string, convert func(string) string) string {
+	results := make([]string, len(choices))
+	for i, choice := range choices {
+		results[i] = convert(choice)
+	}
+	return t.OneOf(results)
+}
+
 // SomeOf returns a value that is any number of the choices, in any order.
 func (t *Table) SomeOf(choices []string) string { return t.choice(choices, true) }
 
@@ -196,7 +199,7 @@ func (t *Table) choice(choices []string, several bool) string {
 
 // Join returns a value that covers two, as where branches meet. It widens if they are too many to list.
 func (t *Table) Join(a, b string) string {
-	choices := append(t.Alternatives(a), t.Alternatives(b)...)
+	choices := t.Each(a, b)
 	if len(choices) > 4*limit.States {
 		return t.Widen(a, b)
 	}
@@ -243,6 +246,20 @@ func (t *Table) Alternatives(text string) []string {
 		}
 	}
 	return done
+}
+
+// Each returns the alternatives of all the values.
+func (t *Table) Each(texts ...string) (all []string) {
+	for _, text := range texts {
+		all = append(all, t.Alternatives(text)...)
+	}
+	return all
+}
+
+// Records is [Table.Items] for a list of lines, or of records that end in a NUL.
+func (t *Table) Records(list string) (items []string, exact bool) {
+	list = t.Force(list)
+	return t.Items(list, RecordEnd(list))
 }
 
 // Items splits a list at sep. If it is not exact, any item may be missing or repeated.

@@ -8,6 +8,7 @@
 package value
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -31,6 +32,11 @@ func isPlaceholder(r rune) bool { return r >= firstPlaceholder && r <= lastPlace
 // Known reports whether a value has no unknown part.
 func Known(text string) bool {
 	return strings.IndexByte(text, placeholderByte) < 0 || IndexUnknown(text) < 0
+}
+
+// AllKnown reports whether no value has an unknown part.
+func AllKnown(texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return !Known(text) })
 }
 
 // IndexUnknown returns the offset of the first unknown part, or -1.
@@ -83,6 +89,14 @@ func Split(list, sep string) []string {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(list, sep), sep)
+}
+
+// OrElse returns a list, or the fallback if that is empty.
+func OrElse[T any](list []T, fallback ...T) []T {
+	if len(list) == 0 {
+		return fallback
+	}
+	return list
 }
 
 // JoinLines returns the output of a program that prints one item a line.

@@ -79,9 +79,9 @@ func pack(c *invoke.Call) {
 	for _, member := range members {
 		p := tarDir(c, member.Index)
 		root, _ := p.Local(".", true)
-		p.Touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Filter: fileops.Unless(p, excludes, root)}, member.Text)
+		p.Touch(process.ReadTree.Only(fileops.Unless(p, excludes, root)), member.Text)
 		if c.Args.Has("--remove-files") {
-			p.Touch(process.Access{Kind: effect.Delete, Reach: effect.Tree}, member.Text)
+			p.Touch(process.DeleteTree, member.Text)
 		}
 	}
 }
@@ -93,11 +93,11 @@ func unpack(c *invoke.Call, archive string) {
 		if c.Args.Has("--absolute-names") {
 			c.Proc.Opaque(effect.UnknownTarget, "unpacks to any path that the archive names", "")
 		}
-		ac := process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: c.Args.Has("--keep-old-files")}
+		ac := process.WriteInto.Keeping(c.Args.Has("--keep-old-files"))
 		c.Filled(p.Touch(ac, ".")...)
 		return
 	}
-	ac := process.Access{Kind: effect.Write, NoFollow: true}
+	ac := process.Replace
 	if c.Args.Has("--keep-old-files") {
 		ac.Kind = effect.Create
 	}

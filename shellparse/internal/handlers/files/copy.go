@@ -72,7 +72,7 @@ func runLink(c *invoke.Call) {
 			// A hard link is the file itself under a name that no rule knows.
 			target, _ := c.Proc.Local(name, false)
 			c.Proc.Touch(process.Access{Kind: effect.Read, To: target}, from)
-			c.Proc.Touch(process.Access{Kind: effect.Write, Keeps: true}, from)
+			c.Proc.Touch(process.Edit, from)
 		}
 		if !c.Args.Has("--symbolic") || c.Args.Has("--relative") {
 			from = c.Proc.Abs(from)

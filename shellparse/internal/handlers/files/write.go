@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/internal/wellknown"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
@@ -50,7 +49,7 @@ func runTee(c *invoke.Call) {
 		if name == "/dev/stderr" || name == "/dev/tty" {
 			c.Proc.Disclose(input)
 		}
-		for _, path := range c.Proc.Touch(process.Access{Kind: effect.Write, Keeps: appends}, name) {
+		for _, path := range c.Proc.Touch(process.Write.Keeping(appends), name) {
 			c.Proc.Store(path, input, appends)
 		}
 	}
@@ -74,7 +73,7 @@ func runMktemp(c *invoke.Call) {
 	if c.Args.Has("--directory") {
 		c.Proc.MakeDir(name)
 	} else {
-		c.Proc.Touch(process.Access{Kind: effect.Write}, name)
+		c.Proc.Touch(process.Write, name)
 	}
 	c.Print(name + "\n")
 }

@@ -42,7 +42,7 @@ func runSed(c *invoke.Call) {
 		} else {
 			backup, _ := c.Proc.Local(file+suffix, true)
 			c.Proc.Touch(process.Access{Kind: effect.Read, Quiet: true, To: backup}, file)
-			c.Proc.Touch(process.Access{Kind: effect.Write}, file+suffix)
+			c.Proc.Touch(process.Write, file+suffix)
 		}
 		c.Apply(role, file)
 	}
@@ -67,7 +67,7 @@ func empties(script string, extended bool) bool {
 
 func sedCommands(c *invoke.Call, found sedscript.Result) {
 	for _, file := range found.Reads {
-		c.Proc.Touch(process.Access{Kind: effect.Read}, file)
+		c.Proc.Touch(process.Read, file)
 	}
 	for _, file := range found.Writes {
 		c.Apply(programs.Write, file)
@@ -76,7 +76,7 @@ func sedCommands(c *invoke.Call, found sedscript.Result) {
 		c.Proc.Deliver(c.Proc.RunShell(line))
 	}
 	if found.RunsInput {
-		c.Proc.Opaque(effect.UnknownCode, "sed runs its input as commands", c.Proc.Stdin.Text)
+		c.Proc.UnknownCode("sed runs its input as commands", c.Proc.Stdin.Text)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -307,7 +306,7 @@ func (f *finder) otherTerm(name string) findTest {
 		return both(f.action(action), always(value.Decide(action.batch, true)))
 	}
 	if !value.Known(name) && f.call.Values.Shape(name) > value.Name {
-		f.call.Proc.Opaque(effect.UnknownCode, "a find expression that cannot be determined", name)
+		f.call.Proc.UnknownCode("a find expression that cannot be determined", name)
 	} else if match.Any(findValued, name) {
 		f.take()
 	}

@@ -112,7 +112,7 @@ func xargsItems(c *invoke.Call, byLine bool) (items []string, exact bool) {
 	if delimiter := value.Unescape(c.Args.Value("--delimiter")); delimiter != "" {
 		return c.Values.Items(input, delimiter)
 	}
-	lines, exact := c.Values.Items(input, value.RecordEnd(input))
+	lines, exact := c.Values.Records(input)
 	if c.Args.Has("--null") {
 		return lines, exact
 	}

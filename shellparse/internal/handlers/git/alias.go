@@ -17,7 +17,7 @@ const autocorrectOn = "immediate|-*|1*|2*|3*|4*|5*|6*|7*|8*|9*|true|on|yes"
 
 // runAlias handles a subcommand that has no description.
 func runAlias(g *command) {
-	name, at := g.operand(0), g.subcommandIndex()
+	name, at := g.args.Operand(0), g.subcommandIndex()
 	if name == "" || !value.Known(name) {
 		return
 	}
@@ -32,7 +32,7 @@ func runAlias(g *command) {
 		g.call.Print(g.proc.Exec(append(process.Words(extension), process.Detached(rest)...)))
 	case match.Any(autocorrectOn, g.config("help.autocorrect")) &&
 		lookup.Search(g.proc, g.proc.Getenv("PATH"), extension) == "":
-		g.proc.Opaque(effect.UnknownCode, "git would guess which subcommand "+name+" means", "")
+		g.proc.UnknownCode("git would guess which subcommand "+name+" means", "")
 	default:
 		for _, arg := range rest {
 			g.call.Apply(programs.Guess, arg.Text)
@@ -52,7 +52,7 @@ func expandAlias(g *command, expansion string, at int) {
 		return
 	}
 	if !value.Known(expansion) {
-		g.proc.Opaque(effect.UnknownCode, "a git alias that cannot be determined", expansion)
+		g.proc.UnknownCode("a git alias that cannot be determined", expansion)
 		return
 	}
 	words := withoutDirs(g.call.Words[:at], g.globals.Flags)

@@ -77,26 +77,6 @@ func (g *command) subcommandIndex() int {
 	return len(g.call.Words)
 }
 
-// operand returns the nth operand, or "".
-func (g *command) operand(n int) string {
-	if n >= len(g.args.Operands) {
-		return ""
-	}
-	return g.args.Operands[n].Text
-}
-
-// each returns every text that the words may be.
-func (g *command) each(words ...string) (all []string) {
-	for _, word := range words {
-		all = append(all, g.values.Alternatives(word)...)
-	}
-	return all
-}
-
-func allKnown(texts []string) bool {
-	return !slices.ContainsFunc(texts, func(text string) bool { return !value.Known(text) })
-}
-
 // recordEnd returns what ends each record of the command's input or output.
 func recordEnd(g *command, nulFlag string) string {
 	if g.args.Has(nulFlag) {
@@ -111,7 +91,7 @@ func mayHaveUnknownFlag(g *command) bool {
 	if g.args.Dashes >= 0 {
 		operands = operands[:g.args.Dashes]
 	}
-	return slices.ContainsFunc(g.each(slices.DeleteFunc(operands, value.Known)...), func(text string) bool {
+	return slices.ContainsFunc(g.values.Each(slices.DeleteFunc(operands, value.Known)...), func(text string) bool {
 		return strings.HasPrefix(text, "-") || value.StartsUnknown(text) && g.values.Shape(text) > value.Subpath
 	})
 }

@@ -14,7 +14,7 @@ import (
 // runConfig is `git config`, in its forms with flags and with subcommands.
 func runConfig(g *command) {
 	args, action := g.args.Texts(), ""
-	if match.Any("get|list|set|unset|edit|rename-section|remove-section", g.operand(0)) {
+	if match.Any("get|list|set|unset|edit|rename-section|remove-section", g.args.Operand(0)) {
 		action, args = args[0], args[1:]
 	}
 	is := func(name string) bool { return action == name || g.args.Has("--"+name) }
@@ -41,7 +41,7 @@ func runConfig(g *command) {
 		readConfigFile(g)
 		return
 	default:
-		for _, key := range g.each(args[0]) {
+		for _, key := range g.values.Each(args[0]) {
 			storeSetting(g, setting{strings.ToLower(key), args[1]})
 		}
 	}

@@ -32,7 +32,7 @@ func runRestore(g *command) {
 func runReadTree(g *command) {
 	switch {
 	case g.args.Has("-u") && g.args.Has("--reset"):
-		resetFiles(g, cmp.Or(g.operand(len(g.args.Operands)-min(1, len(g.args.Operands))), "HEAD"))
+		resetFiles(g, cmp.Or(g.args.Operand(len(g.args.Operands)-min(1, len(g.args.Operands))), "HEAD"))
 	case !g.args.Has("--prefix", "--index-output"):
 		unstage(g, nil)
 	}
@@ -42,7 +42,7 @@ func runReadTree(g *command) {
 func runCheckoutIndex(g *command) {
 	switch prefix := g.args.Value("--prefix"); {
 	case prefix != "":
-		ac := process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: !g.args.Has("--force")}
+		ac := process.WriteInto.Keeping(!g.args.Has("--force"))
 		g.proc.InDir(g.repo().top).Touch(ac, g.paths.Dir(prefix+"x"))
 	case !g.args.Has("--force"):
 	case g.args.Has("--all", "--stdin"):
@@ -95,14 +95,14 @@ func ignoreRulesChanged(g *command) bool {
 // runSparseCheckout is `git sparse-checkout set`, which deletes the ignored files of the folders that it leaves out.
 func runSparseCheckout(g *command) {
 	kept := notIgnored(g)
-	g.touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere, Filter: func(path string, isDir bool) bool {
+	g.touch(process.WriteInto.Only(func(path string, isDir bool) bool {
 		for ; !isDir && g.paths.Dir(path) != g.repo().top && !g.paths.IsRoot(path); path = g.paths.Dir(path) {
 			if !kept(path, false) {
 				return true
 			}
 		}
 		return isDir
-	}}, g.repo().top)
+	}), g.repo().top)
 }
 
 // runRm is `git rm`, which without --force refuses to lose anything but a file in conflict.
@@ -123,7 +123,7 @@ func runRm(g *command) {
 
 func removeFiles(g *command, pathspecs []string) {
 	forced := g.args.Has("--force")
-	if slices.Equal(pathspecs, []string{":/"}) && g.operand(0) != ":/" {
+	if slices.Equal(pathspecs, []string{":/"}) && g.args.Operand(0) != ":/" {
 		g.touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: !forced, Filter: notIgnored(g)}, g.repo().top)
 		return
 	}
@@ -182,10 +182,10 @@ func stage(g *command, addsNew bool) {
 		switch {
 		case g.args.Has("--force") && strings.ContainsAny(name, ":*?["):
 			glob := g.paths.Base(name[strings.LastIndexAny(name, ":)")+1:])
-			g.touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Filter: func(path string, isDir bool) bool {
+			g.touch(process.ReadTree.Only(func(path string, isDir bool) bool {
 				matches, _ := filepath.Match(glob, g.paths.Base(path))
 				return isDir || matches || glob == "/" || glob == "."
-			}}, g.repo().top)
+			}), g.repo().top)
 		case g.args.Has("--force"):
 			g.call.Apply(programs.ReadTree, name)
 		case value.Known(name) && addsNew:

@@ -99,7 +99,7 @@ func leaveDetached(g *command, revision string) {
 
 func runCheckout(g *command) {
 	if name := cmp.Or(g.args.Value("-b"), g.args.Value("-B"), g.args.Value("--orphan")); name != "" {
-		changeBranch(g, name, g.operand(0), g.args.Has("-B"))
+		changeBranch(g, name, g.args.Operand(0), g.args.Has("-B"))
 		return
 	}
 	revision, paths := revisionAndPaths(g)
@@ -122,7 +122,7 @@ func runCheckout(g *command) {
 
 func runSwitch(g *command) {
 	created := cmp.Or(g.args.Value("--create"), g.args.Value("--force-create"), g.args.Value("--orphan"))
-	changeBranch(g, created, g.operand(0), g.args.Has("--force-create"))
+	changeBranch(g, created, g.args.Operand(0), g.args.Has("--force-create"))
 }
 
 // changeBranch switches to a revision, or to a branch that it creates there.
@@ -190,15 +190,15 @@ func runCommit(g *command) {
 
 func runMerge(g *command) {
 	if len(g.args.Operands) == 1 {
-		overwriteIgnored(g, g.operand(0))
+		overwriteIgnored(g, g.args.Operand(0))
 	}
 	addCommits(g)
 }
 
 func runRebase(g *command) {
-	branch := g.operand(1)
+	branch := g.args.Operand(1)
 	if g.args.Has("--root") {
-		branch = g.operand(0)
+		branch = g.args.Operand(0)
 	}
 	// With --onto, the commits up to the upstream are left behind.
 	switch cuts := g.args.Has("--onto") && !g.args.Has("--root"); {
@@ -234,7 +234,7 @@ func runMoveHead(g *command) {
 
 // runSetHead is `git symbolic-ref HEAD REF`.
 func runSetHead(g *command) {
-	mayBeOn(g, strings.TrimPrefix(g.operand(1), branchPrefix))
+	mayBeOn(g, strings.TrimPrefix(g.args.Operand(1), branchPrefix))
 	g.repo().moveHead()
 }
 

@@ -77,12 +77,12 @@ func (g *command) branches() []string {
 	r := g.repo()
 	switches, _ := g.proc.Env.Lookup(r.switchVariable())
 	if n, err := strconv.Atoi(switches.Value); err == nil {
-		return g.each(r.heads[n-1:]...)
+		return g.values.Each(r.heads[n-1:]...)
 	}
 	if r.linkedTo != "" {
-		return g.each(r.heads...)
+		return g.values.Each(r.heads...)
 	}
-	return append(g.each(r.heads...), branchNow(g))
+	return append(g.values.Each(r.heads...), branchNow(g))
 }
 
 func branchNow(g *command) string {

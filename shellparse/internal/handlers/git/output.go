@@ -106,7 +106,7 @@ func runShow(g *command) {
 	}
 	for _, span := range g.args.Values("-L") {
 		if at := strings.LastIndexByte(span, ':'); at >= 0 && value.Known(span) {
-			g.touch(process.Access{Kind: effect.Read}, span[at+1:])
+			g.touch(process.Read, span[at+1:])
 		}
 	}
 	for i, name := range g.args.Texts() {
@@ -121,10 +121,10 @@ func runShow(g *command) {
 			if !strings.HasPrefix(inRevision, "./") && !strings.HasPrefix(inRevision, "../") {
 				inRevision = g.paths.Join(g.repo().top, inRevision)
 			}
-			g.touch(process.Access{Kind: effect.Read}, inRevision)
+			g.touch(process.Read, inRevision)
 		case !value.Known(name):
 		case isPath && !strings.ContainsAny(name, ":*?[") && !g.proc.IsDir(name):
-			g.touch(process.Access{Kind: effect.Read}, name)
+			g.touch(process.Read, name)
 		default:
 			g.call.Apply(programs.Guess, name)
 		}

@@ -34,8 +34,8 @@ func runPush(g *command) {
 }
 
 func pushRemotes(g *command) (remotes []string) {
-	if named := cmp.Or(g.operand(0), g.args.Value("--repo")); named != "" {
-		return g.each(named)
+	if named := cmp.Or(g.args.Operand(0), g.args.Value("--repo")); named != "" {
+		return g.values.Each(named)
 	}
 	for _, branch := range g.branches() {
 		remotes = append(remotes, cmp.Or(g.config("branch."+branch+".pushremote"),
@@ -118,7 +118,7 @@ func pushedRefs(g *command, remote string) (refs []pushedRef) {
 		if operands[i].Text == "tag" && i+1 < len(operands) {
 			prefix, i = tagPrefix, i+1
 		}
-		for _, spec := range g.each(operands[i].Text) {
+		for _, spec := range g.values.Each(operands[i].Text) {
 			refs = append(refs, parseRefspec(g, remote, prefix+spec)...)
 		}
 	}

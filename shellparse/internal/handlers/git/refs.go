@@ -57,7 +57,7 @@ func (g *command) refs(names ...string) (refs []refEntry) {
 func dropRefs(g *command, prefix string, names []string, revision string) {
 	r := g.repo()
 	var full []string
-	for _, name := range g.each(names...) {
+	for _, name := range g.values.Each(names...) {
 		if prefix == branchPrefix && (name == "-" || strings.HasPrefix(name, "@{")) {
 			name = branchNamed(g, expandDash(name))
 		}
@@ -79,8 +79,8 @@ func dropRefs(g *command, prefix string, names []string, revision string) {
 
 // mayHaveBeenOn reports whether HEAD may have been on one of the refs during the line.
 func mayHaveBeenOn(g *command, refs []string) bool {
-	return slices.ContainsFunc(append(g.each(g.repo().heads...), branchNow(g)), func(branch string) bool {
-		return slices.Contains(refs, branchPrefix+branch) || !value.Known(branch) || !allKnown(refs)
+	return slices.ContainsFunc(append(g.values.Each(g.repo().heads...), branchNow(g)), func(branch string) bool {
+		return slices.Contains(refs, branchPrefix+branch) || !value.Known(branch) || !value.AllKnown(refs)
 	})
 }
 
@@ -157,7 +157,7 @@ func runBranch(g *command) {
 	case len(names) == 0 || g.args.Has("--list", "--merged", "--no-merged", "--contains"):
 		listRefs(g)
 	case forced:
-		dropRefs(g, branchPrefix, names[:1], cmp.Or(g.operand(1), "HEAD"))
+		dropRefs(g, branchPrefix, names[:1], cmp.Or(g.args.Operand(1), "HEAD"))
 		fallthrough
 	default:
 		g.repo().refsChanged = true
@@ -193,7 +193,7 @@ func runTag(g *command) {
 	case g.args.Has("--delete"):
 		dropRefs(g, tagPrefix, names, "")
 	case g.args.Has("--force") && len(names) > 0:
-		dropRefs(g, tagPrefix, names[:1], cmp.Or(g.operand(1), "HEAD"))
+		dropRefs(g, tagPrefix, names[:1], cmp.Or(g.args.Operand(1), "HEAD"))
 		g.repo().refsChanged = true
 	case len(names) == 0 || g.args.Has("--list"):
 		listRefs(g)
@@ -202,11 +202,11 @@ func runTag(g *command) {
 
 func runUpdateRef(g *command) {
 	if !g.args.Has("--stdin") {
-		revision := g.operand(1)
+		revision := g.args.Operand(1)
 		if g.args.Has("-d") {
 			revision = ""
 		}
-		setRef(g, g.operand(0), revision)
+		setRef(g, g.args.Operand(0), revision)
 		return
 	}
 	lines, exact := g.values.Items(g.proc.Input(), "\n")
@@ -224,7 +224,7 @@ func runUpdateRef(g *command) {
 }
 
 func setRef(g *command, ref, revision string) {
-	for _, ref := range g.each(ref) {
+	for _, ref := range g.values.Each(ref) {
 		switch {
 		case ref == "HEAD":
 			dropHead(g, revision)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/address"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -26,7 +25,7 @@ func connectTo(g *command, remote string, pushes bool) {
 		url = rewriteURL(settings, url, pushes)
 		_, _, isRemote := address.SplitRemote(url)
 		if strings.HasPrefix(url, "ext::") {
-			g.proc.Opaque(effect.UnknownCode, "a remote that is a command", url)
+			g.proc.UnknownCode("a remote that is a command", url)
 		} else if isRemote && !strings.HasPrefix(url, "file:") || value.StartsUnknown(url) {
 			g.call.Apply(programs.URL, url)
 		}
@@ -87,7 +86,7 @@ func runLsRemote(g *command) {
 }
 
 func connectToEach(g *command, remotes []string) {
-	for _, remote := range g.each(remotes...) {
+	for _, remote := range g.values.Each(remotes...) {
 		connectTo(g, remote, false)
 	}
 }
@@ -113,13 +112,13 @@ func fetchInto(g *command, refspecs []string) {
 }
 
 func runRemoteRemove(g *command) {
-	g.repo().dropped = append(g.repo().dropped, remotePrefix+value.Fill(g.operand(0), "*")+"/*")
+	g.repo().dropped = append(g.repo().dropped, remotePrefix+value.Fill(g.args.Operand(0), "*")+"/*")
 }
 
 // runRemoteSet is `git remote add` and `set-url`.
 func runRemoteSet(g *command) {
-	name := g.operand(0)
-	rememberSetting(g, "remote."+name+".url", g.operand(1))
+	name := g.args.Operand(0)
+	rememberSetting(g, "remote."+name+".url", g.args.Operand(1))
 	if g.args.Has("--mirror") && g.args.Value("--mirror") != "fetch" {
 		rememberSetting(g, "remote."+name+".mirror", "true")
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func runClone(g *command) {
-	url := g.operand(0)
+	url := g.args.Operand(0)
 	if url == "" {
 		return
 	}
@@ -25,18 +25,18 @@ func runClone(g *command) {
 	if g.args.Has("--bare", "--mirror") {
 		name += ".git"
 	}
-	for _, top := range newRepository(g, cmp.Or(g.operand(1), name)) {
+	for _, top := range newRepository(g, cmp.Or(g.args.Operand(1), name)) {
 		g.call.Filled(top)
 		g.memory.of(top).clonedFrom = url
 	}
 }
 
-func runInit(g *command) { newRepository(g, cmp.Or(g.operand(0), ".")) }
+func runInit(g *command) { newRepository(g, cmp.Or(g.args.Operand(0), ".")) }
 
 // newRepository records a folder that becomes a repository, and returns it resolved.
 func newRepository(g *command, name string) (tops []string) {
 	g.proc.MakeDir(name)
-	for _, name := range g.each(name) {
+	for _, name := range g.values.Each(name) {
 		if top, local := g.proc.Local(name, true); local && !g.files.Exists(top+"/.git") {
 			g.proc.MakeDir(g.paths.Join(top, ".git"))
 			tops = append(tops, top)
@@ -46,7 +46,7 @@ func newRepository(g *command, name string) (tops []string) {
 }
 
 func runWorktreeAdd(g *command) {
-	path, revision := g.operand(0), g.operand(1)
+	path, revision := g.args.Operand(0), g.args.Operand(1)
 	if path == "" {
 		return
 	}
@@ -71,7 +71,7 @@ func runWorktreeRemove(g *command) {
 		}
 	}
 	linked = linked[min(1, len(linked)):] // git never removes the main one
-	for _, name := range g.each(g.operand(0)) {
+	for _, name := range g.values.Each(g.args.Operand(0)) {
 		path, _ := g.proc.Local(name, true)
 		tops := slices.DeleteFunc(slices.Clone(linked), func(top string) bool {
 			return value.Known(name) && top != path && !strings.HasSuffix(top, "/"+strings.TrimRight(name, "/"))

@@ -65,7 +65,7 @@ func findRepo(g *command) *repository {
 
 // query asks git about refs or configuration.
 func (g *command) query(args ...string) (string, bool) {
-	if g.repo().dir == "" || !allKnown(args) {
+	if g.repo().dir == "" || !value.AllKnown(args) {
 		return "", false
 	}
 	out, err := g.proc.World.Git(g.repo().dir, args...)
@@ -75,7 +75,7 @@ func (g *command) query(args ...string) (string, bool) {
 // queryTree asks git about files, in the working directory, to which pathspecs are relative.
 func (g *command) queryTree(args ...string) (string, bool) {
 	cwd, _ := g.proc.Local(".", true)
-	if !g.repo().hasTree || !allKnown(args) {
+	if !g.repo().hasTree || !value.AllKnown(args) {
 		return "", false
 	}
 	out, err := g.proc.World.Git(cwd, args...)

@@ -167,7 +167,7 @@ func runConfiguredPrograms(g *command) {
 		if code, runs := s.code(); runs {
 			run(code)
 		} else if match.Any(includeKeys, s.key) && s.value != "" || value.StartsUnknown(s.key) {
-			g.proc.Opaque(effect.UnknownCode, "git settings that cannot be determined", s.key)
+			g.proc.UnknownCode("git settings that cannot be determined", s.key)
 		}
 	}
 	for name := range strings.FieldsSeq(programVariables) {

@@ -13,8 +13,8 @@ import (
 
 // runStash is `git stash` with no known subcommand.
 func runStash(g *command) {
-	if g.args.Dashes < 0 && !value.Known(g.operand(0)) && len(g.args.Flags) == 0 {
-		g.proc.Opaque(effect.UnknownCode, "a subcommand that cannot be determined", g.operand(0))
+	if g.args.Dashes < 0 && !value.Known(g.args.Operand(0)) && len(g.args.Flags) == 0 {
+		g.proc.UnknownCode("a subcommand that cannot be determined", g.args.Operand(0))
 	}
 	runStashPush(g)
 }
@@ -69,7 +69,7 @@ func stashNumber(g *command, name string) int {
 	return n
 }
 
-func runStashDrop(g *command) { dropStashes(g, stashNumber(g, g.operand(0))) }
+func runStashDrop(g *command) { dropStashes(g, stashNumber(g, g.args.Operand(0))) }
 
 func runStashClear(g *command) { dropStashes(g, anyStash) }
 
@@ -101,11 +101,11 @@ func discardStashes(g *command, n int) {
 
 func runStashApply(g *command) { g.repo().indexChanged = true }
 
-func runStashPop(g *command) { popStash(g, g.operand(0)) }
+func runStashPop(g *command) { popStash(g, g.args.Operand(0)) }
 
 func runStashBranch(g *command) {
-	popStash(g, g.operand(1))
-	switchTo(g, g.operand(0))
+	popStash(g, g.args.Operand(1))
+	switchTo(g, g.args.Operand(0))
 }
 
 // popStash leaves an entry's content only in the work tree.

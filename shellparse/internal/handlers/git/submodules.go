@@ -25,8 +25,8 @@ func inSubmodules(g *command, pathspecs []string, visit func(*command)) (found b
 }
 
 func runSubmoduleAdd(g *command) {
-	connectTo(g, g.operand(0), false)
-	g.proc.MakeDir(g.operand(1))
+	connectTo(g, g.args.Operand(0), false)
+	g.proc.MakeDir(g.args.Operand(1))
 }
 
 func runSubmoduleForeach(g *command) {
@@ -71,7 +71,7 @@ func runInSubmodule(g *command) {
 	for _, name := range []string{"name", "path", "sm_path", "displaypath"} {
 		p.Env = p.Env.Export(name, g.proc.Unknown(value.Subpath))
 	}
-	p.RunShell(g.operand(0)+` "$@"`, process.Detached(g.call.OperandWords()[1:])...)
+	p.RunShell(g.args.Operand(0)+` "$@"`, process.Detached(g.call.OperandWords()[1:])...)
 	if g.args.Has("--recursive") {
 		inSubmodules(g, nil, runInSubmodule)
 	}

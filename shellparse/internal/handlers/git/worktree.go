@@ -56,10 +56,10 @@ func (g *command) pathspecs(words []string) []string {
 			return []string{":/"}
 		}
 	}
-	specs := g.each(words...)
+	specs := g.values.Each(words...)
 	changesMeaning := g.globals.Has("--literal-pathspecs", "--icase-pathspecs", "--glob-pathspecs") ||
 		g.proc.Getenv("GIT_LITERAL_PATHSPECS")+g.proc.Getenv("GIT_ICASE_PATHSPECS")+g.proc.Getenv("GIT_GLOB_PATHSPECS") != ""
-	if !allKnown(specs) || len(specs) > limit.Unrolled || changesMeaning && len(specs) > 0 {
+	if !value.AllKnown(specs) || len(specs) > limit.Unrolled || changesMeaning && len(specs) > 0 {
 		return []string{":/"}
 	}
 	return specs
@@ -79,7 +79,7 @@ func overwrite(g *command, path string) {
 			path = dir // it stands where a folder must be
 		}
 	}
-	ac := process.Access{Kind: effect.Write, NoFollow: true}
+	ac := process.Replace
 	if g.files.OnDisk(path).IsDir() {
 		if g.files.OnDisk(path+"/.git") != overlay.Missing {
 			return // a submodule keeps its files
@@ -91,7 +91,7 @@ func overwrite(g *command, path string) {
 
 // loseSomewhere records losses that git cannot list now: any unsaved file that pathspecs may match.
 func loseSomewhere(g *command, pathspecs []string, ignoredToo bool) {
-	ac := process.Access{Kind: effect.Write, Reach: effect.Somewhere}
+	ac := process.WriteInto
 	if !ignoredToo && !g.repo().tracksIgnored {
 		ac.Filter = notIgnored(g)
 	}
@@ -104,7 +104,7 @@ func loseSomewhere(g *command, pathspecs []string, ignoredToo bool) {
 		if path, local := g.proc.Local(spec, false); !local || g.files.Mode(path).IsDir() {
 			g.touch(ac, spec)
 		} else if g.files.Mode(path) != overlay.Missing {
-			g.touch(process.Access{Kind: effect.Write, NoFollow: true}, spec)
+			g.touch(process.Replace, spec)
 		}
 	}
 }

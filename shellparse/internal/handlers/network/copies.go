@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/address"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -53,16 +52,16 @@ func syncOne(c *invoke.Call, t fileops.Transfer) {
 		if c.Upload(toHost); !downloads {
 			source, _ := c.Proc.Local(t.From, true)
 			included := fileops.Unless(c.Proc, t.Excludes, source)
-			c.Proc.Touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Filter: included}, t.From)
+			c.Proc.Touch(process.ReadTree.Only(included), t.From)
 			c.Proc.Disclose(c.Proc.Content(t.From))
 		}
 		if t.Mirrors {
 			there := c.Proc.On(&process.Remote{Name: toHost}, "")
-			there.Touch(process.Access{Kind: effect.Delete, Reach: effect.Somewhere}, c.Proc.ExpandHome(toPath)+"/.")
+			there.Touch(process.DeleteInside, c.Proc.ExpandHome(toPath)+"/.")
 		}
 	case downloads:
 		c.Apply(programs.URL, fromHost)
-		c.Proc.On(&process.Remote{Name: fromHost}, "").Touch(process.Access{Kind: effect.Read}, c.Proc.ExpandHome(fromPath))
+		c.Proc.On(&process.Remote{Name: fromHost}, "").Touch(process.Read, c.Proc.ExpandHome(fromPath))
 		if t.IntoDir {
 			t.To += "/" + fileops.BaseName(c.Proc, fromPath)
 		}
@@ -92,7 +91,7 @@ func runDownload(c *invoke.Call) {
 	syncs := slices.Contains([]string{"sync", "rsync"}, operands[0])
 	switch {
 	case syncs && c.Args.Has("--delete"):
-		c.Proc.Touch(process.Access{Kind: effect.Delete, Reach: effect.Somewhere}, to)
+		c.Proc.Touch(process.DeleteInside, to)
 	case syncs || c.Args.Has("--recursive", "-r", "--recurse"):
 		c.Apply(programs.Into, to)
 	default:
@@ -147,12 +146,12 @@ func runS3Upload(c *invoke.Call) {
 		}
 	}
 	c.Send("")
-	c.Proc.Touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Filter: func(path string, isDir bool) bool {
+	c.Proc.Touch(process.ReadTree.Only(func(path string, isDir bool) bool {
 		for _, f := range slices.Backward(filters) {
 			if f.pattern == nil && f.sends || f.pattern != nil && f.pattern.MatchString(fileops.Relative(c.Proc, path, source)) {
 				return f.sends || isDir
 			}
 		}
 		return true
-	}}, from)
+	}), from)
 }

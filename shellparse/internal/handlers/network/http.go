@@ -21,7 +21,7 @@ func runCurl(c *invoke.Call) {
 	urls := append(c.Args.Texts(), c.Args.Values("--url")...)
 	for _, flag := range c.Args.Flags {
 		// In these two, an @ names no file.
-		if slices.Contains(flag.Spellings, "--data-raw") || slices.Contains(flag.Spellings, "--form-string") {
+		if flag.Is("--data-raw", "--form-string") {
 			c.Send(flag.Text)
 		}
 	}
@@ -57,7 +57,7 @@ func runWget(c *invoke.Call) {
 	case c.Args.Has("--output-document"):
 		c.Apply(programs.Write, c.Args.Value("--output-document"))
 	case c.Args.Has("--recursive", "--mirror", "--page-requisites", "--input-file"):
-		c.Filled(c.Proc.Touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: true}, dir)...)
+		c.Filled(c.Proc.Touch(process.WriteInto.Keeping(true), dir)...)
 	default:
 		for _, url := range c.Args.Texts() {
 			name := dir + "/" + cmp.Or(remoteName(c, url), "index.html")

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/address"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -32,7 +31,7 @@ var Handlers = []invoke.Named{
 
 // runFromNetwork is for a call whose description shows that it runs what another machine provides.
 func runFromNetwork(c *invoke.Call) {
-	c.Proc.Opaque(effect.DownloadedCode, "runs code from the network", "")
+	c.Proc.DownloadedCode()
 }
 
 // runSocat reads each of the two addresses, TYPE:PARAMETERS,OPTIONS.
@@ -93,7 +92,7 @@ func runFileTransfer(c *invoke.Call) {
 		case match.Any("put|mput|reput|send", words[0]):
 			c.Apply(programs.SendTree, c.Proc.ExpandHome(words[1]))
 		case match.Any("rm|delete|mdelete", words[0]):
-			there.Touch(process.Access{Kind: effect.Delete}, words[1])
+			there.Touch(process.Delete, words[1])
 		}
 	}
 }

@@ -34,7 +34,7 @@ func readRunnerFile(c *invoke.Call, name string) (string, bool) {
 	content := c.Values.Force(c.Proc.InScript(name).Content(name))
 	process.RequireRead(c.Proc, content, "recipes")
 	if d := c.Values.Summary(content); d.Downloaded || d.FromLine && value.StartsUnknown(content) {
-		c.Proc.Opaque(effect.UnknownCode, "runs recipes that cannot be determined", content)
+		c.Proc.UnknownCode("runs recipes that cannot be determined", content)
 	}
 	return strings.Join(c.Values.Alternatives(content), "\n"), true
 }
@@ -55,13 +55,13 @@ func runMake(c *invoke.Call) {
 			in.Vars[strings.TrimRight(name, ":+?")] = text
 			c.Proc.Env = c.Proc.Env.Export(name, text)
 		case c.Values.Shape(name) > value.Name:
-			c.Proc.Opaque(effect.UnknownCode, "makes a target that cannot be determined", name)
+			c.Proc.UnknownCode("makes a target that cannot be determined", name)
 		case strings.Trim(name, "0123456789") != "" && value.Known(name): // not the number after -j
 			in.Targets = append(in.Targets, name)
 		}
 	}
 	if c.Args.Has("--eval") {
-		c.Proc.Opaque(effect.UnknownCode, "make evaluates text from the command line", "")
+		c.Proc.UnknownCode("make evaluates text from the command line", "")
 	}
 	files := c.Args.Values("--file")
 	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {

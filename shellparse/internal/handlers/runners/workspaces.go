@@ -23,11 +23,11 @@ func runInWorkspaces(c *invoke.Call) {
 	var selectors []string
 	dropped := map[int]bool{}
 	for _, flag := range c.Args.Flags {
-		selects := slices.Contains(flag.Spellings, "--workspace") || slices.Contains(flag.Spellings, "--filter")
+		selects := flag.Is("--workspace", "--filter")
 		if selects {
 			selectors = append(selectors, flag.Text)
 		}
-		selectsAll := slices.Contains(flag.Spellings, "--workspaces") || slices.Contains(flag.Spellings, "--recursive")
+		selectsAll := flag.Is("--workspaces", "--recursive")
 		if selects || selectsAll || flag.Role == programs.Dir {
 			dropped[flag.Index] = true
 			if flag.Detached {
@@ -140,7 +140,7 @@ func workspacePatterns(c *invoke.Call, root string) []string {
 		for _, content := range c.Values.Alternatives(c.Proc.Stored(c.Files.Resolve(file, true))) {
 			listed, err := manifest.PnpmPatterns(content)
 			if err != nil || !value.Known(content) {
-				c.Proc.Opaque(effect.UnknownCode, "runs scripts in packages that cannot be determined", "")
+				c.Proc.UnknownCode("runs scripts in packages that cannot be determined", "")
 			}
 			patterns = append(patterns, listed...)
 		}

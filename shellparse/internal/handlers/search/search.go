@@ -110,7 +110,7 @@ func printSelected(c *invoke.Call, s *Search, named bool) {
 		return
 	}
 	c.Print(c.Proc.Lazy(input, func() string {
-		lines, exact := c.Values.Items(input, value.RecordEnd(c.Values.Force(input)))
+		lines, exact := c.Values.Records(input)
 		lines = slices.DeleteFunc(lines, func(line string) bool {
 			exact = exact && s.selects(line) != value.Maybe
 			return s.selects(line) == value.No

@@ -20,7 +20,7 @@ func runEnv(c *invoke.Call) {
 			fields, ok = p.Shell.Fields(p, line)
 		}
 		if !ok {
-			p.Opaque(effect.UnknownCode, "env splits a string in its own way", line)
+			p.UnknownCode("env splits a string in its own way", line)
 		}
 		c.Print(p.Exec(slices.Concat(process.Words("env"), process.Words(fields...), words)))
 		return
