@@ -33,7 +33,7 @@ func (x *expander) assigned(as *syntax.Assign, old expand.Variable) expand.Varia
 	if as.Index == nil && old.Kind != expand.Indexed && old.Kind != expand.Associative {
 		if as.Append {
 			val = old.Str + val
-			x.budget.Spend(len(val))
+			x.Budget.Spend(len(val))
 		}
 		return text(val)
 	}
@@ -53,7 +53,7 @@ func (x *expander) setElement(old expand.Variable, index syntax.ArithmExpr, val 
 		}
 		entries := map[string]string{}
 		maps.Copy(entries, old.Map)
-		if x.budget.Spend(len(entries)); appends {
+		if x.Budget.Spend(len(entries)); appends {
 			val = entries[key] + val
 		}
 		entries[key] = val
@@ -63,7 +63,7 @@ func (x *expander) setElement(old expand.Variable, index syntax.ArithmExpr, val 
 	if old.Kind == expand.String && old.Set {
 		list = []string{old.Str}
 	}
-	x.budget.Spend(len(list))
+	x.Budget.Spend(len(list))
 	switch i, err := strconv.Atoi(x.arithmetic(index)); {
 	case err != nil || i < 0 || i > len(list) || !value.Known(old.Str) || old.Kind == expand.Associative:
 		return x.unknownArray(old, val)
@@ -93,11 +93,11 @@ func (x *expander) array(as *syntax.Assign, old expand.Variable) expand.Variable
 			v = x.unknownArray(v, x.literal(element.Value))
 		default:
 			x.inArray = true
-			v.List = append(v.List, process.Texts(x.fields([]*syntax.Word{element.Value}))...)
+			v.List = append(v.List, process.Texts(x.fields(element.Value))...)
 			x.inArray = false
 		}
 	}
-	x.budget.Spend(len(v.List))
+	x.Budget.Spend(len(v.List))
 	if v.List == nil && v.Kind == expand.Indexed {
 		v.List = []string{}
 	}
@@ -125,7 +125,7 @@ func (p point) declare(clause *syntax.DeclClause) flow {
 			d.declare(x, before, withLastBrace(as))
 			continue
 		}
-		for _, arg := range before.fields([]*syntax.Word{as.Value}) {
+		for _, arg := range before.fields(as.Value) {
 			d.argument(x, arg.Text)
 		}
 	}
@@ -144,7 +144,7 @@ func withLastBrace(as *syntax.Assign) *syntax.Assign {
 	count := 0
 	for w, err := range expand.BracesSeq(nil, &val) {
 		if count++; err != nil || count > limit.Fields {
-			limit.Exceed("more than %d words in a command", limit.Fields)
+			tooManyWords()
 		}
 		last.Value = w
 	}
@@ -179,7 +179,7 @@ func (d *declaration) argument(x *expander, arg string) {
 	if !syntax.ValidName(name) {
 		d.named = true
 		if name, _, isElement := strings.Cut(name, "["); isElement {
-			x.state = x.assign(x.state, name, text(x.unknown(value.Any, val)))
+			x.store(name, text(x.unknown(value.Any, val)))
 		}
 		return
 	}
@@ -189,7 +189,7 @@ func (d *declaration) argument(x *expander, arg string) {
 		}
 		val = x.unknown(value.Any, val)
 	}
-	literal := &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: val}}}
+	literal := wordOf(&syntax.SglQuoted{Value: val})
 	d.declare(x, x, &syntax.Assign{Name: &syntax.Lit{Value: name}, Naked: !assigns, Value: literal})
 }
 
@@ -204,23 +204,21 @@ func (d *declaration) declare(x, values *expander, as *syntax.Assign) {
 		return
 	}
 	v := x.variable(x.state, name)
-	if d.builtin != "export" && d.builtin != "readonly" && !d.has("g") && x.state.scope != nil {
-		if _, already := x.state.scope.saved[name]; !already {
-			x.state, v = x.state.hide(name), expand.Variable{Exported: v.Exported}
-		}
+	if d.builtin != "export" && d.builtin != "readonly" && !d.has("g") && x.state.scope != nil && !x.state.hides(name) {
+		x.state, v = x.state.hide(name), expand.Variable{Exported: v.Exported}
 	}
 	if v.ReadOnly {
 		return
 	}
-	attributes := v
-	if attributes.Local = v.Local || d.has("ilu"); d.has("A") {
-		attributes.Kind = expand.Associative
+	if v.Local = v.Local || d.has("ilu"); d.has("A") {
+		v.Kind = expand.Associative
 	} else if d.has("a") && !v.Set {
-		attributes.Kind = expand.Indexed
+		v.Kind = expand.Indexed
 	}
-	if v = attributes; !as.Naked {
+	attributes := v
+	if !as.Naked {
 		if v = values.assigned(as, attributes); attributes.Local && v.Kind == expand.String {
-			v.Str = x.values.Widen(v.Str, v.Str)
+			v.Str = x.Values.Widen(v.Str, v.Str)
 		}
 	} else if !v.Set && d.builtin == "export" {
 		v = x.parameter(name)

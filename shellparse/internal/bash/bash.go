@@ -15,9 +15,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
-	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/script"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -25,19 +23,13 @@ import (
 
 // An Interpreter runs the Bash code of one action, in however many shells.
 type Interpreter struct {
-	analysis *process.Analysis
-	values   *value.Table
-	files    *overlay.FS
-	budget   *limit.Budget
-	log      *effect.Log
+	*process.Analysis
 	// assumed counts the commands that were taken to succeed because of what is on disk now.
 	assumed int
 }
 
 // New returns the interpreter for an analysis.
-func New(a *process.Analysis) *Interpreter {
-	return &Interpreter{analysis: a, values: a.Values, files: a.Files, budget: a.Budget, log: a.Log}
-}
+func New(a *process.Analysis) *Interpreter { return &Interpreter{Analysis: a} }
 
 // RunLine runs the action's own line. It fails if that does not parse.
 func (sh *Interpreter) RunLine(p process.Process, line string) error {
@@ -45,7 +37,7 @@ func (sh *Interpreter) RunLine(p process.Process, line string) error {
 	f, s := &frame{proc: p, text: line}, inherit(p, "bash")
 	file, err := sh.parse(f, s)
 	if err == nil {
-		sh.shell(f, s, func(f *frame) flow { return sh.list(f, states{s}, file.Stmts) })
+		sh.shell(f, s, sh.statements(file.Stmts...))
 	}
 	return err
 }
@@ -67,16 +59,20 @@ func (sh *Interpreter) start(p process.Process, code process.Code, options optio
 }
 
 // asProcess runs body in a new shell that starts in the given state, and returns what it prints.
-func (sh *Interpreter) asProcess(p process.Process, start *state, body func(point) flow) string {
-	var outputs []string
-	ends := sh.shell(&frame{proc: p}, start, func(f *frame) flow { return body(point{sh, f, start, p.Source}) })
+func (sh *Interpreter) asProcess(p process.Process, start *state, run func(point) flow) string {
+	ends := sh.shell(&frame{proc: p}, start, func(f *frame, s *state) flow { return run(point{sh, f, s, p.Source}) })
+	return sh.Values.OneOf(sh.outputs(p, ends))
+}
+
+// outputs returns what each branch of a flow has printed. With no branch, that is unknown.
+func (sh *Interpreter) outputs(p process.Process, ends flow) (outputs []string) {
 	for _, end := range sh.both(ends) {
 		outputs = append(outputs, end.out)
 	}
 	if len(outputs) == 0 {
-		return p.Unknown(value.Any)
+		return []string{p.Unknown(value.Any)}
 	}
-	return sh.values.OneOf(outputs)
+	return outputs
 }
 
 // Main implements [process.Shell]. The code comes from -c, from a file or from the standard input.
@@ -138,7 +134,7 @@ func (sh *Interpreter) Fields(p process.Process, line string) (fields []string, 
 	}
 	p.InLine = false
 	x := point{sh, &frame{proc: p, text: line}, inherit(p, "sh"), p.Source}.expander()
-	return process.Texts(x.fields(words)), ok
+	return process.Texts(x.fields(words...)), ok
 }
 
 // Quote implements [process.Shell].
@@ -162,6 +158,14 @@ func (f *frame) with(change func(*frame)) *frame {
 	changed := *f
 	change(&changed)
 	return &changed
+}
+
+// asCondition returns the frame of a statement whose status is tested.
+func (f *frame) asCondition() *frame { return f.with(func(f *frame) { f.testing = true }) }
+
+// reading returns the frame with another standard input.
+func (f *frame) reading(in process.Stream) *frame {
+	return f.with(func(f *frame) { f.proc.Stdin = &in })
 }
 
 // A point is one command on one branch.
@@ -192,9 +196,7 @@ func (p point) unknown(shape value.Shape, from ...string) string {
 }
 
 // unknownCode records code that the shell runs and the interpreter cannot follow.
-func (p point) unknownCode(detail, cause string) {
-	p.proc().UnknownCode(detail, cause)
-}
+func (p point) unknownCode(detail, cause string) { p.proc().UnknownCode(detail, cause) }
 
 func (p point) isLocal() bool { return p.frame.proc.Remote == nil }
 
@@ -203,9 +205,9 @@ func (p point) deliver(output string) *state {
 	if !p.proc().Deliver(output) {
 		return p.state
 	}
-	p.budget.Spend(len(output))
+	p.Budget.Spend(len(output))
 	if len(p.state.out)+len(output) > limit.ValueBytes {
 		limit.Exceed("output of more than %d MB", limit.ValueBytes>>20)
 	}
-	return p.state.with(func(s *state) { s.out += output })
+	return p.state.withOutput(p.state.out + output)
 }

@@ -30,7 +30,7 @@ func builtin(name string) func(point, []process.Word) flow {
 	case "test", "[":
 		return testBuiltin
 	case "echo":
-		return echoBuiltin
+		return echo
 	case "printf":
 		return printfBuiltin
 	case "read":
@@ -83,9 +83,12 @@ func evalBuiltin(p point, words []process.Word) flow {
 	return p.eval(strings.Join(process.Texts(process.AfterDashes(words[1:])), " "))
 }
 
+// A flagSet has the value of each flag that a builtin is given, by its letter.
+type flagSet map[byte]string
+
 // options reads a builtin's flags. valued lists the letters that take a value.
-func options(args []process.Word, valued string) (flags map[byte]string, rest []process.Word) {
-	flags = map[byte]string{}
+func options(args []process.Word, valued string) (flags flagSet, rest []process.Word) {
+	flags = flagSet{}
 	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' {
 		cluster := args[0].Text
 		if args = args[1:]; cluster == "--" {
@@ -105,7 +108,8 @@ func options(args []process.Word, valued string) (flags map[byte]string, rest []
 	return flags, args
 }
 
-func hasAny(flags map[byte]string, letters string) bool {
+// has reports whether any of the letters was given.
+func (flags flagSet) has(letters string) bool {
 	return slices.ContainsFunc([]byte(letters), func(letter byte) bool { _, ok := flags[letter]; return ok })
 }
 
@@ -115,10 +119,10 @@ func redefine(p point, words []process.Word) flow {
 	flags, rest := options(words[1:], "")
 	switch {
 	case name == "alias" && len(rest) > 0 && p.state.has(expandAliases),
-		name == "hash" && hasAny(flags, "p"),
+		name == "hash" && flags.has("p"),
 		name == "enable" && len(rest) > 0,
-		name == "compgen" && hasAny(flags, "CFW"),
-		name == "fc" && !hasAny(flags, "l"):
+		name == "compgen" && flags.has("CFW"),
+		name == "fc" && !flags.has("l"):
 		p.unknownCode(name+" changes what a name runs", "")
 	}
 	return eitherWay(p.deliver(p.unknown(value.Any)))
@@ -163,7 +167,7 @@ func unset(p point, words []process.Word) flow {
 		switch v := p.variable(s, name); {
 		case isElement:
 			s = p.assign(s, name, p.expander().unknownArray(v, ""))
-		case hasAny(flags, "f") || !v.Set && !hasAny(flags, "v") && s.function(name) != nil:
+		case flags.has("f") || !v.Set && !flags.has("v") && s.function(name) != nil:
 			s = s.define(name, nil)
 		case !v.ReadOnly && value.Known(name):
 			s = s.bind(name, expand.Variable{})
@@ -220,12 +224,12 @@ func jump(p point, words []process.Word) flow {
 }
 
 func commandBuiltin(p point, words []process.Word) flow {
-	defer p.budget.Descend()()
+	defer p.Budget.Descend()()
 	flags, rest := options(words[1:], "")
 	switch {
 	case len(rest) == 0:
 		return succeed(p.state)
-	case hasAny(flags, "vV"):
+	case flags.has("vV"):
 		return eitherWay(p.deliver(lookup.Which(p.proc(), rest[0].Text)))
 	}
 	return p.dispatch(rest, false)
@@ -237,7 +241,7 @@ func execBuiltin(p point, words []process.Word) flow {
 		return succeed(p.state)
 	}
 	proc := p.proc()
-	if hasAny(flags, "c") {
+	if flags.has("c") {
 		proc = proc.WithoutEnv()
 	}
 	p.add(p.frame.exits, eitherWay(p.deliver(proc.Exec(rest))))
@@ -321,10 +325,10 @@ func shopt(p point, words []process.Word) flow {
 	flags, names := options(words[1:], "")
 	s := p.state
 	for _, name := range names {
-		if hasAny(flags, "su") {
-			s = s.switched(name.Text, hasAny(flags, "s"))
+		if flags.has("su") {
+			s = s.switched(name.Text, flags.has("s"))
 		}
-		if name.Text == "expand_aliases" && hasAny(flags, "s") && strings.Contains(p.frame.text, "alias ") {
+		if name.Text == "expand_aliases" && flags.has("s") && strings.Contains(p.frame.text, "alias ") {
 			p.unknownCode("aliases change what a name runs", "")
 		}
 	}

@@ -2,7 +2,6 @@ package bash
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/limit"
@@ -16,10 +15,10 @@ func cd(p point, words []process.Word) flow {
 	s, pushes := p.state, words[0].Text == "pushd"
 	var target string
 	switch {
-	case len(args) > 1 && !slices.ContainsFunc(args, func(w process.Word) bool { return w.Splits }):
+	case len(args) > 1 && !maySplit(args):
 		return fail(s)
 	case pushes && (len(args) == 0 || len(flags) > 0 || strings.HasPrefix(args[0].Text, "+")):
-		lost := s.changeDir(p.values.OneOf(append([]string{s.dir}, s.dirs...)))
+		lost := s.changeDir(p.Values.OneOf(append([]string{s.dir}, s.dirs...)))
 		lost.dirs = []string{p.unknown(value.Any)}
 		return flow{ok: states{lost}, fail: states{s}}
 	case len(args) == 0:
@@ -32,12 +31,12 @@ func cd(p point, words []process.Word) flow {
 	var result flow
 	for _, target := range p.searchDirs(target) {
 		dir := p.proc().Abs(target)
-		followsLinks := hasAny(flags, "P") || s.has(physical)
-		if value.Known(dir) && p.isLocal() && (followsLinks || !p.files.IsDir(p.analysis.Paths.Clean(dir))) {
-			dir = p.files.Resolve(dir, true)
+		followsLinks := flags.has("P") || s.has(physical)
+		if value.Known(dir) && p.isLocal() && (followsLinks || !p.Files.IsDir(p.Paths.Clean(dir))) {
+			dir = p.Files.Resolve(dir, true)
 		}
 		if value.Known(dir) || !strings.Contains(dir, "..") {
-			dir = p.analysis.Paths.Clean(dir)
+			dir = p.Paths.Clean(dir)
 		}
 		moved := s.changeDir(dir)
 		if pushes {
@@ -46,7 +45,7 @@ func cd(p point, words []process.Word) flow {
 		if pushes || len(args) > 0 && args[0].Text == "-" {
 			moved = p.at(moved).deliver(dir + "\n")
 		}
-		if value.Known(dir) && p.isLocal() && p.files.IsSurelyDir(dir) {
+		if value.Known(dir) && p.isLocal() && p.Files.IsSurelyDir(dir) {
 			p.assumed++
 			p.add(&result, succeed(moved))
 		} else {
@@ -58,15 +57,15 @@ func cd(p point, words []process.Word) flow {
 
 // searchDirs returns each folder that cd may go to, CDPATH considered.
 func (p point) searchDirs(target string) []string {
-	targets := p.values.Alternatives(target)
+	targets := p.Values.Alternatives(target)
 	if len(targets) > limit.States {
 		return []string{target}
 	}
-	if p.analysis.Paths.IsAbs(target) || strings.HasPrefix(target, ".") {
+	if p.Paths.IsAbs(target) || strings.HasPrefix(target, ".") {
 		return targets
 	}
 	for _, base := range filepath.SplitList(p.variable(p.state, "CDPATH").String()) {
-		if candidate := p.analysis.Paths.Join(base, target); !value.Known(base) || p.files.IsDir(p.proc().Abs(candidate)) {
+		if candidate := p.Paths.Join(base, target); !value.Known(base) || p.Files.IsDir(p.proc().Abs(candidate)) {
 			targets = append(targets, candidate)
 		}
 	}
@@ -91,8 +90,8 @@ func popd(p point, words []process.Word) flow {
 
 func pwd(p point, words []process.Word) flow {
 	dir := p.state.dir
-	if flags, _ := options(words[1:], ""); hasAny(flags, "P") && value.Known(dir) && p.isLocal() {
-		dir = p.files.Resolve(dir, true)
+	if flags, _ := options(words[1:], ""); flags.has("P") && value.Known(dir) && p.isLocal() {
+		dir = p.Files.Resolve(dir, true)
 	}
 	return succeed(p.deliver(dir + "\n"))
 }

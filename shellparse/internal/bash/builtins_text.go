@@ -10,12 +10,8 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-func echoBuiltin(p point, words []process.Word) flow {
-	return succeed(p.deliver(echo(process.Texts(words[1:]))))
-}
-
-func echo(args []string) string {
-	end, escapes := "\n", false
+func echo(p point, words []process.Word) flow {
+	args, end, escapes := process.Texts(words[1:]), "\n", false
 	for ; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
 		if strings.Contains(args[0], "n") {
 			end = ""
@@ -26,9 +22,9 @@ func echo(args []string) string {
 	}
 	output := strings.Join(args, " ") + end
 	if escapes {
-		return value.Unescape(output)
+		output = value.Unescape(output)
 	}
-	return output
+	return succeed(p.deliver(output))
 }
 
 func (p point) printf(args []string) string {
@@ -50,7 +46,7 @@ func (p point) printf(args []string) string {
 		if err != nil {
 			return p.unknown(value.Any, args...)
 		}
-		p.budget.Spend(len(text))
+		p.Budget.Spend(len(text))
 		output.WriteString(text)
 		if values = values[used:]; used == 0 || len(values) == 0 {
 			return output.String()
@@ -80,7 +76,7 @@ func read(p point, words []process.Word) flow {
 	flags, args := options(words[1:], "adinNptu")
 	names := process.Texts(args)
 	isRecord := p.frame.proc.Stdin.IsRecord
-	input := p.values.Force(p.proc().Input())
+	input := p.Values.Force(p.proc().Input())
 	end := "\n"
 	if delimiter, ok := flags['d']; ok && !isRecord {
 		end = (delimiter + "\x00")[:1]
@@ -90,15 +86,13 @@ func read(p point, words []process.Word) flow {
 		line = strings.TrimSuffix(input, "\n")
 	}
 	status := value.Decide(value.Known(input) || isRecord, ended)
-	if hasAny(flags, "nNu") || isRecord && flags['d'] != "" {
+	if flags.has("nNu") || isRecord && flags['d'] != "" {
 		line, status = p.unknown(value.Any, input), value.Maybe
 	}
 	x := p.expander()
-	cut := func(n int) func(string) []string {
-		return func(line string) []string { return expand.ReadFields(x.config(), line, n, hasAny(flags, "r")) }
-	}
+	cut := func(line string, n int) []string { return expand.ReadFields(x.config(), line, n, flags.has("r")) }
 	if name, ok := flags['a']; ok {
-		val := array(cut(-1)(line))
+		val := array(cut(line, -1))
 		if !value.Known(line) {
 			val = text(p.unknown(value.Any, line))
 		}
@@ -109,36 +103,30 @@ func read(p point, words []process.Word) flow {
 	}
 	s := p.state
 	for i, name := range names {
-		var values []string
-		for _, line := range p.values.Alternatives(line) {
-			fields := append(cut(len(names))(line), make([]string, len(names))...)
-			if len(names) > 1 && p.values.Shape(line) > value.Subpath {
-				fields[i] = p.unknown(value.Any, line)
+		s = p.setNamed(s, name, text(p.Values.Map(p.Values.Alternatives(line), func(line string) string {
+			if len(names) > 1 && p.Values.Shape(line) > value.Subpath {
+				return p.unknown(value.Any, line)
 			}
-			values = append(values, fields[i])
-		}
-		s = p.setNamed(s, name, text(p.values.OneOf(values)))
+			return append(cut(line, len(names)), make([]string, len(names))...)[i]
+		})))
 	}
 	return branch(status, s)
 }
 
 func mapfile(p point, words []process.Word) flow {
 	flags, args := options(words[1:], "dnOsuCc")
-	input := p.values.Force(p.proc().Input())
-	lines, exact := p.values.Records(input)
+	input := p.Values.Force(p.proc().Input())
+	lines, exact := p.Values.Records(input)
 	switch {
-	case hasAny(flags, "C"):
+	case flags.has("C"):
 		p.unknownCode("mapfile runs a callback", "")
-	case hasAny(flags, "uO") || flags['d'] != "":
+	case flags.has("uO") || flags['d'] != "":
 		lines = []string{p.unknown(value.Any, input)}
-	case len(lines) > 0 && (!exact || hasAny(flags, "ns")):
-		lines = []string{p.values.SomeOf(lines)}
+	case len(lines) > 0 && (!exact || flags.has("ns")):
+		lines = []string{p.Values.SomeOf(lines)}
 	}
-	name := "MAPFILE"
-	if len(args) > 0 {
-		name = args[0].Text
-	}
-	if !hasAny(flags, "t") && value.RecordEnd(input) == "\n" {
+	name := value.OrElse(process.Texts(args), "MAPFILE")[0]
+	if !flags.has("t") && value.RecordEnd(input) == "\n" {
 		for i := range lines {
 			lines[i] += "\n"
 		}
@@ -167,7 +155,7 @@ func getopts(p point, words []process.Word) flow {
 	result := fail(done)
 	for _, letter := range letters {
 		s := p.setNamed(done, words[2].Text, text(letter))
-		p.add(&result, succeed(p.assign(s, "OPTARG", text(p.values.OneOf(values)))))
+		p.add(&result, succeed(p.assign(s, "OPTARG", text(p.Values.OneOf(values)))))
 	}
 	return result
 }

@@ -25,8 +25,7 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 	x := p.expander()
 	if len(words) == 0 {
 		for _, as := range assigns {
-			val := x.assigned(as, x.current(as.Name.Value))
-			x.state = x.assign(x.state, as.Name.Value, val)
+			x.store(as.Name.Value, x.assigned(as, x.current(as.Name.Value)))
 		}
 		return branch(value.Decide(!substituted && !x.substituted, true), x.state)
 	}
@@ -37,7 +36,7 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 	for _, as := range assigns {
 		val := x.assigned(as, x.current(as.Name.Value))
 		val.Exported = true
-		if _, hidden := x.state.scope.saved[as.Name.Value]; !hidden {
+		if !x.state.hides(as.Name.Value) {
 			x.state = x.state.hide(as.Name.Value)
 		}
 		x.state = x.state.bind(as.Name.Value, val)
@@ -52,16 +51,16 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 // dispatch runs a function, a builtin or a program.
 func (p point) dispatch(words []process.Word, functions bool) flow {
 	var result flow
-	if names := p.values.Alternatives(words[0].Text); len(names) > 1 && len(names) <= limit.Unrolled && !words[0].Splits {
+	if names := p.Values.Alternatives(words[0].Text); len(names) > 1 && len(names) <= limit.Unrolled && !words[0].Splits {
 		for _, name := range names {
 			p.add(&result, p.dispatch(append([]process.Word{{Text: name}}, words[1:]...), functions))
 		}
 		return result
 	}
 	name := words[0].Text
-	definitions := p.state.function(name)
-	if !functions || definitions == nil {
-		definitions = []*function{nil}
+	definitions := []*function{nil}
+	if functions {
+		definitions = p.state.definitions(name)
 	}
 	for _, definition := range definitions {
 		if definition != nil {
@@ -77,7 +76,7 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 
 // program runs a command that is not the shell's own.
 func (p point) program(words []process.Word) flow {
-	result := p.analysis.Launcher.Launch(p.proc(), words)
+	result := p.Launcher.Launch(p.proc(), words)
 	after := p.deliver(result.Output)
 	if result.Succeeds {
 		p.assumed++
@@ -117,9 +116,9 @@ func (p point) call(name string, fn *function, args []process.Word) flow {
 
 // eval runs code in this shell.
 func (p point) eval(code string) flow {
-	defer p.budget.Descend()()
+	defer p.Budget.Descend()()
 	var result flow
-	versions := p.values.Alternatives(code)
+	versions := p.Values.Alternatives(code)
 	if len(versions) > limit.Unrolled {
 		versions = []string{p.unknown(value.Any, code)}
 	}
@@ -131,7 +130,7 @@ func (p point) eval(code string) flow {
 
 func (p point) evalVersion(code string) flow {
 	// Any unknown text may hold a command of its own, whatever it looks like where it stands.
-	if p.values.Shape(code) == value.Any {
+	if p.Values.Shape(code) == value.Any {
 		p.unknownCode("runs code that cannot be determined", code)
 		if len(strings.TrimSpace(code)) == len(value.Top) {
 			return eitherWay(p.state)
@@ -156,7 +155,7 @@ func source(p point, words []process.Word) flow {
 		return fail(p.state)
 	}
 	name, proc := args[0].Text, p.proc()
-	if path, local := proc.Local(name, true); local && p.files.Made(path) == nil && proc.World.Confidential(path) {
+	if path, local := proc.Local(name, true); local && p.Files.Made(path) == nil && proc.World.Confidential(path) {
 		proc.Touch(process.Load, name)
 		return eitherWay(sourceSecrets(p, path))
 	}

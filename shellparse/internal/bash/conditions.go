@@ -28,7 +28,7 @@ func (x *expander) matches(subject string, w *syntax.Word) value.Truth {
 
 // test evaluates the inside of `[[ ]]`.
 func (x *expander) test(expr syntax.TestExpr) value.Truth {
-	defer x.budget.Descend()()
+	defer x.Budget.Descend()()
 	switch expr := expr.(type) {
 	case *syntax.Word:
 		return x.unaryTest("-n", x.literal(expr))
@@ -97,12 +97,9 @@ func binaryTest(a, op, b string) value.Truth {
 
 // testArguments evaluates `test`.
 func (p point) testArguments(args []process.Word) value.Truth {
-	for _, arg := range args {
-		if arg.Splits {
-			return value.Maybe
-		}
-	}
 	switch {
+	case maySplit(args):
+		return value.Maybe
 	case len(args) == 0:
 		return value.No
 	case len(args) == 1:
@@ -135,14 +132,14 @@ func (x *expander) arithmetic(expr syntax.ArithmExpr) string {
 	}
 	number := x.unknown(value.Name)
 	for _, name := range assigned {
-		x.state = x.assign(x.state, name, text(number))
+		x.store(name, text(number))
 	}
 	return number
 }
 
 // prepareArithmetic expands the words of an expression. It clears sure where one is unknown.
 func (x *expander) prepareArithmetic(expr syntax.ArithmExpr, sure *bool, assigned *[]string) syntax.ArithmExpr {
-	defer x.budget.Descend()()
+	defer x.Budget.Descend()()
 	inner := func(expr syntax.ArithmExpr) syntax.ArithmExpr { return x.prepareArithmetic(expr, sure, assigned) }
 	target := func(expr syntax.ArithmExpr) (plain bool) {
 		w, _ := expr.(*syntax.Word)
@@ -179,7 +176,7 @@ func (x *expander) prepareArithmetic(expr syntax.ArithmExpr, sure *bool, assigne
 				*assigned = append(*assigned, strings.Trim(name, " +-*/"))
 			}
 		}
-		return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: val}}}
+		return wordOf(&syntax.Lit{Value: val})
 	}
 	*sure = false
 	return expr

@@ -32,7 +32,7 @@ func (x *expander) keepEmptyFields(w *syntax.Word) *syntax.Word {
 			parts = append(parts, part)
 			continue
 		}
-		val, err := expand.Literal(x.config(), &syntax.Word{Parts: []syntax.WordPart{part}})
+		val, err := expand.Literal(x.config(), wordOf(part))
 		if err != nil {
 			return w
 		}
@@ -51,20 +51,20 @@ func (x *expander) keepEmptyFields(w *syntax.Word) *syntax.Word {
 
 // splitChoices applies word splitting and globbing to the values that an unquoted word may have.
 func (x *expander) splitChoices(field string) string {
-	choices := x.values.Alternatives(field)
+	choices := x.Values.Alternatives(field)
 	if len(choices) == 1 && choices[0] == field ||
 		!slices.ContainsFunc(choices, func(c string) bool { return strings.ContainsAny(c, blanks+"*?[") }) {
 		return field
 	}
 	all := slices.Clone(choices)
 	for _, choice := range choices {
-		fields, err := expand.Fields(x.config(), &syntax.Word{Parts: []syntax.WordPart{x.part(choice)}})
+		fields, err := expand.Fields(x.config(), wordOf(x.part(choice)))
 		if err != nil {
 			return x.unknown(value.Any, field)
 		}
 		all = append(all, fields...)
 	}
-	return x.values.SomeOf(all)
+	return x.Values.SomeOf(all)
 }
 
 // globDir gives the library the real folder as PWD, whatever the line assigned to that variable.
@@ -91,12 +91,12 @@ func (x *expander) orUnmade(matches []process.Word, w *syntax.Word) []process.Wo
 	config.ReadDir2 = func(dir string) ([]fs.DirEntry, error) {
 		entries, err := again.globEntries(dir)
 		return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool {
-			return overlay.IsMade(e) && x.files.OnDisk(x.files.Resolve(dir+"/"+e.Name(), false)) == overlay.Missing
+			return overlay.IsMade(e) && x.Files.OnDisk(x.Files.Resolve(dir+"/"+e.Name(), false)) == overlay.Missing
 		}), err
 	}
 	if unmade, err := expand.Fields(config, w); err == nil && !slices.Equal(unmade, process.Texts(matches)) {
 		all := slices.Compact(slices.Sorted(slices.Values(append(unmade, process.Texts(matches)...))))
-		return []process.Word{{Text: x.values.SomeOf(all), Splits: true}}
+		return []process.Word{{Text: x.Values.SomeOf(all), Splits: true}}
 	}
 	return matches
 }

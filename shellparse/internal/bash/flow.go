@@ -16,6 +16,9 @@ func succeed(s *state) flow   { return flow{ok: states{s}} }
 func fail(s *state) flow      { return flow{fail: states{s}} }
 func eitherWay(s *state) flow { return flow{ok: states{s}, fail: states{s}} }
 
+// negated swaps success and failure.
+func (f flow) negated() flow { return flow{ok: f.fail, fail: f.ok} }
+
 // branch returns the flow of a test.
 func branch(outcome value.Truth, s *state) flow {
 	switch outcome {
@@ -71,15 +74,13 @@ func (sh *Interpreter) join(all states, more ...*state) states {
 		var merged states
 		for _, t := range append(all, s) {
 			at := slices.IndexFunc(merged, func(u *state) bool { return u.dir == t.dir })
-			switch {
-			case at < 0 && len(merged) < limit.States/2:
+			if at < 0 && len(merged) < limit.States/2 {
 				merged = append(merged, t)
-			case at < 0:
+				continue
+			} else if at < 0 {
 				at = len(merged) - 1
-				fallthrough
-			default:
-				merged[at] = sh.merge(merged[at], t, sh.values.Join)
 			}
+			merged[at] = sh.merge(merged[at], t, sh.Values.Join)
 		}
 		all = slices.Clip(merged)
 	}
@@ -130,14 +131,9 @@ func mergeFunctions(merged, other *state) *state {
 		}
 		for name := range from.byName {
 			var all []*function
-			for _, definitions := range [][]*function{other.function(name), merged.function(name)} {
-				if definitions == nil {
-					definitions = []*function{nil}
-				}
-				for _, definition := range definitions {
-					if !slices.ContainsFunc(all, definition.equal) {
-						all = append(all, definition)
-					}
+			for _, definition := range slices.Concat(other.definitions(name), merged.definitions(name)) {
+				if !slices.ContainsFunc(all, definition.equal) {
+					all = append(all, definition)
 				}
 			}
 			if !slices.Equal(all, merged.function(name)) {

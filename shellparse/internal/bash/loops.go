@@ -41,7 +41,7 @@ func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states
 		if n >= 2 && len(out) > 0 {
 			wide := in[0]
 			for _, s := range slices.Concat(in[1:], out) {
-				wide = sh.merge(wide, s, sh.values.Widen)
+				wide = sh.merge(wide, s, sh.Values.Widen)
 			}
 			if len(in) == 1 && wide.equal(in[0]) {
 				return sh.join(seen, wide)
@@ -51,9 +51,6 @@ func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states
 		}
 		in = slices.DeleteFunc(slices.Clone(out), func(s *state) bool { return slices.ContainsFunc(seen, s.equal) })
 		seen = sh.join(seen, in...)
-		if n >= 2 {
-			break
-		}
 	}
 	return seen
 }
@@ -61,7 +58,7 @@ func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states
 // forEach runs an iteration for each item. Where the list is not exact, any item may be missing or repeated.
 func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate func(in states, item string) states) states {
 	if len(items) > limit.Unrolled {
-		items, exact = []string{sh.values.OneOf(items)}, false
+		items, exact = []string{sh.Values.OneOf(items)}, false
 	}
 	if exact {
 		for _, item := range items {
@@ -78,7 +75,7 @@ func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate fu
 	if len(items) == 0 {
 		return in
 	}
-	some := sh.values.OneOf(items)
+	some := sh.Values.OneOf(items)
 	return sh.fixedPoint(in, func(in states) states { return iterate(in, some) })
 }
 
@@ -87,9 +84,9 @@ func (sh *Interpreter) whileClause(p point, clause *syntax.WhileClause) flow {
 		return sh.readLoop(p, clause)
 	}
 	return sh.conditionLoop(p, clause.Do, func(f *frame, in states) flow {
-		cond := sh.list(asCondition(f), in, clause.Cond)
+		cond := sh.list(f.asCondition(), in, clause.Cond)
 		if clause.Until {
-			return flow{ok: cond.fail, fail: cond.ok}
+			return cond.negated()
 		}
 		return cond
 	}, nil)
@@ -139,14 +136,12 @@ func readsLines(cond []*syntax.Stmt) bool {
 }
 
 func (sh *Interpreter) readLoop(p point, clause *syntax.WhileClause) flow {
-	input := p.values.Force(p.proc().Input())
-	lines, exact := sh.values.Records(input)
-	rest := p.frame.with(func(f *frame) { f.proc.Stdin = &process.Stream{Text: p.unknown(value.Any, input)} })
+	input := p.Values.Force(p.proc().Input())
+	lines, exact := sh.Values.Records(input)
+	rest := p.frame.reading(process.Stream{Text: p.unknown(value.Any, input)})
 	l, iterate := sh.enterLoop(rest, clause.Do)
 	test := func(in states, record string) flow {
-		f := asCondition(p.frame)
-		f.proc.Stdin = &process.Stream{Text: record, IsRecord: true}
-		return sh.list(f, in, clause.Cond)
+		return sh.list(p.frame.asCondition().reading(process.Stream{Text: record, IsRecord: true}), in, clause.Cond)
 	}
 	var ends states
 	last := sh.forEach(states{p.state}, lines, exact, func(in states, line string) states {
@@ -165,13 +160,9 @@ func (sh *Interpreter) forClause(p point, clause *syntax.ForClause) flow {
 	x := p.expander()
 	list := p.parameter("@").List
 	if over.InPos.IsValid() {
-		list = process.Texts(x.fields(over.Items))
+		list = process.Texts(x.fields(over.Items...))
 	}
-	var items []string
-	for _, item := range list {
-		items = append(items, sh.values.Alternatives(item)...)
-	}
-	exact := !clause.Select && !slices.ContainsFunc(list, func(item string) bool { return !value.Known(item) })
+	items, exact := sh.Values.Each(list...), !clause.Select && value.AllKnown(list)
 	l, iterate := sh.enterLoop(p.frame, clause.Do)
 	return sh.leaveLoop(l, sh.forEach(states{x.state}, items, exact, func(in states, item string) states {
 		var set states

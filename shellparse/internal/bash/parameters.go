@@ -16,9 +16,7 @@ import (
 
 // prepare returns a word in which the parts that the library would get wrong are worked out:
 // operations on unknown values, and the tildes that it leaves alone.
-func (x *expander) prepare(w *syntax.Word) *syntax.Word { return x.prepareWord(w, false) }
-
-func (x *expander) prepareWord(w *syntax.Word, isArgument bool) *syntax.Word {
+func (x *expander) prepare(w *syntax.Word, isArgument bool) *syntax.Word {
 	var parts []syntax.WordPart
 	for i, part := range x.prepareParts(x.withTempDir(w.Parts)) {
 		switch part := part.(type) {
@@ -62,8 +60,7 @@ func (x *expander) quotedOperand(p *syntax.ParamExp) []syntax.WordPart {
 	if !testsPresence(p) || p.Exp.Word == nil || p.Index != nil || !slices.ContainsFunc(p.Exp.Word.Parts, hasQuoting) {
 		return nil
 	}
-	v := x.Get(p.Param.Value)
-	if !usesOperand(p.Exp.Op, v) {
+	if !usesOperand(p.Exp.Op, x.Get(p.Param.Value)) {
 		return nil
 	}
 	parts := slices.Clone(p.Exp.Word.Parts)
@@ -116,13 +113,13 @@ func (x *expander) tildes(lit *syntax.Lit, alone, isArgument bool) []syntax.Word
 	}
 	dir := &syntax.SglQuoted{Value: x.parameter(variable).String()}
 	if before != "" && x.state.name == "sh" {
-		dir.Value = x.values.OneOf([]string{dir.Value, tilde}) // of the shells that sh may be, only Bash expands it
+		dir.Value = x.Values.OneOf([]string{dir.Value, tilde}) // of the shells that sh may be, only Bash expands it
 	}
 	return []syntax.WordPart{&syntax.Lit{Value: before}, dir, &syntax.Lit{Value: rest[len(tilde):]}}
 }
 
 func (x *expander) prepareParts(parts []syntax.WordPart) []syntax.WordPart {
-	defer x.budget.Descend()()
+	defer x.Budget.Descend()()
 	prepared := slices.Clone(parts)
 	for i, part := range parts {
 		switch part := part.(type) {
@@ -183,7 +180,7 @@ func (x *expander) prepareParameter(source *syntax.ParamExp) syntax.WordPart {
 		x.checkSubscript(whole)
 	}
 	switch {
-	case !value.Known(operands) && p.Length, !value.Known(whole) && p.Length:
+	case p.Length && !value.Known(whole+operands):
 		return x.part(x.unknown(value.Name))
 	case !value.Known(operands) || p.Names != 0:
 		return x.part(x.unknown(value.Any, whole, operands))
@@ -194,11 +191,7 @@ func (x *expander) prepareParameter(source *syntax.ParamExp) syntax.WordPart {
 	case v.Kind != expand.String || p.Excl || p.Index != nil:
 		return x.part(x.unknown(value.Any, whole, x.failed(source)))
 	}
-	var results []string
-	for _, val := range x.values.Alternatives(v.Str) {
-		results = append(results, x.operate(p, val))
-	}
-	return x.part(x.values.OneOf(results))
+	return x.part(x.Values.Map(x.Values.Alternatives(v.Str), func(val string) string { return x.operate(p, val) }))
 }
 
 // isPlain reports an expansion with no operator and no subscript.
@@ -219,14 +212,14 @@ func (x *expander) prepareOperands(p *syntax.ParamExp, v expand.Variable) string
 		}
 		n := x.arithmetic(expr)
 		all += n
-		return &syntax.Word{Parts: []syntax.WordPart{x.part(n)}}
+		return wordOf(x.part(n))
 	}
 	operand := func(w *syntax.Word) *syntax.Word {
 		if w == nil {
 			return nil
 		}
 		all += x.literal(w)
-		return x.prepare(w)
+		return x.prepare(w, false)
 	}
 	if key, isWord := p.Index.(*syntax.Word); isWord && v.Kind == expand.Associative {
 		p.Index = operand(key)
@@ -243,7 +236,7 @@ func (x *expander) prepareOperands(p *syntax.ParamExp, v expand.Variable) string
 		if slices.ContainsFunc(p.Exp.Word.Parts, hidesProcess) {
 			x.unknownCode("a process substitution inside an expansion", "")
 		}
-		p.Exp = &syntax.Expansion{Op: p.Exp.Op, Word: x.prepare(p.Exp.Word)}
+		p.Exp = &syntax.Expansion{Op: p.Exp.Op, Word: x.prepare(p.Exp.Word, false)}
 	} else if p.Exp != nil {
 		p.Exp = &syntax.Expansion{Op: p.Exp.Op, Word: operand(p.Exp.Word)}
 	}
@@ -255,7 +248,7 @@ func (x *expander) operate(p syntax.ParamExp, val string) string {
 	name := p.Param.Value
 	on := func(val string) string {
 		p.Param = x.part(val).Param
-		result, err := expand.Literal(x.config(), &syntax.Word{Parts: []syntax.WordPart{&p}})
+		result, err := expand.Literal(x.config(), wordOf(&p))
 		if err != nil {
 			return x.unknown(value.Any, val)
 		}
@@ -265,18 +258,18 @@ func (x *expander) operate(p syntax.ParamExp, val string) string {
 	if p.Exp != nil {
 		op = p.Exp.Op
 	}
-	shape := x.values.Shape(val)
+	shape := x.Values.Shape(val)
 	switch {
 	case op == syntax.AssignUnsetOrNull:
-		result := x.values.OneOf([]string{val, x.literal(p.Exp.Word)})
-		x.state = x.assign(x.state, name, text(result))
+		result := x.Values.OneOf([]string{val, x.literal(p.Exp.Word)})
+		x.store(name, text(result))
 		return result
 	case value.Known(val), op == syntax.ErrorUnset, op == syntax.ErrorUnsetOrNull, op == syntax.AssignUnset:
 		return on(val)
 	case testsPresence(&p) && len(val) > len(value.Top):
 		return on(val)
 	case testsPresence(&p):
-		return x.values.OneOf([]string{on(val), on("")})
+		return x.Values.OneOf([]string{on(val), on("")})
 	case op == syntax.RemLargePrefix && x.literal(p.Exp.Word) == "*/":
 		return x.unknown(value.Name, val)
 	case op == syntax.RemSmallSuffix && shape <= value.Subpath && strings.HasPrefix(x.literal(p.Exp.Word), "."):
@@ -328,7 +321,7 @@ func (x *expander) mayBeInRoot(parts []syntax.WordPart) bool {
 	if !ended && len(parts) > 1 {
 		glob += "*"
 	}
-	entries, err := x.files.Entries("/")
+	entries, err := x.Files.Entries("/")
 	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		matches, _ := filepath.Match(strings.ToLower(glob), strings.ToLower(entry.Name())) // without [ and \ it is valid
 		return matches

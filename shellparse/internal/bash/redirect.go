@@ -41,7 +41,7 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	}
 	p, before := x.point, x.state.out
 	if p.frame = &r.frame; len(r.files) > 0 || r.sends {
-		p.state = p.state.with(func(s *state) { s.out = "" })
+		p.state = p.state.withOutput("")
 	}
 	var result flow
 	if simple {
@@ -70,23 +70,17 @@ func (r redirection) mayFail() bool {
 
 // collect stores what a command printed in its files, and gives the branches their own output back.
 func (sh *Interpreter) collect(p point, r redirection, result flow, before string, outer process.Sink) flow {
-	var outputs []string
-	for _, s := range sh.both(result) {
-		outputs = append(outputs, s.out)
-	}
-	if len(outputs) == 0 {
-		outputs = []string{p.unknown(value.Any)}
-	}
+	outputs := sh.outputs(p.frame.proc, result)
 	if r.sends {
 		p.proc().Disclose(strings.Join(outputs, ""))
 	}
 	for _, file := range r.files {
-		p.proc().Store(file, sh.values.OneOf(outputs), r.appends)
+		p.proc().Store(file, sh.Values.OneOf(outputs), r.appends)
 	}
 	if r.elsewhere && outer == process.Captured {
 		before += p.unknown(value.Any)
 	}
-	return sh.mapFlow(result, func(s *state) *state { return s.with(func(s *state) { s.out = before }) })
+	return sh.mapFlow(result, func(s *state) *state { return s.withOutput(before) })
 }
 
 func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
@@ -95,7 +89,7 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 		var err error
 		if fd, err = strconv.Atoi(redirect.N.Value); err != nil {
 			fd = 10 // {name}>file
-			x.state = x.assign(x.state, strings.Trim(redirect.N.Value, "{}"), text(x.unknown(value.Name)))
+			x.store(strings.Trim(redirect.N.Value, "{}"), text(x.unknown(value.Name)))
 		}
 	}
 	feed := func(text string) {
@@ -111,8 +105,7 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 		feed(x.literal(redirect.Word) + "\n")
 		return
 	}
-	targets := process.Texts(x.fields([]*syntax.Word{redirect.Word}))
-	for _, target := range targets {
+	for _, target := range process.Texts(x.fields(redirect.Word)) {
 		switch redirect.Op {
 		case syntax.DplIn:
 			feed(x.unknown(value.Any))
@@ -131,7 +124,7 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 func (x *expander) open(path string) string {
 	if host, ok := socketHost(path); ok {
 		x.proc().Emit(effect.Effect{Kind: effect.Connect, Host: address.Host(host)})
-		return x.analysis.Downloaded()
+		return x.Downloaded()
 	}
 	if path == "/dev/stdin" {
 		return x.proc().Input()
@@ -151,7 +144,7 @@ func (x *expander) redirectOutput(r *redirection, op syntax.RedirOperator, fd in
 		next.proc.Stdout = process.Dropped
 	case op == syntax.DplOut && target == "2" || target == "/dev/stderr" || target == "/dev/tty":
 		next.proc.Stdout = process.Shown
-	case op == syntax.DplOut && (notDescriptor == nil || x.values.Shape(target) == value.Name),
+	case op == syntax.DplOut && (notDescriptor == nil || x.Values.Shape(target) == value.Name),
 		strings.HasPrefix(target, "/dev/fd/"):
 		next.proc.Stdout, next.elsewhere = process.Shown, true
 	case isSocket:

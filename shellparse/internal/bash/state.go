@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 // A state is the abstract state of a shell on one branch. It is never changed, only copied.
@@ -77,6 +78,8 @@ func (s *state) with(change func(*state)) *state {
 	return &changed
 }
 
+func (s *state) withOutput(out string) *state { return s.with(func(s *state) { s.out = out }) }
+
 func (s *state) has(o option) bool { return s.options&o != 0 }
 
 func (s *state) function(name string) []*function {
@@ -85,6 +88,9 @@ func (s *state) function(name string) []*function {
 	}
 	return s.functions.byName[name]
 }
+
+// definitions returns all that a name may be, with nil for "no function".
+func (s *state) definitions(name string) []*function { return value.OrElse(s.function(name), nil) }
 
 func (s *state) define(name string, definitions []*function) *state {
 	byName := map[string][]*function{}
@@ -104,18 +110,14 @@ func (s *state) changeDir(dir string) *state {
 	return moved
 }
 
-// withArgs sets the positional parameters, up to the first word that may be several.
+// withArgs sets the positional parameters.
 func (s *state) withArgs(args []process.Word) *state {
-	return s.with(func(s *state) {
-		s.args, s.moreArgs = nil, false
-		for _, arg := range args {
-			s.args = append(s.args, arg.Text)
-			if s.moreArgs = arg.Splits; s.moreArgs {
-				break
-			}
-		}
-		s.args = append(s.args, process.Texts(args[len(s.args):])...)
-	})
+	return s.with(func(s *state) { s.args, s.moreArgs = process.Texts(args), maySplit(args) })
+}
+
+// maySplit reports whether any of the words may be several, or none.
+func maySplit(words []process.Word) bool {
+	return slices.ContainsFunc(words, func(w process.Word) bool { return w.Splits })
 }
 
 func (s *state) equal(t *state) bool {
@@ -132,6 +134,12 @@ func (f *functions) equal(g *functions) bool {
 }
 
 func (f *function) equal(g *function) bool { return f == g || f != nil && g != nil && *f == *g }
+
+// hides reports whether the innermost scope has a local variable of this name.
+func (s *state) hides(name string) bool {
+	_, hidden := s.scope.saved[name]
+	return hidden
+}
 
 // hide makes a variable local to the function that is being run.
 func (s *state) hide(name string) *state {

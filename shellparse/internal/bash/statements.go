@@ -1,17 +1,26 @@
 package bash
 
 import (
+	"slices"
+
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// shell runs body as a shell process of its own, with the traps that it sets, and returns how it ends.
-func (sh *Interpreter) shell(f *frame, start *state, body func(*frame) flow) flow {
+// A body is what a shell runs, from the state that it starts in.
+type body func(*frame, *state) flow
+
+func (sh *Interpreter) statements(stmts ...*syntax.Stmt) body {
+	return func(f *frame, s *state) flow { return sh.list(f, states{s}, stmts) }
+}
+
+// shell runs a shell process of its own, with the traps that it sets, and returns how it ends.
+func (sh *Interpreter) shell(f *frame, start *state, run body) flow {
 	var ends flow
 	f = f.with(func(f *frame) { f.exits, f.returns, f.loops = &ends, &ends, nil })
-	sh.add(&ends, body(f))
+	sh.add(&ends, run(f, start))
 	for _, s := range sh.both(ends) {
 		for _, trap := range s.traps[min(len(start.traps), len(s.traps)):] {
 			sh.runTrap(f, s, trap)
@@ -25,14 +34,21 @@ func (sh *Interpreter) runTrap(f *frame, s *state, t trap) {
 	point{sh, f, s.with(func(s *state) { s.traps = nil }), value.Excerpt(t.code)}.eval(t.code)
 }
 
-// subshell runs body so that nothing but its output is left of it.
-func (sh *Interpreter) subshell(f *frame, s *state, body func(*frame) flow) flow {
-	return sh.mapFlow(sh.shell(f, s, body), func(end *state) *state {
+// subshell is a shell of which nothing but its output is left.
+func (sh *Interpreter) subshell(f *frame, s *state, run body) flow {
+	return sh.mapFlow(sh.shell(f, s, run), func(end *state) *state {
 		if end.out == s.out {
 			return s
 		}
-		return s.with(func(s *state) { s.out = end.out })
+		return s.withOutput(end.out)
 	})
+}
+
+// coprocess runs statements beside the command, which feeds them.
+func (sh *Interpreter) coprocess(f *frame, s *state, input string, stmts ...*syntax.Stmt) {
+	f = f.reading(process.Stream{Text: input})
+	f.proc.Stdout = process.Shown
+	sh.shell(f, s, sh.statements(stmts...))
 }
 
 func (sh *Interpreter) list(f *frame, in states, stmts []*syntax.Stmt) flow {
@@ -43,13 +59,11 @@ func (sh *Interpreter) list(f *frame, in states, stmts []*syntax.Stmt) flow {
 	return result
 }
 
-func asCondition(f *frame) *frame { return f.with(func(f *frame) { f.testing = true }) }
-
 func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 	if len(in) == 0 {
 		return flow{}
 	}
-	defer sh.budget.Descend()()
+	defer sh.Budget.Descend()()
 	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isAndOr(chain) && !stmt.Background && !stmt.Negated {
 		return sh.andOr(f, in, chain)
 	}
@@ -63,10 +77,9 @@ func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 	switch {
 	case stmt.Background:
-		return flow{ok: sh.both(sh.subshell(f, s, func(f *frame) flow { return sh.redirected(f, s, stmt) }))}
+		return flow{ok: sh.both(sh.subshell(f, s, func(f *frame, s *state) flow { return sh.redirected(f, s, stmt) }))}
 	case stmt.Negated:
-		result := sh.redirected(asCondition(f), s, stmt)
-		return flow{ok: result.fail, fail: result.ok}
+		return sh.redirected(f.asCondition(), s, stmt).negated()
 	}
 	result := sh.redirected(f, s, stmt)
 	if _, simple := stmt.Cmd.(*syntax.CallExpr); simple && s.has(errExit) && !f.testing {
@@ -80,37 +93,34 @@ func isAndOr(c *syntax.BinaryCmd) bool { return c.Op == syntax.AndStmt || c.Op =
 
 // unchain returns the statements of a left-leaning chain in order, and the operator before each but the first.
 func unchain(chain *syntax.BinaryCmd) (stmts []*syntax.Stmt, ops []syntax.BinCmdOperator) {
-	var links []*syntax.BinaryCmd
 	for link := chain; ; {
-		links = append(links, link)
+		stmts, ops = append(stmts, link.Y), append(ops, link.Op)
 		next, ok := link.X.Cmd.(*syntax.BinaryCmd)
 		if !ok || isAndOr(next) != isAndOr(chain) || link.X.Negated || len(link.X.Redirs) > 0 {
-			break
+			stmts = append(stmts, link.X)
+			slices.Reverse(stmts)
+			slices.Reverse(ops)
+			return stmts, ops
 		}
 		link = next
 	}
-	stmts = append(stmts, links[len(links)-1].X)
-	for i := len(links) - 1; i >= 0; i-- {
-		stmts, ops = append(stmts, links[i].Y), append(ops, links[i].Op)
-	}
-	return stmts, ops
 }
 
 func (sh *Interpreter) andOr(f *frame, in states, chain *syntax.BinaryCmd) flow {
 	stmts, ops := unchain(chain)
 	assumed := sh.assumed
-	result := sh.statement(asCondition(f), in, stmts[0])
+	result := sh.statement(f.asCondition(), in, stmts[0])
 	for i, stmt := range stmts[1:] {
 		g := f
 		if i < len(ops)-1 {
-			g = asCondition(f)
+			g = f.asCondition()
 		}
 		next, rest := result.ok, flow{fail: result.fail}
 		if ops[i] == syntax.OrStmt {
 			next, rest = result.fail, flow{ok: result.ok}
 		}
 		if len(next) == 0 && sh.assumed != assumed {
-			sh.runUnlikely(g, sh.both(rest), []*syntax.Stmt{stmt})
+			sh.runUnlikely(g, sh.both(rest), stmt)
 		}
 		result = sh.statement(g, next, stmt)
 		sh.add(&result, rest)
@@ -119,7 +129,7 @@ func (sh *Interpreter) andOr(f *frame, in states, chain *syntax.BinaryCmd) flow 
 }
 
 // runUnlikely records the effects of a branch that only an unlikely failure leads to, and discards its state.
-func (sh *Interpreter) runUnlikely(f *frame, in states, stmts []*syntax.Stmt) {
+func (sh *Interpreter) runUnlikely(f *frame, in states, stmts ...*syntax.Stmt) {
 	sh.list(f.with(func(f *frame) { f.exits, f.returns, f.loops = &flow{}, &flow{}, nil }), in, stmts)
 }
 
@@ -131,7 +141,7 @@ func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
 	case *syntax.Block:
 		return sh.list(f, states{s}, cmd.Stmts)
 	case *syntax.Subshell:
-		return sh.subshell(f, s, func(f *frame) flow { return sh.list(f, states{s}, cmd.Stmts) })
+		return sh.subshell(f, s, sh.statements(cmd.Stmts...))
 	case *syntax.BinaryCmd:
 		if isAndOr(cmd) {
 			return sh.andOr(f, states{s}, cmd)
@@ -167,10 +177,7 @@ func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
 		}
 		return sh.statement(f, states{s}, cmd.Stmt)
 	case *syntax.CoprocClause:
-		f = f.with(func(f *frame) {
-			f.proc.Stdin, f.proc.Stdout = &process.Stream{Text: p.unknown(value.Any)}, process.Shown
-		})
-		sh.shell(f, s, func(f *frame) flow { return sh.statement(f, states{s}, cmd.Stmt) })
+		sh.coprocess(f, s, p.unknown(value.Any), cmd.Stmt)
 		return succeed(s)
 	}
 	p.unknownCode("a construct that Bash does not have", "")
@@ -178,35 +185,26 @@ func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
 }
 
 func (sh *Interpreter) pipeline(f *frame, s *state, stmts []*syntax.Stmt) flow {
-	last, start := len(stmts)-1, sh.log.Position()
+	last, start := len(stmts)-1, sh.Log.Position()
 	for _, stmt := range stmts[:last] {
-		output := sh.capture(f, s, []*syntax.Stmt{stmt})
-		f = f.with(func(f *frame) { f.proc.Stdin = &process.Stream{Text: sh.values.OneOf(output)} })
-		f.proc.Stdin.From, f.proc.Stdin.Next = sh.log.Contained(start), len(sh.log.All())
+		output := sh.Values.OneOf(sh.capture(f, s, stmt))
+		f = f.reading(process.Stream{Text: output, From: sh.Log.Contained(start), Next: len(sh.Log.All())})
 	}
-	body := func(f *frame) flow { return sh.statement(f, states{s}, stmts[last]) }
+	run := sh.statements(stmts[last])
 	var ends states
 	if s.has(lastPipe) {
-		ends = sh.both(body(f))
-	} else if ends = sh.both(sh.subshell(f, s, body)); len(ends) == 0 {
+		ends = sh.both(run(f, s))
+	} else if ends = sh.both(sh.subshell(f, s, run)); len(ends) == 0 {
 		ends = states{s} // an endless loop ends with its input
 	}
 	return flow{ok: ends, fail: ends} // any stage may fail it, under pipefail
 }
 
 // capture runs statements in a subshell and returns each output that they may have.
-func (sh *Interpreter) capture(f *frame, s *state, stmts []*syntax.Stmt) []string {
+func (sh *Interpreter) capture(f *frame, s *state, stmts ...*syntax.Stmt) []string {
 	f = f.with(func(f *frame) { f.proc.Stdout = process.Captured })
 	s = s.with(func(s *state) { s.out, s.options = "", s.options&^errExit })
-	ends := sh.both(sh.shell(f, s, func(f *frame) flow { return sh.list(f, states{s}, stmts) }))
-	if len(ends) == 0 {
-		return []string{f.proc.Unknown(value.Any)}
-	}
-	outputs := make([]string, len(ends))
-	for i, end := range ends {
-		outputs[i] = end.out
-	}
-	return outputs
+	return sh.outputs(f.proc, sh.shell(f, s, sh.statements(stmts...)))
 }
 
 func (sh *Interpreter) ifClause(f *frame, in states, clause *syntax.IfClause) flow {
@@ -217,11 +215,11 @@ func (sh *Interpreter) ifClause(f *frame, in states, clause *syntax.IfClause) fl
 			return result
 		}
 		assumed := sh.assumed
-		cond := sh.list(asCondition(f), in, clause.Cond)
+		cond := sh.list(f.asCondition(), in, clause.Cond)
 		if sh.assumed != assumed && len(cond.ok) == 0 {
-			sh.runUnlikely(f, cond.fail, clause.Then)
+			sh.runUnlikely(f, cond.fail, clause.Then...)
 		} else if sh.assumed != assumed && len(cond.fail) == 0 && clause.Else != nil {
-			sh.runUnlikely(f, cond.ok, []*syntax.Stmt{{Cmd: clause.Else}})
+			sh.runUnlikely(f, cond.ok, &syntax.Stmt{Cmd: clause.Else})
 		}
 		sh.add(&result, sh.list(f, cond.ok, clause.Then))
 		in = cond.fail

@@ -18,7 +18,7 @@ func parseCode(code string) (*syntax.File, error) {
 
 // parse parses a frame's text, within the limits. With an error it returns the statements before that.
 func (sh *Interpreter) parse(f *frame, s *state) (*syntax.File, error) {
-	sh.budget.Spend(len(f.text))
+	sh.Budget.Spend(len(f.text))
 	separators := 0
 	for _, separator := range []string{"\n", ";", "&", "|", "(", "`"} {
 		separators += strings.Count(f.text, separator)

@@ -125,7 +125,7 @@ func (sh *Interpreter) assign(s *state, name string, val expand.Variable) *state
 	}
 	if old.Local && val.Kind == expand.String {
 		// Local stands for the attributes that transform what is assigned: -i, -l and -u.
-		val.Str = sh.values.Widen(val.Str, val.Str)
+		val.Str = sh.Values.Widen(val.Str, val.Str)
 	}
 	val.Exported, val.Local = old.Exported || s.has(allExport), old.Local
 	return s.bind(name, val)
@@ -136,7 +136,7 @@ func (sh *Interpreter) variable(s *state, name string) expand.Variable {
 	if v, ok := s.variables.get(name); ok || s.envCleared || name == "IFS" {
 		return v
 	}
-	return fromVar(sh.analysis.Inherited(name))
+	return fromVar(sh.Inherited(name))
 }
 
 // parameter returns what `$name` gives.

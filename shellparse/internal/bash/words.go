@@ -57,9 +57,16 @@ func (x *expander) Each(yield func(string, expand.Variable) bool) {
 }
 
 func (x *expander) Set(name string, val expand.Variable) error {
-	x.state = x.assign(x.state, strings.TrimPrefix(name, exactPrefix), val)
+	x.store(strings.TrimPrefix(name, exactPrefix), val)
 	return nil
 }
+
+// store assigns to a variable in the expander's own state.
+func (x *expander) store(name string, val expand.Variable) { x.state = x.assign(x.state, name, val) }
+
+func wordOf(parts ...syntax.WordPart) *syntax.Word { return &syntax.Word{Parts: parts} }
+
+func tooManyWords() { limit.Exceed("more than %d words in a command", limit.Fields) }
 
 // part returns a part of a word that expands to the given value.
 func (x *expander) part(v string) *syntax.ParamExp {
@@ -82,7 +89,7 @@ func (x *expander) config() *expand.Config {
 
 // commandWords expands a command's words and notes where they stand.
 func (x *expander) commandWords(call *syntax.CallExpr, redirects []*syntax.Redirect) []process.Word {
-	words := x.fields(call.Args)
+	words := x.fields(call.Args...)
 	if len(words) > 0 && slices.ContainsFunc(redirects, func(r *syntax.Redirect) bool {
 		return r.Pos().After(call.Args[0].Pos()) && call.End().After(r.Pos())
 	}) {
@@ -93,9 +100,9 @@ func (x *expander) commandWords(call *syntax.CallExpr, redirects []*syntax.Redir
 	return words
 }
 
-func (x *expander) fields(source []*syntax.Word) []process.Word {
+func (x *expander) fields(source ...*syntax.Word) []process.Word {
 	if len(source) > limit.Fields {
-		limit.Exceed("more than %d words in a command", limit.Fields)
+		tooManyWords()
 	}
 	words := make([]process.Word, 0, len(source))
 	for _, w := range source {
@@ -133,7 +140,7 @@ func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.
 		}
 		return false
 	})
-	first, prepared := len(words), x.prepareWord(w, true)
+	first, prepared := len(words), x.prepare(w, true)
 	if unquoted {
 		prepared = x.keepEmptyFields(prepared)
 	}
@@ -143,10 +150,10 @@ func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.
 			return append(words, process.Word{Text: x.failed(w), Splits: true})
 		}
 		if len(words) >= limit.Fields {
-			limit.Exceed("more than %d words in a command", limit.Fields)
+			tooManyWords()
 		}
-		x.budget.Spend(len(field) + 1)
-		splits := unquoted && x.values.Shape(field) > value.Name
+		x.Budget.Spend(len(field) + 1)
+		splits := unquoted && x.Values.Shape(field) > value.Name
 		if splits {
 			field = x.splitChoices(field)
 		}
@@ -183,21 +190,18 @@ func (x *expander) locate(fields []process.Word, w *syntax.Word) {
 		} else if value.Known(f.Text) {
 			f.Written = Quote(f.Text)
 		}
-		if f.End = end; i == 0 {
-			f.Start = start
-		} else {
-			f.Start = -1
-		}
+		f.Start, f.End = start, end
+		start = -1
 	}
 }
 
 // failed returns the value of a word that the library could not expand. It still runs the commands in it.
 func (x *expander) failed(node syntax.Node) string {
-	from := []string{""}
+	var from []string
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst:
-			from = append(from, x.capture(x.frame, x.state, node.Stmts)...)
+			from = append(from, x.capture(x.frame, x.state, node.Stmts...)...)
 			return false
 		case *syntax.ProcSubst:
 			_, _ = x.processSubstitution(node) // it has no errors
@@ -216,11 +220,11 @@ func (x *expander) expandWith(expansion func(*expand.Config, *syntax.Word) (stri
 	if w == nil {
 		return ""
 	}
-	val, err := expansion(x.config(), x.prepare(w))
+	val, err := expansion(x.config(), x.prepare(w, false))
 	if err != nil {
 		return x.failed(w)
 	}
-	x.budget.Spend(len(val))
+	x.Budget.Spend(len(val))
 	return val
 }
 
@@ -256,50 +260,44 @@ func (x *expander) commandSubstitution(w io.Writer, sub *syntax.CmdSubst) error 
 	x.substituted, x.origin = true, nil
 	stmts := sub.Stmts
 	if len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn {
-		_, err := io.WriteString(w, x.values.Force(x.open(x.literal(stmts[0].Redirs[0].Word)))) // $(<file)
+		_, err := io.WriteString(w, x.Values.Force(x.open(x.literal(stmts[0].Redirs[0].Word)))) // $(<file)
 		return err
 	}
-	start := x.log.Position()
-	outputs := x.capture(f, x.state, stmts)
-	effects := x.log.Contained(start)
+	start := x.Log.Position()
+	outputs := x.capture(f, x.state, stmts...)
+	effects := x.Log.Contained(start)
 	if len(stmts) == 1 && effects != nil && f.proc.Stdin.Inherited {
 		if commands, ok := literalPipeline(stmts[0]); ok {
 			x.origin = &process.Pipeline{Commands: commands, Effects: effects}
 		}
 	}
 	if !x.storing {
-		x.log.NoteEscape()
+		x.Log.NoteEscape()
 	} else if taints := secrets.Defer(x.proc(), effects); taints != nil {
-		secret := x.values.New(value.Unknown{Shape: value.Any, Taints: taints})
+		secret := x.Values.New(value.Unknown{Shape: value.Any, Taints: taints})
 		outputs = []string{x.unknown(value.Any, append(outputs, secret)...)}
 	}
 	for i, output := range outputs {
-		outputs[i] = x.trimLines(x.values.Force(output))
+		outputs[i] = x.trimLines(x.Values.Force(output))
 	}
-	_, err := io.WriteString(w, x.values.OneOf(outputs))
+	_, err := io.WriteString(w, x.Values.OneOf(outputs))
 	return err
 }
 
 // trimLines removes the newlines at the end of a text, also from each that it may be.
 func (x *expander) trimLines(output string) string {
 	output = strings.TrimRight(output, "\n")
-	choices := x.values.Alternatives(output)
+	choices := x.Values.Alternatives(output)
 	if !slices.ContainsFunc(choices, func(choice string) bool { return strings.HasSuffix(choice, "\n") }) {
 		return output
 	}
-	for i, choice := range choices {
-		choices[i] = strings.TrimRight(choice, "\n")
-	}
-	return x.values.OneOf(choices)
+	return x.Values.Map(choices, func(choice string) string { return strings.TrimRight(choice, "\n") })
 }
 
 func (x *expander) processSubstitution(sub *syntax.ProcSubst) (string, error) {
 	if sub.Op == syntax.CmdIn {
-		return x.files.NewPipe(x.values.OneOf(x.capture(x.frame, x.state, sub.Stmts))), nil
+		return x.Files.NewPipe(x.Values.OneOf(x.capture(x.frame, x.state, sub.Stmts...))), nil
 	}
-	f := x.frame.with(func(f *frame) {
-		f.proc.Stdin, f.proc.Stdout = &process.Stream{Text: x.unknown(value.Any, f.proc.Stdin.Text)}, process.Shown
-	})
-	x.shell(f, x.state, func(f *frame) flow { return x.list(f, states{x.state}, sub.Stmts) })
-	return x.files.NewPipe(""), nil
+	x.coprocess(x.frame, x.state, x.unknown(value.Any, x.frame.proc.Stdin.Text), sub.Stmts...)
+	return x.Files.NewPipe(""), nil
 }
