@@ -89,6 +89,9 @@ func (f *FS) OnDisk(path string) fs.FileMode {
 	return mode
 }
 
+// WasThere reports whether a path exists before the action.
+func (f *FS) WasThere(path string) bool { return f.OnDisk(path) != Missing }
+
 // Mode returns the type of a path after the changes so far.
 func (f *FS) Mode(path string) fs.FileMode {
 	if n := f.nodes[path]; n != nil {

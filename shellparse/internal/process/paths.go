@@ -115,7 +115,7 @@ func Glob(p Process, pattern string) []string {
 func (p Process) Store(path, content string, appends bool) {
 	p.DiscloseDeferred(content)
 	switch written := p.Files.Written(path); {
-	case appends && (written || p.Files.OnDisk(p.Files.Original(path)) != overlay.Missing):
+	case appends && (written || p.Files.WasThere(p.Files.Original(path))):
 		content = p.Stored(path) + content
 	case written && p.Files.Made(path).Content != "":
 		content = p.Values.OneOf([]string{p.Files.Made(path).Content, content}) // this branch may not be taken
@@ -131,7 +131,7 @@ func (p Process) Stored(path string) string {
 	}
 	source := p.Files.Original(path)
 	holdsPath := func(dir string) bool { return p.Paths.Within(path, dir) }
-	if p.Files.OnDisk(source) == overlay.Missing && slices.ContainsFunc(p.Files.DownloadDirs, holdsPath) {
+	if !p.Files.WasThere(source) && slices.ContainsFunc(p.Files.DownloadDirs, holdsPath) {
 		return p.Downloaded()
 	}
 	return p.Lazy("", func() string {

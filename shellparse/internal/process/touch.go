@@ -102,7 +102,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 		ac.Guessed && !mode.IsRegular(),
 		kind == effect.Create && mode != overlay.Missing && !p.Files.MayBeGone(resolved):
 		return nil
-	case kind == effect.Write && p.Files.OnDisk(resolved) == overlay.Missing:
+	case kind == effect.Write && !p.Files.WasThere(resolved):
 		kind = effect.Create
 	}
 	if ac.Reach == effect.Tree && mode != overlay.Missing && !mode.IsDir() && !ac.NoFollow {
@@ -139,7 +139,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 // holdsOnlyOwnText reports a new file that is named like a secret, but whose text the action itself spells out.
 func holdsOnlyOwnText(p Process, path string) bool {
 	n := p.Files.Made(path)
-	return n != nil && n.Written && n.Content != "" && p.Files.OnDisk(p.Files.Original(path)) == overlay.Missing &&
+	return n != nil && n.Written && n.Content != "" && !p.Files.WasThere(p.Files.Original(path)) &&
 		p.World.Confidential(path) && value.Known(p.Values.Force(n.Content))
 }
 

@@ -93,8 +93,7 @@ func unpack(c *invoke.Call, archive string) {
 		if c.Args.Has("--absolute-names") {
 			c.Proc.Opaque(effect.UnknownTarget, "unpacks to any path that the archive names", "")
 		}
-		ac := process.WriteInto.Keeping(c.Args.Has("--keep-old-files"))
-		c.Filled(p.Touch(ac, ".")...)
+		c.Filled(p.Touch(process.WriteInto.Keeping(c.Args.Has("--keep-old-files")), ".")...)
 		return
 	}
 	ac := process.Replace

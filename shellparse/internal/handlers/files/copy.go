@@ -59,8 +59,7 @@ func runLink(c *invoke.Call) {
 	if len(c.Args.Operands) == 1 && !c.Args.Has("--target-directory") {
 		sources, to, intoDir = c.Args.Texts(), ".", true
 	}
-	path, ok := c.Proc.Local(to, false)
-	if ok && c.Args.Has("--no-dereference") && c.Files.Mode(path) == fs.ModeSymlink {
+	if c.Args.Has("--no-dereference") && c.Proc.Mode(to, false) == fs.ModeSymlink {
 		intoDir = false
 	}
 	for _, from := range sources {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,11 +12,7 @@ import (
 
 // runPatch edits the files that the patch's headers name.
 func runPatch(c *invoke.Call) {
-	source := c.Args.Value("--input")
-	if source == "" {
-		source = "-"
-	}
-	for _, text := range c.Values.Alternatives(c.Proc.Content(source)) {
+	for _, text := range c.Values.Alternatives(c.Proc.Content(cmp.Or(c.Args.Value("--input"), "-"))) {
 		names := PatchedFiles(text)
 		if len(names) == 0 {
 			c.Apply(programs.Update, ".")

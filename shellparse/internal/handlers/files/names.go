@@ -21,10 +21,7 @@ func runLs(c *invoke.Call) {
 	}) {
 		return // more than names
 	}
-	names := c.Args.Texts()
-	if len(names) == 0 {
-		names = []string{"."}
-	}
+	names := value.OrElse(c.Args.Texts(), ".")
 	c.Print(c.Proc.Lazy("", func() string {
 		var lines []string
 		for _, name := range names {
@@ -59,11 +56,7 @@ func visibleNames(p process.Process, dir string, hidden bool) []string {
 // printEach prints a line for each operand, made from each text that it may be.
 func printEach(c *invoke.Call, operands []string, convert func(string) string) {
 	for _, operand := range operands {
-		var results []string
-		for _, alternative := range c.Values.Alternatives(operand) {
-			results = append(results, convert(alternative))
-		}
-		c.Print(c.Values.OneOf(results) + "\n")
+		c.Print(c.Values.Map(c.Values.Alternatives(operand), convert) + "\n")
 	}
 }
 

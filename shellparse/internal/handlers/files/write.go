@@ -57,13 +57,10 @@ func runTee(c *invoke.Call) {
 }
 
 func runMktemp(c *invoke.Call) {
-	template, temp := "tmp.XXXXXXXXXX", cmp.Or(c.Proc.Getenv("TMPDIR"), wellknown.DefaultTempFolder)
+	template := value.OrElse(c.Args.Texts(), "tmp.XXXXXXXXXX")[0]
 	dir := cmp.Or(c.Args.Value("-p"), c.Args.Value("--tmpdir"))
-	if len(c.Args.Operands) > 0 {
-		template = c.Args.Operands[0].Text
-	}
 	if dir == "" && (len(c.Args.Operands) == 0 || c.Args.Has("-t", "--tmpdir")) {
-		dir = temp
+		dir = cmp.Or(c.Proc.Getenv("TMPDIR"), wellknown.DefaultTempFolder)
 	}
 	// Scripts fall back on worse ways to make a temporary file, whose effects would otherwise all count.
 	c.AssumeSuccess()
@@ -85,8 +82,6 @@ func runRimraf(c *invoke.Call) {
 		if strings.ContainsAny(operand, "*?") {
 			names = process.Glob(c.Proc, operand)
 		}
-		for _, name := range names {
-			c.Apply(programs.DeleteTree, name)
-		}
+		c.Apply(programs.DeleteTree, names...)
 	}
 }

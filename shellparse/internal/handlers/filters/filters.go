@@ -99,9 +99,8 @@ func runTr(c *invoke.Call) {
 		c.Print(input) // the usual trimming of a count
 		return
 	}
-	printConverted(c, input, func(text string) (string, bool) {
-		return strings.NewReplacer(pairs...).Replace(text), true
-	})
+	replacer := strings.NewReplacer(pairs...)
+	printConverted(c, input, func(text string) (string, bool) { return replacer.Replace(text), true })
 }
 
 func runCut(c *invoke.Call) {

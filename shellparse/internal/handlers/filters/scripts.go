@@ -69,9 +69,7 @@ func sedCommands(c *invoke.Call, found sedscript.Result) {
 	for _, file := range found.Reads {
 		c.Proc.Touch(process.Read, file)
 	}
-	for _, file := range found.Writes {
-		c.Apply(programs.Write, file)
-	}
+	c.Apply(programs.Write, found.Writes...)
 	for _, line := range found.Commands {
 		c.Proc.Deliver(c.Proc.RunShell(line))
 	}

@@ -85,24 +85,23 @@ func (f *finder) roots() []string {
 	for len(f.args) > 0 && !strings.HasPrefix(f.args[0].Text, "-") && !f.nextIs("( ! ,") {
 		roots = append(roots, f.take())
 	}
-	if len(roots) == 0 {
-		return []string{"."}
-	}
-	return roots
+	return value.OrElse(roots, ".")
 }
 
-// parseSearch tests a root and all under it. Where they cannot be listed, one unlisted file stands for them.
+// search tests a root and all under it. Where they cannot be listed, one unlisted file stands for them.
 func (f *finder) search(root string, test findTest) {
 	prefix := strings.TrimSuffix(root, "/") + "/"
-	testUnlisted := func() { test(&found{name: prefix + f.call.Proc.Unknown(value.Subpath), unlisted: true}, value.Maybe) }
+	testUnlisted := func(prefix string) {
+		test(&found{name: prefix + f.call.Proc.Unknown(value.Subpath), unlisted: true}, value.Maybe)
+	}
 	path, local := f.call.Proc.Local(root, true)
 	if !local || f.call.Files.Mode(path) == overlay.Missing {
-		testUnlisted()
+		testUnlisted(prefix)
 		return
 	}
 	visit := func(file *found, depth int) bool {
 		if file.mode == fs.ModeSymlink && f.follows && f.call.Files.IsDir(file.path) {
-			test(&found{name: file.name + "/" + f.call.Proc.Unknown(value.Subpath), unlisted: true}, value.Maybe)
+			testUnlisted(file.name + "/")
 		}
 		if depth >= f.minDepth {
 			test(file, value.Yes)
@@ -113,7 +112,7 @@ func (f *finder) search(root string, test findTest) {
 		return visit(&found{name: prefix + name, path: f.call.Paths.Join(path, name), mode: mode}, 1+strings.Count(name, "/"))
 	}
 	if visit(&found{name: root, path: path, mode: f.call.Files.Mode(path)}, 0) && !f.call.Files.Walk(path, visitEntry) {
-		testUnlisted()
+		testUnlisted(prefix)
 	}
 	for _, a := range f.actions {
 		if len(a.files) > limit.Alternatives/2 {
@@ -170,11 +169,8 @@ func runFound(c *invoke.Call, a *findAction) {
 	switch {
 	case strings.HasSuffix(a.name, "dir") && len(a.files) <= limit.Unrolled:
 		for _, file := range a.files {
-			words, name := slices.Clone(a.command), "./"+c.Paths.Base(file)
-			for i := range words {
-				words[i].Text = strings.ReplaceAll(words[i].Text, "{}", name)
-			}
 			if file != "" {
+				words := filled(a.command, "./"+c.Paths.Base(file), replacing("{}"))
 				runListedIn(c, c.Proc.InDir(c.Paths.Dir(file)), words)
 			}
 		}
@@ -305,7 +301,7 @@ func (f *finder) otherTerm(name string) findTest {
 		// With "+" the test is always true. With ";" it is the command's status.
 		return both(f.action(action), always(value.Decide(action.batch, true)))
 	}
-	if !value.Known(name) && f.call.Values.Shape(name) > value.Name {
+	if f.call.Values.Shape(name) > value.Name {
 		f.call.Proc.UnknownCode("a find expression that cannot be determined", name)
 	} else if match.Any(findValued, name) {
 		f.take()

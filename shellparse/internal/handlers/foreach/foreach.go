@@ -27,9 +27,7 @@ var Handlers = []invoke.Named{
 }
 
 // runListed runs a command on operands that another program found.
-func runListed(c *invoke.Call, words []process.Word) {
-	runListedIn(c, c.Proc, words)
-}
+func runListed(c *invoke.Call, words []process.Word) { runListedIn(c, c.Proc, words) }
 
 func runListedIn(c *invoke.Call, p process.Process, words []process.Word) {
 	p.Listed, p.Stdin = true, &process.Stream{}
@@ -42,12 +40,16 @@ func runForEach(c *invoke.Call, command []process.Word, items []string, fill fun
 		items = []string{c.Values.OneOf(items)}
 	}
 	for _, item := range items {
-		words := slices.Clone(command)
-		for i := range words {
-			words[i].Text = fill(words[i].Text, item)
-		}
-		runListed(c, words)
+		runListed(c, filled(command, item, fill))
 	}
+}
+
+func filled(command []process.Word, item string, fill func(template, item string) string) []process.Word {
+	words := slices.Clone(command)
+	for i := range words {
+		words[i].Text = fill(words[i].Text, item)
+	}
+	return words
 }
 
 // replacing fills a template by putting the item in place of a placeholder.
@@ -73,10 +75,7 @@ func withPlaceholder(command []string) []string {
 }
 
 func runXargs(c *invoke.Call) {
-	command := c.OperandWords()
-	if len(command) == 0 {
-		command = process.Words("echo")
-	}
+	command := value.OrElse(c.OperandWords(), process.Word{Text: "echo"})
 	placeholder := cmp.Or(c.Args.Value("-I"), c.Args.Value("-J"), c.Args.Value("--replace"))
 	if placeholder == "" && c.Args.Has("--replace") {
 		placeholder = "{}"
@@ -96,7 +95,7 @@ func runXargs(c *invoke.Call) {
 		runListed(c, slices.Concat(command, process.Words(items...)))
 	default:
 		some := process.Word{Text: c.Values.SomeOf(items), Splits: true}
-		runListed(c, append(slices.Concat(command, slices.Repeat([]process.Word{some}, max(0, min(size, 3)-1))), some))
+		runListed(c, slices.Concat(command, slices.Repeat([]process.Word{some}, max(1, min(size, 3)))))
 	}
 }
 
@@ -190,12 +189,9 @@ func fdFiles(c *invoke.Call, operands []string) (files []string) {
 		}
 	}
 	roots := append(c.Args.Values("--search-path"), operands[min(1, len(operands)):]...)
-	if len(roots) == 0 {
-		roots = []string{"."}
-	}
 	extensions, kind := c.Args.Values("--extension"), c.Args.Value("--type")
 	excludes := match.NewExcludes(c.Args.Values("--exclude"))
-	for _, root := range roots {
+	for _, root := range value.OrElse(roots, ".") {
 		path, local := c.Proc.Local(root, true)
 		if !local || !c.Files.Walk(path, func(name string, mode fs.FileMode) bool {
 			base := c.Paths.Base(name)

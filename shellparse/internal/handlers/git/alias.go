@@ -34,9 +34,7 @@ func runAlias(g *command) {
 		lookup.Search(g.proc, g.proc.Getenv("PATH"), extension) == "":
 		g.proc.UnknownCode("git would guess which subcommand "+name+" means", "")
 	default:
-		for _, arg := range rest {
-			g.call.Apply(programs.Guess, arg.Text)
-		}
+		g.call.Apply(programs.Guess, process.Texts(rest)...)
 	}
 }
 

@@ -77,6 +77,9 @@ func (g *command) subcommandIndex() int {
 	return len(g.call.Words)
 }
 
+// inTree returns the path of a name that is relative to the top of the work tree.
+func (g *command) inTree(name string) string { return g.paths.Join(g.repo().top, name) }
+
 // recordEnd returns what ends each record of the command's input or output.
 func recordEnd(g *command, nulFlag string) string {
 	if g.args.Has(nulFlag) {

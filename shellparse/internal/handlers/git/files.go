@@ -32,7 +32,7 @@ func runRestore(g *command) {
 func runReadTree(g *command) {
 	switch {
 	case g.args.Has("-u") && g.args.Has("--reset"):
-		resetFiles(g, cmp.Or(g.args.Operand(len(g.args.Operands)-min(1, len(g.args.Operands))), "HEAD"))
+		resetFiles(g, cmp.Or(lastOf(g.args.Texts()), "HEAD"))
 	case !g.args.Has("--prefix", "--index-output"):
 		unstage(g, nil)
 	}
@@ -42,8 +42,7 @@ func runReadTree(g *command) {
 func runCheckoutIndex(g *command) {
 	switch prefix := g.args.Value("--prefix"); {
 	case prefix != "":
-		ac := process.WriteInto.Keeping(!g.args.Has("--force"))
-		g.proc.InDir(g.repo().top).Touch(ac, g.paths.Dir(prefix+"x"))
+		g.proc.InDir(g.repo().top).Touch(process.WriteInto.Keeping(!g.args.Has("--force")), g.paths.Dir(prefix+"x"))
 	case !g.args.Has("--force"):
 	case g.args.Has("--all", "--stdin"):
 		restoreFiles(g, "", nil)
@@ -73,10 +72,7 @@ func runClean(g *command) {
 		}
 	}
 	if otherRules := ignoreRulesChanged(g); !ok || unknownFlag || otherRules || g.repo().indexChanged {
-		if len(pathspecs) == 0 {
-			pathspecs = []string{"."}
-		}
-		loseSomewhere(g, pathspecs, unknownFlag || otherRules || g.args.Has("-x", "-X"))
+		loseSomewhere(g, value.OrElse(pathspecs, "."), unknownFlag || otherRules || g.args.Has("-x", "-X"))
 	}
 	losePendingWork(g)
 }
@@ -123,8 +119,8 @@ func runRm(g *command) {
 
 func removeFiles(g *command, pathspecs []string) {
 	forced := g.args.Has("--force")
-	if slices.Equal(pathspecs, []string{":/"}) && g.args.Operand(0) != ":/" {
-		g.touch(process.Access{Kind: effect.Write, Reach: effect.Somewhere, Keeps: !forced, Filter: notIgnored(g)}, g.repo().top)
+	if slices.Equal(pathspecs, []string{wholeTree}) && g.args.Operand(0) != wholeTree {
+		g.touch(process.WriteInto.Keeping(!forced).Only(notIgnored(g)), g.repo().top)
 		return
 	}
 	refused := map[string]bool{}
@@ -134,9 +130,9 @@ func removeFiles(g *command, pathspecs []string) {
 			refused[change.path] = !change.conflicted()
 		}
 	}
-	names, ok := g.queryFiles(pathspecs, "ls-files", "--full-name")
-	for _, name := range names {
-		if path := g.paths.Join(g.repo().top, name); !refused[path] {
+	paths, ok := g.queryPaths(pathspecs, "ls-files", "--full-name")
+	for _, path := range paths {
+		if !refused[path] {
 			g.touch(process.Access{Kind: effect.Delete, Reach: reachOf(g, path)}, path)
 		}
 	}
@@ -182,7 +178,7 @@ func stage(g *command, addsNew bool) {
 		switch {
 		case g.args.Has("--force") && strings.ContainsAny(name, ":*?["):
 			glob := g.paths.Base(name[strings.LastIndexAny(name, ":)")+1:])
-			g.touch(process.ReadTree.Only(func(path string, isDir bool) bool {
+			g.proc.Touch(process.ReadTree.Only(func(path string, isDir bool) bool {
 				matches, _ := filepath.Match(glob, g.paths.Base(path))
 				return isDir || matches || glob == "/" || glob == "."
 			}), g.repo().top)
@@ -207,11 +203,8 @@ func runApply(g *command) {
 	if g.args.Has("--reverse") {
 		role = programs.Write
 	}
-	patches, top := g.args.Texts(), g.repo().top
-	if len(patches) == 0 {
-		patches = []string{"-"}
-	}
-	for _, patch := range patches {
+	top := g.repo().top
+	for _, patch := range value.OrElse(g.args.Texts(), "-") {
 		if patch != "-" {
 			g.call.Apply(programs.Load, patch)
 		}

@@ -101,21 +101,18 @@ func (m *Memory) run(c *invoke.Call, subcommand func(*command)) {
 	if runEachSpelling(c) {
 		return
 	}
-	var outputs []string
-	for _, dir := range c.Values.Alternatives(c.Proc.Dir) {
+	c.Print(c.Values.Map(c.Values.Alternatives(c.Proc.Dir), func(dir string) string {
 		g := m.newCommand(c, dir)
 		if runConfiguredPrograms(g); !asksForUsage(g) {
 			subcommand(g)
 		}
-		output, printed := g.call.Output()
-		if !printed && g.args.Prints == programs.PrintsName {
-			output = g.proc.Unknown(value.Name) + "\n"
-		} else if !printed {
-			output = secrets.Untainted(g.proc, g.proc.Stdin.Text)
+		if output, printed := g.call.Output(); printed {
+			return output
+		} else if g.args.Prints == programs.PrintsName {
+			return g.proc.Unknown(value.Name) + "\n"
 		}
-		outputs = append(outputs, output)
-	}
-	c.Print(c.Values.OneOf(outputs))
+		return secrets.Untainted(g.proc, g.proc.Stdin.Text)
+	}))
 }
 
 // runEachSpelling runs the command again for each value of an operand that may be a flag.
@@ -129,12 +126,9 @@ func runEachSpelling(c *invoke.Call) bool {
 			continue
 		}
 		before, after := withoutDirs(c.Words[:operand.Index], c.Args.Flags), c.Words[operand.Index+1:]
-		var outputs []string
-		for _, choice := range choices {
-			words := slices.Concat(before, process.Words(strings.Fields(choice)...), after)
-			outputs = append(outputs, c.Proc.Exec(process.Detached(words)))
-		}
-		c.Print(c.Values.OneOf(outputs))
+		c.Print(c.Values.Map(choices, func(choice string) string {
+			return c.Proc.Exec(process.Detached(slices.Concat(before, process.Words(strings.Fields(choice)...), after)))
+		}))
 		return true
 	}
 	return false

@@ -81,15 +81,16 @@ func dropHead(g *command, revision string) {
 	if slices.Contains(branches, "") {
 		leaveDetached(g, revision)
 	}
-	dropRefs(g, branchPrefix, slices.DeleteFunc(branches, func(name string) bool { return name == "" }), revision)
+	dropRefs(g, branchPrefix, nonEmpty(branches), revision)
 }
 
 // leaveDetached records the loss of the commits that only a detached HEAD holds.
 func leaveDetached(g *command, revision string) {
-	if g.repo().committed && g.repo().hasTree && slices.Contains(g.branches(), "") {
+	r := g.repo()
+	if r.committed && r.hasTree && slices.Contains(g.branches(), "") {
 		loseSomewhere(g, nil, false)
 	}
-	if g.repo().dir == "" || g.repo().linkedTo != "" || branchNow(g) != "" {
+	if r.dir == "" || r.linkedTo != "" || branchNow(g) != "" {
 		return
 	}
 	if commit, ok := g.object("HEAD", "commit"); ok {
@@ -241,7 +242,8 @@ func runSetHead(g *command) {
 // abort gives up an operation, or one step of it, and with that what was resolved by hand.
 // One that the line itself starts holds no such work.
 func abort(g *command, lose func()) {
-	if g.repo().unseen || isMidOperation(g) {
+	if g.repo().unseen ||
+		inGitDir(g, "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-merge", "rebase-apply") {
 		lose()
 		g.repo().moveHead()
 	}
@@ -269,11 +271,7 @@ func runRebaseAbort(g *command) {
 	})
 }
 
-func isMidOperation(g *command) bool {
-	return inGitDir(g, "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-merge", "rebase-apply")
-}
-
 func inGitDir(g *command, names ...string) bool {
 	dir, ok := g.query("rev-parse", "--absolute-git-dir")
-	return ok && slices.ContainsFunc(names, func(name string) bool { return g.files.OnDisk(dir+"/"+name) != overlay.Missing })
+	return ok && slices.ContainsFunc(names, func(name string) bool { return g.files.WasThere(dir + "/" + name) })
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
-	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -36,7 +35,7 @@ func holdsLiveHooks(p process.Process, path string) bool {
 	if isDir {
 		names = hookFolders
 	}
-	if p.Files.OnDisk(path) == overlay.Missing || !match.Any(names, p.Paths.Base(path)) {
+	if !p.Files.WasThere(path) || !match.Any(names, p.Paths.Base(path)) {
 		return false
 	}
 	configured, err := p.World.Git(dir, "config", "--type=path", "--get", "core.hooksPath")
@@ -66,7 +65,7 @@ func runChmod(c *invoke.Call) {
 	if !drops && !c.Args.Has("-x", "--reference") {
 		return
 	}
-	for _, operand := range c.Args.Operands {
+	for _, operand := range operands {
 		for _, name := range c.Values.Alternatives(operand.Text) {
 			if path, ok := c.Proc.Local(name, true); ok && operand.Role != programs.Text && holdsLiveHooks(c.Proc, path) {
 				c.Does(effect.SkipHooks, "keeps "+name+" from running")

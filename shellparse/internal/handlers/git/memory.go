@@ -1,6 +1,7 @@
 package git
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,8 +69,11 @@ func switchTo(g *command, branch string) {
 }
 
 // mayBeOn records that HEAD may go to a branch.
-func mayBeOn(g *command, branch string) {
-	g.repo().heads = append(g.repo().heads, branch)
+func mayBeOn(g *command, branch string) { g.repo().heads = append(g.repo().heads, branch) }
+
+// nonEmpty removes the empty strings from a list, such as a detached HEAD from branches.
+func nonEmpty(list []string) []string {
+	return slices.DeleteFunc(list, func(text string) bool { return text == "" })
 }
 
 // branches returns each branch that HEAD may be on at this point; "" is a detached HEAD.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -45,13 +46,7 @@ func runCurrentBranch(g *command) { printBranch(g, "") }
 // printBranch prints the current branch, or what is given for a detached HEAD.
 func printBranch(g *command, detached string) {
 	printLazily(g, func(then *command) string {
-		branches := slices.Clone(then.branches())
-		for i, name := range branches {
-			if name == "" {
-				branches[i] = detached
-			}
-		}
-		return then.values.OneOf(branches) + "\n"
+		return then.values.Map(then.branches(), func(name string) string { return cmp.Or(name, detached) }) + "\n"
 	})
 }
 
@@ -106,7 +101,7 @@ func runShow(g *command) {
 	}
 	for _, span := range g.args.Values("-L") {
 		if at := strings.LastIndexByte(span, ':'); at >= 0 && value.Known(span) {
-			g.touch(process.Read, span[at+1:])
+			g.proc.Touch(process.Read, span[at+1:])
 		}
 	}
 	for i, name := range g.args.Texts() {
@@ -119,12 +114,12 @@ func runShow(g *command) {
 				inRevision = rest
 			}
 			if !strings.HasPrefix(inRevision, "./") && !strings.HasPrefix(inRevision, "../") {
-				inRevision = g.paths.Join(g.repo().top, inRevision)
+				inRevision = g.inTree(inRevision)
 			}
-			g.touch(process.Read, inRevision)
+			g.proc.Touch(process.Read, inRevision)
 		case !value.Known(name):
 		case isPath && !strings.ContainsAny(name, ":*?[") && !g.proc.IsDir(name):
-			g.touch(process.Read, name)
+			g.proc.Touch(process.Read, name)
 		default:
 			g.call.Apply(programs.Guess, name)
 		}

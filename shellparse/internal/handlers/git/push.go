@@ -19,16 +19,16 @@ type pushedRef struct {
 }
 
 func runPush(g *command) {
-	if !g.args.Has("--dry-run") {
+	dryRun := g.args.Has("--dry-run")
+	if !dryRun {
 		checkHookBypass(g)
 	}
 	for _, remote := range pushRemotes(g) {
-		connectTo(g, remote, true)
-		if !g.args.Has("--dry-run") {
+		if connectTo(g, remote, true); !dryRun {
 			pushTo(g, remote)
 		}
 	}
-	if g.call.Connected() && !g.args.Has("--dry-run") {
+	if g.call.Connected() && !dryRun {
 		g.call.Send("")
 	}
 }
@@ -49,9 +49,9 @@ func pushTo(g *command, remote string) {
 		g.call.Does(effect.RewriteDefaultBranch, "makes every ref of "+value.Show(remote)+" match this repository")
 		return
 	}
-	refs, leased := pushedRefs(g, remote), g.args.Has("--force-with-lease")
+	leased := g.args.Has("--force-with-lease")
 	var unchecked []pushedRef
-	for _, ref := range refs {
+	for _, ref := range pushedRefs(g, remote) {
 		prunes := g.args.Has("--prune") && strings.Contains(ref.name, "*")
 		ref.forced = ref.forced || g.args.Has("--force")
 		if !ref.forced && !ref.deleted && !prunes && (!leased || !isLeased(g, ref.name)) {
@@ -126,13 +126,13 @@ func pushedRefs(g *command, remote string) (refs []pushedRef) {
 		refs = append(refs, pushedRef{name: tagPrefix + "*"})
 	}
 	if g.args.Has("--all") ||
-		len(operands) == 0 && len(g.args.Operands) == 1 && g.call.Words[g.args.Operands[0].Index].Splits && !value.Known(remote) {
+		len(g.args.Operands) == 1 && g.call.OperandWords()[0].Splits && !value.Known(remote) {
 		refs = append(refs, pushedRef{name: branchPrefix + "*"})
 	}
 	if len(refs) > 0 || len(operands) > 0 {
 		return refs
 	}
-	specs := valuesOf(g.allSettings(), "remote."+remote+".push")
+	specs := pushSpecs(g, remote)
 	if len(specs) == 0 {
 		if specs = []string{"HEAD"}; g.config("push.default") == "matching" {
 			specs = []string{":"}
@@ -142,6 +142,11 @@ func pushedRefs(g *command, remote string) (refs []pushedRef) {
 		refs = append(refs, parseRefspec(g, remote, spec)...)
 	}
 	return refs
+}
+
+// pushSpecs returns the refspecs that the settings give a remote.
+func pushSpecs(g *command, remote string) []string {
+	return valuesOf(g.allSettings(), "remote."+remote+".push")
 }
 
 func parseRefspec(g *command, remote, spec string) (refs []pushedRef) {
@@ -162,13 +167,13 @@ func parseRefspec(g *command, remote, spec string) (refs []pushedRef) {
 	}
 	sources := []string{source}
 	if source == "HEAD" || source == "@" {
-		sources = slices.DeleteFunc(g.branches(), func(name string) bool { return name == "" })
+		sources = nonEmpty(g.branches())
 	}
 	for _, source := range sources {
 		name := fullRef(g, source)
 		refs = append(refs, pushedRef{name: name, forced: forced})
 		// Settings can send a branch to one of another name.
-		for _, mapping := range valuesOf(g.allSettings(), "remote."+remote+".push") {
+		for _, mapping := range pushSpecs(g, remote) {
 			mapping, plus := strings.CutPrefix(mapping, "+")
 			if from, to, _ := strings.Cut(mapping, ":"); match.Any(fullRef(g, from), name) {
 				before, after, _ := strings.Cut(fullRef(g, from), "*")
@@ -215,12 +220,10 @@ func mayRewrite(g *command) bool {
 }
 
 // suggestLease offers the push with a lease in place of force. A lease needs a remote-tracking
-// runBranch, so there is none for a tag or a URL, nor where a setting forces the push.
+// branch, so there is none for a tag or a URL, nor where a setting forces the push.
 func suggestLease(g *command, remote string, refs []pushedRef) {
-	configured := slices.ContainsFunc(valuesOf(g.allSettings(), "remote."+remote+".push"), func(spec string) bool {
-		return strings.HasPrefix(spec, "+")
-	})
-	if configured || g.args.Has("--prune") ||
+	forces := func(spec string) bool { return strings.HasPrefix(spec, "+") }
+	if slices.ContainsFunc(pushSpecs(g, remote), forces) || g.args.Has("--prune") ||
 		strings.ContainsAny(remote, ":/") && g.config("remote."+remote+".url") == "" ||
 		slices.ContainsFunc(refs, func(ref pushedRef) bool { return !strings.HasPrefix(ref.name, branchPrefix) }) {
 		return
@@ -264,6 +267,6 @@ func suggestLease(g *command, remote string, refs []pushedRef) {
 			}
 		}
 		written = slices.Insert(written, g.subcommandIndex()+1, append(leases, "--force-if-includes")...)
-		return slices.DeleteFunc(written, func(word string) bool { return word == "" })
+		return nonEmpty(written)
 	})
 }

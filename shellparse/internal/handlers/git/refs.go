@@ -165,12 +165,8 @@ func runBranch(g *command) {
 }
 
 func renameBranch(g *command, names []string, replaces bool) {
-	r, to, sources := g.repo(), names[len(names)-1], names[:len(names)-1]
-	current := g.branches()
-	if len(sources) == 0 {
-		sources = current
-	}
-	for _, from := range sources {
+	r, to, current := g.repo(), lastOf(names), g.branches()
+	for _, from := range value.OrElse(names[:len(names)-1], current...) {
 		if replaces && from != to && !r.unseen {
 			dropRefs(g, branchPrefix, []string{to}, from)
 		}

@@ -16,7 +16,7 @@ func runClone(g *command) {
 		return
 	}
 	for _, assignment := range g.args.Values("--config") {
-		g.settings = append(g.settings, parseSetting(assignment))
+		g.settings = append(g.settings, parseSetting(assignment, "="))
 	}
 	runConfiguredPrograms(g)
 	connectToEach(g, []string{url})

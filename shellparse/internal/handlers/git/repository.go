@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -40,7 +39,7 @@ func findRepo(g *command) *repository {
 	r := &repository{top: cwd}
 	if dotGit, ok := g.proc.FindUp(".git"); ok {
 		r.top = g.paths.Dir(dotGit)
-		if g.files.OnDisk(dotGit) != overlay.Missing {
+		if g.files.WasThere(dotGit) {
 			r.dir, r.hasTree = r.top, true
 		}
 	}
@@ -52,7 +51,7 @@ func findRepo(g *command) *repository {
 		if gitDir, local = g.proc.Local(g.values.Force(gitDir), true); !local {
 			return &repository{top: cwd, unseen: true}
 		}
-		if r = (&repository{top: cwd}); g.files.OnDisk(gitDir) != overlay.Missing {
+		if r = (&repository{top: cwd}); g.files.WasThere(gitDir) {
 			r.dir = strings.TrimSuffix(gitDir, "/.git")
 		}
 	}
@@ -86,6 +85,15 @@ func (g *command) queryTree(args ...string) (string, bool) {
 func (g *command) queryFiles(pathspecs []string, args ...string) ([]string, bool) {
 	out, ok := g.queryTree(slices.Concat(args[:1], []string{"-z"}, args[1:], []string{"--"}, pathspecs)...)
 	return value.Split(out, "\x00"), ok
+}
+
+// queryPaths is queryFiles for a query that lists names from the top of the work tree. It makes them absolute.
+func (g *command) queryPaths(pathspecs []string, args ...string) ([]string, bool) {
+	paths, ok := g.queryFiles(pathspecs, args...)
+	for i, name := range paths {
+		paths[i] = g.inTree(name)
+	}
+	return paths, ok
 }
 
 func isBare(g *command, dir string) bool {

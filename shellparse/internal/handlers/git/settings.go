@@ -41,8 +41,8 @@ const (
 // A setting has its key in lower case.
 type setting struct{ key, value string }
 
-func parseSetting(assignment string) setting {
-	key, text, valued := strings.Cut(assignment, "=")
+func parseSetting(assignment, separator string) setting {
+	key, text, valued := strings.Cut(assignment, separator)
 	if !valued {
 		text = "true"
 	}
@@ -70,13 +70,14 @@ func ownSettings(g *command) (settings []setting) {
 	count, _ := strconv.Atoi(g.lineEnv("GIT_CONFIG_COUNT"))
 	for i := range min(count, limit.Unrolled) {
 		n := strconv.Itoa(i)
-		settings = append(settings, parseSetting(g.proc.Getenv("GIT_CONFIG_KEY_"+n)+"="+g.proc.Getenv("GIT_CONFIG_VALUE_"+n)))
+		assignment := g.proc.Getenv("GIT_CONFIG_KEY_"+n) + "=" + g.proc.Getenv("GIT_CONFIG_VALUE_"+n)
+		settings = append(settings, parseSetting(assignment, "="))
 	}
 	for _, assignment := range slices.Concat(splitWords(g.lineEnv("GIT_CONFIG_PARAMETERS")), g.globals.Values("-c")) {
-		settings = append(settings, parseSetting(assignment))
+		settings = append(settings, parseSetting(assignment, "="))
 	}
 	for _, assignment := range g.globals.Values("--config-env") {
-		s := parseSetting(assignment)
+		s := parseSetting(assignment, "=")
 		settings = append(settings, setting{s.key, g.proc.Variable(s.value)})
 	}
 	return settings
@@ -106,11 +107,7 @@ func (g *command) storedSettings() (settings []setting) {
 		settings = append(settings, setting{"remote.origin.url", url})
 	}
 	for _, record := range value.Split(out, "\x00") {
-		key, text, valued := strings.Cut(record, "\n")
-		if !valued {
-			text = "true"
-		}
-		settings = append(settings, setting{strings.ToLower(key), text})
+		settings = append(settings, parseSetting(record, "\n"))
 	}
 	return settings
 }
@@ -129,21 +126,22 @@ func valuesOf(settings []setting, key string) (values []string) {
 	return values
 }
 
-func lastOf(values []string) []string { return values[max(0, len(values)-1):] }
+// inForce returns the last of a setting's values, if there are any.
+func inForce(values []string) []string { return values[max(0, len(values)-1):] }
+
+func lastOf(values []string) string { return strings.Join(inForce(values), "") }
 
 // config returns the value in force, or "".
-func (g *command) config(key string) string {
-	return strings.Join(lastOf(valuesOf(g.allSettings(), key)), "")
-}
+func (g *command) config(key string) string { return lastOf(valuesOf(g.allSettings(), key)) }
 
 func (g *command) enabled(key string) bool { return match.Any("true|yes|on|1", g.config(key)) }
 
 // possibleValues allows for the line's `git config` having failed, or having written another file.
 func possibleValues(g *command, key string) []string {
 	if own := valuesOf(g.settings, key); len(own) > 0 {
-		return lastOf(own)
+		return inForce(own)
 	}
-	return slices.Concat(lastOf(valuesOf(g.storedSettings(), key)), valuesOf(g.memory.settings, key))
+	return slices.Concat(inForce(valuesOf(g.storedSettings(), key)), valuesOf(g.memory.settings, key))
 }
 
 func rememberSetting(g *command, key, text string) {

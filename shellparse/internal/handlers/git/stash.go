@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -35,7 +34,7 @@ func stashFiles(g *command, pathspecs []string) {
 	r := g.repo()
 	changes, ok := g.changes(pathspecs, flags...)
 	for _, change := range changes {
-		if g.files.OnDisk(change.path) != overlay.Missing {
+		if g.files.WasThere(change.path) {
 			ac := process.Access{Kind: effect.Write, Keeps: true, NoFollow: true}
 			if !change.staged() {
 				ac.Reach = reachOf(g, change.path)

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
-	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -12,11 +11,11 @@ import (
 
 // inSubmodules visits the submodules that are checked out, and reports whether there were any.
 func inSubmodules(g *command, pathspecs []string, visit func(*command)) (found bool) {
-	entries, _ := g.queryFiles(orWholeTree(pathspecs), "ls-files", "--full-name", "--stage")
+	entries, _ := g.queryFiles(value.OrElse(pathspecs, wholeTree), "ls-files", "--full-name", "--stage")
 	for _, entry := range entries {
 		_, name, _ := strings.Cut(entry, "\t")
-		top := g.paths.Join(g.repo().top, name)
-		if strings.HasPrefix(entry, "160000 ") && g.files.OnDisk(top+"/.git") != overlay.Missing {
+		top := g.inTree(name)
+		if strings.HasPrefix(entry, "160000 ") && g.files.WasThere(top+"/.git") {
 			visit(g.in(top))
 			found = true
 		}

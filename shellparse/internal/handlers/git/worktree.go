@@ -13,6 +13,9 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
+// wholeTree is the pathspec that matches all of the work tree, from any folder.
+const wholeTree = ":/"
+
 // A fileChange is a line of `git status --porcelain`.
 type fileChange struct {
 	index, tree byte
@@ -39,7 +42,7 @@ func (g *command) changes(pathspecs []string, flags ...string) (changes []fileCh
 	records, ok := g.queryFiles(pathspecs, status...)
 	for _, record := range records {
 		if len(record) > len("XY ") {
-			changes = append(changes, fileChange{record[0], record[1], g.paths.Join(g.repo().top, record[3:])})
+			changes = append(changes, fileChange{record[0], record[1], g.inTree(record[3:])})
 		}
 	}
 	return changes, ok
@@ -53,14 +56,14 @@ func (g *command) pathspecs(words []string) []string {
 			words = append(words, unquotePath(strings.TrimSuffix(line, "\r")))
 		}
 		if g.proc.Stdin.Inherited && file == "-" {
-			return []string{":/"}
+			return []string{wholeTree}
 		}
 	}
 	specs := g.values.Each(words...)
 	changesMeaning := g.globals.Has("--literal-pathspecs", "--icase-pathspecs", "--glob-pathspecs") ||
 		g.proc.Getenv("GIT_LITERAL_PATHSPECS")+g.proc.Getenv("GIT_ICASE_PATHSPECS")+g.proc.Getenv("GIT_GLOB_PATHSPECS") != ""
 	if !value.AllKnown(specs) || len(specs) > limit.Unrolled || changesMeaning && len(specs) > 0 {
-		return []string{":/"}
+		return []string{wholeTree}
 	}
 	return specs
 }
@@ -79,26 +82,21 @@ func overwrite(g *command, path string) {
 			path = dir // it stands where a folder must be
 		}
 	}
-	ac := process.Replace
-	if g.files.OnDisk(path).IsDir() {
-		if g.files.OnDisk(path+"/.git") != overlay.Missing {
-			return // a submodule keeps its files
-		}
-		ac.Reach = effect.Tree
+	reach := reachOf(g, path)
+	if reach == "" || !g.files.WasThere(path+"/.git") { // a submodule keeps its files
+		g.touch(process.Access{Kind: effect.Write, NoFollow: true, Reach: reach}, path)
 	}
-	g.touch(ac, path)
 }
 
 // loseSomewhere records losses that git cannot list now: any unsaved file that pathspecs may match.
 func loseSomewhere(g *command, pathspecs []string, ignoredToo bool) {
-	ac := process.WriteInto
-	if !ignoredToo && !g.repo().tracksIgnored {
+	r, ac := g.repo(), process.WriteInto
+	if !ignoredToo && !r.tracksIgnored {
 		ac.Filter = notIgnored(g)
 	}
-	if len(pathspecs) == 0 || strings.ContainsAny(strings.Join(pathspecs, ""), `:*?[\`) {
-		pathspecs = []string{g.repo().top}
-	} else if !g.repo().hasTree && g.repo().dir != "" {
-		pathspecs = []string{g.repo().top} // they need not be relative to the working directory
+	elsewhere := !r.hasTree && r.dir != "" // then pathspecs need not be relative to the working directory
+	if len(pathspecs) == 0 || strings.ContainsAny(strings.Join(pathspecs, ""), `:*?[\`) || elsewhere {
+		pathspecs = []string{r.top}
 	}
 	for _, spec := range pathspecs {
 		if path, local := g.proc.Local(spec, false); !local || g.files.Mode(path).IsDir() {
@@ -110,11 +108,11 @@ func loseSomewhere(g *command, pathspecs []string, ignoredToo bool) {
 }
 
 func notIgnored(g *command) func(string, bool) bool {
-	records, _ := g.queryFiles(orWholeTree(nil),
+	paths, _ := g.queryPaths([]string{wholeTree},
 		"ls-files", "--full-name", "--others", "--ignored", "--exclude-standard", "--directory")
 	ignored := map[string]bool{}
-	for _, name := range records {
-		ignored[g.paths.Join(g.repo().top, name)] = true
+	for _, path := range paths {
+		ignored[path] = true
 	}
 	return func(path string, _ bool) bool { return !ignored[path] }
 }
@@ -139,23 +137,16 @@ func revert(g *command, pathspecs []string, picks func(fileChange) bool) {
 		}
 	}
 	// git status passes over the files that are assumed to be unchanged.
-	entries, _ := g.queryFiles(orWholeTree(pathspecs), "ls-files", "--full-name", "-v")
+	entries, _ := g.queryFiles(value.OrElse(pathspecs, wholeTree), "ls-files", "--full-name", "-v")
 	for _, entry := range entries {
 		if name, assumed := strings.CutPrefix(entry, "h "); assumed {
-			overwrite(g, g.paths.Join(g.repo().top, name))
+			overwrite(g, g.inTree(name))
 		}
 	}
 	if !ok || g.repo().indexChanged {
 		loseSomewhere(g, pathspecs, false)
 	}
 	losePendingWork(g)
-}
-
-func orWholeTree(pathspecs []string) []string {
-	if len(pathspecs) == 0 {
-		return []string{":/"}
-	}
-	return pathspecs
 }
 
 // unstage records that the index goes back to a commit.
@@ -178,18 +169,14 @@ func filesDifferingFrom(g *command, revision string, pathspecs []string, flags .
 	if !ok {
 		return nil, false
 	}
-	names, ok := g.queryFiles(pathspecs, slices.Concat([]string{"diff-index", "--name-only"}, flags, []string{tree})...)
-	for _, name := range names {
-		paths = append(paths, g.paths.Join(g.repo().top, name))
-	}
-	return paths, ok
+	return g.queryPaths(pathspecs, slices.Concat([]string{"diff-index", "--name-only"}, flags, []string{tree})...)
 }
 
 // pathsInTheWay lists the untracked paths that stand where a revision has files.
 func pathsInTheWay(g *command, revision string) (paths []string, ok bool) {
 	paths, ok = filesDifferingFrom(g, revision, nil, "--cached", "--diff-filter=D")
 	for i, path := range paths {
-		for g.files.OnDisk(path) == overlay.Missing && len(path) > len(g.repo().top) {
+		for !g.files.WasThere(path) && len(path) > len(g.repo().top) {
 			path = g.paths.Dir(path)
 		}
 		if path != paths[i] && g.files.OnDisk(path).IsDir() {
@@ -197,7 +184,7 @@ func pathsInTheWay(g *command, revision string) (paths []string, ok bool) {
 		}
 		paths[i] = path
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ok
+	return nonEmpty(paths), ok
 }
 
 // resetFiles makes the index and the work tree those of a revision, whatever they hold.

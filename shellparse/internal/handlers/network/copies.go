@@ -104,14 +104,12 @@ func runDownload(c *invoke.Call) {
 }
 
 func downloadOne(c *invoke.Call, path, to string) {
-	if c.Proc.IsDir(to) || strings.HasSuffix(to, "/") {
-		if strings.ContainsAny(path, "*?") {
-			c.Apply(programs.Into, to)
-			return
-		}
+	intoDir := c.Proc.IsDir(to) || strings.HasSuffix(to, "/")
+	several := intoDir && strings.ContainsAny(path, "*?")
+	if intoDir && !several {
 		to += "/" + fileops.BaseName(c.Proc, path)
 	}
-	if c.Proc.IsDir(to) {
+	if several || c.Proc.IsDir(to) {
 		c.Apply(programs.Into, to)
 	} else {
 		c.Apply(programs.Write, to)

@@ -44,9 +44,7 @@ func runCurl(c *invoke.Call) {
 	if dir := c.Args.Value("--output-dir"); dir != "" {
 		c = c.In(c.Proc.InDir(dir))
 	}
-	for _, output := range outputs {
-		c.Apply(role, output)
-	}
+	c.Apply(role, outputs...)
 }
 
 func runWget(c *invoke.Call) {
@@ -95,8 +93,7 @@ func runHTTPie(c *invoke.Call) {
 
 // remoteName returns the name under which a download is saved: the last element of the URL's path.
 func remoteName(c *invoke.Call, url string) string {
-	var names []string
-	for _, url := range c.Values.Alternatives(url) {
+	return c.Values.Map(c.Values.Alternatives(url), func(url string) string {
 		if end := strings.IndexAny(url, "?#"); end >= 0 {
 			url = url[:end]
 		}
@@ -107,9 +104,8 @@ func remoteName(c *invoke.Call, url string) string {
 		if name == url && value.Known(name) {
 			name = ""
 		}
-		names = append(names, value.ReplaceUnknown(name, func(part string) string { return c.Proc.Unknown(value.Name, part) }))
-	}
-	return c.Values.OneOf(names)
+		return value.ReplaceUnknown(name, func(part string) string { return c.Proc.Unknown(value.Name, part) })
+	})
 }
 
 // checkRequest records an HTTP request that destroys something on another machine, by its method or by what it sends.
@@ -131,11 +127,9 @@ func checkRequest(c *invoke.Call, method string, urls []string) {
 	default:
 		return
 	}
-	for _, url := range urls {
-		for _, url := range c.Values.Alternatives(url) {
-			if host := address.Host(url); !wellknown.IsLoopback(host) {
-				c.Does(effect.DestroyCloud, how+host)
-			}
+	for _, url := range c.Values.Each(urls...) {
+		if host := address.Host(url); !wellknown.IsLoopback(host) {
+			c.Does(effect.DestroyCloud, how+host)
 		}
 	}
 }

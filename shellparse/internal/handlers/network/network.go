@@ -30,9 +30,7 @@ var Handlers = []invoke.Named{
 }
 
 // runFromNetwork is for a call whose description shows that it runs what another machine provides.
-func runFromNetwork(c *invoke.Call) {
-	c.Proc.DownloadedCode()
-}
+func runFromNetwork(c *invoke.Call) { c.Proc.DownloadedCode() }
 
 // runSocat reads each of the two addresses, TYPE:PARAMETERS,OPTIONS.
 func runSocat(c *invoke.Call) {
@@ -79,7 +77,7 @@ func runFileTransfer(c *invoke.Call) {
 	if len(c.Args.Operands) == 0 || batch == "-" && c.Proc.Stdin.Inherited {
 		return
 	}
-	there := c.Proc.On(&process.Remote{Name: address.Host(c.Args.Operands[0].Text)}, "")
+	there := c.Proc.On(&process.Remote{Name: address.Host(c.Args.Operand(0))}, "")
 	for line := range strings.Lines(c.Values.Force(c.Proc.Content(batch))) {
 		var words []string
 		for word := range strings.FieldsSeq(strings.TrimLeft(line, "-@")) {

@@ -26,8 +26,7 @@ var Handlers = []invoke.Named{
 
 // readRunnerFile returns the text of a Makefile or the like.
 func readRunnerFile(c *invoke.Call, name string) (string, bool) {
-	path, ok := c.Proc.Local(name, true)
-	if name != "-" && !overlay.IsStream(name) && (!ok || c.Files.Mode(path) == overlay.Missing) {
+	if name != "-" && !overlay.IsStream(name) && c.Proc.Mode(name, true) == overlay.Missing {
 		return "", false
 	}
 	c.Apply(programs.Load, name)
@@ -65,7 +64,7 @@ func runMake(c *invoke.Call) {
 	}
 	files := c.Args.Values("--file")
 	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
-		if path, ok := c.Proc.Local(name, true); len(files) == 0 && ok && c.Files.Mode(path) != overlay.Missing {
+		if len(files) == 0 && c.Proc.Mode(name, true) != overlay.Missing {
 			files = []string{name}
 		}
 	}

@@ -23,16 +23,11 @@ func runInWorkspaces(c *invoke.Call) {
 	var selectors []string
 	dropped := map[int]bool{}
 	for _, flag := range c.Args.Flags {
-		selects := flag.Is("--workspace", "--filter")
-		if selects {
+		if flag.Is("--workspace", "--filter") {
 			selectors = append(selectors, flag.Text)
 		}
-		selectsAll := flag.Is("--workspaces", "--recursive")
-		if selects || selectsAll || flag.Role == programs.Dir {
-			dropped[flag.Index] = true
-			if flag.Detached {
-				dropped[flag.Index+1] = true
-			}
+		if flag.Is("--workspace", "--filter", "--workspaces", "--recursive") || flag.Role == programs.Dir {
+			dropped[flag.Index], dropped[flag.Index+1] = true, flag.Detached
 		}
 	}
 	var words []process.Word
@@ -60,17 +55,11 @@ func runYarnForeach(c *invoke.Call) {
 
 // inPackages runs a command in the selected packages, or here if none can be found.
 func inPackages(c *invoke.Call, selectors []string, words []process.Word) {
-	var dirs []string
-	for _, dir := range workspacePackages(c) {
+	dirs := slices.DeleteFunc(workspacePackages(c), func(dir string) bool {
 		selects := func(selector string) bool { return selectsPackage(c, selector, dir) }
-		if len(selectors) == 0 || slices.ContainsFunc(selectors, selects) {
-			dirs = append(dirs, dir)
-		}
-	}
-	if len(dirs) == 0 {
-		dirs = []string{"."}
-	}
-	for _, dir := range dirs {
+		return len(selectors) > 0 && !slices.ContainsFunc(selectors, selects)
+	})
+	for _, dir := range value.OrElse(dirs, ".") {
 		c.Print(c.Proc.InDir(dir).Exec(process.Detached(words)))
 	}
 }
@@ -80,9 +69,8 @@ func selectsPackage(c *invoke.Call, selector, dir string) bool {
 	if !value.Known(selector) || strings.ContainsAny(selector, "![{") || strings.Contains(selector, "...") {
 		return true
 	}
-	name := readPackage(c, dir).Name
-	return match.Any(selector, name) || match.Any(selector, c.Paths.Base(name)) ||
-		match.Any(c.Paths.Clean(c.Proc.Abs(selector))+"|"+c.Paths.Clean(c.Proc.Abs(selector))+"/*", dir)
+	name, folder := readPackage(c, dir).Name, c.Paths.Clean(c.Proc.Abs(selector))
+	return match.Any(selector, name) || match.Any(selector, c.Paths.Base(name)) || match.Any(folder+"|"+folder+"/*", dir)
 }
 
 func readPackage(c *invoke.Call, dir string) manifest.Package {

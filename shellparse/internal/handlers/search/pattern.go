@@ -98,7 +98,8 @@ func basicToExtended(pattern string) string {
 // matchesOnlyNames reports patterns that start with the line and cannot get past its first "=".
 func (s *Search) matchesOnlyNames() bool {
 	name := regexp.MustCompile(`^\^(\w|\\w|\[(A-Z|a-z|0-9|\w|\[:(alnum|alpha|upper|digit):\])+\]|\[\^[# ]*=[# ]*\]|\*|\\?\+)+=?$`)
-	return !s.unsure && !s.invert && !slices.ContainsFunc(s.Patterns, func(pattern string) bool { return !name.MatchString(pattern) })
+	isOther := func(pattern string) bool { return !name.MatchString(pattern) }
+	return !s.unsure && !s.invert && !slices.ContainsFunc(s.Patterns, isOther)
 }
 
 // enters reports whether a recursive search looks at a path.

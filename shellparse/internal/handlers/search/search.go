@@ -142,24 +142,23 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 			names = append(names, name)
 		}
 	}
-	for _, operand := range operands {
-		for _, name := range c.Values.Alternatives(operand) {
-			root, local := c.Proc.Local(name, true)
-			if !local {
-				names = append(names, name)
-			} else if !c.Files.Mode(root).IsDir() {
-				consider(name, root)
-			} else if s.Recursive {
-				before := len(names)
-				if !c.Files.Walk(root, func(relative string, mode fs.FileMode) bool {
-					enters := s.enters(relative, mode.IsDir()) && relative != ".git"
-					if enters && mode.IsRegular() {
-						consider(c.Paths.Join(name, relative), c.Paths.Join(root, relative))
-					}
-					return enters
-				}) || searched > maxSearchedFiles {
-					names = append(names[:before], name+"/"+c.Proc.Unknown(value.Subpath))
+	for _, name := range c.Values.Each(operands...) {
+		switch root, local := c.Proc.Local(name, true); {
+		case !local:
+			names = append(names, name)
+		case !c.Files.Mode(root).IsDir():
+			consider(name, root)
+		case s.Recursive:
+			before := len(names)
+			complete := c.Files.Walk(root, func(relative string, mode fs.FileMode) bool {
+				enters := s.enters(relative, mode.IsDir()) && relative != ".git"
+				if enters && mode.IsRegular() {
+					consider(c.Paths.Join(name, relative), c.Paths.Join(root, relative))
 				}
+				return enters
+			})
+			if !complete || searched > maxSearchedFiles {
+				names = append(names[:before], name+"/"+c.Proc.Unknown(value.Subpath))
 			}
 		}
 	}
