@@ -15,7 +15,7 @@ func cd(p point, words []process.Word) flow {
 	s, pushes := p.state, words[0].Text == "pushd"
 	var target string
 	switch {
-	case len(args) > 1 && !maySplit(args):
+	case len(args) > 1 && !process.MaySplit(args):
 		return fail(s)
 	case pushes && (len(args) == 0 || len(flags) > 0 || strings.HasPrefix(args[0].Text, "+")):
 		lost := s.changeDir(p.Values.OneOf(append([]string{s.dir}, s.dirs...)))

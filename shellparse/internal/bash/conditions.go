@@ -98,7 +98,7 @@ func binaryTest(a, op, b string) value.Truth {
 // testArguments evaluates `test`.
 func (p point) testArguments(args []process.Word) value.Truth {
 	switch {
-	case maySplit(args):
+	case process.MaySplit(args):
 		return value.Maybe
 	case len(args) == 0:
 		return value.No

@@ -60,7 +60,7 @@ func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate fu
 	if len(items) > limit.Unrolled {
 		items, exact = []string{sh.Values.OneOf(items)}, false
 	}
-	if exact {
+	if exact || len(items) == 0 {
 		for _, item := range items {
 			in = iterate(in, item)
 		}
@@ -72,43 +72,35 @@ func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate fu
 			iterate(in, item)
 		}
 	}
-	if len(items) == 0 {
-		return in
-	}
 	some := sh.Values.OneOf(items)
 	return sh.fixedPoint(in, func(in states) states { return iterate(in, some) })
 }
 
-func (sh *Interpreter) whileClause(p point, clause *syntax.WhileClause) flow {
+func (p point) whileClause(clause *syntax.WhileClause) flow {
 	if !clause.Until && readsLines(clause.Cond) {
-		return sh.readLoop(p, clause)
+		return p.readLoop(clause)
 	}
-	return sh.conditionLoop(p, clause.Do, func(f *frame, in states) flow {
-		cond := sh.list(f.asCondition(), in, clause.Cond)
+	return p.conditionLoop(clause.Do, func(f *frame, in states) flow {
+		cond := p.list(f.asCondition(), in, clause.Cond)
 		if clause.Until {
 			return cond.negated()
 		}
 		return cond
-	}, nil)
+	}, func(in states) states { return in })
 }
 
-// conditionLoop unrolls a loop as long as the condition is decided.
-func (sh *Interpreter) conditionLoop(p point, body []*syntax.Stmt,
-	test func(*frame, states) flow, step func(states) states,
-) flow {
-	l, iterate := sh.enterLoop(p.frame, body)
+// conditionLoop unrolls a loop as long as the condition is decided. step runs after each iteration.
+func (p point) conditionLoop(body []*syntax.Stmt, test func(*frame, states) flow, step func(states) states) flow {
+	l, iterate := p.enterLoop(p.frame, body)
 	inside := p.frame.with(func(f *frame) { f.loops = append(slices.Clip(f.loops), l) })
 	var ends states
 	decided := true
 	cycle := func(in states) states {
 		cond := test(inside, in)
-		ends = sh.join(ends, cond.fail...)
+		ends = p.join(ends, cond.fail...)
 		out := iterate(cond.ok)
 		decided = len(ends) == 0 && len(l.broken) == 0 && len(out) == 1
-		if step != nil {
-			return step(out)
-		}
-		return out
+		return step(out)
 	}
 	in := states{p.state}
 	for n := 0; decided && n < limit.Unrolled/5; n++ {
@@ -117,11 +109,11 @@ func (sh *Interpreter) conditionLoop(p point, body []*syntax.Stmt,
 			break
 		}
 	}
-	last := sh.fixedPoint(in, cycle)
+	last := p.fixedPoint(in, cycle)
 	if len(ends) == 0 && len(l.broken) == 0 {
 		ends = last // something else must end it, and what follows is judged all the same
 	}
-	return sh.leaveLoop(l, ends)
+	return p.leaveLoop(l, ends)
 }
 
 // readsLines reports whether a loop's condition starts with `read`.
@@ -135,57 +127,57 @@ func readsLines(cond []*syntax.Stmt) bool {
 	return ok && len(stmt.Redirs) == 0 && !stmt.Negated && len(call.Args) > 0 && call.Args[0].Lit() == "read"
 }
 
-func (sh *Interpreter) readLoop(p point, clause *syntax.WhileClause) flow {
+func (p point) readLoop(clause *syntax.WhileClause) flow {
 	input := p.Values.Force(p.proc().Input())
-	lines, exact := sh.Values.Records(input)
+	lines, exact := p.Values.Records(input)
 	rest := p.frame.reading(process.Stream{Text: p.unknown(value.Any, input)})
-	l, iterate := sh.enterLoop(rest, clause.Do)
+	l, iterate := p.enterLoop(rest, clause.Do)
 	test := func(in states, record string) flow {
-		return sh.list(p.frame.asCondition().reading(process.Stream{Text: record, IsRecord: true}), in, clause.Cond)
+		return p.list(p.frame.asCondition().reading(process.Stream{Text: record, IsRecord: true}), in, clause.Cond)
 	}
 	var ends states
-	last := sh.forEach(states{p.state}, lines, exact, func(in states, line string) states {
+	last := p.forEach(states{p.state}, lines, exact, func(in states, line string) states {
 		cond := test(in, line+"\n")
-		ends = sh.join(ends, cond.fail...)
+		ends = p.join(ends, cond.fail...)
 		return iterate(cond.ok)
 	})
-	return sh.leaveLoop(l, sh.join(ends, sh.both(test(last, ""))...))
+	return p.leaveLoop(l, p.join(ends, p.both(test(last, ""))...))
 }
 
-func (sh *Interpreter) forClause(p point, clause *syntax.ForClause) flow {
+func (p point) forClause(clause *syntax.ForClause) flow {
 	over, ok := clause.Loop.(*syntax.WordIter)
 	if !ok {
-		return sh.countingLoop(p, clause.Loop.(*syntax.CStyleLoop), clause.Do)
+		return p.countingLoop(clause.Loop.(*syntax.CStyleLoop), clause.Do)
 	}
 	x := p.expander()
 	list := p.parameter("@").List
 	if over.InPos.IsValid() {
 		list = process.Texts(x.fields(over.Items...))
 	}
-	items, exact := sh.Values.Each(list...), !clause.Select && value.AllKnown(list)
-	l, iterate := sh.enterLoop(p.frame, clause.Do)
-	return sh.leaveLoop(l, sh.forEach(states{x.state}, items, exact, func(in states, item string) states {
+	items, exact := p.Values.Each(list...), !clause.Select && value.AllKnown(list)
+	l, iterate := p.enterLoop(p.frame, clause.Do)
+	return p.leaveLoop(l, p.forEach(states{x.state}, items, exact, func(in states, item string) states {
 		var set states
 		for _, s := range in {
-			set = sh.join(set, sh.assign(s, over.Name.Value, text(item)))
+			set = p.join(set, p.assign(s, over.Name.Value, text(item)))
 		}
 		return iterate(set)
 	}))
 }
 
-func (sh *Interpreter) countingLoop(p point, head *syntax.CStyleLoop, body []*syntax.Stmt) flow {
+func (p point) countingLoop(head *syntax.CStyleLoop, body []*syntax.Stmt) flow {
 	evaluate := func(in states, expr syntax.ArithmExpr) flow {
 		if expr == nil {
 			return flow{ok: in}
 		}
 		var result flow
 		for _, s := range in {
-			sh.add(&result, p.at(s).arithmeticCommand(expr))
+			p.add(&result, p.at(s).arithmeticCommand(expr))
 		}
 		return result
 	}
-	p.state = sh.both(evaluate(states{p.state}, head.Init))[0]
-	return sh.conditionLoop(p, body,
+	p.state = p.both(evaluate(states{p.state}, head.Init))[0]
+	return p.conditionLoop(body,
 		func(_ *frame, in states) flow { return evaluate(in, head.Cond) },
-		func(in states) states { return sh.both(evaluate(in, head.Post)) })
+		func(in states) states { return p.both(evaluate(in, head.Post)) })
 }

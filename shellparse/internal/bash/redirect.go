@@ -40,14 +40,14 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 		r.alwaysOpens = len(stmt.Redirs) == 1 && (redirect.Op == syntax.WordHdoc || fromProcess)
 	}
 	p, before := x.point, x.state.out
-	if p.frame = &r.frame; len(r.files) > 0 || r.sends {
+	if p.frame = &r.frame; r.captures() {
 		p.state = p.state.withOutput("")
 	}
 	var result flow
 	if simple {
 		result = p.simpleCommand(call.Assigns, words, x.substituted)
 	} else {
-		result = sh.command(p, stmt.Cmd)
+		result = p.command(stmt.Cmd)
 	}
 	if len(stmt.Redirs) == 0 {
 		return result
@@ -55,32 +55,31 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if len(words) == 1 && words[0].Text == "exec" && r.proc.Stdin != f.proc.Stdin {
 		*f.proc.Stdin = process.Stream{Text: p.unknown(value.Any, f.proc.Stdin.Text, r.proc.Stdin.Text)}
 	}
-	if len(r.files) > 0 || r.sends || r.elsewhere {
-		result = sh.collect(p, r, result, before, f.proc.Stdout)
+	if r.captures() || r.elsewhere {
+		result = p.collect(r, result, before, f.proc.Stdout)
 	}
-	if r.mayFail() {
+	if r.captures() || r.proc.Stdin.Text != "" && !r.alwaysOpens { // opening it may fail
 		result.fail = sh.join(result.fail, x.state)
 	}
 	return result
 }
 
-func (r redirection) mayFail() bool {
-	return len(r.files) > 0 || r.sends || r.proc.Stdin.Text != "" && !r.alwaysOpens
-}
+// captures reports whether the output goes to a file or a socket.
+func (r redirection) captures() bool { return len(r.files) > 0 || r.sends }
 
 // collect stores what a command printed in its files, and gives the branches their own output back.
-func (sh *Interpreter) collect(p point, r redirection, result flow, before string, outer process.Sink) flow {
-	outputs := sh.outputs(p.frame.proc, result)
+func (p point) collect(r redirection, result flow, before string, outer process.Sink) flow {
+	outputs := p.outputs(p.frame.proc, result)
 	if r.sends {
 		p.proc().Disclose(strings.Join(outputs, ""))
 	}
 	for _, file := range r.files {
-		p.proc().Store(file, sh.Values.OneOf(outputs), r.appends)
+		p.proc().Store(file, p.Values.OneOf(outputs), r.appends)
 	}
 	if r.elsewhere && outer == process.Captured {
 		before += p.unknown(value.Any)
 	}
-	return sh.mapFlow(result, func(s *state) *state { return s.withOutput(before) })
+	return p.mapFlow(result, func(s *state) *state { return s.withOutput(before) })
 }
 
 func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {

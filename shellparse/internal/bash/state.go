@@ -112,12 +112,7 @@ func (s *state) changeDir(dir string) *state {
 
 // withArgs sets the positional parameters.
 func (s *state) withArgs(args []process.Word) *state {
-	return s.with(func(s *state) { s.args, s.moreArgs = process.Texts(args), maySplit(args) })
-}
-
-// maySplit reports whether any of the words may be several, or none.
-func maySplit(words []process.Word) bool {
-	return slices.ContainsFunc(words, func(w process.Word) bool { return w.Splits })
+	return s.with(func(s *state) { s.args, s.moreArgs = process.Texts(args), process.MaySplit(args) })
 }
 
 func (s *state) equal(t *state) bool {

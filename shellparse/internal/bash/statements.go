@@ -133,32 +133,32 @@ func (sh *Interpreter) runUnlikely(f *frame, in states, stmts ...*syntax.Stmt) {
 	sh.list(f.with(func(f *frame) { f.exits, f.returns, f.loops = &flow{}, &flow{}, nil }), in, stmts)
 }
 
-func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
+func (p point) command(cmd syntax.Command) flow {
 	f, s := p.frame, p.state
 	switch cmd := cmd.(type) {
 	case nil:
 		return eitherWay(s)
 	case *syntax.Block:
-		return sh.list(f, states{s}, cmd.Stmts)
+		return p.list(f, states{s}, cmd.Stmts)
 	case *syntax.Subshell:
-		return sh.subshell(f, s, sh.statements(cmd.Stmts...))
+		return p.subshell(f, s, p.statements(cmd.Stmts...))
 	case *syntax.BinaryCmd:
 		if isAndOr(cmd) {
-			return sh.andOr(f, states{s}, cmd)
+			return p.andOr(f, states{s}, cmd)
 		}
 		stmts, _ := unchain(cmd)
-		return sh.pipeline(f, s, stmts)
+		return p.pipeline(f, s, stmts)
 	case *syntax.IfClause:
-		return sh.ifClause(f, states{s}, cmd)
+		return p.ifClause(f, states{s}, cmd)
 	case *syntax.WhileClause:
-		return sh.whileClause(p, cmd)
+		return p.whileClause(cmd)
 	case *syntax.ForClause:
-		return sh.forClause(p, cmd)
+		return p.forClause(cmd)
 	case *syntax.CaseClause:
-		return sh.caseClause(p, cmd)
+		return p.caseClause(cmd)
 	case *syntax.FuncDecl:
 		if cmd.Name == nil { // Bash rejects a function without a name, and zsh runs it
-			return sh.statement(f, states{s}, cmd.Body)
+			return p.statement(f, states{s}, cmd.Body)
 		}
 		return succeed(s.define(cmd.Name.Value, []*function{{cmd.Body, f.text, f.proc.InLine, f.proc.Script}}))
 	case *syntax.DeclClause:
@@ -175,9 +175,9 @@ func (sh *Interpreter) command(p point, cmd syntax.Command) flow {
 		if cmd.Stmt == nil {
 			return succeed(s)
 		}
-		return sh.statement(f, states{s}, cmd.Stmt)
+		return p.statement(f, states{s}, cmd.Stmt)
 	case *syntax.CoprocClause:
-		sh.coprocess(f, s, p.unknown(value.Any), cmd.Stmt)
+		p.coprocess(f, s, p.unknown(value.Any), cmd.Stmt)
 		return succeed(s)
 	}
 	p.unknownCode("a construct that Bash does not have", "")
@@ -228,7 +228,7 @@ func (sh *Interpreter) ifClause(f *frame, in states, clause *syntax.IfClause) fl
 	return result
 }
 
-func (sh *Interpreter) caseClause(p point, clause *syntax.CaseClause) flow {
+func (p point) caseClause(clause *syntax.CaseClause) flow {
 	x := p.expander()
 	subject := x.literal(clause.Word)
 	var result flow
@@ -241,21 +241,21 @@ func (sh *Interpreter) caseClause(p point, clause *syntax.CaseClause) flow {
 			}
 		}
 		if matches != value.No {
-			fallen = sh.join(fallen, untested...)
+			fallen = p.join(fallen, untested...)
 		}
 		if matches == value.Yes {
 			untested = nil
 		}
-		ends := sh.list(p.frame, fallen, item.Stmts)
+		ends := p.list(p.frame, fallen, item.Stmts)
 		switch fallen = nil; item.Op {
 		case syntax.Fallthrough:
-			fallen = sh.both(ends)
+			fallen = p.both(ends)
 		case syntax.Resume:
-			untested = sh.join(untested, sh.both(ends)...)
+			untested = p.join(untested, p.both(ends)...)
 		default:
-			sh.add(&result, ends)
+			p.add(&result, ends)
 		}
 	}
-	sh.add(&result, flow{ok: sh.join(untested, fallen...), fail: fallen})
+	p.add(&result, flow{ok: p.join(untested, fallen...), fail: fallen})
 	return result
 }

@@ -90,9 +90,8 @@ func (x *expander) config() *expand.Config {
 // commandWords expands a command's words and notes where they stand.
 func (x *expander) commandWords(call *syntax.CallExpr, redirects []*syntax.Redirect) []process.Word {
 	words := x.fields(call.Args...)
-	if len(words) > 0 && slices.ContainsFunc(redirects, func(r *syntax.Redirect) bool {
-		return r.Pos().After(call.Args[0].Pos()) && call.End().After(r.Pos())
-	}) {
+	amongWords := func(r *syntax.Redirect) bool { return r.Pos().After(call.Args[0].Pos()) && call.End().After(r.Pos()) }
+	if len(words) > 0 && slices.ContainsFunc(redirects, amongWords) {
 		for i := range words {
 			words[i].Start, words[i].End = 0, 0 // replacing them would take the redirection along
 		}

@@ -29,10 +29,9 @@ func applyDescription(c *Call) {
 			c.Proc.Disclose(arg.Text)
 		}
 	}
-	if operands := c.Args.Operands; c.Args.LacksSubcommand && len(operands) > 0 {
-		if first := operands[0]; first.Role == programs.Guess && value.StartsUnknown(first.Text) {
-			c.Proc.UnknownCode("a subcommand that cannot be determined", first.Text)
-		}
+	first := c.Args.Operand(0)
+	if c.Args.LacksSubcommand && value.StartsUnknown(first) && c.Args.Operands[0].Role == programs.Guess {
+		c.Proc.UnknownCode("a subcommand that cannot be determined", first)
 	}
 	for i, arg := range args {
 		if (arg.Role != programs.Guess || c.Args.Handler == "") && applyArgument(c, arg, args[i+1:]) {

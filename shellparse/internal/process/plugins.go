@@ -1,6 +1,10 @@
 package process
 
-import "github.com/progent-guard/guard/shellparse/internal/effect"
+import (
+	"slices"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+)
 
 // A Shell interprets one shell language.
 type Shell interface {
@@ -72,6 +76,11 @@ func Texts(words []Word) []string {
 		texts[i] = w.Text
 	}
 	return texts
+}
+
+// MaySplit reports whether any of the words may be several, or none.
+func MaySplit(words []Word) bool {
+	return slices.ContainsFunc(words, func(w Word) bool { return w.Splits })
 }
 
 // Words returns words that stand nowhere in the line.

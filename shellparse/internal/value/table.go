@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/progent-guard/guard/shellparse/internal/limit"
@@ -106,7 +105,13 @@ func (t *Table) add(u Unknown) string {
 // Lazy returns the placeholder for a value that is costly to compute, such as the result of a walk.
 // Until [Table.Force] needs it, it is the unknown value u.
 func (t *Table) Lazy(u Unknown, compute func() string) string {
-	u.compute = sync.OnceValue(func() string { return t.Force(compute()) })
+	var result *string
+	u.compute = func() string {
+		if result == nil {
+			result = new(t.Force(compute()))
+		}
+		return *result
+	}
 	return t.add(u)
 }
 

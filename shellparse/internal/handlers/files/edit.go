@@ -2,7 +2,7 @@ package files
 
 import (
 	"cmp"
-	"path/filepath"
+	"path"
 	"strconv"
 	"strings"
 
@@ -47,7 +47,7 @@ func PatchedFiles(diff string) (names []string) {
 func StripFolders(name, count string) string {
 	n, err := strconv.Atoi(count)
 	if err != nil || n < 0 {
-		return filepath.Base(name)
+		return path.Base(name)
 	}
 	parts := strings.Split(name, "/")
 	return strings.Join(parts[min(n, len(parts)-1):], "/")

@@ -2,7 +2,6 @@ package foreach
 
 import (
 	"io/fs"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,10 +57,8 @@ func runFind(c *invoke.Call) {
 		test = both(test, f.action(&findAction{name: "-print"}))
 	}
 	run := func() string {
-		for _, root := range roots {
-			for _, root := range c.Values.Alternatives(root) {
-				f.search(root, test)
-			}
+		for _, root := range c.Values.Each(roots...) {
+			f.search(root, test)
 		}
 		return f.perform()
 	}
@@ -243,7 +240,7 @@ func (f *finder) term() findTest {
 		f.take()
 		return test
 	case "-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename":
-		return nameTest(name, f.take())
+		return f.nameTest(name, f.take())
 	case "-regex", "-iregex":
 		return regexTest(name, f.take(), f.dialect)
 	case "-type":
@@ -309,17 +306,17 @@ func (f *finder) otherTerm(name string) findTest {
 	return always(value.Maybe)
 }
 
-func nameTest(name, glob string) findTest {
+func (f *finder) nameTest(name, glob string) findTest {
 	expr := match.GlobRegexp(glob, 0)
 	if strings.HasPrefix(name, "-i") {
 		expr = match.GlobRegexp(glob, match.IgnoreCase)
 	}
-	return func(f *found, _ value.Truth) value.Truth {
-		subject := f.name
+	return func(file *found, _ value.Truth) value.Truth {
+		subject := file.name
 		if name == "-name" || name == "-iname" {
-			subject = filepath.Base(subject)
+			subject = f.call.Paths.Base(subject)
 		}
-		return value.Decide(expr != nil && !f.unlisted, expr != nil && expr.MatchString(subject))
+		return value.Decide(expr != nil && !file.unlisted, expr != nil && expr.MatchString(subject))
 	}
 }
 

@@ -161,12 +161,8 @@ func runFd(c *invoke.Call) {
 	if at := slices.IndexFunc(c.Args.Flags, func(f programs.Flag) bool {
 		return f.Valued && strings.HasPrefix(f.Spellings[len(f.Spellings)-1], "--exec")
 	}); at >= 0 {
-		flag := c.Args.Flags[at]
-		before := slices.IndexFunc(c.Args.Operands, func(a programs.Arg) bool { return a.Index > flag.Index })
-		if before < 0 {
-			before = len(operands)
-		}
-		operands, command = operands[:before], withPlaceholder(append([]string{flag.Text}, operands[before:]...))
+		command = process.Texts(c.WordsFrom(c.Args.Flags[at].Arg))
+		operands, command = operands[:len(operands)-len(command[1:])], withPlaceholder(command)
 	}
 	if command == nil {
 		c.Print(c.Proc.Lazy("", func() string { return c.Values.SomeLines(fdFiles(c, operands)) }))
@@ -192,8 +188,7 @@ func fdFiles(c *invoke.Call, operands []string) (files []string) {
 	extensions, kind := c.Args.Values("--extension"), c.Args.Value("--type")
 	excludes := match.NewExcludes(c.Args.Values("--exclude"))
 	for _, root := range value.OrElse(roots, ".") {
-		path, local := c.Proc.Local(root, true)
-		if !local || !c.Files.Walk(path, func(name string, mode fs.FileMode) bool {
+		visit := func(name string, mode fs.FileMode) bool {
 			base := c.Paths.Base(name)
 			if base[0] == '.' && !c.Args.Has("--hidden", "--unrestricted") || excludes.Match(name) {
 				return false
@@ -205,7 +200,8 @@ func fdFiles(c *invoke.Call, operands []string) (files []string) {
 				files = append(files, c.Paths.Join(root, name))
 			}
 			return true
-		}) {
+		}
+		if path, local := c.Proc.Local(root, true); !local || !c.Files.Walk(path, visit) {
 			files = append(files, root+"/"+c.Proc.Unknown(value.Subpath))
 		}
 	}

@@ -101,8 +101,7 @@ func runRecipe(c *invoke.Call, dir, name, line string) {
 
 // runNpmRun runs a package script. Unlike other runners, npm keeps the flags after its name.
 func runNpmRun(c *invoke.Call) {
-	if len(c.Args.Operands) > 0 {
-		words := c.WordsFrom(c.Args.Operands[0])
+	if words := c.OperandWords(); len(words) > 0 {
 		c.RunPackageScript(words[0].Text, words[1:])
 	}
 }

@@ -1,7 +1,7 @@
 package search
 
 import (
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,15 +102,14 @@ func (s *Search) matchesOnlyNames() bool {
 	return !s.unsure && !s.invert && !slices.ContainsFunc(s.Patterns, isOther)
 }
 
-// enters reports whether a recursive search looks at a path.
-func (s *Search) enters(path string, isDir bool) bool {
-	name := filepath.Base(path)
+// enters reports whether a recursive search looks at a file or folder of this name.
+func (s *Search) enters(name string, isDir bool) bool {
 	matches := func(unsure bool) func(string) bool {
 		return func(glob string) bool {
 			glob = strings.TrimSuffix(strings.TrimPrefix(glob, "**/"), "/**")
 			if strings.ContainsAny(glob, "/{") {
 				return unsure && (strings.Contains(glob, "/") || !strings.HasPrefix(glob, "*.") ||
-					strings.Contains(glob, strings.TrimPrefix(filepath.Ext(name), ".")))
+					strings.Contains(glob, strings.TrimPrefix(path.Ext(name), ".")))
 			}
 			result := match.Glob(glob, name, 0)
 			return result == value.Yes || unsure && result == value.Maybe
@@ -145,7 +144,7 @@ func Path(c *invoke.Call, name string, s *Search) {
 	case s.Recursive && (!local || c.Files.Mode(path).IsDir()):
 		p := c.Proc
 		filter := func(path string, isDir bool) bool {
-			return s.enters(path, isDir) && (isDir || finds(p, s, path) != value.No)
+			return s.enters(p.Paths.Base(path), isDir) && (isDir || finds(p, s, path) != value.No)
 		}
 		c.Proc.Touch(process.Access{Kind: effect.Read, Reach: effect.Tree, Quiet: s.Quiet, Filter: filter}, name)
 		c.AddInput(c.Proc.Unknown(value.Any))

@@ -93,10 +93,9 @@ func run(c *invoke.Call, s *Search, searchesDir bool) {
 
 func printSelected(c *invoke.Call, s *Search, named bool) {
 	input := c.Input()
+	isCount := func(f programs.Flag) bool { return strings.ContainsAny(f.Spellings[0], "123456789") }
 	context := c.Args.Has("--after-context", "--before-context", "--context") ||
-		slices.ContainsFunc(c.Args.Flags, func(f programs.Flag) bool {
-			return strings.ContainsAny(f.Spellings[0], "123456789")
-		})
+		slices.ContainsFunc(c.Args.Flags, isCount)
 	maySelect := func(line string) bool { return s.selects(line) != value.No }
 	if slices.Equal(c.Values.Summary(input).Taints, []value.Taint{secrets.Environment}) && !context && !s.invert &&
 		!slices.ContainsFunc(secrets.EnvironmentLines(c.Proc), maySelect) {
@@ -151,7 +150,7 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 		case s.Recursive:
 			before := len(names)
 			complete := c.Files.Walk(root, func(relative string, mode fs.FileMode) bool {
-				enters := s.enters(relative, mode.IsDir()) && relative != ".git"
+				enters := s.enters(c.Paths.Base(relative), mode.IsDir()) && relative != ".git"
 				if enters && mode.IsRegular() {
 					consider(c.Paths.Join(name, relative), c.Paths.Join(root, relative))
 				}

@@ -33,7 +33,7 @@ func runShell(c *invoke.Call) { c.Print(c.Proc.Shell.Main(c.Proc, c.Words)) }
 // runAfterDashes runs what follows "--", however many operands come before it.
 func runAfterDashes(c *invoke.Call) {
 	if c.Args.Dashes >= 0 && c.Args.Dashes < len(c.Args.Operands) {
-		c.RunCommand(c.WordsFrom(c.Args.Operands[c.Args.Dashes]))
+		c.RunCommand(c.OperandWords()[c.Args.Dashes:])
 	}
 }
 
@@ -64,7 +64,7 @@ func runEntrypoint(c *invoke.Call) {
 	}
 	// An empty entrypoint leaves the words after the image as the whole command.
 	words := process.Words(strings.Fields(c.Args.Value("--entrypoint"))...)
-	c.RunCommand(append(words, c.WordsFrom(c.Args.Operands[0])[1:]...))
+	c.RunCommand(append(words, c.OperandWords()[1:]...))
 }
 
 // runOsascript finds the shell lines that stand literally in an AppleScript.
@@ -103,10 +103,8 @@ func runKill(c *invoke.Call) {
 
 // runRemoveContainers tells removing some named containers from removing whatever a listing finds.
 func runRemoveContainers(c *invoke.Call) {
-	for _, operand := range c.Args.Operands {
-		if c.Words[operand.Index].Splits {
-			c.Does(effect.DestroyContainer, "removes containers that are not named")
-		}
+	if process.MaySplit(c.OperandWords()) {
+		c.Does(effect.DestroyContainer, "removes containers that are not named")
 	}
 }
 
