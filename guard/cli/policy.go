@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +16,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/lint"
 	"github.com/progent-guard/guard/guard/internal/mcp"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/starter"
 	"github.com/progent-guard/guard/guard/internal/toollist"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -30,18 +29,8 @@ func (a *app) writeStarter(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	text, covers := starter.For(os.DirFS(ws.Root))
-	path := filepath.Join(ws.Root, rules.FileName)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists, and is left as it is", path)
-	}
+	path, covers, err := starter.Write(ws.Root)
 	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
 		return err
 	}
 	if len(covers) == 0 {
@@ -235,7 +224,7 @@ func (a *app) changeTrust(c *cli.Context) error {
 	}
 	files := c.Args().Slice()
 	if len(files) == 0 {
-		if files = policiesFrom(workspace.Resolve(here.Dir)); len(files) == 0 {
+		if files = scope.PolicyFiles(workspace.Resolve(here.Dir)); len(files) == 0 {
 			return fmt.Errorf("there is no %s here or above; `guard init` writes one", rules.FileName)
 		}
 	}
@@ -256,19 +245,6 @@ func (a *app) changeTrust(c *cli.Context) error {
 		a.logChange(audit.Entry{Via: "trust", Dir: here.Dir, Project: here.Workspace.Root, Action: action + file})
 	}
 	return nil
-}
-
-// policiesFrom returns the path of each .progent.toml in dir and above it, the outermost first.
-func policiesFrom(dir string) []string {
-	var files []string
-	if parent := filepath.Dir(dir); parent != dir {
-		files = policiesFrom(parent)
-	}
-	file := filepath.Join(dir, rules.FileName)
-	if _, err := os.Lstat(file); err == nil {
-		files = append(files, file)
-	}
-	return files
 }
 
 func (a *app) grantTrust(here invocation.Here, file string) error {

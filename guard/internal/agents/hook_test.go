@@ -178,8 +178,7 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestWhoCanAsk(t *testing.T) {
-	for _, agent := range All() {
-		name := agent.Name
+	for _, name := range []string{"claude", "codex", "copilot", "cursor", "gemini", "opencode"} {
 		call := must(hookFor(name, nil).read(strings.NewReader(sample(name + "-shell"))))
 		if call.CanAsk(false) != (name == "claude" || name == "copilot") || call.CanAsk(true) != (name == "claude") {
 			t.Errorf("%s has the ability %d", name, call.asks)

@@ -6,7 +6,10 @@
 //
 // An agent is one file, agent_NAME.go, which declares a [Profile], implements the protocol interface,
 // and calls register from init. Nothing else lists the agents. Then run `go generate ./...`, which copies
-// its [Paths] into the built-in rules. Other packages read the profiles:
+// its [Paths] into the built-in rules. The tests need a sample payload, testdata/NAME-shell.json.
+// A flag that turns the agent's hooks off belongs in the description of its program.
+//
+// Other packages read the profiles:
 //
 //   - [All], [Named] and [Names] give the agents, for commands and their help text.
 //   - [SessionVars] and [MarkerVars] tell an agent's shell from a person's.

@@ -1,12 +1,13 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -136,8 +137,8 @@ func isDiscard(e shellparse.Effect) bool { return e.Kind == shellparse.Discard &
 
 // label returns a path for display: relative to the project if it is inside.
 func label(ws *workspace.Workspace, path string) string {
-	if rel, err := filepath.Rel(ws.Root, path); err == nil && filepath.IsLocal(rel) {
-		return rel
+	if rel, ok := fspath.POSIX.Rel(path, ws.Root); ok {
+		return cmp.Or(rel, ".")
 	}
 	return path
 }

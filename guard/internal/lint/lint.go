@@ -72,12 +72,17 @@ func (l linter) lintInForce() (reports []Report, err error) {
 func (l linter) lint(policy *rules.Policy, dir string) Report {
 	ws := workspace.Open(dir, l.Workspace.Environ())
 	loader := &scope.Loader{Workspace: ws, StateDir: l.StateDir, PolicyFiles: l.PolicyFiles}
-	// If another policy is broken, that belongs in its own report.
-	there, _ := loader.Open(scope.Request{Dirs: []string{dir}})
-	return Report{policy.Name(), policy.Lint(rules.Surroundings{
+	there, err := loader.Open(scope.Request{Dirs: []string{dir}})
+	problems := policy.Lint(rules.Surroundings{
 		Stack: there.Stack, Facts: there.Facts, Tools: l.tools,
 		Effects: func(line string) ([]shellparse.Effect, error) { return shellparse.Line(there.World, dir, line) },
-	})}
+	})
+	// Another policy that is broken matters here only as a possible cause of these problems.
+	if err != nil && len(problems) > 0 {
+		const note = "the examples were judged without reading any script, because a policy in force is broken: "
+		problems = append(problems, rules.Problem{Check: "load", Message: note + err.Error(), Warning: true})
+	}
+	return Report{policy.Name(), problems}
 }
 
 func (l linter) folderOf(file string) string {

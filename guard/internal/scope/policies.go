@@ -14,6 +14,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -57,7 +58,7 @@ func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) 
 		}
 	}
 	add(l.optionalLayer(machinePolicy, rules.Machine))
-	if config := l.configDir(); config != "" {
+	if config := l.Workspace.ConfigDir(); config != "" {
 		add(l.optionalLayer(filepath.Join(config, "guard", "policy.toml"), rules.User))
 	}
 	if dir != "" {
@@ -68,6 +69,16 @@ func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) 
 		add(l.layer(file, rules.Flag))
 	}
 	return stack, firstErr
+}
+
+// PolicyFiles returns the path of each .progent.toml in dir and above it, the outermost first, without loading any.
+func PolicyFiles(dir string) (files []string) {
+	for dir := range fspath.Host().Upward(dir) {
+		if file := filepath.Join(dir, rules.FileName); workspace.Exists(file) {
+			files = slices.Insert(files, 0, file)
+		}
+	}
+	return files
 }
 
 // repositoryLayers returns a layer for each .progent.toml in dir and above it, the outermost first.

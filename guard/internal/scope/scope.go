@@ -164,7 +164,7 @@ func (f facts) Folders() rules.Folders {
 	}
 	ws := f.Workspace
 	f.folders = &rules.Folders{Project: ws.Root, Home: ws.Home, State: f.resolve(filepath.Dir(f.StateDir))}
-	if config := f.configDir(); config != "" {
+	if config := ws.ConfigDir(); config != "" {
 		f.folders.Config = f.resolve(config)
 	}
 	if self, err := os.Executable(); err == nil {
@@ -196,15 +196,4 @@ func (l *Loader) resolve(path string) string {
 		return inParent, nil
 	})
 	return resolved
-}
-
-// configDir returns $XDG_CONFIG_HOME or its default, or "" if there is neither that nor a home folder.
-func (l *Loader) configDir() string {
-	if dir := l.Workspace.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
-		return dir
-	}
-	if l.Workspace.Home == "" {
-		return ""
-	}
-	return filepath.Join(l.Workspace.Home, ".config")
 }

@@ -3,11 +3,16 @@
 package starter
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/progent-guard/guard/rules"
 )
 
 const header = `# What coding agents may do here, on top of guard's built-in rules.
@@ -115,4 +120,22 @@ func list(items []string) string {
 		quoted[i] = strconv.Quote(item)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+// Write creates a project's first policy, and returns its path and the tools that it has rules for.
+func Write(root string) (path string, covers []string, err error) {
+	text, covers := For(os.DirFS(root))
+	path = filepath.Join(root, rules.FileName)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		err = fmt.Errorf("%s already exists, and is left as it is", path)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		os.Remove(path)
+	}
+	return path, covers, err
 }

@@ -55,10 +55,7 @@ type Config struct {
 // LoadConfig reads the user's configuration.
 func LoadConfig(ws *workspace.Workspace) (Config, error) {
 	usual := filepath.Join(ws.Home, ".config")
-	dir := ws.Getenv("XDG_CONFIG_HOME")
-	if !filepath.IsAbs(dir) {
-		dir = usual
-	}
+	dir := ws.ConfigDir()
 	file := filepath.Join(dir, "guard", "model.toml")
 	text, err := ws.ReadFile(file, maxConfig)
 	switch {

@@ -250,3 +250,14 @@ func (w *Workspace) Worktrees() []string {
 	}
 	return tops
 }
+
+// ConfigDir returns $XDG_CONFIG_HOME or its default, or "" if there is neither that nor a home folder.
+func (w *Workspace) ConfigDir() string {
+	if dir := w.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		return dir
+	}
+	if w.Home == "" {
+		return ""
+	}
+	return filepath.Join(w.Home, ".config")
+}

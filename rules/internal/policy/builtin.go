@@ -95,7 +95,7 @@ func (r *Rule) readBuiltinKeys(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "safer", &b.Safer, tomlmap.Text)
 	tomlmap.Choices(keys, "place", &b.Places, "project", "temp", "cache", "device", "disk", "outside")
 	tomlmap.Choices(keys, "machine", &b.Machines, "local", "remote")
-	tomlmap.Choices(keys, "unless", &b.Unless, facts...)
+	tomlmap.Field(keys, "unless", &b.Unless, decodeFacts)
 	for _, test := range &effectTests {
 		keys.Key(test.key, func(value any) error {
 			want, err := tomlmap.Bool(value)

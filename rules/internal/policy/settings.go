@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 const formatVersion = 1
@@ -31,7 +33,7 @@ func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "default", &p.Default, decodeDefault)
 	tomlmap.Field(keys, "disable", &p.Disable, decodeGlobs)
 	tomlmap.Field(keys, "forbid_disable", &p.ForbidDisable, decodeForbidDisable)
-	tomlmap.Choices(keys, "no_waiver", &p.NoWaiver, facts...)
+	tomlmap.Field(keys, "no_waiver", &p.NoWaiver, decodeFacts)
 	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
 	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
 	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, func(value any) (*bool, error) {
@@ -93,6 +95,20 @@ func decodeForbidDisable(value any) (glob.List, error) {
 		return glob.List{}, nil
 	}
 	return decodeGlobs(value)
+}
+
+func decodeFacts(value any) (list []shellparse.Fact, err error) {
+	for _, item := range tomlmap.List(value) {
+		name, err := tomlmap.Text(item)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(facts, name) {
+			return nil, fmt.Errorf("%q is not one of %s", name, strings.Join(facts, ", "))
+		}
+		list = append(list, shellparse.Fact(name))
+	}
+	return list, nil
 }
 
 func decodeSize(value any) (int64, error) {

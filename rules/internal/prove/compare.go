@@ -264,7 +264,7 @@ func (c *Comparison) checkBuiltinTriggers() {
 	for _, old := range c.prover.Clauses(c.old) {
 		for _, b := range builtins {
 			if old.Named && b.After.Match(old.ID) && !c.prover.stillMatches(old, c.next) {
-				c.report(old.ID, fmt.Sprintf("Rule %s may no longer wake the built-in rule %s.", old.ID, b.ID))
+				c.report(old.ID, fmt.Sprintf("Rule %s may no longer activate the built-in rule %s.", old.ID, b.ID))
 			}
 		}
 	}

@@ -3,8 +3,10 @@ package prove
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/judge"
 	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/shellparse"
@@ -94,7 +96,7 @@ func (m EmptyMachine) Place(file string) policy.Place {
 	switch style := policy.PathStyle(); {
 	case style.Within(file, m.Project):
 		return policy.Project
-	case style.Within(file, "/tmp"), style.Within(file, "/var/tmp"):
+	case slices.ContainsFunc(wellknown.TempFolders(), func(dir string) bool { return style.Within(file, dir) }):
 		return policy.Temp
 	case style.Within(file, emptyHome+"/.cache"):
 		return policy.Cache
