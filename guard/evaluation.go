@@ -8,6 +8,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/stack"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -79,6 +80,7 @@ func (ev *evaluation) run() *evaluation {
 	ev.loader = nil
 	loaded, panicked := make(chan error, 1), make(chan error, 1)
 	go func() {
+		stack.Reserve()
 		defer close(loaded)
 		panicked <- catchPanic(func() { worker.loadAndDecide(loaded) })
 	}()
