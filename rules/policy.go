@@ -33,7 +33,7 @@ func Load(path string) (*Policy, error) {
 const maxCached = 64
 
 // cache is for long-running callers, which read each policy again for every action. Without it, decoding the
-// policy and compiling its `when` schemas slows a call through the MCP proxy by about a third (mcp.BenchmarkCall).
+// policy slows a call through the MCP proxy by about a third (mcp.BenchmarkCall).
 var cache struct {
 	sync.Mutex
 	policies map[policy.Source]*Policy

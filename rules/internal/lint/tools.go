@@ -1,12 +1,11 @@
 package lint
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
@@ -21,14 +20,47 @@ type Tool struct {
 	Schema json.RawMessage
 }
 
+// A schema is the part of JSON Schema that conditions are compared with.
+type schema struct {
+	Ref                                                  string             `json:"$ref"`
+	Defs                                                 map[string]*schema `json:"$defs"`
+	Definitions, Properties                              map[string]*schema
+	Type                                                 typeNames
+	Required                                             []string
+	Enum                                                 []any
+	Const                                                json.RawMessage
+	Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum *float64
+	Items                                                *schema
+	AllOf, AnyOf, OneOf                                  []*schema
+}
+
+// UnmarshalJSON takes a boolean, or a list of schemas for the items of a tuple, to accept anything.
+func (s *schema) UnmarshalJSON(data []byte) error {
+	if bytes.ContainsAny(data[:1], "tf[") {
+		return nil
+	}
+	type fields schema
+	return json.Unmarshal(data, (*fields)(s))
+}
+
+// typeNames is written as one name or a list of them.
+type typeNames []string
+
+func (t *typeNames) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(t))
+}
+
 type toolSchema struct {
 	name string
-	root *jsonschema.Schema // nil if it is unknown
+	root *schema // nil if it is unknown
 }
 
 func (l *linter) readTools() (tools []toolSchema) {
 	for _, tool := range l.around.Tools {
-		var root *jsonschema.Schema
+		var root *schema
 		if err := json.Unmarshal(tool.Schema, &root); err != nil && len(tool.Schema) > 0 {
 			l.warn(l.policy.Name, "schema", "the schema of the tool %s cannot be read: %v", tool.Name, err)
 			root = nil
@@ -72,17 +104,17 @@ const maxAlternatives = 256
 
 // alternatives follows references and unions, and returns the plain schemas of which a value must meet one.
 // If it cannot follow them, it returns a schema that accepts anything.
-func (t toolSchema) alternatives(s *jsonschema.Schema) (plain []*jsonschema.Schema) {
-	todo := []*jsonschema.Schema{s}
+func (t toolSchema) alternatives(s *schema) (plain []*schema) {
+	todo := []*schema{s}
 	for i := 0; i < len(todo); i++ {
 		switch s := todo[i]; {
 		case s == nil || i > maxAlternatives:
-			return []*jsonschema.Schema{{}}
+			return []*schema{{}}
 		case strings.HasPrefix(s.Ref, "#/$defs/"):
 			todo = append(todo, t.root.Defs[strings.TrimPrefix(s.Ref, "#/$defs/")])
 		case s.Ref != "":
 			todo = append(todo, t.root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")])
-		case s.Type != "" || s.Types != nil:
+		case s.Type != nil:
 			plain = append(plain, s)
 		case len(s.AllOf) == 1:
 			todo = append(todo, s.AllOf[0])
@@ -96,25 +128,20 @@ func (t toolSchema) alternatives(s *jsonschema.Schema) (plain []*jsonschema.Sche
 }
 
 // valuesOf approximates a schema by its own type, choices and numeric range.
-func valuesOf(s *jsonschema.Schema) prove.ValueSet {
+func valuesOf(s *schema) prove.ValueSet {
 	c := &when.Condition{
-		Types: s.Types, Enum: s.Enum, Minimum: s.Minimum, Maximum: s.Maximum,
+		Types: s.Type, Enum: s.Enum, Minimum: s.Minimum, Maximum: s.Maximum,
 		ExclusiveMinimum: s.ExclusiveMinimum, ExclusiveMaximum: s.ExclusiveMaximum,
 	}
-	if s.Type != "" {
-		c.Types = []string{s.Type}
-	}
-	if s.Const != nil {
-		c.Enum = []any{*s.Const}
-	}
-	if _, err := c.Schema(false).Resolve(nil); err != nil {
-		c = &when.Condition{}
+	var only any
+	if json.Unmarshal(s.Const, &only) == nil {
+		c.Enum = []any{only}
 	}
 	return prove.ValueSet{Condition: c}
 }
 
 // checkObject compares the properties of a condition with those of a schema. Messages call the object at.
-func (l *linter) checkObject(r *policy.Rule, tool toolSchema, at string, c *when.Condition, s *jsonschema.Schema) {
+func (l *linter) checkObject(r *policy.Rule, tool toolSchema, at string, c *when.Condition, s *schema) {
 	if s.Properties == nil {
 		return
 	}
@@ -141,12 +168,12 @@ func (l *linter) checkObject(r *policy.Rule, tool toolSchema, at string, c *when
 }
 
 // checkValue checks that some value which the schema accepts can meet the condition.
-func (l *linter) checkValue(r *policy.Rule, tool toolSchema, at string, c *when.Condition, s *jsonschema.Schema) {
+func (l *linter) checkValue(r *policy.Rule, tool toolSchema, at string, c *when.Condition, s *schema) {
 	if slices.Equal(c.Types, []string{"null"}) {
 		return // the condition asks that the argument is left out
 	}
 	var theirTypes []string
-	var compatible []*jsonschema.Schema
+	var compatible []*schema
 	for _, one := range tool.alternatives(s) {
 		theirs := valuesOf(one)
 		theirTypes = append(theirTypes, theirs.PossibleTypes()...)
@@ -160,13 +187,13 @@ func (l *linter) checkValue(r *policy.Rule, tool toolSchema, at string, c *when.
 		return
 	}
 	for _, value := range c.Enum {
-		accepts := func(one *jsonschema.Schema) bool { return len(valuesOf(one).Filter(value)) > 0 }
+		accepts := func(one *schema) bool { return len(valuesOf(one).Filter(value)) > 0 }
 		if !slices.ContainsFunc(compatible, accepts) {
 			text, _ := json.Marshal(value)
 			l.fail(r.ID, "schema", "%s never has the value %s", at, text)
 		}
 	}
-	mayMeet := func(one *jsonschema.Schema) bool {
+	mayMeet := func(one *schema) bool {
 		return !l.prover.ValuesDisjoint(valuesOf(one), prove.ValueSet{Condition: c})
 	}
 	if c.Enum == nil && !slices.ContainsFunc(compatible, mayMeet) {

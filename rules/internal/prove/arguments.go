@@ -59,11 +59,7 @@ func (s ValueSet) sub(c *when.Condition) ValueSet { return ValueSet{cmp.Or(c, an
 
 // Filter returns those of the values that are in the set.
 func (s ValueSet) Filter(values ...any) []any {
-	schema, err := s.Schema(s.Closed).Resolve(nil)
-	if err != nil {
-		panic(err) // the loader has made the same checks as Resolve
-	}
-	return slices.DeleteFunc(slices.Clone(values), func(v any) bool { return schema.Validate(v) != nil })
+	return slices.DeleteFunc(slices.Clone(values), func(v any) bool { return !s.Accepts(v, s.Closed) })
 }
 
 func (s ValueSet) containsAll(values []any) bool { return len(s.Filter(values...)) == len(values) }

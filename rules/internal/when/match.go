@@ -3,12 +3,14 @@ package when
 import (
 	"encoding/json"
 	"math"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // An Object is a decoded JSON object.
@@ -17,16 +19,14 @@ type Object = map[string]any
 // Arguments is a whole `when`: a condition on the object that holds a call's arguments.
 type Arguments struct {
 	*Condition
-	// compiled builds the validator on first use, so that actions other than tool calls do not pay for it.
-	compiled func() (*jsonschema.Resolved, error)
+	closed bool
 }
 
-// Decode converts the value of a `when` key. For the meaning of closed, see [Condition.Schema].
+// Decode converts the value of a `when` key. For the meaning of closed, see [Condition.Accepts].
 func Decode(value any, closed bool) (*Arguments, error) {
 	properties, err := decodeProperties(value)
 	c := &Condition{Types: []string{"object"}, keywordType: "object", Properties: properties}
-	compile := func() (*jsonschema.Resolved, error) { return c.Schema(closed).Resolve(nil) }
-	return &Arguments{c, sync.OnceValues(compile)}, err
+	return &Arguments{c, closed}, err
 }
 
 // Match reports whether a call meets the condition. The answer is not certain if a server could read the
@@ -35,48 +35,65 @@ func (a *Arguments) Match(call *Call) (matches, certain bool) {
 	if call.ambiguous || !a.WellTyped(call.values) {
 		return false, false
 	}
-	schema, err := a.compiled()
-	return err == nil && schema.Validate(call.values) == nil, err == nil
+	return a.Accepts(call.values, a.closed), true
 }
 
-// Schema translates a condition to JSON Schema. A closed schema rejects any property that the condition does
-// not name, unless its value is null.
-func (c *Condition) Schema(closed bool) *jsonschema.Schema {
+// Accepts reports whether a value, as encoding/json decodes it, meets the condition. A nil condition accepts any.
+// If closed is set, an object must not have a property that the condition does not name, unless its value is null.
+func (c *Condition) Accepts(value any, closed bool) bool {
 	if c == nil {
-		return nil
+		return true
 	}
-	s := &jsonschema.Schema{
-		Types: c.Types, Enum: c.Enum, Minimum: c.Minimum, Maximum: c.Maximum,
-		ExclusiveMinimum: c.ExclusiveMinimum, ExclusiveMaximum: c.ExclusiveMaximum,
-		MinLength: c.MinLength, MaxLength: c.MaxLength, MinItems: c.MinItems, MaxItems: c.MaxItems,
-		Items: c.Items.Schema(closed), Contains: c.Contains.Schema(closed), Not: c.Not.Schema(false),
+	if !c.hasType(value) || c.Not != nil && c.Not.Accepts(value, false) ||
+		c.Enum != nil && !slices.ContainsFunc(c.Enum, func(one any) bool { return reflect.DeepEqual(one, value) }) ||
+		c.AnyOf != nil && !slices.ContainsFunc(c.AnyOf, func(one *Condition) bool { return one.Accepts(value, closed) }) {
+		return false
 	}
-	if c.Pattern != nil {
-		s.Pattern = Anchored(*c.Pattern)
+	switch value := value.(type) {
+	case float64:
+		return between(c.Minimum, value, c.Maximum) &&
+			(c.ExclusiveMinimum == nil || value > *c.ExclusiveMinimum) &&
+			(c.ExclusiveMaximum == nil || value < *c.ExclusiveMaximum)
+	case string:
+		return between(c.MinLength, utf8.RuneCountInString(value), c.MaxLength) &&
+			(c.Pattern == nil || compile(*c.Pattern).MatchString(value))
+	case []any:
+		return between(c.MinItems, len(value), c.MaxItems) &&
+			!slices.ContainsFunc(value, func(item any) bool { return !c.Items.Accepts(item, closed) }) &&
+			(c.Contains == nil || slices.ContainsFunc(value, func(item any) bool { return c.Contains.Accepts(item, closed) }))
+	case Object:
+		return c.Properties == nil || c.acceptsProperties(value, closed)
 	}
-	for _, one := range c.AnyOf {
-		s.AnyOf = append(s.AnyOf, one.Schema(closed))
-	}
-	if c.Properties == nil {
-		return s
-	}
-	s.Properties = make(map[string]*jsonschema.Schema, len(c.Properties))
+	return true
+}
+
+func (c *Condition) acceptsProperties(object Object, closed bool) bool {
 	for name, property := range c.Properties {
-		s.Properties[name] = property.Schema(closed)
-		if !property.acceptsNull() {
-			s.Required = append(s.Required, name)
+		if !property.Accepts(object[name], closed) { // one that is missing counts as null
+			return false
 		}
 	}
-	if closed {
-		s.AdditionalProperties = &jsonschema.Schema{Type: "null"}
+	for name, value := range object {
+		if closed && value != nil && c.Properties[name] == nil {
+			return false
+		}
 	}
-	return s
+	return true
 }
 
-// acceptsNull reports whether the condition accepts null, in which case the property is optional.
-func (c *Condition) acceptsNull() bool {
-	return c.hasType(nil) && c.Enum == nil && (c.Not == nil || !c.Not.acceptsNull()) &&
-		(c.AnyOf == nil || slices.ContainsFunc(c.AnyOf, (*Condition).acceptsNull))
+func between[T int | float64](least *T, value T, most *T) bool {
+	return (least == nil || value >= *least) && (most == nil || value <= *most)
+}
+
+// patterns caches compiled patterns. They are compiled on first use, so that only tool calls pay for them.
+var patterns sync.Map
+
+func compile(pattern string) *regexp.Regexp {
+	compiled, ok := patterns.Load(pattern)
+	if !ok {
+		compiled, _ = patterns.LoadOrStore(pattern, regexp.MustCompile(Anchored(pattern))) // the loader has parsed it
+	}
+	return compiled.(*regexp.Regexp)
 }
 
 func typeOf(value any) string {
