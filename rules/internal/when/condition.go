@@ -3,7 +3,7 @@
 // A [Condition] is a subset of JSON Schema that is small enough to prove things about. It is stricter than
 // JSON Schema in that keywords imply a type, a pattern must match the whole string, and a property is required
 // unless it accepts null. The package evaluates conditions itself, since a validator library would add about
-// 4% to every start of guard. A test holds it to such a library.
+// 5% to every start of guard. A test holds it to such a library.
 package when
 
 import (
