@@ -54,16 +54,33 @@ type Checkpoints struct {
 // Checkpoints returns the [checkpoints] settings. A later layer overrides an earlier one.
 // The settings of a repository or a task are ignored, since they could expire the user's saved work.
 func (s Stack) Checkpoints() (limits Checkpoints) {
-	for _, l := range s {
-		if l.Kind == Repository || l.Kind == Task {
-			continue
-		}
-		set := l.Policy.internal().Checkpoints
+	for _, set := range s.checkpointSettings() {
 		limits.MaxSize = cmp.Or(set.MaxSize, limits.MaxSize)
 		limits.MaxTotal = cmp.Or(set.MaxTotal, limits.MaxTotal)
 		limits.MaxAge = cmp.Or(set.MaxAge, limits.MaxAge)
 	}
 	return limits
+}
+
+// Timeline reports whether the project is recorded before each action that may change it. It is true unless
+// timeline = false is set under [checkpoints], where the layers count as they do for [Stack.Checkpoints].
+func (s Stack) Timeline() bool {
+	records := true
+	for _, set := range s.checkpointSettings() {
+		if set.Timeline != nil {
+			records = *set.Timeline
+		}
+	}
+	return records
+}
+
+func (s Stack) checkpointSettings() (settings []policy.Checkpoints) {
+	for _, l := range s {
+		if l.Kind != Repository && l.Kind != Task {
+			settings = append(settings, l.Policy.internal().Checkpoints)
+		}
+	}
+	return settings
 }
 
 // Sandbox holds the settings for confining commands.
@@ -265,4 +282,12 @@ func (s Stack) Bounds(facts Facts, folders []string, approved []Approval) Bounds
 	found := sandboxpaths.Find(s.internal(), internalFacts{facts}, folders, approvals)
 	paths := convert(found.Paths, func(b sandboxpaths.Bound) Bound { return Bound(b) })
 	return Bounds{paths, found.Incomplete, found.Partial, found.Hosts, found.Defaults}
+}
+
+// WritableFolders returns the existing folders and files outside the project that the stack opens for writing:
+// the literal start of each pattern of an allow rule, where no other rule stops the write. They are sorted, and
+// none lies under another, though one may contain the project. The home folder, the folders above it, a whole
+// temp folder and caches are left out. It lists no folder.
+func (s Stack) WritableFolders(facts Facts) []string {
+	return sandboxpaths.Writable(s.internal(), internalFacts{facts})
 }

@@ -56,6 +56,9 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 	for _, g := range p.ForbidDisable.Globs {
 		l.checkBuiltinExists(p.Name+":forbid_disable", "", g)
 	}
+	if p.Checkpoints.Timeline != nil && policy.PathStyle().Base(p.File) == policy.FileName {
+		l.warn(p.Name+":checkpoints", "ignored", "a repository's policy cannot set timeline; set it in the user's policy")
+	}
 	tools := l.readTools()
 	for _, r := range p.Rules {
 		l.checkExamples(r)

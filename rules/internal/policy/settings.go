@@ -17,10 +17,11 @@ import (
 
 const formatVersion = 1
 
-// Checkpoints holds the [checkpoints] table. It has the fields of rules.Checkpoints.
+// Checkpoints holds the [checkpoints] table.
 type Checkpoints struct {
 	MaxSize, MaxTotal int64
 	MaxAge            time.Duration
+	Timeline          *bool // nil if the file does not set it
 }
 
 // Sandbox holds the [sandbox] table. It has the fields of rules.Sandbox.
@@ -36,16 +37,19 @@ func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "no_waiver", &p.NoWaiver, decodeFacts)
 	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
 	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
-	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, func(value any) (*bool, error) {
-		approve, err := tomlmap.Bool(value)
-		return &approve, err
-	})
+	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, decodeOptionalBool)
 }
 
 func (c *Checkpoints) readKeys(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "max_size", &c.MaxSize, decodeSize)
 	tomlmap.Field(keys, "max_total", &c.MaxTotal, decodeSize)
 	tomlmap.Field(keys, "max_age", &c.MaxAge, decodeAge)
+	tomlmap.Field(keys, "timeline", &c.Timeline, decodeOptionalBool)
+}
+
+func decodeOptionalBool(value any) (*bool, error) {
+	set, err := tomlmap.Bool(value)
+	return &set, err
 }
 
 func (s *Sandbox) readKeys(keys *tomlmap.Reader) {

@@ -119,6 +119,16 @@ func (c *Comparison) checkSettings() {
 			if valueOr(now, false) && !valueOr(was, false) || valueOr(now, true) && !valueOr(was, true) {
 				c.report(name, "Reads may now be approved without the agent's prompt.")
 			}
+		case "checkpoints":
+			was, now := c.old.Checkpoints, c.next.Checkpoints
+			// A file that leaves the key out lets an earlier layer turn the timeline off.
+			if valueOr(was.Timeline, true) && !valueOr(now.Timeline, true) ||
+				valueOr(was.Timeline, false) && !valueOr(now.Timeline, false) {
+				c.report(name, "The timeline may no longer be recorded.")
+			}
+			if was.Timeline, now.Timeline = nil, nil; was != now {
+				c.report(name, "The limits on saved work have changed.")
+			}
 		case "sandbox":
 			was, now := c.old.Sandbox, c.next.Sandbox
 			if was.Enabled && !now.Enabled || was.Offline && !now.Offline || now.BestEffort && !was.BestEffort {

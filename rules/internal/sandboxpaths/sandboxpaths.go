@@ -3,6 +3,7 @@
 // A kernel sandbox takes paths, not patterns. So [Find] searches the disk for the paths that the rules name,
 // and asks the judge what a read, a write and a delete of each would meet. A pattern that matches at any depth
 // is looked for in the whole project, but only at the top of the home folder.
+// [Writable] asks the same judge which folders outside the project are open to changes.
 package sandboxpaths
 
 import (
