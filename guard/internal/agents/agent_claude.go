@@ -35,12 +35,16 @@ var claudeProfile = Profile{
 }
 
 func (a claude) read(payload object, call *Call) error {
-	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
+	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
 	call.Project = call.getenv("CLAUDE_PROJECT_DIR")
 	if call.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && payload.text("permission_mode") != "dontAsk" {
 		call.asks = asksAlways
 	}
-	return call.readToolCall(payload, a.tool)
+	err := call.readToolCall(payload, a.tool)
+	// A command also moves to the background when it times out, or when the user sends it there.
+	call.Action.Background = payload.text("tool_name") == "Monitor" || call.input.isTrue("run_in_background") ||
+		call.Action.Command != "" && payload.child("tool_response").has("backgroundTaskId")
+	return err
 }
 
 func (claude) tool(name string, payload object) tool {

@@ -31,7 +31,7 @@ var codexProfile = Profile{
 }
 
 func (a codex) read(payload object, call *Call) error {
-	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
+	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
 	return call.readToolCall(payload, a.tool)
 }
 

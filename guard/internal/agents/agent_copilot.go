@@ -32,11 +32,13 @@ var copilotProfile = Profile{
 	Relocations: []Relocation{{"COPILOT_HOME", []string{"config.json", "settings.json", "hooks"}}},
 	KeepsDir:    true,
 	commandKey:  "command",
+	missesNote:  audience{person: true},
 }
 
 // borrows recognises the payloads that Copilot sends to Claude Code's hooks, which it also runs.
 func (copilot) borrows(owner string, payload object) bool {
-	return owner == "claude" && payload.has("timestamp") && !payload.has("transcript_path")
+	return owner == "claude" && payload.has("timestamp") &&
+		(!payload.has("transcript_path") || payload.has("stop_reason"))
 }
 
 func (copilot) result(payload object) (tool, args, output string) {
@@ -49,17 +51,19 @@ func (a copilot) read(payload object, call *Call) error {
 	switch {
 	case payload.has("hook_event_name"):
 		sessionKey, nameKey, inputKey = "session_id", "tool_name", "tool_input"
-		call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse")
-	case payload.has("toolResult"):
+		call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
+	case payload.has("toolResult") || payload.has("error"):
 		call.Event = PostTool
 	case payload.has("prompt") && !payload.has(nameKey):
 		call.Event = Prompt
+	case payload.has("stopReason") && !payload.has(nameKey):
+		call.Event = TurnEnd
 	}
-	if err := call.readCommon(payload, sessionKey); err != nil || call.Event != PreTool {
+	err := call.readCommon(payload, sessionKey)
+	if call.Project, call.asks = call.Action.Dir, asksUnlessRewritten; err != nil || !call.hasTool() {
 		return err
 	}
-	call.Project, call.asks = call.Action.Dir, asksUnlessRewritten
-	name, err := payload.required(nameKey)
+	name, err := call.toolName(payload, nameKey)
 	if err != nil {
 		return err
 	}
@@ -69,7 +73,9 @@ func (a copilot) read(payload object, call *Call) error {
 	} else if text != "" && (name == "apply_patch" || name == "Edit") {
 		name, input = "apply_patch", encode(object{"input": input})
 	}
-	return call.readTool(name, input, a.tool(name, call))
+	err = call.readTool(name, input, a.tool(name, call))
+	call.Action.Background = call.Action.Command != "" && (call.input.text("mode") == "async" || call.input.isTrue("detach"))
+	return err
 }
 
 func (a copilot) tool(name string, call *Call) tool {
@@ -117,6 +123,18 @@ func (copilot) answer(call *Call, reply Reply) []byte {
 		Args     object `json:"modifiedArgs,omitempty"`
 		Context  string `json:"additionalContext,omitempty"`
 	}{reply.Stance.permission(), reply.reason(), call.rewritten(reply), reply.note()})
+}
+
+// tell puts a progress line before the answer, since Copilot shows the person nothing else.
+func (copilot) tell(_ *Call, n note) []byte {
+	answer := encode(struct {
+		Context string `json:"additionalContext,omitempty"`
+	}{n.model})
+	if n.person == "" {
+		return answer
+	}
+	progress := object{"type": encode("progress"), "message": encode(n.person)}
+	return slices.Concat(encode(progress), []byte("\n"), answer)
 }
 
 func (copilot) setup(s Site) setup {

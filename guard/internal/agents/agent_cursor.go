@@ -26,6 +26,7 @@ var cursorProfile = Profile{
 	},
 	KeepsDir:   true,
 	commandKey: "command",
+	missesNote: audience{model: true},
 	sandboxNote: "only preToolUse can rewrite a command; " +
 		"a hook on beforeShellExecution refuses them all, unless best effort is on",
 }
@@ -56,12 +57,12 @@ func (a cursor) read(payload object, call *Call) error {
 	case "afterMCPExecution":
 		call.Event = Other
 	default:
-		call.Event = eventOf(payload, "preToolUse", "beforeSubmitPrompt", "postToolUse")
+		call.Event = eventOf(payload, "preToolUse", "beforeSubmitPrompt", "postToolUse", "stop")
 	}
-	if call.Event != PreTool {
+	if !call.hasTool() {
 		return nil
 	}
-	name, err := payload.required("tool_name")
+	name, err := call.toolName(payload, "tool_name")
 	if err != nil {
 		return err
 	}
@@ -69,13 +70,18 @@ func (a cursor) read(payload object, call *Call) error {
 	if text := payload.text("tool_input"); text != "" {
 		input = json.RawMessage(text)
 	}
-	if event != "beforeMCPExecution" {
-		return call.readTool(name, input, a.tool(name, call))
+	read := a.tool(name, call)
+	name, isMCP := strings.CutPrefix(name, "MCP:")
+	if event == "beforeMCPExecution" {
+		server := payload.text("mcp_server_name")
+		read, isMCP = namedTool(textIf(server != "", server+"/")+name), true
 	}
-	if server := payload.text("mcp_server_name"); server != "" {
-		name = server + "/" + name
+	if isMCP {
+		call.callID = "" // beforeMCPExecution has none
 	}
-	return call.readTool(name, input, namedTool(name))
+	err = call.readTool(name, input, read)
+	call.Action.Background = call.input.isTrue("is_background")
+	return err
 }
 
 func (cursor) tool(name string, call *Call) tool {
@@ -96,7 +102,7 @@ func (cursor) tool(name string, call *Call) tool {
 		return fetchTool
 	}
 	name, isMCP := strings.CutPrefix(name, "MCP:")
-	if isMCP && !call.borrowed {
+	if isMCP && !call.borrowed && call.Event == PreTool {
 		return inertTool // beforeMCPExecution follows, and names the server
 	}
 	return namedTool(name)
@@ -112,6 +118,15 @@ func (cursor) answer(call *Call, reply Reply) []byte {
 		AgentMessage string `json:"agent_message,omitempty"`
 		Input        object `json:"updated_input,omitempty"`
 	}{reply.Stance.permission(), reply.Text, reply.Text, call.rewritten(reply)})
+}
+
+// audience follows Cursor's documentation, in which only a refusal has a message for the person.
+func (cursor) audience(call *Call) audience {
+	return audience{model: call.payload.text("hook_event_name") == "postToolUse"}
+}
+
+func (cursor) tell(_ *Call, n note) []byte {
+	return encode(object{"additional_context": encode(n.model)})
 }
 
 func (cursor) setup(s Site) setup {

@@ -41,12 +41,22 @@ var geminiProfile = Profile{
 		{"GEMINI_CLI_TRUSTED_FOLDERS_PATH", []string{"."}},
 	},
 	commandKey: "command",
+	missesNote: audience{model: true}, echoesNote: true,
 }
 
 func (a gemini) read(payload object, call *Call) error {
-	call.Event = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool")
+	call.Event = eventOf(payload, "BeforeTool", "BeforeAgent", "AfterTool", "AfterAgent")
 	call.Project = call.getenv("GEMINI_PROJECT_DIR")
-	return call.readToolCall(payload, a.tool)
+	err := call.readToolCall(payload, a.tool)
+	call.Action.Background = call.input.isTrue("is_background")
+	return err
+}
+
+func (a gemini) audience(call *Call) audience {
+	if call.Event == PreTool {
+		return audience{person: true}
+	}
+	return a.defaults.audience(call)
 }
 
 func (gemini) tool(name string, payload object) tool {

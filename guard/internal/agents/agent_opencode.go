@@ -43,21 +43,26 @@ var opencodeProfile = Profile{
 
 func (a opencode) read(payload object, call *Call) (err error) {
 	input, output := payload.child("input"), payload.child("output")
-	if output.has("parts") {
+	args := output["args"]
+	switch event := payload.text("event"); {
+	case event == "chat.message" || output.has("parts"):
 		call.Event = Prompt
-	} else if input.has("args") && !output.has("args") {
-		call.Event = PostTool
+	case event == "session.idle":
+		call.Event = TurnEnd
+	case event == "tool.execute.after" || input.has("args") && !output.has("args"):
+		call.Event, args = PostTool, input["args"]
 	}
-	call.Action.Session = input.text("sessionID")
-	if call.Action.Dir, err = payload.optional("directory"); err != nil || call.Event != PreTool {
+	call.Action.Session, call.callID = input.text("sessionID"), input.text("callID")
+	call.Action.ID = textIf(call.callID != "", call.Action.Session+" "+call.callID)
+	call.Action.Dir, err = payload.optional("directory")
+	if call.Project = call.Action.Dir; err != nil || !call.hasTool() {
 		return err
 	}
-	call.Project = call.Action.Dir
-	name, err := input.required("tool")
+	name, err := call.toolName(input, "tool")
 	if err != nil {
 		return err
 	}
-	return call.readTool(name, output["args"], a.tool(name, payload.list("servers")))
+	return call.readTool(name, args, a.tool(name, payload.list("servers")))
 }
 
 func (opencode) prompt(payload object) string {
@@ -80,7 +85,7 @@ func (opencode) prompt(payload object) string {
 
 func (opencode) result(payload object) (tool, args, output string) {
 	input := payload.child("input")
-	return input.text("tool"), input.first("args"), payload.child("output").first("output", "content")
+	return input.text("tool"), input.first("args"), payload.child("output").first("output", "content", "error")
 }
 
 func (opencode) tool(name string, servers []string) tool {
@@ -123,6 +128,19 @@ func (opencode) answer(_ *Call, reply Reply) []byte {
 	}
 	return encode(answer)
 }
+
+// audience knows that the plugin of format 1, which names no event, ignores all answers but those to PreTool.
+// A failed tool has no output to which a note could be added.
+func (a opencode) audience(call *Call) audience {
+	if call.Event != PreTool && !call.payload.has("event") {
+		return audience{}
+	}
+	hears := a.defaults.audience(call)
+	hears.model = hears.model && !call.payload.child("output").has("error")
+	return hears
+}
+
+func (opencode) tell(_ *Call, n note) []byte { return encode(object{"note": encode(n.person)}) }
 
 func (opencode) setup(s Site) setup {
 	home := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode")

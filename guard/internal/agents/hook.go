@@ -30,9 +30,9 @@ type Hook struct {
 	Decide func(*Call) (Reply, error)
 }
 
-// Answer reads one payload and calls respond exactly once, with the JSON object to print. Bad input, an error,
-// a panic and the deadline all produce an answer that blocks. At the deadline, respond is called from another
-// goroutine with late set, and Answer itself may never return.
+// Answer reads one payload and calls respond exactly once, with the answer to print. Bad input, an error,
+// a panic and the deadline all block a tool call; at any other event they are only reported. At the deadline,
+// respond is called from another goroutine with late set, and Answer itself may never return.
 func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	var known atomic.Pointer[Call]
 	known.Store(&Call{Agent: h.Agent})
@@ -40,12 +40,18 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	finish := func(answer []byte) { once.Do(func() { respond(answer, false) }) }
 	refusal := func(cause error) []byte {
 		call := known.Load()
-		text := "guard: not run: " + display.Line(display.Clip(cause.Error(), 1000))
-		return call.Agent.answer(call, Reply{Stance: Block, Text: text})
+		text := display.Line(display.Clip(cause.Error(), 1000))
+		if call.Event != PreTool {
+			return call.encodeReply(Reply{Stance: NoOpinion, Text: "guard: the hook failed, and blocks nothing: " + text})
+		}
+		return call.encodeReply(Reply{Stance: Block, Text: "guard: not run: " + text})
 	}
 	defer time.AfterFunc(h.Deadline, func() {
 		once.Do(func() {
 			late := fmt.Errorf("there was no decision within %v; try again, in smaller steps", h.Deadline)
+			if known.Load().Event != PreTool {
+				late = fmt.Errorf("it did not finish within %v", h.Deadline)
+			}
 			respond(refusal(late), true)
 		})
 	}).Stop()
@@ -59,10 +65,8 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 		finish(refusal(fmt.Errorf("cannot read the call from %s: %w", call.Agent.Name, err)))
 	} else if reply, err := h.Decide(call); err != nil {
 		finish(refusal(err))
-	} else if reply == (Reply{Stance: NoOpinion}) {
-		finish([]byte("{}"))
 	} else {
-		finish(call.Agent.answer(call, reply))
+		finish(call.encodeReply(reply))
 	}
 }
 
@@ -75,15 +79,20 @@ func (h Hook) read(stdin io.Reader) (*Call, error) {
 	if len(data) > maxPayload {
 		// Drain the input: an agent whose write fails may consider the hook broken, and ignore its answer.
 		_, _ = io.Copy(io.Discard, stdin)
+		_ = h.decode(leadingMembers(data), call) // only to learn the event
 		return call, fmt.Errorf("it is larger than %d MB", maxPayload>>20)
 	}
 	payload, err := parseObject(bytes.TrimPrefix(data, []byte(byteOrderMark)))
 	if err != nil {
 		return call, err
 	}
+	return call, h.decode(payload, call)
+}
+
+func (h Hook) decode(payload object, call *Call) error {
 	call.payload, call.Agent = payload, h.Agent.sender(payload)
 	call.borrowed = call.Agent != h.Agent
-	return call, call.Agent.read(payload, call)
+	return call.Agent.read(payload, call)
 }
 
 // An Event is the point in the agent's loop at which a hook is called.
@@ -93,11 +102,12 @@ type Event int
 const (
 	PreTool  Event = iota // a tool is about to run
 	Prompt                // the user has submitted a prompt
-	PostTool              // a tool has run
+	PostTool              // a tool has run, or has failed
+	TurnEnd               // the agent has finished, and waits for the next prompt
 	Other                 // nothing that concerns guard
 )
 
-// An Action is what a tool call would do. Its fields mean the same as those of guard.Action.
+// An Action is what a tool call would do. Fields without a comment mean the same as those of guard.Action.
 type Action struct {
 	Command string
 	Files   []shellparse.FileOp
@@ -108,6 +118,12 @@ type Action struct {
 
 	Dir, Session, ID string
 	NoRewrite        bool
+
+	// Key is the same in a tool call's PreTool and PostTool events. Where the agent has no ids, calls of one
+	// tool that differ only in their command line share it. It has no part in approvals.
+	Key string
+	// Background is set if the command is still running when the tool returns.
+	Background bool
 }
 
 // A Call is one invocation of a hook, decoded from the agent's format.
@@ -115,7 +131,8 @@ type Call struct {
 	// Agent is the agent that made the call. It differs from the hook's agent when one runs another's hooks.
 	Agent *Profile
 	Event Event
-	// Action is what a PreTool call proposes. For other events only Dir and Session are set.
+	// Action is what a PreTool call proposes. In a PostTool call it is what ran, after any rewrite, as far as
+	// that can be read. For other events only Dir and Session are set.
 	Action Action
 	// Inert is set for a tool with nothing to judge, such as the agent's to-do list.
 	Inert bool
@@ -125,6 +142,8 @@ type Call struct {
 	asks askAbility
 	// borrowed is set when the agent runs a hook that was registered for another agent.
 	borrowed bool
+	// callID is the agent's id for the tool call, if it has one.
+	callID string
 	// input holds the tool's arguments. A rewrite must send all of them back.
 	input   object
 	payload object
@@ -172,6 +191,8 @@ type Reply struct {
 	Text string
 	// Command, if set, replaces the tool's command line.
 	Command string
+	// Repeat is a note from before the tool ran, for whoever missed it then. See [Call.RepeatsNote].
+	Repeat string
 }
 
 // permission returns the value that most agents use for a stance.

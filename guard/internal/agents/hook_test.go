@@ -44,7 +44,7 @@ func describe(agent, payload string) string {
 	case err != nil:
 		return "error: " + err.Error()
 	case call.Event != PreTool:
-		return []string{Prompt: "prompt", PostTool: "post", Other: "other"}[call.Event]
+		return []string{Prompt: "prompt", PostTool: "post", TurnEnd: "stop", Other: "other"}[call.Event]
 	case call.Inert:
 		return "inert"
 	}
@@ -64,7 +64,7 @@ func TestAllAgentsAreReadAlike(t *testing.T) {
 		"shell": "echo hello in .", "shell-workdir": "pwd in sub", "monitor": "true in .",
 		"read": "read scratch.txt", "view_image": "read scratch.txt", "write": "write new.txt", "edit": "edit scratch.txt",
 		"apply_patch": "write new.txt edit scratch.txt", "webfetch": "http://127.0.0.1:8787/page", "mcp": `demo/note {"text":"hi"}`,
-		"event-prompt": "prompt", "event-post": "post",
+		"event-prompt": "prompt", "event-post": "post", "event-post-failure": "post", "event-stop": "stop",
 	}
 	for _, name := range samples() {
 		agent, kind, _ := strings.Cut(name, "-")
@@ -143,7 +143,7 @@ func TestTools(t *testing.T) {
 func TestAnswers(t *testing.T) {
 	const event = `"hookSpecificOutput":{"hookEventName":"PreToolUse",`
 	stop, approve := Reply{Stance: Stop, Text: "no"}, Reply{Stance: Approve}
-	ask, swap := Reply{Stance: AskUser, Text: "ok?"}, Reply{NoOpinion, "why", "ls"}
+	ask, swap := Reply{Stance: AskUser, Text: "ok?"}, Reply{Stance: NoOpinion, Text: "why", Command: "ls"}
 	for _, c := range []struct {
 		payload string
 		reply   Reply
@@ -229,9 +229,13 @@ func FuzzHook(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, payload string) {
 		for _, agent := range All() {
-			hook := hookFor(agent.Name, func(*Call) (Reply, error) { return Reply{NoOpinion, "why", "ls"}, nil })
+			hook := hookFor(agent.Name, func(*Call) (Reply, error) { return Reply{Stance: NoOpinion, Text: "why", Command: "ls"}, nil })
 			call, err := hook.read(strings.NewReader(payload))
-			if answer := hook.awaitAnswer(strings.NewReader(payload)); !json.Valid(answer) || blocks(answer) != (err != nil) && !strings.Contains(payload, "not run") {
+			answer := hook.awaitAnswer(strings.NewReader(payload))
+			if call.Event != PreTool {
+				answer = answer[bytes.LastIndexByte(answer, '\n')+1:] // after Copilot's progress line
+			}
+			if !json.Valid(answer) || blocks(answer) != (err != nil && call.Event == PreTool) && !strings.Contains(payload, "not run") {
 				t.Errorf("%s: %v, and the answer %s", agent.Name, err, answer)
 			}
 			if a := call.Action; err == nil && call.Event == PreTool && !call.Inert && a.Command+a.Tool == "" && len(a.Files)+len(a.URLs)+len(a.Effects) == 0 {

@@ -25,6 +25,27 @@ func parseObject(data []byte) (object, error) {
 	return o, nil
 }
 
+// leadingMembers returns the members of an object that is cut short. The one that is cut has the value true.
+func leadingMembers(data []byte) object {
+	o, decoder := object{}, json.NewDecoder(bytes.NewReader(data))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return o
+	}
+	for {
+		token, _ := decoder.Token()
+		key, ok := token.(string)
+		if !ok {
+			return o
+		}
+		var value json.RawMessage
+		if decoder.Decode(&value) != nil {
+			o[key] = encode(true)
+			return o
+		}
+		o[key] = value
+	}
+}
+
 func (o object) has(key string) bool {
 	return len(o[key]) > 0 && string(o[key]) != "null"
 }

@@ -48,6 +48,9 @@ type Profile struct {
 	programs []string
 	// commandKey is the argument of the shell tool that holds the command line. A rewrite replaces it.
 	commandKey string
+	// missesNote says who is not shown the note of a PreTool reply. With echoesNote, a rewritten command prints it.
+	missesNote audience
+	echoesNote bool
 	// sandboxNote overrides the default text of SandboxNote. "{guard}" stands for guard's path.
 	sandboxNote string
 }
@@ -72,15 +75,18 @@ type Relocation struct {
 	Settings []string
 }
 
-// A protocol is the code that an agent needs beside its data. Embedding defaults provides the last three methods.
+// A protocol is the code that an agent needs beside its data. Embedding defaults provides the last five methods.
 type protocol interface {
 	// read fills in call from a hook's payload.
 	read(payload object, call *Call) error
-	// answer returns what the hook prints. The call may be incomplete, if reading it failed.
+	// answer encodes the reply to a PreTool call. The call may be incomplete, if reading it failed.
 	answer(call *Call, reply Reply) []byte
 	// setup describes how guard is registered with the agent.
 	setup(Site) setup
 
+	// audience says who is shown a note in the answer to a call, and tell encodes one for any event but PreTool.
+	audience(call *Call) audience
+	tell(call *Call, n note) []byte
 	// prompt and result implement [Call.Prompt] and [Call.Result].
 	prompt(payload object) string
 	result(payload object) (tool, args, output string)
@@ -97,7 +103,7 @@ func (defaults) borrows(string, object) bool { return false }
 
 func (defaults) result(payload object) (tool, args, output string) {
 	return payload.first("tool_name"), payload.first("tool_input"),
-		payload.first("tool_response", "tool_result", "tool_output", "error")
+		payload.first("tool_response", "tool_result", "tool_output", "error", "error_message")
 }
 
 // profiles is kept in the order of All.

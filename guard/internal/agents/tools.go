@@ -2,9 +2,11 @@ package agents
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,19 +26,22 @@ func (c *Call) readCommon(payload object, sessionKey string) error {
 	c.Action.Session, sessionErr = payload.optional(sessionKey)
 	c.Action.Dir, dirErr = payload.optional("cwd")
 	// Every hook for one tool call gets the same id or, if the agent has no ids, the same timestamp.
+	c.callID = payload.first("tool_use_id")
 	if id := cmp.Or(string(payload["tool_use_id"]), string(payload["timestamp"])); id != "" {
 		c.Action.ID = c.Action.Session + " " + id
 	}
 	return errors.Join(sessionErr, dirErr)
 }
 
-// eventOf classifies a payload, given the agent's names for the three events that guard uses. To fail closed,
+// eventOf classifies a payload, given the agent's names for the four events that guard uses. To fail closed,
 // an unknown event that has a tool's input counts as PreTool.
-func eventOf(payload object, preTool, prompt, postTool string) Event {
+func eventOf(payload object, preTool, prompt, postTool, turnEnd string) Event {
 	switch name := payload.text("hook_event_name"); {
 	case name == prompt:
 		return Prompt
-	case strings.HasPrefix(name, postTool):
+	case name == turnEnd:
+		return TurnEnd
+	case strings.HasPrefix(name, postTool): // also PostToolUseFailure and its like
 		return PostTool
 	case name == preTool || name == "" || payload.has("tool_input"):
 		return PreTool
@@ -44,12 +49,23 @@ func eventOf(payload object, preTool, prompt, postTool string) Event {
 	return Other
 }
 
+// hasTool reports whether the event is about a tool call.
+func (c *Call) hasTool() bool { return c.Event == PreTool || c.Event == PostTool }
+
+// toolName returns the name of the call's tool. Only a call that is to be judged must have one.
+func (c *Call) toolName(in object, key string) (string, error) {
+	if c.Event == PostTool {
+		return in.text(key), nil
+	}
+	return in.required(key)
+}
+
 // readToolCall reads a payload in the layout that Claude Code introduced. The call's Event must be set.
 func (c *Call) readToolCall(payload object, toolNamed func(name string, payload object) tool) error {
-	if err := c.readCommon(payload, "session_id"); err != nil || c.Event != PreTool {
+	if err := c.readCommon(payload, "session_id"); err != nil || !c.hasTool() {
 		return err
 	}
-	name, err := payload.required("tool_name")
+	name, err := c.toolName(payload, "tool_name")
 	if err != nil {
 		return err
 	}
@@ -64,10 +80,23 @@ func (c *Call) readTool(name string, input json.RawMessage, read tool) (err erro
 	if c.input, err = parseObject(input); err == nil {
 		err = read(c)
 	}
-	if err != nil {
+	if c.Action.Key = c.key(name); err != nil && c.Event == PreTool {
 		return fmt.Errorf("the arguments of %s: %w", name, err)
 	}
 	return nil
+}
+
+// key returns the call's id, or else a hash of the tool's name and the arguments that a rewrite leaves alone.
+func (c *Call) key(name string) string {
+	if c.callID != "" {
+		return c.callID
+	}
+	kept := maps.Clone(c.input)
+	if c.Action.Command != "" {
+		delete(kept, c.Agent.commandKey)
+	}
+	sum := sha256.Sum256(append(encode(name), encode(kept)...))
+	return fmt.Sprintf("%x", sum[:12])
 }
 
 func inertTool(c *Call) error {
