@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
@@ -176,10 +177,8 @@ type node struct {
 	content *io.SectionReader
 	target  string
 	blob    *blobFile
-	owner   *owner
+	owner   *restore.Owner
 }
-
-type owner struct{ uid, gid int }
 
 // Summary reads a checkpoint's summary, without reading or verifying the rest.
 func (c Checkpoint) Summary() (Summary, error) {
@@ -287,7 +286,7 @@ func (a *archive) add(header *tar.Header) error {
 	}
 	a.nodes = append(a.nodes, node{
 		path: strings.TrimPrefix(header.Name, filePrefix), mode: header.FileInfo().Mode(),
-		content: content, target: header.Linkname, owner: &owner{header.Uid, header.Gid},
+		content: content, target: header.Linkname, owner: &restore.Owner{UID: header.Uid, GID: header.Gid},
 	})
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -115,7 +116,7 @@ func (u *Undo) savedContent(c change) ([]byte, error) {
 	case c.blob != nil:
 		return nil, fmt.Errorf("committed as %.12s", c.blob.Object)
 	case c.content.Size() > maxDiffSize:
-		return nil, fmt.Errorf("larger than %s", formatSize(maxDiffSize))
+		return nil, fmt.Errorf("larger than %s", display.Size(maxDiffSize))
 	}
 	return io.ReadAll(rewound(c.content))
 }
@@ -123,7 +124,7 @@ func (u *Undo) savedContent(c change) ([]byte, error) {
 func (c *repoChange) describe() []string {
 	var lines []string
 	short := func(object string) string { return fmt.Sprintf("%.12s", cmp.Or(object, "missing")) }
-	first := func(entries []indexEntry) string {
+	first := func(entries []gitstate.IndexEntry) string {
 		if len(entries) == 0 {
 			return short("")
 		}
@@ -146,7 +147,7 @@ func (c *repoChange) describe() []string {
 	}
 	for i, ref := range c.refs {
 		lines = append(lines,
-			fmt.Sprintf("%s: %s -> %s", refLabel(ref.Name), short(c.before.Refs[i].Object), short(ref.Object)))
+			fmt.Sprintf("%s: %s -> %s", gitstate.RefLabel(ref.Name), short(c.before.Refs[i].Object), short(ref.Object)))
 	}
 	if c.head != nil {
 		lines = append(lines, "HEAD: back to "+c.head.label())

@@ -2,9 +2,10 @@ package checkpoint
 
 import (
 	"io/fs"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/state"
 )
 
 const formatVersion = 1
@@ -20,21 +21,8 @@ const (
 	trailerSize   = int64(len("crc32 00000000\n"))
 )
 
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
-// text is a string that survives JSON byte for byte. A plain string would have its invalid UTF-8 replaced.
-type text string
-
-func (t text) MarshalText() ([]byte, error) {
-	quoted := strconv.Quote(string(t))
-	return []byte(quoted[1 : len(quoted)-1]), nil
-}
-
-func (t *text) UnmarshalText(data []byte) error {
-	plain, err := strconv.Unquote(`"` + string(data) + `"`)
-	*t = text(plain)
-	return err
-}
+// text is short for the type of every stored name.
+type text = state.Text
 
 // A Summary is the part of a checkpoint that `guard undo --list` shows.
 type Summary struct {
@@ -75,18 +63,18 @@ type blobFile struct {
 
 // A repoState is the part of a repository's state that an action puts at risk.
 type repoState struct {
-	Top  text       `json:"top"`
-	Head *headState `json:"head,omitempty"`
-	Refs []refState `json:"refs,omitempty"`
+	Top  text           `json:"top"`
+	Head *headState     `json:"head,omitempty"`
+	Refs []gitstate.Ref `json:"refs,omitempty"`
 	// Named are the other branches and tags that the action names. They are restored only if they have been deleted.
-	Named []refState `json:"named,omitempty"`
+	Named []gitstate.Ref `json:"named,omitempty"`
 	// Stashes is the whole stash list, the newest first, if any entry is at risk.
-	Stashes []stashEntry `json:"stashes,omitempty"`
+	Stashes []gitstate.Stash `json:"stashes,omitempty"`
 	// AddedStashes lists the commits that an undo then added to the list.
 	AddedStashes []string `json:"added_stashes,omitempty"`
 	// Index holds all entries at and under the paths of IndexScope, which are relative to Top.
-	IndexScope []text       `json:"index_scope,omitempty"`
-	Index      []indexEntry `json:"index,omitempty"`
+	IndexScope []text                `json:"index_scope,omitempty"`
+	Index      []gitstate.IndexEntry `json:"index,omitempty"`
 	// Staged lists the paths in that scope where the index differed from HEAD.
 	Staged []text `json:"staged,omitempty"`
 	// Modes are the tracked files with permissions that git does not keep.
@@ -111,49 +99,4 @@ type headState struct {
 	Moves   int      `json:"moves,omitempty"`
 	Targets []text   `json:"targets,omitempty"`
 	Commits []string `json:"commits,omitempty"`
-}
-
-type refState struct {
-	Name text `json:"name"`
-	// Object is empty for a ref that did not exist.
-	Object string `json:"object"`
-	// Config holds a branch's settings, each as key, line feed, value.
-	Config []text `json:"config,omitempty"`
-}
-
-type stashEntry struct {
-	Commit  string `json:"commit"`
-	Message text   `json:"message"`
-	Name    text   `json:"name"`
-	Email   text   `json:"email"`
-	Date    string `json:"date"`
-	AtRisk  bool   `json:"at_stake,omitempty"`
-}
-
-type indexEntry struct {
-	Path   text   `json:"path"`
-	Mode   string `json:"mode"`
-	Object string `json:"object"`
-	Stage  string `json:"stage"`
-
-	AssumeUnchanged bool `json:"assume_unchanged,omitempty"`
-	SkipWorktree    bool `json:"skip_worktree,omitempty"`
-	IntentToAdd     bool `json:"intent_to_add,omitempty"`
-}
-
-const (
-	gitlinkMode = "160000"
-	symlinkMode = "120000"
-	stashRef    = "refs/stash"
-)
-
-// refLabel returns "branch main" for refs/heads/main.
-func refLabel(ref text) string {
-	if name, ok := strings.CutPrefix(string(ref), "refs/heads/"); ok {
-		return "branch " + name
-	}
-	if name, ok := strings.CutPrefix(string(ref), "refs/tags/"); ok {
-		return "tag " + name
-	}
-	return string(ref)
 }

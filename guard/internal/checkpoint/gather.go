@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
@@ -318,7 +319,7 @@ func (snap *snapshot) noteParents() {
 			}
 			saved[dir] = true
 			if info, err := os.Lstat(dir); err == nil {
-				snap.Parents = append(snap.Parents, parent{text(dir), info.Mode() & modeBits})
+				snap.Parents = append(snap.Parents, parent{text(dir), info.Mode() & restore.ModeBits})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -22,9 +23,9 @@ func (c *repoChange) apply() error {
 	case c.head == nil:
 		return nil
 	case c.head.Ref == "HEAD":
-		return c.run("update-ref", "--no-deref", "-m", c.undo.action(), "HEAD", c.head.Commit)
+		return gitstate.SetHead(c.git(), c.head.Commit, c.undo.action())
 	}
-	return c.run("symbolic-ref", "-m", c.undo.action(), "HEAD", string(c.head.Ref))
+	return gitstate.SetHead(c.git(), string(c.head.Ref), c.undo.action())
 }
 
 func (c *repoChange) git() workspace.Runner { return c.undo.ws.GitIn(c.repo.Top) }
@@ -34,101 +35,19 @@ func (c *repoChange) run(args ...string) error {
 	return err
 }
 
-func indexInfo(entries []indexEntry) string {
-	var info strings.Builder
-	for _, entry := range entries {
-		fmt.Fprintf(&info, "%s %s %s\t%s\x00", entry.Mode, entry.Object, entry.Stage, entry.Path)
-	}
-	return info.String()
-}
-
 func (c *repoChange) applyIndex() error {
-	var entries []indexEntry
-	for _, old := range c.before.Index {
-		entries = append(entries, indexEntry{Path: old.Path, Mode: "0", Object: old.Object, Stage: "0"}) // removes it
-	}
-	var intended, assumed, skipped string
+	var entries []gitstate.IndexEntry
 	for _, name := range slices.Sorted(maps.Keys(c.index)) {
-		for _, entry := range c.index[name] {
-			record := string(name) + "\x00"
-			if entry.IntentToAdd {
-				intended += record
-			} else {
-				entries = append(entries, entry)
-			}
-			if entry.AssumeUnchanged {
-				assumed += record
-			}
-			if entry.SkipWorktree {
-				skipped += record
-			}
-		}
+		entries = append(entries, c.index[name]...)
 	}
-	for _, step := range []struct{ input, command string }{
-		{indexInfo(entries), "update-index -z --index-info"},
-		{intended, "add --intent-to-add --force --pathspec-from-file=- --pathspec-file-nul"},
-		{assumed, "update-index --assume-unchanged -z --stdin"},
-		{skipped, "update-index --skip-worktree -z --stdin"},
-	} {
-		if step.input == "" {
-			continue
-		}
-		git := c.git().WithEnv(c.repo.Env()...).WithInput(strings.NewReader(step.input))
-		if _, err := git.Run(strings.Fields(step.command)...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return gitstate.SetIndex(c.git().WithEnv(c.repo.Env()...), c.before.Index, entries)
 }
 
-// applyStashes rewrites the stash list. git can only add entries on top, so this pushes every entry that
-// belongs above the first gap, and then drops the older copies. An entry that should stay is never missing from
-// the list.
 func (c *repoChange) applyStashes() error {
 	if !c.rewriteStashes {
 		return nil
 	}
-	list := slices.Clone(c.before.Stashes)
-	dropUnwanted := func() error {
-		for i := len(list) - 1; i >= 0; i-- {
-			if hasStash(c.stashes, list[i]) && !hasStash(list[:i], list[i]) {
-				continue
-			}
-			if list = slices.Delete(list, i, i+1); len(list) == 0 {
-				return c.run("update-ref", "-d", stashRef)
-			}
-			entry := fmt.Sprintf("%s@{%d}", stashRef, i)
-			if err := c.run("reflog", "delete", "--updateref", "--rewrite", entry); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := dropUnwanted(); err != nil {
-		return err
-	}
-	inPlace := 0
-	for inPlace < len(list) && sameStash(list[len(list)-1-inPlace], c.stashes[len(c.stashes)-1-inPlace]) {
-		inPlace++
-	}
-	for _, stash := range slices.Backward(c.stashes[:len(c.stashes)-inPlace]) {
-		if len(list) > 0 && sameStash(list[0], stash) {
-			continue // git logs nothing for a ref that does not move
-		}
-		env := []string{
-			"GIT_COMMITTER_NAME=" + string(stash.Name), "GIT_COMMITTER_EMAIL=" + string(stash.Email),
-			"GIT_COMMITTER_DATE=@" + stash.Date,
-		}
-		args := []string{"update-ref", "--create-reflog", stashRef, stash.Commit}
-		if stash.Message != "" {
-			args = append(args, "-m", string(stash.Message))
-		}
-		if _, err := c.git().WithEnv(env...).Run(args...); err != nil {
-			return err
-		}
-		list = slices.Insert(list, 0, stash)
-	}
-	return dropUnwanted()
+	return gitstate.SetStashes(c.git(), c.before.Stashes, c.stashes)
 }
 
 func (c *repoChange) applyRefs() error {
@@ -138,19 +57,14 @@ func (c *repoChange) applyRefs() error {
 		if err := c.applySettings(ref, old); err != nil {
 			return err
 		}
-		// Naming the old value makes git refuse if the ref has moved since it was saved.
-		args := []string{"update-ref", "--no-deref", "-m", c.undo.action(), string(ref.Name), ref.Object, old.Object}
-		if ref.Object == "" {
-			args = []string{"update-ref", "--no-deref", "-d", string(ref.Name), old.Object}
-		}
-		if err := c.run(args...); err != nil {
+		if err := gitstate.SetRef(c.git(), ref.Name, ref.Object, old.Object, c.undo.action()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *repoChange) applySettings(ref, old refState) error {
+func (c *repoChange) applySettings(ref, old gitstate.Ref) error {
 	if slices.Equal(ref.Config, old.Config) {
 		return nil
 	}
@@ -248,7 +162,7 @@ func (c *repoChange) findMissing() error {
 	}
 	for _, entries := range c.index {
 		for _, entry := range entries {
-			if entry.Mode != gitlinkMode && !entry.IntentToAdd {
+			if entry.Mode != gitstate.GitlinkMode && !entry.IntentToAdd {
 				tips = append(tips, entry.Object)
 			}
 		}

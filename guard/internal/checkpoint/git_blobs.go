@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -95,11 +96,11 @@ func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os
 // checkOutBlobs checks out the committed files that are not verbatim, with git's conversion of line endings.
 // They go into a scratch folder, under their absolute paths.
 func (u *Undo) checkOutBlobs() (scratch string, err error) {
-	entries := map[text][]indexEntry{}
+	entries := map[text][]gitstate.IndexEntry{}
 	for _, c := range u.files {
 		if c.blob != nil && !c.blob.Verbatim {
 			name := (&workspace.Repo{Top: string(c.blob.Top)}).Rel(c.path)
-			entry := indexEntry{Path: text(name), Mode: "100644", Object: c.blob.Object, Stage: "0"}
+			entry := gitstate.IndexEntry{Path: text(name), Mode: "100644", Object: c.blob.Object, Stage: "0"}
 			entries[c.blob.Top] = append(entries[c.blob.Top], entry)
 		}
 	}
@@ -111,9 +112,10 @@ func (u *Undo) checkOutBlobs() (scratch string, err error) {
 	}
 	index := filepath.Join(scratch, "index")
 	for top, files := range entries {
-		git := u.ws.GitIn(string(top)).WithEnv("GIT_INDEX_FILE=" + index)
-		info := strings.NewReader(indexInfo(files))
-		_, err := git.WithInput(info).Run("update-index", "--no-split-index", "-z", "--index-info")
+		// A split index would leave its shared part in the repository.
+		git := u.ws.GitIn(string(top)).WithEnv("GIT_INDEX_FILE="+index,
+			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false")
+		err := gitstate.SetIndex(git, nil, files)
 		if err == nil {
 			_, err = git.Run("checkout-index", "--all", "--prefix="+filepath.Join(scratch, string(top))+"/")
 		}

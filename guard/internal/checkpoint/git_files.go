@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -24,10 +25,7 @@ const gitFilesName = "git's record of a merge, rebase or work tree"
 // Without it, restored conflicts would be committed as an ordinary change.
 func operationFiles(repo *workspace.Repo) []text {
 	var found []text
-	for _, name := range []string{
-		"MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
-		"rebase-merge", "rebase-apply", "sequencer",
-	} {
+	for _, name := range gitstate.OperationFiles {
 		if path := filepath.Join(repo.GitDir, name); workspace.Exists(path) {
 			found = append(found, text(path))
 		}

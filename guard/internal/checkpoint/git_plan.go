@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -24,19 +25,19 @@ type repoChange struct {
 
 	// head is set if another branch, or another detached commit, is to be checked out.
 	head *headState
-	refs []refState
+	refs []gitstate.Ref
 	// stashes is the stash list to restore, if rewriteStashes is set.
-	stashes        []stashEntry
+	stashes        []gitstate.Stash
 	rewriteStashes bool
 	// index holds the entries to restore for each path. A path with none is removed from the index.
-	index map[text][]indexEntry
+	index map[text][]gitstate.IndexEntry
 
 	// before is the present state of everything that changes.
 	before *repoState
 }
 
 func (c *repoChange) plan(wanted workspace.PathSet, nodes map[string]node) error {
-	c.before, c.index = &repoState{Top: c.saved.Top}, map[text][]indexEntry{}
+	c.before, c.index = &repoState{Top: c.saved.Top}, map[text][]gitstate.IndexEntry{}
 	now := readHead(c.undo.ws, c.repo.Top)
 	var from, to string
 	if now != nil {
@@ -66,13 +67,13 @@ func (c *repoChange) plan(wanted workspace.PathSet, nodes map[string]node) error
 // planRefs plans the changes to HEAD and the refs, and returns the commit that HEAD will then name.
 func (c *repoChange) planRefs(now *headState) (string, error) {
 	ws, top, saved := c.undo.ws, c.repo.Top, c.saved.Head
-	want := map[text]refState{}
+	want := map[text]gitstate.Ref{}
 	after := now
 	moved := saved != nil && (now == nil || now.Ref != saved.Ref || now.Commit != saved.Commit)
 	if moved && (saved.AtRisk || now == nil || saved.isTarget(now) || saved.movedByAction(ws, top)) {
 		after = saved
 		if saved.Ref != "HEAD" {
-			want[saved.Ref] = refState{Name: saved.Ref, Object: saved.Commit}
+			want[saved.Ref] = gitstate.Ref{Name: saved.Ref, Object: saved.Commit}
 		}
 		if now == nil || now.Ref != saved.Ref || saved.Ref == "HEAD" {
 			c.head = saved
@@ -87,7 +88,7 @@ func (c *repoChange) planRefs(now *headState) (string, error) {
 	}
 	present, err := readRefs(ws, top, names)
 	for _, ref := range present {
-		same := func(other refState) bool { return other.Name == ref.Name }
+		same := func(other gitstate.Ref) bool { return other.Name == ref.Name }
 		if i := slices.IndexFunc(c.saved.Named, same); i >= 0 && ref.Object == "" {
 			if _, gone := c.readObjects("cat-file", "-e", c.saved.Named[i].Object); gone == nil {
 				want[ref.Name] = c.saved.Named[i]
@@ -120,7 +121,7 @@ func (c *repoChange) planRefs(now *headState) (string, error) {
 	}
 	if moved && after != saved && (after.Ref != saved.Ref || commit != saved.Commit) {
 		c.undo.Notes = append(c.undo.Notes,
-			fmt.Sprintf("HEAD has moved on from %s at %.12s, and stays where it is", refLabel(saved.Ref), saved.Commit))
+			fmt.Sprintf("HEAD has moved on from %s at %.12s, and stays where it is", gitstate.RefLabel(saved.Ref), saved.Commit))
 	}
 	return commit, err
 }
@@ -130,37 +131,31 @@ func (c *repoChange) planStashes() error {
 	if len(c.saved.Stashes)+len(c.saved.AddedStashes) == 0 {
 		return nil
 	}
-	present, err := readStashes(c.undo.ws, c.repo.Top)
+	present, err := gitstate.ReadStashes(c.git())
 	for _, stash := range present {
-		if !hasStash(c.saved.Stashes, stash) && !hasStash(c.stashes, stash) &&
+		if !stash.In(c.saved.Stashes) && !stash.In(c.stashes) &&
 			!slices.Contains(c.saved.AddedStashes, stash.Commit) {
 			c.stashes = append(c.stashes, stash)
 		}
 	}
 	for _, stash := range c.saved.Stashes {
-		if (stash.AtRisk || hasStash(present, stash)) && !hasStash(c.stashes, stash) {
+		if (stash.AtRisk || stash.In(present)) && !stash.In(c.stashes) {
 			c.stashes = append(c.stashes, stash)
 		}
 	}
-	if c.rewriteStashes = !slices.EqualFunc(present, c.stashes, sameStash); !c.rewriteStashes {
+	if c.rewriteStashes = !slices.EqualFunc(present, c.stashes, gitstate.Stash.Same); !c.rewriteStashes {
 		return err
 	}
 	for _, stash := range present {
-		stash.AtRisk = !hasStash(c.stashes, stash)
+		stash.AtRisk = !stash.In(c.stashes)
 		c.before.Stashes = append(c.before.Stashes, stash)
 	}
 	for _, stash := range c.stashes {
-		if !hasStash(present, stash) {
+		if !stash.In(present) {
 			c.before.AddedStashes = append(c.before.AddedStashes, stash.Commit)
 		}
 	}
 	return err
-}
-
-func sameStash(a, b stashEntry) bool { return a.Commit == b.Commit }
-
-func hasStash(list []stashEntry, stash stashEntry) bool {
-	return slices.ContainsFunc(list, func(other stashEntry) bool { return sameStash(other, stash) })
 }
 
 // followHead plans what a checkout would do to the paths that differ between two commits. It skips files that
@@ -171,14 +166,14 @@ func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 		return err
 	}
 	var touched []shellparse.Effect
-	var targets []indexEntry
+	var targets []gitstate.IndexEntry
 	for record := range slices.Chunk(workspace.Records(out), 2) {
 		fields := strings.Fields(record[0]) // :old-mode new-mode old-object new-object letter
 		if len(record) != 2 || len(fields) != 5 || !filepath.IsLocal(record[1]) {
 			return fmt.Errorf("git diff-tree gave the unexpected line %q", record)
 		}
-		entry := indexEntry{Path: text(record[1]), Mode: fields[1], Object: fields[3], Stage: "0"}
-		c.index[entry.Path] = []indexEntry{entry}
+		entry := gitstate.IndexEntry{Path: text(record[1]), Mode: fields[1], Object: fields[3], Stage: "0"}
+		c.index[entry.Path] = []gitstate.IndexEntry{entry}
 		if fields[4] == "D" {
 			c.index[entry.Path] = nil
 		}
@@ -191,7 +186,7 @@ func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 	saved := maps.Clone(nodes)
 	for i, entry := range targets {
 		path := touched[i].Resolved
-		if _, held := saved[path]; held || entry.Mode == gitlinkMode || c.undo.ws.Loses(touched[i]) {
+		if _, held := saved[path]; held || entry.Mode == gitstate.GitlinkMode || c.undo.ws.Loses(touched[i]) {
 			continue
 		}
 		if c.index[entry.Path] == nil {
@@ -210,9 +205,9 @@ func (c *repoChange) followHead(from, to string, nodes map[string]node) error {
 	return nil
 }
 
-func (c *repoChange) committedNode(entry indexEntry) (n node, err error) {
+func (c *repoChange) committedNode(entry gitstate.IndexEntry) (n node, err error) {
 	n = node{path: c.abs(entry.Path), mode: checkoutMode(entry.Mode)}
-	if entry.Mode == symlinkMode {
+	if entry.Mode == gitstate.SymlinkMode {
 		n.mode = fs.ModeSymlink
 		n.target, err = c.readObjects("cat-file", "blob", entry.Object)
 		return n, err
@@ -244,14 +239,14 @@ func (c *repoChange) planIndex(wanted workspace.PathSet, sameCommit bool) error 
 		return err
 	}
 	have, want := byPath(present.Index), byPath(c.saved.Index)
-	for _, names := range []map[text][]indexEntry{have, want, c.index} {
+	for _, names := range []map[text][]gitstate.IndexEntry{have, want, c.index} {
 		for name := range names {
 			if path := c.abs(name); scope.Covers(path) && wanted.Covers(path) {
 				c.index[name] = want[name]
 			}
 		}
 	}
-	maps.DeleteFunc(c.index, func(name text, entries []indexEntry) bool { return slices.Equal(entries, have[name]) })
+	maps.DeleteFunc(c.index, func(name text, entries []gitstate.IndexEntry) bool { return slices.Equal(entries, have[name]) })
 	c.before.IndexScope = slices.Sorted(maps.Keys(c.index))
 	for _, name := range c.before.IndexScope {
 		c.before.Index = append(c.before.Index, have[name]...)
@@ -262,8 +257,8 @@ func (c *repoChange) planIndex(wanted workspace.PathSet, sameCommit bool) error 
 	return nil
 }
 
-func byPath(entries []indexEntry) map[text][]indexEntry {
-	grouped := map[text][]indexEntry{}
+func byPath(entries []gitstate.IndexEntry) map[text][]gitstate.IndexEntry {
+	grouped := map[text][]gitstate.IndexEntry{}
 	for _, entry := range entries {
 		grouped[entry.Path] = append(grouped[entry.Path], entry)
 	}
@@ -284,7 +279,7 @@ func (c *repoChange) names() []string {
 		names = append(names, "the stash list")
 	}
 	for _, ref := range c.refs {
-		names = append(names, refLabel(ref.Name))
+		names = append(names, gitstate.RefLabel(ref.Name))
 	}
 	if c.head != nil {
 		names = append(names, "HEAD (to "+c.head.label()+")")
@@ -296,5 +291,5 @@ func (head *headState) label() string {
 	if head.Ref == "HEAD" {
 		return fmt.Sprintf("%.12s", head.Commit)
 	}
-	return refLabel(head.Ref)
+	return gitstate.RefLabel(head.Ref)
 }

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -104,7 +105,7 @@ func (impact *repoImpact) names(ws *workspace.Workspace) []string {
 		case "HEAD":
 			names = append(names, "the detached HEAD")
 		default:
-			names = append(names, refLabel(text(e.Ref)))
+			names = append(names, gitstate.RefLabel(text(e.Ref)))
 		}
 	}
 	return slices.Compact(names)
@@ -132,7 +133,7 @@ func (impact *repoImpact) capture(ws *workspace.Workspace) (*repoState, error) {
 		case e.Ref == "index":
 		case e.Ref == "HEAD" && state.Head != nil:
 			state.Head.AtRisk = true
-		case e.Ref == stashRef || strings.HasPrefix(e.Ref, "stash@{"):
+		case e.Ref == gitstate.StashRef || strings.HasPrefix(e.Ref, "stash@{"):
 			err = state.captureStash(ws, e, drops)
 			drops++
 		case strings.HasPrefix(e.Ref, "refs/") && !strings.Contains(e.Ref, shellparse.Unknown):
@@ -168,7 +169,7 @@ func (impact *repoImpact) capture(ws *workspace.Workspace) (*repoState, error) {
 // drops in the same action, each of which may have renumbered the entries.
 func (state *repoState) captureStash(ws *workspace.Workspace, e shellparse.Effect, earlier int) (err error) {
 	if state.Stashes == nil {
-		state.Stashes, err = readStashes(ws, string(state.Top))
+		state.Stashes, err = gitstate.ReadStashes(ws.GitIn(string(state.Top)))
 	}
 	n, unnumbered := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(e.Ref, "stash@{"), "}"))
 	for i, stash := range state.Stashes {
@@ -185,7 +186,7 @@ func (state *repoState) captureIndex(ws *workspace.Workspace, repo *workspace.Re
 		state.IndexScope = append(state.IndexScope, text(repo.Rel(path)))
 	}
 	for _, entry := range entries {
-		state.Index = append(state.Index, indexEntry{
+		state.Index = append(state.Index, gitstate.IndexEntry{
 			Path: text(entry.Path), Mode: entry.Mode, Object: entry.Object, Stage: entry.Stage,
 			AssumeUnchanged: entry.Tag == strings.ToLower(entry.Tag),
 			SkipWorktree:    strings.EqualFold(entry.Tag, "S"),
@@ -221,7 +222,7 @@ func (state *repoState) tips() []string {
 		}
 	}
 	for _, entry := range state.Index {
-		if _, staged := slices.BinarySearch(state.Staged, entry.Path); staged && entry.Mode != gitlinkMode {
+		if _, staged := slices.BinarySearch(state.Staged, entry.Path); staged && entry.Mode != gitstate.GitlinkMode {
 			tips = append(tips, entry.Object)
 		}
 	}
@@ -235,12 +236,18 @@ func (state *repoState) bases(ws *workspace.Workspace) ([]string, error) {
 		"refs/remotes/*/HEAD", "refs/remotes/*/main", "refs/remotes/*/master", "refs/heads/main", "refs/heads/master",
 	}
 	for _, patterns := range [][]string{mainBranches, {"refs/heads", "refs/remotes"}} {
-		refs, err := listRefs(ws, string(state.Top), patterns)
-		for _, ref := range state.Refs {
-			delete(refs, ref.Name)
+		// gitstate.ListRefs would leave out a remote's HEAD, which is symbolic.
+		args := append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, patterns...)
+		out, err := ws.Git(string(state.Top), args...)
+		var bases []string
+		for line := range strings.Lines(out) {
+			object, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			if !slices.ContainsFunc(state.Refs, func(ref gitstate.Ref) bool { return ref.Name == text(name) }) {
+				bases = append(bases, object)
+			}
 		}
-		if err != nil || len(refs) > 0 {
-			return slices.Collect(maps.Values(refs)), err
+		if err != nil || len(bases) > 0 {
+			return bases, err
 		}
 	}
 	return nil, nil
@@ -369,18 +376,8 @@ func (head *headState) movedByAction(ws *workspace.Workspace, top string) bool {
 	return true
 }
 
-func listRefs(ws *workspace.Workspace, top string, patterns []string) (map[text]string, error) {
-	out, err := ws.Git(top, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, patterns...)...)
-	refs := map[text]string{}
-	for line := range strings.Lines(out) {
-		object, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		refs[text(name)] = object
-	}
-	return refs, err
-}
-
 // readRefs returns the present state of each named ref.
-func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, error) {
+func readRefs(ws *workspace.Workspace, top string, names []text) ([]gitstate.Ref, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -389,7 +386,7 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, er
 	for _, name := range names {
 		patterns = append(patterns, string(name))
 	}
-	objects, err := listRefs(ws, top, patterns)
+	objects, err := gitstate.ListRefs(ws.GitIn(top), patterns...)
 	if err != nil {
 		return nil, err
 	}
@@ -397,9 +394,9 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, er
 	if err != nil && !workspace.GitSaidNo(err) {
 		return nil, err
 	}
-	var refs []refState
+	var refs []gitstate.Ref
 	for _, name := range names {
-		ref := refState{Name: name, Object: objects[name]}
+		ref := gitstate.Ref{Name: name, Object: objects[name]}
 		for _, setting := range workspace.Records(config) {
 			key, _, _ := strings.Cut(setting, "\n")
 			if key[:strings.LastIndexByte(key, '.')] == configSection(name) {
@@ -413,20 +410,4 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]refState, er
 
 func configSection(ref text) string {
 	return "branch." + strings.TrimPrefix(string(ref), "refs/heads/")
-}
-
-// readStashes returns the stash list, the newest first.
-func readStashes(ws *workspace.Workspace, top string) ([]stashEntry, error) {
-	out, err := ws.Git(top, "log", "--walk-reflogs", "--ignore-missing", "--date=raw",
-		"--format=%H%x00%gd%x00%gn%x00%ge%x00%gs", stashRef, "--")
-	var stashes []stashEntry
-	for line := range strings.Lines(out) {
-		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\x00"); len(fields) == 5 {
-			_, date, _ := strings.Cut(strings.TrimSuffix(fields[1], "}"), "{")
-			stashes = append(stashes, stashEntry{
-				Commit: fields[0], Date: date, Name: text(fields[2]), Email: text(fields[3]), Message: text(fields[4]),
-			})
-		}
-	}
-	return stashes, err
 }

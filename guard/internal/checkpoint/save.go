@@ -3,9 +3,9 @@ package checkpoint
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -40,17 +40,7 @@ func (e *TooLargeError) Error() string {
 }
 
 func (s Store) tooLarge() error {
-	return &TooLargeError{"max_size is " + formatSize(s.limits.MaxSize)}
-}
-
-func formatSize(bytes int64) string {
-	size, unit := float64(bytes), "bytes"
-	for _, larger := range []string{"KiB", "MiB", "GiB"} {
-		if size >= 1024 {
-			size, unit = size/1024, larger
-		}
-	}
-	return fmt.Sprintf("%.4g %s", size, unit)
+	return &TooLargeError{"max_size is " + display.Size(s.limits.MaxSize)}
 }
 
 // Save stores what the effects would destroy, and syncs it to disk. If nothing would be lost, it stores nothing.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -199,7 +200,7 @@ func (u *Undo) Apply() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("nothing was restored, because what it would overwrite cannot be saved: %w", err)
 	}
-	err = restoreFiles(u.files, ".guard-undo-"+u.from.ID, scratch)
+	err = restoreFiles(u.files, restore.TempPrefix+u.from.ID, scratch)
 	for _, repo := range u.repos {
 		if err == nil {
 			err = repo.apply()

@@ -65,6 +65,17 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Size returns "12 bytes" or "1.5 MiB".
+func Size(bytes int64) string {
+	size, unit := float64(bytes), "bytes"
+	for _, larger := range []string{"KiB", "MiB", "GiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, larger
+		}
+	}
+	return fmt.Sprintf("%.4g %s", size, unit)
+}
+
 // List returns "a", "a and b", "a, b and c" or, past limit names, "a, b and 7 more".
 func List(names []string, limit int) string {
 	switch last := len(names) - 1; {

@@ -136,6 +136,12 @@ func (r Runner) WithEnv(env ...string) Runner {
 	return r
 }
 
+// WithTimeout sets how long each command may take.
+func (r Runner) WithTimeout(timeout time.Duration) Runner {
+	r.timeout = timeout
+	return r
+}
+
 // WithInput sets git's input.
 func (r Runner) WithInput(stdin io.Reader) Runner {
 	r.stdin = stdin
@@ -168,7 +174,7 @@ func (r Runner) run(args []string, filters bool, settings ...string) (string, er
 			"-c", "core.fsmonitor=", "-c", "log.showSignature=false", "-c", "diff.autoRefreshIndex=false")
 	}
 	if filters {
-		off, err := r.ws.filtersOff(r.dir)
+		off, err := r.filtersOff()
 		if err != nil {
 			return "", err
 		}
@@ -192,8 +198,12 @@ func (r Runner) run(args []string, filters bool, settings ...string) (string, er
 }
 
 // filtersOff returns the options that disable every configured filter.
-func (w *Workspace) filtersOff(dir string) ([]string, error) {
-	out, err := w.Git(dir, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
+func (r Runner) filtersOff() ([]string, error) {
+	// Of the runner's variables, these choose the repository and so its settings.
+	env := slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool {
+		return !strings.HasPrefix(pair, "GIT_DIR=") && !strings.HasPrefix(pair, "GIT_COMMON_DIR=")
+	})
+	out, err := r.ws.query(r.dir, env, []string{"config", "-z", "--name-only", "--get-regexp", `^filter\.`})
 	if err != nil && !GitSaidNo(err) {
 		return nil, err
 	}

@@ -1,0 +1,137 @@
+package restore
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/progent-guard/guard/internal/fspath"
+)
+
+const (
+	ownerAll    fs.FileMode = 0o700
+	ownerSearch fs.FileMode = 0o100
+	parentMode  fs.FileMode = 0o755
+)
+
+var errNotFolder = errors.New("its folder has become a symlink or a file")
+
+// A cursor holds one folder open for writing. While it is there, that folder and those above it have the
+// permissions that their owner needs.
+type cursor struct {
+	folder *os.Root
+	// unlocked are the folders whose modes it has changed, in that order.
+	unlocked []unlockedFolder
+}
+
+type unlockedFolder struct {
+	path     string
+	original fs.FileMode
+}
+
+// enter opens dir. It fails if any element of the path is a symlink.
+func (c *cursor) enter(dir string) error {
+	if c.folder != nil && c.folder.Name() == dir {
+		return nil
+	}
+	c.leave(dir)
+	named, err := c.reach(dir, ownerAll)
+	if err != nil {
+		return err
+	}
+	folder, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	// The folder may have been replaced by a symlink before it was opened.
+	if opened, err := folder.Stat("."); err != nil || !os.SameFile(opened, named) {
+		return errors.Join(errNotFolder, folder.Close())
+	}
+	// So may one above it, before the folder was examined.
+	if again, err := c.reach(dir, ownerAll); err != nil || !os.SameFile(again, named) {
+		return errors.Join(errNotFolder, folder.Close())
+	}
+	c.folder = folder
+	return nil
+}
+
+// enterOrMake is like enter, but makes the folders that are missing.
+func (c *cursor) enterOrMake(dir string) error {
+	if err := c.enter(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := c.enterOrMake(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	name := filepath.Base(dir)
+	if err := c.folder.Mkdir(name, parentMode); err != nil {
+		return err
+	}
+	if err := c.folder.Chmod(name, parentMode); err != nil { // whatever the umask
+		return err
+	}
+	return c.enter(dir)
+}
+
+// reach checks that dir and all above it are folders, and gives the owner the needed permissions on dir.
+func (c *cursor) reach(dir string, needed fs.FileMode) (fs.FileInfo, error) {
+	if dir != "/" {
+		if _, err := c.reach(filepath.Dir(dir), ownerSearch); err != nil {
+			return nil, err
+		}
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, errNotFolder
+	}
+	mode, own := info.Mode()&ModeBits, int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	if own && mode&needed != needed && os.Chmod(dir, mode|needed) == nil {
+		c.unlocked = append(c.unlocked, unlockedFolder{dir, mode})
+	}
+	return info, nil
+}
+
+// leave closes the folder, and puts back the modes of those that are not on the way to next.
+func (c *cursor) leave(next string) {
+	if c.folder != nil {
+		_ = c.folder.Close()
+		c.folder = nil
+	}
+	for i, folder := range slices.Backward(c.unlocked) {
+		if next == "" || !fspath.POSIX.Within(next, folder.path) {
+			_ = os.Chmod(folder.path, folder.original)
+			c.unlocked = slices.Delete(c.unlocked, i, i+1)
+		}
+	}
+}
+
+// removeTree removes a folder with its contents, even if some of its folders are read-only or unreadable.
+func removeTree(parent *os.Root, name string) error {
+	if err := parent.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	unlockTree(parent, name)
+	return parent.RemoveAll(name)
+}
+
+// unlockTree ignores errors, since the removal that follows reports them.
+func unlockTree(parent *os.Root, name string) {
+	_ = parent.Chmod(name, ownerAll)
+	folder, err := parent.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	entries, _ := fs.ReadDir(folder.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() {
+			unlockTree(folder, entry.Name())
+		}
+	}
+}
