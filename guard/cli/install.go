@@ -15,7 +15,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/githooks"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/phrase"
-	"github.com/progent-guard/guard/guard/internal/task"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -73,11 +72,6 @@ func (a *app) install(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if config, err := task.LoadConfig(in.ws); err == nil {
-		in.site.Follows = agents.Follows{Prompts: config.OnPrompt, Results: config.OnResult}
-	} else if !errors.Is(err, task.ErrNoModel) {
-		return err
-	}
 	if !in.named {
 		in.agents = slices.DeleteFunc(in.agents, func(agent *agents.Profile) bool { return !in.site.Uses(agent) })
 		if len(in.agents) == 0 {
@@ -117,8 +111,12 @@ func (in *installation) installAgent(agent *agents.Profile) error {
 		return nil
 	}
 	for _, r := range in.site.Inspect(agent).Registrations {
-		if r.File == change.File && len(r.Problems) > 0 {
+		switch {
+		case r.File != change.File:
+		case len(r.Problems) > 0:
 			in.app.warn("%s: not yet in force: %s", title, display.Line(r.Problems[0]))
+		case len(r.Lacks) > 0:
+			in.app.warn("%s: %s", title, display.Line(r.Lacks[0]))
 		}
 	}
 	return nil

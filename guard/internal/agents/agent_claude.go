@@ -114,9 +114,9 @@ func (claude) answer(call *Call, reply Reply) []byte {
 }
 
 // claudeHooks is the format of Claude Code's settings, and of Codex's hooks.json.
-func claudeHooks() hooksFile {
+func claudeHooks(postTool ...string) hooksFile {
 	return hooksFile{
-		events: []string{"PreToolUse"}, followed: [2]string{"UserPromptSubmit", "PostToolUse"},
+		events: []string{"PreToolUse"}, followed: followedEvents{"UserPromptSubmit", postTool, "Stop"},
 		grouped: true, commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Second,
 		failClosed: object{"onFailure": encode("block")},
 	}
@@ -131,7 +131,7 @@ func (claude) setup(s Site) setup {
 	managed := []string{
 		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
 	}
-	format := claudeHooks()
+	format := claudeHooks("PostToolUse", "PostToolUseFailure")
 	format.allowsBOM = true
 	return setup{
 		evidence: []string{home, s.inProject(".claude")},

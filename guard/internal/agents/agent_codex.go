@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -70,27 +72,40 @@ func (codex) answer(call *Call, reply Reply) []byte {
 func (codex) setup(s Site) setup {
 	home := s.folder("CODEX_HOME", ".codex")
 	config, projectConfig := filepath.Join(home, "config.toml"), s.inProject(".codex/config.toml")
-	const step = "start Codex and approve the hook (/hooks); until then Codex skips it without a word"
+	const step = "start Codex and approve the hooks (/hooks); Codex skips an unapproved one without a word"
 	return setup{
 		evidence: []string{home, s.inProject(".codex")},
 		files:    [2]string{s.inProject(".codex/hooks.json"), filepath.Join(home, "hooks.json")},
 		others:   []string{projectConfig, config},
-		format:   claudeHooks(), sample: claudeSample, steps: [2]string{"trust this project, " + step, step},
+		format:   claudeHooks("PostToolUse"), sample: claudeSample, steps: [2]string{"trust this project, " + step, step},
 		obstacles: func(r Registration) []string {
 			problems, settings := switchedOff("features.hooks", "false", projectConfig, config), settingsIn(config)
 			trusted := settings.child("projects").child(s.Project).text("trust_level") == "trusted"
 			if filepath.Dir(r.File) != filepath.Clean(home) && !trusted {
 				problems = append(problems, "Codex does not trust this project, so it skips its hooks")
 			}
-			key := fmt.Sprintf("%s:pre_tool_use:%d:%d", r.File, r.groupIndex, r.entryIndex)
-			state := settings.child("hooks").child("state").child(key)
-			if state.text("trusted_hash") != codexHash(r) {
+			approved, enabled := codexState(settings, r.File, r)
+			if !approved {
 				problems = append(problems, "it is not approved: "+step)
 			}
-			if string(state["enabled"]) == "false" {
+			if !enabled {
 				problems = append(problems, "it is switched off in "+config)
 			}
 			return problems
+		},
+		skips: func(r Registration) []string {
+			var skipped []string
+			settings := settingsIn(config)
+			for _, follower := range r.followers {
+				if approved, enabled := codexState(settings, r.File, follower); !approved || !enabled {
+					skipped = append(skipped, follower.event)
+				}
+			}
+			if skipped == nil {
+				return nil
+			}
+			return []string{"Codex skips it at " + display.List(skipped, len(skipped)) + withoutEvents +
+				"; approve or enable it for each in Codex (/hooks)"}
 		},
 		blindSpots: []string{
 			"text typed into a running program (write_stdin) reaches no hook",
@@ -100,12 +115,20 @@ func (codex) setup(s Site) setup {
 	}
 }
 
+// codexState looks up one entry of a hooks file in Codex's settings. The user approves each entry separately.
+func codexState(settings object, file string, r Registration) (approved, enabled bool) {
+	event := strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(r.event, "_$0"))
+	key := fmt.Sprintf("%s:%s:%d:%d", file, event, r.groupIndex, r.entryIndex)
+	state := settings.child("hooks").child("state").child(key)
+	return state.text("trusted_hash") == codexHash(event, r), string(state["enabled"]) != "false"
+}
+
 // codexHash computes the hash that Codex records when the user approves a hook.
-func codexHash(r Registration) string {
+func codexHash(event string, r Registration) string {
 	entry := object{"async": encode(false), "timeout": encode(600)}
 	maps.Copy(entry, r.entry)
-	identity := object{"event_name": encode("pre_tool_use"), "hooks": encode([]object{entry})}
-	if r.matcher != "" {
+	identity := object{"event_name": encode(event), "hooks": encode([]object{entry})}
+	if r.matcher != "" && strings.HasSuffix(event, "tool_use") {
 		identity["matcher"] = encode(r.matcher)
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(encode(identity)))

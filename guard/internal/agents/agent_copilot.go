@@ -145,7 +145,8 @@ func (copilot) setup(s Site) setup {
 		files:    [2]string{filepath.Join(project, "guard.json"), filepath.Join(user, "guard.json")},
 		others:   append(filesIn(project, ".json"), filesIn(user, ".json")...),
 		format: hooksFile{
-			events: []string{"preToolUse"}, followed: [2]string{"userPromptSubmitted", "postToolUse"},
+			events:    []string{"preToolUse"},
+			followed:  followedEvents{"userPromptSubmitted", []string{"postToolUse", "postToolUseFailure"}, "agentStop"},
 			versioned: true, commandKey: "bash", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
 		},
 		sample: `{"toolName":"bash","toolArgs":{"command":%s}}`,

@@ -136,7 +136,7 @@ func (cursor) setup(s Site) setup {
 		files:    [2]string{s.inProject(".cursor/hooks.json"), filepath.Join(home, "hooks.json")},
 		format: hooksFile{
 			events:    []string{"preToolUse", "beforeMCPExecution"},
-			followed:  [2]string{"beforeSubmitPrompt", "postToolUse"},
+			followed:  followedEvents{"beforeSubmitPrompt", []string{"postToolUse", "postToolUseFailure"}, "stop"},
 			versioned: true, comments: true, allowsBOM: true,
 			commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Second,
 			failClosed: object{"failClosed": encode(true)},

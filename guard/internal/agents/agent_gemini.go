@@ -148,7 +148,7 @@ func (gemini) setup(s Site) setup {
 		files:    [2]string{project, user}, others: all,
 		steps: [2]string{"trust this folder in Gemini CLI, or it skips the project's hooks"},
 		format: hooksFile{
-			events: []string{"BeforeTool"}, followed: [2]string{"BeforeAgent", "AfterTool"},
+			events: []string{"BeforeTool"}, followed: followedEvents{"BeforeAgent", []string{"AfterTool"}, "AfterAgent"},
 			grouped: true, comments: true,
 			commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Millisecond, suffix: blockOnFailure,
 		},

@@ -2,9 +2,11 @@ package agents
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed" // for the plugin
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -167,6 +169,8 @@ var pluginSource string
 const (
 	pluginHead  = "// Written by `guard install`"
 	programLine = "\nconst program = "
+	// firstPlugin is the SHA-256 of the plugin of format 1, which still works.
+	firstPlugin = "a050706148b66ce5c14bdb32ed3e89c4aa1f8c01eaa8690bc68a91a7380c839e"
 )
 
 // A pluginFile is the format of guard's opencode plugin. guard owns the whole file.
@@ -211,7 +215,13 @@ func (pluginFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
 		return nil, errors.New("guard's plugin is damaged; run guard install")
 	}
 	r := Registration{Command: cmd.String(), Argv: cmd.argv()}
-	if text != pluginFor(cmd.program) {
+	source := strings.Replace(text, programLine+string(encode(cmd.program)), programLine+`"guard"`, 1)
+	switch {
+	case source == pluginSource:
+	case fmt.Sprintf("%x", sha256.Sum256([]byte(source))) == firstPlugin:
+		r.Lacks = []string{"the plugin is of format 1 and does not wait for guard after a prompt, a tool or a turn" +
+			withoutEvents + "; `guard install` updates it"}
+	default:
 		r.Problems = []string{"the plugin was edited, or is that of another version"}
 	}
 	return []Registration{r}, nil

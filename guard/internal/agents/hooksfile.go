@@ -8,15 +8,17 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/display"
 )
 
 // A hooksFile is the format of a JSON settings file that lists commands by event, under "hooks".
 type hooksFile struct {
 	// events are the agent's names for the events before a tool runs.
-	events []string
-	// followed are its names for the Prompt and PostTool events.
-	followed [2]string
+	events   []string
+	followed followedEvents
 	// grouped is set if the commands are nested in groups, each with a matcher.
 	grouped bool
 	// versioned is set if the file starts with "version": 1.
@@ -32,10 +34,20 @@ type hooksFile struct {
 	suffix     string
 }
 
+// followedEvents are an agent's names for the Prompt, PostTool and TurnEnd events.
+type followedEvents struct {
+	prompt   string
+	postTool []string
+	turnEnd  string
+}
+
+func (e followedEvents) all() []string {
+	return slices.Concat([]string{e.prompt}, e.postTool, []string{e.turnEnd})
+}
+
 // A handler is one of guard's entries in a document.
 type handler struct {
 	Registration
-	event string
 	// path leads from the root to the entry.
 	path []node
 }
@@ -81,13 +93,13 @@ func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 				path, entries = append(path, outer.value, inner), d.items(inner)
 			}
 			for j, entry := range entries {
-				r := Registration{entry: plain(entry.value), groupIndex: i, entryIndex: j}
+				r := Registration{event: event, entry: plain(entry.value), groupIndex: i, entryIndex: j}
 				r.matcher = plain(outer.value).text("matcher")
 				r.Command = cmp.Or(r.entry.text(f.commandKey), r.entry.text("command"))
 				var ours bool
 				if r.Argv, ours = cmd.recognise(r.Command); ours {
 					r.Problems = f.gaps(r)
-					found = append(found, handler{r, event, append(slices.Clone(path), entry.value)})
+					found = append(found, handler{r, append(slices.Clone(path), entry.value)})
 				}
 			}
 		}
@@ -137,6 +149,7 @@ func (f hooksFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
 	for _, event := range missing {
 		found[0].Problems = append(found[0].Problems, "it is not registered for "+event)
 	}
+	f.findFollowers(d, cmd, &found[0])
 	if err := f.readable(d); err != nil {
 		found[0].Problems = append(found[0].Problems, err.Error())
 	}
@@ -157,7 +170,7 @@ func (f hooksFile) with(file []byte, cmd hookCommand) ([]byte, error) {
 		}
 	}
 	for _, event := range f.events {
-		if err := f.register(d, event, cmd); err != nil {
+		if err := f.register(d, event, cmd.String()+f.suffix, cmd); err != nil {
 			return nil, err
 		}
 	}
@@ -169,8 +182,7 @@ func (f hooksFile) with(file []byte, cmd hookCommand) ([]byte, error) {
 
 // register adds or repairs guard's entry for an event. It keeps a command that the user has customised, and
 // replaces one that only names another guard binary.
-func (f hooksFile) register(d *document, event string, cmd hookCommand) error {
-	line := cmd.String() + f.suffix
+func (f hooksFile) register(d *document, event, line string, cmd hookCommand) error {
 	present := slices.DeleteFunc(f.handlers(d, cmd), func(h handler) bool { return h.event != event })
 	if i := slices.IndexFunc(present, func(h handler) bool { return len(h.Argv) != len(cmd.argv()) }); i >= 0 {
 		line = present[i].Command
@@ -185,7 +197,10 @@ func (f hooksFile) register(d *document, event string, cmd hookCommand) error {
 	entry := object{"type": encode("command"), f.commandKey: encode(line), f.timeoutKey: encode(timeout)}
 	maps.Copy(entry, f.failClosed)
 	value := json.RawMessage(encode(entry))
-	if f.grouped {
+	switch {
+	case f.grouped && (event == f.followed.prompt || event == f.followed.turnEnd):
+		value = fmt.Appendf(nil, `{"hooks":[%s]}`, value)
+	case f.grouped:
 		value = fmt.Appendf(nil, `{"matcher":"*","hooks":[%s]}`, value)
 	}
 	hooks, list := member(&d.root, "hooks"), encode([]json.RawMessage{value})
@@ -229,7 +244,7 @@ func hasComments(in node) bool {
 
 func (f hooksFile) without(file []byte, cmd hookCommand) ([]byte, error) {
 	d, err := f.parse(file)
-	f.events = slices.Concat(f.events, f.followed[:])
+	f.events = slices.Concat(f.events, f.followed.all())
 	if err != nil || len(f.handlers(d, cmd)) == 0 {
 		return file, err
 	}
@@ -246,23 +261,40 @@ func (f hooksFile) without(file []byte, cmd hookCommand) ([]byte, error) {
 	return d.bytes(), nil
 }
 
-// follow registers for the Prompt and PostTool events that are wanted, and unregisters from the others. guard
-// decides nothing at these events, so a failure of the hook must not block.
+// following returns the format for the events after a prompt, a tool and a turn. guard decides nothing at
+// these, so a failure of the hook must not block.
+func (f hooksFile) following() hooksFile {
+	f.events, f.failClosed, f.suffix = f.followed.all(), nil, warnOnFailure
+	return f
+}
+
+// follow registers for the followed events, with the command that is registered for a tool call.
 func (f hooksFile) follow(d *document, cmd hookCommand) error {
-	f.events, f.failClosed, f.suffix = f.followed[:], nil, ""
-	for i, wanted := range []bool{cmd.follows.Prompts, cmd.follows.Results} {
-		var err error
-		switch list := member(member(&d.root, "hooks"), f.events[i]); {
-		case !wanted:
-			err = f.drop(d, cmd, f.events[i])
-		case list != nil && list.Value.Kind() != '[':
-			err = fmt.Errorf("%q is not a list", f.events[i])
-		default:
-			err = f.register(d, f.events[i], cmd)
+	line := strings.TrimSuffix(f.handlers(d, cmd)[0].Command, blockOnFailure)
+	if !strings.HasSuffix(line, " hook "+cmd.agent) {
+		line = "( " + line + " )"
+	}
+	f = f.following()
+	for _, event := range f.events {
+		if list := member(member(&d.root, "hooks"), event); list != nil && list.Value.Kind() != '[' {
+			return fmt.Errorf("%q is not a list", event)
 		}
-		if err != nil {
+		if err := f.register(d, event, line+f.suffix, cmd); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// findFollowers adds guard's entries for the followed events to r, and notes those that are missing.
+func (f hooksFile) findFollowers(d *document, cmd hookCommand, r *Registration) {
+	missing := f.followed.all()
+	for _, h := range f.following().handlers(d, cmd) {
+		missing = slices.DeleteFunc(missing, func(event string) bool { return event == h.event })
+		r.followers = append(r.followers, h.Registration)
+	}
+	if len(missing) > 0 {
+		r.Lacks = append(r.Lacks, "it is not registered for "+display.List(missing, len(missing))+withoutEvents+
+			"; `guard install` adds what is missing")
+	}
 }

@@ -25,12 +25,6 @@ type Site struct {
 	Getenv        func(string) string
 	// Program is the command that registrations use for guard: "guard", or an absolute path.
 	Program string
-	Follows Follows
-}
-
-// Follows says whether the agent should also call guard after each prompt and each tool result.
-type Follows struct {
-	Prompts, Results bool
 }
 
 // A Scope selects the project's settings or the user's.
@@ -64,6 +58,8 @@ type setup struct {
 	steps [2]string
 	// obstacles, if set, returns the reasons why the agent would not run a registered hook.
 	obstacles func(Registration) []string
+	// skips, if set, returns the followed events whose registered hooks the agent would not run, and why.
+	skips func(Registration) []string
 	// blindSpots are the known limits of the agent's hooks, for `guard doctor`.
 	blindSpots []string
 	// sample is a payload that proposes a command line, with %s in place of the line.
@@ -85,7 +81,12 @@ type Registration struct {
 	Argv []string
 	// Problems say why it would not be run, or would let something through.
 	Problems []string
+	// Lacks say which events after a prompt, a tool or a turn do not reach guard. It judges calls without them.
+	Lacks []string
 
+	event string
+	// followers are guard's entries for those events, in the same file.
+	followers []Registration
 	// entry holds the hook's own settings, and matcher is that of its group.
 	entry                  object
 	matcher                string
@@ -173,6 +174,14 @@ func (s Site) Inspect(agent *Profile) Report {
 			if r.File = file; setup.obstacles != nil {
 				r.Problems = append(r.Problems, setup.obstacles(r)...)
 			}
+			if file == setup.files[UserScope] && file != setup.files[ProjectScope] {
+				for i, lack := range r.Lacks {
+					r.Lacks[i] = strings.Replace(lack, "`guard install`", "`guard install --user`", 1)
+				}
+			}
+			if setup.skips != nil {
+				r.Lacks = append(r.Lacks, setup.skips(r)...)
+			}
 			report.Registrations = append(report.Registrations, r)
 		}
 	}
@@ -187,15 +196,21 @@ func (s Site) Sample(agent *Profile, line string) []byte {
 // blockOnFailure is appended to the hook's command for an agent that has no setting to fail closed.
 const blockOnFailure = ` || { echo 'guard: not run: the hook failed; see guard doctor' >&2; exit 2; }`
 
+// warnOnFailure is appended for the events at which guard decides nothing. Status 2, which a crash gives too,
+// would discard the user's prompt or make the agent carry on. Status 1 is only a warning.
+const warnOnFailure = " || exit 1"
+
+// withoutEvents says what is lost without the events after a prompt, a tool and a turn.
+const withoutEvents = ", so the timeline may take your edits for the agent's, and tells of lost work late"
+
 // A hookCommand is the command with which one agent calls guard.
 type hookCommand struct {
 	program, agent string
 	getenv         func(string) string
-	follows        Follows
 }
 
 func (s Site) command(agent *Profile) hookCommand {
-	return hookCommand{s.Program, agent.Name, s.Getenv, s.Follows}
+	return hookCommand{s.Program, agent.Name, s.Getenv}
 }
 
 func (c hookCommand) argv() []string { return []string{c.program, "hook", c.agent} }
@@ -212,7 +227,7 @@ func (c hookCommand) recognise(line string) (argv []string, ours bool) {
 	}
 	words, err := shell.Fields(before, c.getenv)
 	if err != nil || len(words) == 0 || !names.MatchString(filepath.Base(words[0])) ||
-		after != "" && after != blockOnFailure {
+		after != "" && after != blockOnFailure && after != warnOnFailure {
 		return nil, true
 	}
 	for flags := range slices.Chunk(words[1:], 2) {

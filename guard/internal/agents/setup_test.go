@@ -54,10 +54,10 @@ func savedSettings() []string {
 		"// head\n{\n  \"a\": 1 // why\n  /* end */\n}\n// tail",
 		"{\n  // nothing yet\n}\n",
 		"{\n  \"a\": 1,\n}\n",
-		"{\n  \"hooks\": {\n    \"AfterTool\": []\n  },\n  \"b\": 2\n}\n",
+		"{\n  \"hooks\": {\n    \"SessionEnd\": []\n  },\n  \"b\": 2\n}\n",
 		"{\n  \"hooks\": {\n    \"BeforeTool\": [\n      " + theirs + " // theirs\n    ]\n  }\n}\n",
 		`{"hooks": {"BeforeTool": [` + theirs + `]}}`,
-		`{"hooks": 1, "hooks": {"AfterTool": []}}`,
+		`{"hooks": 1, "hooks": {"SessionEnd": []}}`,
 	}
 }
 

@@ -234,6 +234,9 @@ func (c *checker) checkAgents() error {
 			for _, problem := range r.Problems {
 				c.problem("%s", problem)
 			}
+			for _, lack := range r.Lacks {
+				c.note("%s", lack)
+			}
 			c.testCall(r, site.Sample(agent, probeLine))
 		}
 		c.reportLastCall("hook " + agent.Name)

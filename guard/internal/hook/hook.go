@@ -19,6 +19,14 @@ import (
 
 // Decide returns the reply to a call. An error blocks the call.
 func Decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
+	reply, err := decide(inv, call)
+	if err != nil {
+		return reply, err
+	}
+	return repeatNote(inv, call, reply), nil
+}
+
+func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	// The model that drafts a task policy may itself be an agent with guard's hooks installed.
 	switch drafting := inv.Getenv(session.Drafting) != ""; {
 	case drafting && call.Event == agents.PreTool:
