@@ -24,7 +24,7 @@ func (ev *evaluation) needsCheckpoint() bool {
 // checkpointRequest lists the effects to save for. It leaves out those that are allowed outside the
 // project, as in a temp folder.
 func (ev *evaluation) checkpointRequest() checkpoint.Request {
-	request := checkpoint.Request{Action: ev.summary()}
+	request := checkpoint.Request{Action: ev.summary(), Session: ev.session.ID}
 	for _, f := range ev.Effects {
 		if f.Decision != Allow || f.Resolved == "" || ev.scope.Workspace.Place(f.Resolved) == rules.Project {
 			request.Effects = append(request.Effects, f.Effect)
@@ -87,7 +87,8 @@ func (a *admission) save(approved bool) (err error) {
 	if a.outcome.Checkpoint = saved.ID; saved.ID != "" {
 		source, _, _ := strings.Cut(a.Message, "\n")
 		names := printable(display.List(saved.Names, 3))
-		a.notes = append(a.notes, fmt.Sprintf("guard: saved %s before `%s`; to restore: guard undo", names, source))
+		a.notes = append(a.notes,
+			fmt.Sprintf("guard: saved %s before `%s`; to restore: guard undo %s", names, source, saved.ID))
 	}
 	if len(saved.Omitted) > 0 {
 		names := printable(display.List(saved.Omitted, 3))

@@ -29,7 +29,7 @@ const (
 // A snapshot is what is about to be stored.
 type snapshot struct {
 	manifest
-	action string
+	action, session string
 	// names describe the things at risk, for display.
 	names []string
 	// paths are the files, symlinks and folders to copy.
@@ -64,7 +64,7 @@ func writeArchive(file io.Writer, snap *snapshot) error {
 	buffered := bufio.NewWriterSize(io.MultiWriter(file, sum), bufferSize)
 	w := tar.NewWriter(buffered)
 	summary := Summary{
-		Version: formatVersion, Time: time.Now(), Action: snap.action,
+		Version: formatVersion, Time: time.Now(), Action: snap.action, Session: text(snap.session),
 		Names: snap.names[:min(len(snap.names), summaryNames)], Count: len(snap.names),
 	}
 	if err := addJSON(w, summaryMember, summary); err != nil {

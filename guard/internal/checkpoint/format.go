@@ -30,6 +30,8 @@ type Summary struct {
 	Time    time.Time `json:"time"`
 	// Action is the command before which the checkpoint was taken.
 	Action string `json:"action"`
+	// Session is the session that the action belonged to.
+	Session text `json:"session,omitempty"`
 	// Names are the first few of the Count things that were saved.
 	Names []string `json:"names"`
 	Count int      `json:"count"`

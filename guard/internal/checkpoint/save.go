@@ -14,7 +14,9 @@ import (
 // A Request asks for a checkpoint before an action.
 type Request struct {
 	// Action is the command as a list should show it.
-	Action  string
+	Action string
+	// Session is the session that the action belongs to.
+	Session string
 	Effects []shellparse.Effect
 	// Insisted are effects on paths that a user's rule requires to be saved, even if git or a build could
 	// restore them.
@@ -46,6 +48,7 @@ func (s Store) tooLarge() error {
 // Save stores what the effects would destroy, and syncs it to disk. If nothing would be lost, it stores nothing.
 func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 	snap := newSnapshot(text(ws.Root), request.Action, s.limits.MaxSize)
+	snap.session = request.Session
 	defer snap.close()
 	files, err := s.gather(ws, request)
 	if err != nil {
