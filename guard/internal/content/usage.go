@@ -1,0 +1,81 @@
+package content
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/progent-guard/guard/guard/internal/state"
+)
+
+const (
+	usageFile = "usage"
+	// The fields have a fixed width, so the file is updated in place, which works on a full disk too.
+	usageFormat = "1 %20d %20d %20d %20d\n"
+	usageWait   = time.Second
+)
+
+// Usage is a running count of the space that saved work takes. It only says when to sweep, so an error in it
+// loses nothing, and the next sweep corrects it.
+type Usage struct {
+	// Swept is the time of the last sweep, or else of the first count. It is zero if nothing has been counted.
+	Swept time.Time
+	// Kept is the number of bytes that the sweep left.
+	Kept int64
+	// Added and NewPacks count the bytes and the searched packs that came since.
+	Added, NewPacks int64
+}
+
+// ReadUsage returns the count, with one small read.
+func ReadUsage(stateDir string) Usage {
+	file, err := state.Open(filepath.Join(storeDir(stateDir), usageFile))
+	if err != nil {
+		return Usage{}
+	}
+	defer file.Close()
+	return readUsage(file)
+}
+
+func readUsage(file *os.File) Usage {
+	var text [128]byte
+	n, _ := file.ReadAt(text[:], 0)
+	if n == 0 {
+		return Usage{}
+	}
+	var u Usage
+	var swept int64
+	if _, err := fmt.Sscanf(string(text[:n]), "1 %d %d %d %d", &swept, &u.Kept, &u.Added, &u.NewPacks); err != nil {
+		return Usage{Swept: time.Unix(0, 0)} // so long ago that a sweep is due
+	}
+	u.Swept = time.Unix(0, swept)
+	return u
+}
+
+// CountAdded counts bytes of saved work that were written outside the store.
+func CountAdded(stateDir string, bytes int64) { addUsage(storeDir(stateDir), Usage{Added: bytes}) }
+
+func addUsage(dir string, growth Usage) {
+	updateUsage(dir, func(u *Usage) {
+		u.Added += growth.Added
+		u.NewPacks += growth.NewPacks
+	})
+}
+
+func updateUsage(dir string, change func(*Usage)) {
+	file, err := state.OpenFile(filepath.Join(dir, usageFile), os.O_RDWR)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if flock(file, syscall.LOCK_EX, usageWait) != nil {
+		return
+	}
+	u := readUsage(file)
+	if u.Swept.IsZero() {
+		u.Swept = time.Now()
+	}
+	change(&u)
+	_, _ = file.WriteAt(fmt.Appendf(nil, usageFormat, u.Swept.UnixNano(), u.Kept, u.Added, u.NewPacks), 0)
+}

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package projects
+
+func identify(string) identity { return identity{} }
