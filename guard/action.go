@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -44,6 +45,9 @@ type Action struct {
 	NoRewrite bool
 	// NoCheckpoint says that the caller itself saves what the action destroys.
 	NoCheckpoint bool
+
+	// revives lists the removed work trees that the action brings back, which count as part of the project.
+	revives []workspace.Repo
 }
 
 // String returns the command line, or else the tool, files and URLs in words.

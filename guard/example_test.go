@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -39,4 +40,41 @@ func Example() {
 	// ask
 	// deny
 	// ask true
+}
+
+func ExampleEngine_Undo() {
+	home, err := os.MkdirTemp("", "home")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(home)
+	notes := filepath.Join(home, "project", "notes.txt")
+	if err := errors.Join(os.Mkdir(filepath.Dir(notes), 0o755), os.WriteFile(notes, []byte("ideas"), 0o644)); err != nil {
+		log.Fatal(err)
+	}
+	engine, err := guard.New(guard.Options{Dir: filepath.Dir(notes), Env: []string{"HOME=" + home}})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	// Admit saves what the action would destroy. The caller then runs it.
+	if engine.Admit(guard.Action{Command: "rm notes.txt"}, nil).Admitted {
+		os.Remove(notes)
+	}
+
+	list, err := engine.Checkpoints()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("before", list[0].Action, "guard saved", list[0].Names)
+
+	outcome, err := engine.Undo(guard.UndoRequest{ID: list[0].ID}, nil)
+	if err != nil || !outcome.Admitted {
+		log.Fatal(outcome.Notice, err)
+	}
+	content, _ := os.ReadFile(notes)
+	fmt.Println("restored", outcome.Restored, "with", string(content))
+	// Output:
+	// before rm notes.txt guard saved [notes.txt]
+	// restored [notes.txt] with ideas
 }

@@ -4,6 +4,7 @@
 // [Engine.Check] for a [Verdict], which changes nothing, or [Engine.Admit] just before running it,
 // which also asks, saves and records whatever the verdict calls for. Neither runs the action, and
 // neither fails: whatever goes wrong becomes a verdict under which the action does not run unasked.
+// [Engine.Checkpoints] lists what was saved, and [Engine.Undo] restores it.
 //
 // What this package exports, and the JSON form of a Verdict, stay compatible; structs may gain
 // fields. The wording of messages may change, and so may verdicts, as guard learns more programs.
@@ -72,6 +73,7 @@ func (e *Engine) Check(action Action) Verdict {
 func (e *Engine) evaluate(action Action, dryRun bool) *evaluation {
 	id, project := scope.Session(e.stateDir, action.Session, e.getenv)
 	loader := e.newLoader(project)
+	loader.Workspace.Revive(action.revives)
 	current, err := session.In(e.stateDir).Read(cmp.Or(id, loader.Workspace.Root))
 	ev := e.newEvaluation(loader, action, current)
 	ev.dryRun, ev.startsSession, ev.taskSession = dryRun, id != "" && project == "", current.ID

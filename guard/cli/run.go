@@ -62,8 +62,13 @@ func exitWith(status int, err error) error {
 // admitAtTerminal admits an action, asking the person at the terminal if there is one, and
 // says on stderr what guard did.
 func (a *app) admitAtTerminal(engine *guard.Engine, action guard.Action) guard.Outcome {
+	return a.atTerminal(func(ask func(guard.Question) guard.Answer) guard.Outcome { return engine.Admit(action, ask) })
+}
+
+// atTerminal calls admit with a way to ask the person at the terminal, and prints the outcome's notice.
+func (a *app) atTerminal(admit func(ask func(guard.Question) guard.Answer) guard.Outcome) guard.Outcome {
 	var terminal *prompt.Terminal
-	outcome := engine.Admit(action, func(question guard.Question) guard.Answer {
+	outcome := admit(func(question guard.Question) guard.Answer {
 		if terminal == nil {
 			var err error
 			if terminal, err = prompt.Open(a.inv.Getenv); err != nil {

@@ -129,6 +129,17 @@ func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted wor
 	}
 }
 
+// Worktrees returns the linked work trees that the checkpoint's action removed.
+func (u *Undo) Worktrees() (removed []workspace.Repo) {
+	for _, saved := range u.archive.Repos {
+		if gitDir := string(saved.GitDir); gitDir != "" {
+			commonDir := filepath.Dir(filepath.Dir(gitDir))
+			removed = append(removed, workspace.Repo{Top: string(saved.Top), GitDir: gitDir, CommonDir: commonDir})
+		}
+	}
+	return removed
+}
+
 // workChanges returns the changes to everything but git's internal files, and whether any of those change too.
 func (u *Undo) workChanges() (changes []change, others bool) {
 	changes = slices.DeleteFunc(slices.Clone(u.files), func(c change) bool { return u.gitFiles.Covers(c.path) })

@@ -19,6 +19,8 @@ import (
 type Undo struct {
 	// Notes tell the user what is deliberately not restored.
 	Notes []string
+	// Session is the session that the checkpoint taken by Apply will belong to.
+	Session string
 
 	store   Store
 	ws      *workspace.Workspace
@@ -143,7 +145,15 @@ func (u *Undo) Effects() []shellparse.Effect {
 	return effects
 }
 
-func (u *Undo) action() string { return "guard undo " + u.from.ID }
+func (u *Undo) action() string { return undoAction(u.from) }
+
+func undoAction(c Checkpoint) string { return "guard undo " + c.ID }
+
+// From returns the checkpoint that is restored.
+func (u *Undo) From() Checkpoint { return u.from }
+
+// Empty reports whether everything is already as the checkpoint has it.
+func (u *Undo) Empty() bool { return len(slices.Concat(u.Names())) == 0 }
 
 // Names describes what the undo restores and what it removes. Both are empty if nothing has changed.
 func (u *Undo) Names() (names, removed []string) {
@@ -218,7 +228,7 @@ func (u *Undo) Apply() (string, error) {
 // either could prevent work from being restored.
 func (u *Undo) saveOverwritten() (Checkpoint, error) {
 	snap := newSnapshot(u.archive.Project, u.action(), math.MaxInt64)
-	snap.names = slices.Concat(u.Names())
+	snap.names, snap.session = slices.Concat(u.Names()), u.Session
 	defer snap.close()
 	for _, c := range u.files {
 		switch {

@@ -11,6 +11,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -40,6 +41,7 @@ type Workspace struct {
 	repos    map[string]*Repo  // by folder
 	listings map[*Repo]*listing
 	expected []string // paths announced by Expect
+	reviving []Repo   // work trees announced by Revive
 	// ctx is cancelled by Abandon.
 	ctx     context.Context
 	abandon context.CancelFunc
@@ -248,7 +250,25 @@ func (w *Workspace) Worktrees() []string {
 			tops = append(tops, top)
 		}
 	}
+	for _, removed := range w.reviving {
+		if removed.CommonDir == w.Repo.CommonDir && !w.containsHome(removed.Top) && removed.isVacant() {
+			tops = append(tops, removed.Top)
+		}
+	}
 	return tops
+}
+
+// Revive announces removed work trees that are about to be restored. Those of the project's repository count as
+// the project again, unless something else has taken their place. Call it before asking about any place.
+func (w *Workspace) Revive(removed []Repo) { w.reviving = removed }
+
+// isVacant reports whether a removed work tree's folder is missing, empty or partly restored.
+func (r *Repo) isVacant() bool {
+	entries, err := os.ReadDir(r.Top)
+	if Resolve(r.Top) != r.Top || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	return len(entries) == 0 || readPointer(filepath.Join(r.Top, ".git"), "gitdir: ") == r.GitDir
 }
 
 // ConfigDir returns $XDG_CONFIG_HOME or its default, or "" if there is neither that nor a home folder.
