@@ -39,9 +39,14 @@ type piece struct {
 	offset int64
 }
 
+func newBatch(file *os.File) *batch { return &batch{file: file, entries: map[ID]entry{}} }
+
 func (b *batch) size() int64 { return b.written + int64(len(b.buffer)) }
 
 func (b *batch) add(p piece) error {
+	if p.kind == chunkList && b.entries[p.id].kind == plain {
+		return nil // another list may need the plain object as a chunk
+	}
 	e := entry{id: p.id, kind: p.kind, offset: b.size(), length: int64(len(p.data))}
 	if p.source != nil && e.length%blockSize == 0 {
 		if err := b.drain(); err != nil {
@@ -71,7 +76,7 @@ func (b *batch) drain() error {
 	return err
 }
 
-// finish writes the index and closes the file.
+// finish writes the index.
 func (b *batch) finish() error {
 	ids := slices.AppendSeq(make([]ID, 0, len(b.entries)), maps.Keys(b.entries))
 	slices.SortFunc(ids, func(a, b ID) int { return bytes.Compare(a[:], b[:]) })
@@ -83,7 +88,7 @@ func (b *batch) finish() error {
 		}
 	}
 	b.buffer = appendFooter(b.buffer, len(ids))
-	return cmp.Or(b.drain(), b.file.Close())
+	return b.drain()
 }
 
 // add appends an object to the batch, and returns the number of bytes that this adds.
@@ -95,9 +100,9 @@ func (s *Store) add(p piece) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		s.batch = &batch{file: file, entries: map[ID]entry{}}
+		s.batch = newBatch(file)
 	}
-	if e, ok := s.batch.entries[p.id]; ok && e.kind == plain {
+	if s.batch.entries[p.id].kind == plain {
 		return 0, nil // another goroutine came first
 	}
 	if err := s.batch.add(p); err != nil {
@@ -117,6 +122,9 @@ func (s *Store) fail(err error) error {
 		s.batch.file.Close()
 		os.Remove(s.batch.file.Name())
 	}
+	if diskIsFull(err) {
+		updateUsage(s.dir, (*Usage).hastenSweep)
+	}
 	s.batch, s.failure = nil, err
 	return err
 }
@@ -127,12 +135,13 @@ func (s *Store) publish() error {
 	if b == nil {
 		return s.failure
 	}
-	if err := b.finish(); err != nil {
+	if err := cmp.Or(b.finish(), b.file.Close()); err != nil {
 		return s.fail(err)
 	}
 	growth := Usage{Added: (b.size() + blockSize - 1) / blockSize * blockSize}
 	if !s.linkLoose(b) {
-		path, err := s.namePack(b)
+		path := newPackPath(s.dir)
+		err := inFolder(s.path(packsDir), func() error { return os.Rename(b.file.Name(), path) })
 		if err == nil {
 			err = s.loadPacks()
 		}
@@ -164,8 +173,4 @@ func (s *Store) linkLoose(b *batch) bool {
 	return true
 }
 
-// namePack moves a finished batch into packs/.
-func (s *Store) namePack(b *batch) (string, error) {
-	path := s.path(packsDir) + "/" + rand.Text()
-	return path, inFolder(s.path(packsDir), func() error { return os.Rename(b.file.Name(), path) })
-}
+func newPackPath(dir string) string { return dir + "/" + packsDir + "/" + rand.Text() }

@@ -120,8 +120,29 @@ func (p *pack) entry(i int) entry {
 	return e
 }
 
+func (p *pack) id(i int) []byte { return p.index[i*entrySize:][:len(ID{})] }
+
+func (p *pack) search(id ID) (i int, found bool) {
+	return sort.Find(p.len(), func(i int) int { return bytes.Compare(id[:], p.id(i)) })
+}
+
+// markRemoved changes the kind of some entries, in place and durably. It needs no free space.
+func (p *pack) markRemoved(entries []int) error {
+	file, err := os.OpenFile(p.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for _, i := range entries {
+		if _, err := file.WriteAt([]byte{byte(removed)}, p.indexOffset+int64(i*entrySize+kindOffset)); err != nil {
+			return err
+		}
+	}
+	return file.Sync()
+}
+
 func (p *pack) find(id ID) (object, bool) {
-	i, found := sort.Find(p.len(), func(i int) int { return bytes.Compare(id[:], p.index[i*entrySize:][:len(id)]) })
+	i, found := p.search(id)
 	if !found {
 		return object{}, false
 	}

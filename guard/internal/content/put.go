@@ -1,6 +1,7 @@
 package content
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,62 +19,98 @@ const (
 	mostUnsplitInBulk = 64 << 10
 )
 
+var errOverLimit = errors.New("over the limit")
+
 // Put stores data.
 func (s *Store) Put(data []byte) (ID, error) {
-	id, _, err := s.put(data)
-	return id, err
-}
-
-func (s *Store) put(data []byte) (id ID, added int64, err error) {
-	id = Sum(data)
-	if s.Keep(id) {
-		return id, 0, nil
-	}
-	if len(data) <= mostUnsplit || len(data) <= mostUnsplitInBulk && s.objectsPut.Load() > bulkObjects {
-		added, err = s.add(piece{id: id, kind: plain, data: data})
-		return id, added, err
-	}
-	list := s.newList(int64(len(data)))
-	for chunks := chunkerFor(int64(len(data))); len(data) > 0; {
-		n := chunks.cut(data)
-		if err := list.addChunk(piece{data: data[:n]}); err != nil {
-			return ID{}, list.added, err
-		}
-		data = data[n:]
-	}
-	return list.finish(id)
+	w := writer{store: s}
+	defer w.packs.close()
+	return w.put(data)
 }
 
 // PutFile stores a file's first size bytes, and returns how many bytes that added to the store. The id is that
 // of the bytes that were read, even if the file changed meanwhile. If it shrank, the error matches [ErrChanged].
 func (s *Store) PutFile(file *os.File, size int64) (id ID, added int64, err error) {
+	w := writer{store: s}
+	defer w.packs.close()
+	id, err = w.putFile(file, size)
+	return id, w.added, err
+}
+
+// Lacks returns how many of a file's first size bytes are not in the store, and stores nothing. Once more than
+// limit are lacking, it stops reading and returns size.
+func (s *Store) Lacks(file *os.File, size, limit int64) (int64, error) {
+	w := writer{store: s, dryRun: true, limit: limit}
+	defer w.packs.close()
+	_, err := w.putFile(file, size)
+	if errors.Is(err, errOverLimit) {
+		return size, nil
+	}
+	return w.added, err
+}
+
+// A writer stores one content.
+type writer struct {
+	store *Store
+	// A dry run only counts the bytes of content that it would add, up to limit.
+	dryRun bool
+	limit  int64
+
+	added int64
+	// chunks holds the ids of the chunks so far.
+	chunks []byte
+	packs  packReader
+	buffer []byte
+}
+
+func (w *writer) put(data []byte) (ID, error) {
+	id, size := Sum(data), int64(len(data))
+	if found, ok := w.store.locate(id); ok && w.reuse(found, data) {
+		return id, nil
+	}
+	if size <= mostUnsplit || size <= mostUnsplitInBulk && w.store.objectsPut.Load() > bulkObjects {
+		return id, w.add(piece{id: id, kind: plain, data: data})
+	}
+	for chunks := chunkerFor(size); len(data) > 0; {
+		n := chunks.cut(data)
+		if err := w.addChunk(piece{data: data[:n]}); err != nil {
+			return ID{}, err
+		}
+		data = data[n:]
+	}
+	return id, w.addList(id, size)
+}
+
+func (w *writer) putFile(file *os.File, size int64) (ID, error) {
 	borrowed := borrowBuffer(size)
 	defer buffers.Put(borrowed)
 	buffer := (*borrowed)[:min(size, bufferSize)]
 	if size <= bufferSize {
 		if err := readAt(file, buffer, 0); err != nil {
-			return ID{}, 0, err
+			return ID{}, err
 		}
-		return s.put(buffer)
+		return w.put(buffer)
 	}
-	if size >= leastCloned {
-		if clone := s.clone(file); clone != nil {
-			defer clone.Close()
-			id, added, err = s.putChunks(clone, size, buffer, true)
-			if errors.Is(err, ErrChanged) {
-				err = fmt.Errorf("%s %w", file.Name(), ErrChanged)
-			}
-			return id, added, err
-		}
+	clone := w.clone(file, size)
+	if clone == nil {
+		return w.putChunks(file, size, buffer, false)
 	}
-	return s.putChunks(file, size, buffer, false)
+	defer clone.Close()
+	id, err := w.putChunks(clone, size, buffer, true)
+	if errors.Is(err, ErrChanged) {
+		err = fmt.Errorf("%s %w", file.Name(), ErrChanged)
+	}
+	return id, err
 }
 
-// clone returns a nameless copy that shares the file's blocks, or nil if the disk cannot make one.
-func (s *Store) clone(file *os.File) *os.File {
-	s.mu.Lock()
-	clone, err := s.tempFile()
-	s.mu.Unlock()
+// clone returns a nameless copy that shares a large file's blocks, or nil if the disk cannot make one.
+func (w *writer) clone(file *os.File, size int64) *os.File {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	if size < leastCloned || w.dryRun && w.store.lock == nil {
+		return nil
+	}
+	clone, err := w.store.tempFile()
 	if err != nil {
 		return nil
 	}
@@ -86,49 +123,59 @@ func (s *Store) clone(file *os.File) *os.File {
 }
 
 // putChunks reads a large file once. If the file is a clone, which cannot change, its chunks share its blocks.
-func (s *Store) putChunks(file *os.File, size int64, buffer []byte, cloned bool) (ID, int64, error) {
+func (w *writer) putChunks(file *os.File, size int64, buffer []byte, cloned bool) (ID, error) {
 	chunks, source := chunkerFor(size), (*os.File)(nil)
 	if cloned {
 		chunks, source = chunker{least: clonedChunkSize, most: clonedChunkSize}, file
 	}
-	list, sum := s.newList(size), newHash(size)
+	sum := newHash(size)
 	var ahead []byte // what has been read from offset on
 	for offset := int64(0); offset < size; {
 		if len(ahead) < chunks.most {
 			kept := copy(buffer, ahead)
 			ahead = buffer[:min(size-offset, bufferSize)]
 			if err := readAt(file, ahead[kept:], offset+int64(kept)); err != nil {
-				return ID{}, list.added, err
+				return ID{}, err
 			}
 		}
 		n := chunks.cut(ahead)
 		sum.Write(ahead[:n])
-		if err := list.addChunk(piece{data: ahead[:n], source: source, offset: offset}); err != nil {
-			return ID{}, list.added, err
+		if err := w.addChunk(piece{data: ahead[:n], source: source, offset: offset}); err != nil {
+			return ID{}, err
 		}
 		ahead, offset = ahead[n:], offset+int64(n)
 	}
-	return list.finish(idOf(sum))
+	id := idOf(sum)
+	return id, w.addList(id, size)
 }
 
-// A listWriter stores the chunks of one content, and then their list.
-type listWriter struct {
-	store  *Store
-	list   []byte
-	chunks int
-	added  int64
-}
-
-func (s *Store) newList(size int64) *listWriter {
-	return &listWriter{store: s, list: binary.LittleEndian.AppendUint64(nil, uint64(size))}
-}
-
-func (w *listWriter) addChunk(p piece) error {
+func (w *writer) addChunk(p piece) error {
 	p.id, p.kind = Sum(p.data), plain
-	w.list = append(w.list, p.id[:]...)
-	w.chunks++
-	if o, ok := w.store.findPlain(p.id); ok {
-		w.store.relyOn(o)
+	w.chunks = append(w.chunks, p.id[:]...)
+	if o, ok := w.store.findPlain(p.id); ok && w.matches(o, p.data) {
+		return nil
+	}
+	return w.add(p)
+}
+
+func (w *writer) addList(id ID, size int64) error {
+	if w.dryRun || len(w.chunks) == len(id) {
+		return nil // a single chunk is the content itself
+	}
+	list := append(binary.LittleEndian.AppendUint64(nil, uint64(size)), w.chunks...)
+	for o := range w.store.copies(id) {
+		if o.kind == chunkList && o.length == int64(len(list)) && w.matches(o, list) {
+			return nil
+		}
+	}
+	return w.add(piece{id: id, kind: chunkList, data: list})
+}
+
+func (w *writer) add(p piece) error {
+	if w.dryRun {
+		if w.added += int64(len(p.data)); w.added > w.limit {
+			return errOverLimit
+		}
 		return nil
 	}
 	added, err := w.store.add(p)
@@ -136,31 +183,63 @@ func (w *listWriter) addChunk(p piece) error {
 	return err
 }
 
-func (w *listWriter) finish(id ID) (ID, int64, error) {
-	// A single chunk is the content itself.
-	if w.chunks == 1 || w.added == 0 && w.store.Keep(id) {
-		return id, w.added, nil
+// reuse reports whether stored content is intact, so that data need not be stored again.
+func (w *writer) reuse(found located, data []byte) bool {
+	if found.path == "" {
+		return true
 	}
-	added, err := w.store.add(piece{id: id, kind: chunkList, data: w.list})
-	return id, w.added + added, err
+	if found.size != int64(len(data)) {
+		w.store.discard(found.object)
+		return false
+	}
+	for _, part := range found.parts {
+		if part.length > int64(len(data)) || !w.matches(part, data[:part.length]) {
+			return false
+		}
+		data = data[part.length:]
+	}
+	w.store.relyOn(found.object)
+	return len(data) == 0
 }
 
-// Keep is like Has, but treats content that is present as if it had been put: Flush can make it durable.
-func (s *Store) Keep(id ID) bool {
-	found, ok := s.locate(id)
-	if ok {
-		s.relyOn(found.object)
-		s.relyOn(found.parts...)
+// matches compares an object with the bytes that it should hold, and discards it if they differ. Without this,
+// an object that a power cut or the disk has damaged would spoil every later save of the same content.
+func (w *writer) matches(o object, data []byte) bool {
+	if o.path == "" {
+		return true
 	}
-	return ok
+	var err error
+	if w.buffer, err = w.packs.read(o, w.buffer); err != nil {
+		return false
+	}
+	if !bytes.Equal(w.buffer, data) {
+		if o.kind == chunkList || Sum(w.buffer) != o.id {
+			w.store.discard(o)
+		}
+		return false
+	}
+	w.store.relyOn(o)
+	return true
 }
 
-func (s *Store) relyOn(objects ...object) {
+// relyOn notes that Flush must sync an object's pack, which its writer may not have done.
+func (s *Store) relyOn(o object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, o := range objects {
-		if o.path != "" {
-			s.unsynced[o.path] = true
-		}
+	s.unsynced[o.path] = true
+}
+
+// discard marks a damaged object as removed, so that readers find the copy that replaces it.
+func (s *Store) discard(o object) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p, err := openPack(o.path)
+	if err != nil {
+		return
 	}
+	defer p.close()
+	if i, ok := p.search(o.id); ok {
+		_ = p.markRemoved([]int{i})
+	}
+	s.unloadPacks()
 }

@@ -13,19 +13,26 @@ import (
 const (
 	usageFile = "usage"
 	// The fields have a fixed width, so the file is updated in place, which works on a full disk too.
-	usageFormat = "1 %20d %20d %20d %20d\n"
+	usageFormat = "1 %20d %20d %20d %20d %20d\n"
 	usageWait   = time.Second
 )
 
 // Usage is a running count of the space that saved work takes. It only says when to sweep, so an error in it
 // loses nothing, and the next sweep corrects it.
 type Usage struct {
-	// Swept is the time of the last sweep, or else of the first count. It is zero if nothing has been counted.
+	// Swept is the time of the last sweep. It is zero if nothing has been counted, and long ago if a sweep is wanted.
 	Swept time.Time
-	// Kept is the number of bytes that the sweep left.
-	Kept int64
+	// Kept is the number of bytes that the sweep left, and Limit the most that it was to leave.
+	Kept, Limit int64
 	// Added and NewPacks count the bytes and the searched packs that came since.
 	Added, NewPacks int64
+}
+
+// hastenSweep asks for a sweep, unless one has just run.
+func (u *Usage) hastenSweep() {
+	if time.Since(u.Swept) > time.Minute {
+		u.Swept = time.Unix(0, 0)
+	}
 }
 
 // ReadUsage returns the count, with one small read.
@@ -46,8 +53,8 @@ func readUsage(file *os.File) Usage {
 	}
 	var u Usage
 	var swept int64
-	if _, err := fmt.Sscanf(string(text[:n]), "1 %d %d %d %d", &swept, &u.Kept, &u.Added, &u.NewPacks); err != nil {
-		return Usage{Swept: time.Unix(0, 0)} // so long ago that a sweep is due
+	if _, err := fmt.Sscanf(string(text[:n]), "1 %d %d %d %d %d", &swept, &u.Kept, &u.Limit, &u.Added, &u.NewPacks); err != nil {
+		return Usage{Swept: time.Unix(0, 0)}
 	}
 	u.Swept = time.Unix(0, swept)
 	return u
@@ -74,8 +81,8 @@ func updateUsage(dir string, change func(*Usage)) {
 	}
 	u := readUsage(file)
 	if u.Swept.IsZero() {
-		u.Swept = time.Now()
+		u.Swept = time.Unix(0, 0)
 	}
 	change(&u)
-	_, _ = file.WriteAt(fmt.Appendf(nil, usageFormat, u.Swept.UnixNano(), u.Kept, u.Added, u.NewPacks), 0)
+	_, _ = file.WriteAt(fmt.Appendf(nil, usageFormat, u.Swept.UnixNano(), u.Kept, u.Limit, u.Added, u.NewPacks), 0)
 }

@@ -10,8 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+)
+
+const (
+	recordName = "project.json"
+	lockName   = ".lock"
 )
 
 // A Folder holds what guard has saved of one project.
@@ -42,7 +48,7 @@ func newIdentity(inode uint64, born int64) identity {
 }
 
 func recordIn(dir string) state.Record[record] {
-	return state.Record[record]{Path: filepath.Join(dir, "project.json"), Version: 1, NoSync: true}
+	return state.Record[record]{Path: filepath.Join(dir, recordName), Version: 1, NoSync: true}
 }
 
 func parentDir(stateDir string) string { return filepath.Join(stateDir, "projects") }
@@ -85,7 +91,7 @@ func Make(stateDir, root string) (Folder, error) {
 	if err == nil && string(r.Root) == root && r.Identity == present {
 		return folder, nil
 	}
-	unlock, lockErr := state.Lock(filepath.Join(parentDir(stateDir), ".lock"))
+	unlock, lockErr := state.Lock(filepath.Join(parentDir(stateDir), lockName))
 	if lockErr != nil {
 		return Folder{}, lockErr
 	}
@@ -120,4 +126,27 @@ func All(stateDir string) ([]Folder, error) {
 		}
 	}
 	return folders, err
+}
+
+// Prune removes the folders that hold nothing and have not changed since cutoff.
+func Prune(stateDir string, cutoff time.Time) {
+	folders, _ := All(stateDir)
+	for _, folder := range folders {
+		unused := true
+		_ = filepath.WalkDir(folder.Dir, func(_ string, entry fs.DirEntry, err error) error {
+			if unused = err == nil && isLeftover(entry, cutoff); !unused {
+				return fs.SkipAll
+			}
+			return nil
+		})
+		if unused {
+			_ = os.RemoveAll(folder.Dir)
+		}
+	}
+}
+
+func isLeftover(entry fs.DirEntry, cutoff time.Time) bool {
+	info, err := entry.Info()
+	return err == nil && info.ModTime().Before(cutoff) &&
+		(entry.IsDir() || entry.Name() == recordName || entry.Name() == lockName)
 }
