@@ -10,6 +10,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/stack"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // After an evaluation has timed out, guard waits this much longer for it.
@@ -39,6 +40,8 @@ type evaluation struct {
 	loader *scope.Loader
 	// scope is nil if the verdict was reached without the policies, as after a timeout or a panic.
 	scope *scope.Scope
+	// command is the analysis of the command that will run: the action's, or its substitute.
+	command shellparse.Result
 	// matched lists the named rules that the action matched, for `after`.
 	matched  []string
 	rewrites []rewrite

@@ -81,12 +81,13 @@ func (f *Finding) markNotJudged(why string) {
 // for the whole command, and a sentence that says why.
 func (ev *evaluation) analyse(line string, argv []string) (effects []shellparse.Effect, failure string) {
 	var err error
+	ev.command = shellparse.Result{}
 	if len(argv) > 0 {
-		effects, err = shellparse.Argv(ev.scope.World, ev.dir, argv)
+		ev.command, err = shellparse.AnalyseArgv(ev.scope.World, ev.dir, argv)
 	} else if line != "" {
-		effects, err = shellparse.Line(ev.scope.World, ev.dir, line)
+		ev.command, err = shellparse.AnalyseLine(ev.scope.World, ev.dir, line)
 	}
-	if err == nil {
+	if effects = ev.command.Effects; err == nil {
 		return effects, ""
 	}
 	unknown := shellparse.Effect{

@@ -1,6 +1,7 @@
 package shellparse
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,12 @@ func TestDescriptions(t *testing.T) {
 			}
 			for line, want := range spec.Examples {
 				workspace().expect(t, line, want, names[program]...)
+			}
+			for _, line := range slices.Concat(spec.Reader.Examples, spec.Reader.Counterexamples) {
+				result, err := AnalyseLine(workspace(), workspace().project(), line)
+				if want := slices.Contains(spec.Reader.Examples, line); err != nil || result.ChangesNothing != want {
+					t.Errorf("%s: changes nothing: %t, want %t (%v)", line, result.ChangesNothing, want, err)
+				}
 			}
 		})
 	}

@@ -38,13 +38,13 @@ type FileOp struct {
 
 // Files returns the effects of file operations in dir.
 func Files(w World, dir string, ops ...FileOp) []Effect {
-	effects, _ := analyse(w, dir, func(a analysis) error {
+	result, _ := analyse(w, dir, func(a analysis) error {
 		for _, op := range ops {
 			op.apply(a.call(string(op.Op) + " " + op.Path))
 		}
 		return nil
 	})
-	return effects
+	return result.Effects
 }
 
 func (op FileOp) apply(c *invoke.Call) {

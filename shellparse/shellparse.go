@@ -4,7 +4,7 @@
 // through every branch, looks through wrappers and into local scripts, and returns the [Effect] of
 // each program that it has a description of. What cannot be determined is an [Opaque] effect, or
 // [Unknown] in an effect's text. [Argv], [Files] and [Fetch] do the same for actions that
-// involve no shell.
+// involve no shell. [AnalyseLine] also tells whether a line is known to change nothing.
 //
 // The package knows no policy. Where there is a reason to think an effect harmless, it says so
 // with a [Fact], and leaves the decision to the rules.
@@ -16,9 +16,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/bash"
 	"github.com/progent-guard/guard/shellparse/internal/handlers"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
@@ -32,6 +34,30 @@ import (
 // Line returns the effects of running a line of Bash in dir, which must be absolute.
 // A line that does not parse is an error. One that is past a limit has an Opaque effect.
 func Line(w World, dir, line string) ([]Effect, error) {
+	result, err := AnalyseLine(w, dir, line)
+	return result.Effects, err
+}
+
+// Argv returns the effects of running a program in dir with no shell.
+func Argv(w World, dir string, argv []string) ([]Effect, error) {
+	result, err := AnalyseArgv(w, dir, argv)
+	return result.Effects, err
+}
+
+// A Result is all that the analysis finds out about a command.
+type Result struct {
+	Effects []Effect
+	// ChangesNothing reports that the command is known to change no file and no git state, but for its
+	// programs' own caches. That takes more than a lack of effects: the description of each program must say
+	// so. Programs that the user's settings add, such as git's pager, are taken to only read too.
+	ChangesNothing bool
+	// LeavesRunning reports that it is seen to start something that may outlive it: a job that it does
+	// not wait for, or a program such as setsid. Any program that is not described may do so unseen.
+	LeavesRunning bool
+}
+
+// AnalyseLine is [Line] with the whole result.
+func AnalyseLine(w World, dir, line string) (Result, error) {
 	return analyse(w, dir, func(a analysis) error {
 		if len(line) > limit.LineBytes {
 			limit.Exceed("a line of more than %d MB", limit.LineBytes>>20)
@@ -43,10 +69,10 @@ func Line(w World, dir, line string) ([]Effect, error) {
 	})
 }
 
-// Argv returns the effects of running a program in dir with no shell.
-func Argv(w World, dir string, argv []string) ([]Effect, error) {
+// AnalyseArgv is [Argv] with the whole result.
+func AnalyseArgv(w World, dir string, argv []string) (Result, error) {
 	if len(argv) == 0 {
-		return nil, errors.New("no program to run")
+		return Result{}, errors.New("no program to run")
 	}
 	return analyse(w, dir, func(a analysis) error {
 		words, at := make([]process.Word, len(argv)), 0
@@ -63,11 +89,11 @@ func Argv(w World, dir string, argv []string) ([]Effect, error) {
 
 // Fetch returns the effects of an agent's tool fetching a URL.
 func Fetch(w World, dir, url string) []Effect {
-	effects, _ := analyse(w, dir, func(a analysis) error {
+	result, _ := analyse(w, dir, func(a analysis) error {
 		a.call("fetch "+url).Apply(programs.URL, url)
 		return nil
 	})
-	return effects
+	return result.Effects
 }
 
 // CallsOnlyReaders reports whether a line does nothing but call, with plain words, programs that
@@ -93,7 +119,7 @@ func (a analysis) call(source string) *invoke.Call {
 }
 
 // analyse returns the effects that run records. It turns a limit, or a bug, into an Opaque effect.
-func analyse(w World, dir string, run func(analysis) error) (effects []Effect, err error) {
+func analyse(w World, dir string, run func(analysis) error) (result Result, err error) {
 	shared := process.NewAnalysis(w, fspath.Host())
 	a := analysis{first: process.Start(shared, dir), bash: bash.New(shared), launcher: handlers.Install(shared)}
 	shared.Shell, shared.Project = a.bash, sync.OnceValue(func() string { return findProject(w, a.first) })
@@ -103,15 +129,30 @@ func analyse(w World, dir string, run func(analysis) error) (effects []Effect, e
 		case nil:
 		case limit.Exceeded:
 			stopped.Detail = string(cause)
-			effects = append(export(shared.Log), stopped)
+			result = Result{Effects: append(export(shared.Log), stopped), LeavesRunning: shared.LeavesRunning}
 		default:
 			err = fmt.Errorf("the analysis failed: %v", cause)
 			stopped.Detail = err.Error()
-			effects = []Effect{stopped}
+			result = Result{Effects: []Effect{stopped}}
 		}
 	}()
 	if err := run(a); err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	return export(shared.Log), nil
+	effects := export(shared.Log)
+	return Result{
+		Effects:        effects,
+		ChangesNothing: !shared.MayChange && !slices.ContainsFunc(effects, mayChange),
+		LeavesRunning:  shared.LeavesRunning || slices.ContainsFunc(effects, persists),
+	}, nil
 }
+
+// mayChange counts a request to a server on this machine, which may work on the same files.
+func mayChange(e Effect) bool {
+	if e.Kind == Connect {
+		return e.Sends || strings.Contains(e.Host, Unknown) || wellknown.IsLoopback(e.Host)
+	}
+	return e.Kind != Run && e.Kind != Read
+}
+
+func persists(e Effect) bool { return slices.Contains(e.Does, Persistence) }

@@ -26,10 +26,16 @@ type Interpreter struct {
 	*process.Analysis
 	// assumed counts the commands that were taken to succeed because of what is on disk now.
 	assumed int
+	// reached has the simple commands that some branch has run, for as long as they all only read.
+	reached map[*syntax.CallExpr]bool
+	// startsJobs is set once a statement has run in the background.
+	startsJobs bool
 }
 
 // New returns the interpreter for an analysis.
-func New(a *process.Analysis) *Interpreter { return &Interpreter{Analysis: a} }
+func New(a *process.Analysis) *Interpreter {
+	return &Interpreter{Analysis: a, reached: map[*syntax.CallExpr]bool{}}
+}
 
 // RunLine runs the action's own line. It fails if that does not parse.
 func (sh *Interpreter) RunLine(p process.Process, line string) error {
@@ -38,6 +44,7 @@ func (sh *Interpreter) RunLine(p process.Process, line string) error {
 	file, err := sh.parse(f, s)
 	if err == nil {
 		sh.shell(f, s, sh.statements(file.Stmts...))
+		sh.noteConduct(line, file)
 	}
 	return err
 }

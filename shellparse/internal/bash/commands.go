@@ -66,6 +66,8 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 		if definition != nil {
 			p.add(&result, p.call(name, definition, words[1:]))
 		} else if run := builtin(name); run != nil {
+			p.MayChange = p.MayChange || !isReadingBuiltin(name)
+			p.LeavesRunning = p.LeavesRunning || name == "disown"
 			p.add(&result, run(p, words))
 		} else {
 			p.add(&result, p.program(words))
@@ -145,7 +147,9 @@ func (p point) evalVersion(code string) flow {
 			return eitherWay(p.state)
 		}
 	}
-	return p.list(f, states{p.state}, file.Stmts)
+	result := p.list(f, states{p.state}, file.Stmts)
+	p.noteConduct(code, file)
+	return result
 }
 
 // source runs `source` and `.`.

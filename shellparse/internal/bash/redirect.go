@@ -32,6 +32,9 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if simple {
 		words = x.commandWords(call, stmt.Redirs)
 	}
+	if simple && !sh.MayChange {
+		sh.reached[call] = true
+	}
 	r := redirection{frame: *f}
 	for _, redirect := range stmt.Redirs {
 		x.redirect(&r, redirect)

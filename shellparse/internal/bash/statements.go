@@ -77,6 +77,7 @@ func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 	switch {
 	case stmt.Background:
+		sh.startsJobs = true
 		return flow{ok: sh.both(sh.subshell(f, s, func(f *frame, s *state) flow { return sh.redirected(f, s, stmt) }))}
 	case stmt.Negated:
 		return sh.redirected(f.asCondition(), s, stmt).negated()
@@ -177,6 +178,7 @@ func (p point) command(cmd syntax.Command) flow {
 		}
 		return p.statement(f, states{s}, cmd.Stmt)
 	case *syntax.CoprocClause:
+		p.LeavesRunning = true
 		p.coprocess(f, s, p.unknown(value.Any), cmd.Stmt)
 		return succeed(s)
 	}

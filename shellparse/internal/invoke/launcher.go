@@ -47,13 +47,16 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		})}
 	}
 	if output, ok := p.Shell.RunUtility(p, words); ok {
+		p.MayChange = p.MayChange || !runsAsUsual(p, words[0].Text)
 		return process.Result{Output: output}
 	}
 	c := l.NewCall(p)
 	c.Args, c.Words = l.parse(p, words), words
+	p.MayChange = p.MayChange || !changesNothing(c)
 	start(c)
 	args := c.Args
 	if !args.Harmless {
+		p.LeavesRunning = p.LeavesRunning || args.Detaches
 		applyDescription(c)
 	}
 	result := finish(c)

@@ -38,6 +38,12 @@ type Analysis struct {
 	Log    *effect.Log
 	Budget *limit.Budget
 
+	// MayChange is set once anything runs that is not known to only read. Effects say what is known to
+	// happen, so the lack of one proves nothing.
+	MayChange bool
+	// LeavesRunning is set once anything starts that may outlive the action.
+	LeavesRunning bool
+
 	// The caller of [NewAnalysis] sets the rest.
 
 	// Shell runs the code that programs hand to a shell.

@@ -27,6 +27,10 @@ type Call struct {
 	Fixed []Arg
 
 	getenv func(string) string
+	// first is the program's section, and last that of the innermost subcommand.
+	first, last *Section
+	// flagsEnd is the position of the first word that cannot be a flag, as after "--", or else zero.
+	flagsEnd int
 }
 
 // A Subcommand is a word that selects a section.
@@ -148,6 +152,7 @@ func (c *Call) chooseBehaviour(spec *Spec) {
 			continue
 		}
 		c.Harmless = c.Harmless || when.Harmless
+		c.Detaches = c.Detaches || when.Detaches
 		c.Does += " " + when.Does
 		c.Effects += " " + when.Effects
 		c.Behaviour.Operands = cmp.Or(when.Operands, c.Behaviour.Operands)

@@ -29,9 +29,13 @@ func (c *Catalog) Parse(program string, argv []string, getenv func(string) strin
 		p.Described = true
 		p.enter(s)
 	}
+	p.first = p.section
 	for p.next < len(argv) {
-		p.word()
+		if p.word(); p.flagsOver && p.flagsEnd == 0 {
+			p.flagsEnd = p.next
+		}
 	}
+	p.last = p.section
 	p.chooseBehaviour(&p.section.Spec)
 	p.assignRoles()
 	p.LacksSubcommand = len(p.section.Subs) > 0

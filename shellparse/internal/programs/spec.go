@@ -23,6 +23,7 @@ type Spec struct {
 	// Launcher matches the text of the start-up script that the program's own tools put in a project, as with gradlew.
 	Launcher string
 	ReadOnly ReadOnly `toml:"read_only"`
+	Reader   Reader   `toml:"changes_nothing"`
 	Behaviour
 	When []Case
 	// Examples maps a shell line to a summary of its effects.
@@ -45,6 +46,8 @@ type Behaviour struct {
 	Prints Output
 	// Handler names the code that knows a grammar which a description cannot express.
 	Handler string
+	// Detaches is set if it starts something that may go on after it has ended.
+	Detaches bool
 }
 
 // A Case changes the behaviour where its condition holds. Does and Effects add up, the rest is replaced.

@@ -29,6 +29,7 @@ func runSed(c *invoke.Call) {
 		scripts, files = files[:1], files[1:]
 	}
 	script, role := strings.Join(scripts, "\n"), programs.Edit
+	c.Proc.MayChange = c.Proc.MayChange || !sedscript.OnlyPrints(script)
 	if inPlace && (c.Args.Has("--quiet") || empties(script, c.Args.Has("--regexp-extended"))) {
 		role = programs.Write
 	}
@@ -94,7 +95,17 @@ func runAwk(c *invoke.Call) {
 			c.Apply(programs.Read, file)
 		}
 	}
+	c.Proc.MayChange = c.Proc.MayChange || !awkOnlyPrints(program)
 	awkOutput(c, program)
+}
+
+// awkOnlyPrints reports a program with no way to write a file or run a command. It goes by the text
+// alone, so after the first print any > or | counts as a redirection, even in a string.
+func awkOnlyPrints(program string) bool {
+	_, printing, _ := strings.Cut(program, "print")
+	printing = strings.NewReplacer(">=", "", "||", "").Replace(printing)
+	return value.Known(program) && !strings.ContainsAny(printing, ">|") &&
+		!match.Any("*system*|*getline*|*extension*|*@*|*\\\n*", program)
 }
 
 // awkOutput follows the programs that select lines or pick one column, as those that cut out a list of files do.

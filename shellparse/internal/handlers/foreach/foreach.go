@@ -36,6 +36,7 @@ func runListedIn(c *invoke.Call, p process.Process, words []process.Word) {
 
 // runForEach runs a command once for each item, which fill puts into its words.
 func runForEach(c *invoke.Call, command []process.Word, items []string, fill func(template, item string) string) {
+	c.Proc.MayChange = c.Proc.MayChange || len(items) == 0 // the command is not looked at
 	if len(items) > limit.Unrolled {
 		items = []string{c.Values.OneOf(items)}
 	}
@@ -86,6 +87,7 @@ func runXargs(c *invoke.Call) {
 	case placeholder != "":
 		runForEach(c, command, items, replacing(placeholder))
 	case len(items) == 0 && c.Args.Has("--no-run-if-empty"):
+		c.Proc.MayChange = true // the command is not looked at
 		c.Print("")
 	case size > 0 && (exact || size == 1) && len(items) > 0 && len(items) <= limit.Unrolled:
 		for chunk := range slices.Chunk(items, size) {

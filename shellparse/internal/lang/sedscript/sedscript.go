@@ -5,6 +5,7 @@ package sedscript
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,14 @@ func Scan(script string) Result {
 		}
 	}
 	return result
+}
+
+// OnlyPrints reports whether a script is known in full, and neither writes a file nor runs a command.
+func OnlyPrints(script string) bool {
+	commands, ok := parse(script)
+	return ok && value.Known(script) && !slices.ContainsFunc(commands, func(c command) bool {
+		return c.name == 'e' || strings.Contains(c.flags, "e") || c.file != "" && c.name != 'r' && c.name != 'R'
+	})
 }
 
 type command struct {

@@ -4,6 +4,7 @@ package data
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,6 +75,9 @@ func check(spec programs.Spec) error {
 	if !slices.Contains(append(programs.Code.Languages(), "", programs.ShellLanguage), spec.Language) {
 		return fmt.Errorf("unknown language %q", spec.Language)
 	}
+	if err := checkReader(spec.Reader); err != nil {
+		return fmt.Errorf("changes_nothing: %w", err)
+	}
 	for _, arg := range spec.Arguments() {
 		if err := checkRole(arg, programs.ArgumentRoles); err != nil {
 			return err
@@ -93,6 +97,18 @@ func check(spec programs.Spec) error {
 		if !slices.Contains(programs.Outputs, b.Prints) {
 			return fmt.Errorf("unknown output %q", b.Prints)
 		}
+	}
+	return nil
+}
+
+func checkReader(r programs.Reader) error {
+	switch {
+	case r.Except != "" && r.Flags != programs.AnyFlags:
+		return errors.New(`except needs flags = "*"`)
+	case r.Flags == "" && r.First+r.If != "":
+		return errors.New("first and if need flags")
+	case r.Flags+r.Alone != "" && len(r.Examples) == 0:
+		return errors.New("it needs examples")
 	}
 	return nil
 }
@@ -130,7 +146,7 @@ func Compile(descriptions []Description) (*programs.Catalog, error) {
 			return nil, fmt.Errorf("%s is described twice", d.Header)
 		}
 		section.Spec, described[section] = d.Spec, true
-		section.Spec.Examples = nil
+		section.Spec.Examples, section.Spec.Reader.Examples, section.Spec.Reader.Counterexamples = nil, nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(positions)) {
 		catalog.Index = append(catalog.Index, programs.Entry{Name: name, Section: positions[name]})

@@ -1,0 +1,120 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+)
+
+// AnyFlags stands for every flag in [Reader.Flags].
+const AnyFlags = "*"
+
+// A Reader says which calls of a section change no file and no git state. Its lists have spaces between
+// their items. The zero Reader holds for no call.
+type Reader struct {
+	// Names limits it to some of the section's names.
+	Names string
+	// Alone lists arguments such as --version: it holds for a call that has one of them and no other,
+	// whatever the keys below say.
+	Alone string
+	// Flags lists the flags that a call may have, each by any of its spellings, or is [AnyFlags].
+	Flags string
+	// Except lists, in every spelling, the flags that AnyFlags leaves out.
+	Except string
+	// First lists the words of which one must come straight after the section's own.
+	First string
+	// If is a condition that must hold too.
+	If string
+
+	Examples, Counterexamples []string
+}
+
+// An Uncertain says what else a word may be, where it cannot be determined.
+type Uncertain struct{ Flag, Several bool }
+
+// ChangesNothing reports whether the description says that the program itself only reads and prints.
+// The commands that it runs, and a script that its handler reads, are not covered.
+// argv starts with the program's bare name, and uncertain is asked about positions in it.
+func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain) bool {
+	own, ok := c.sectionWord()
+	if !ok {
+		return false
+	}
+	r, args := c.last.Spec.Reader, argv[own+1:]
+	switch {
+	case r.Names != "" && !listed(r.Names, argv[own]):
+		return false
+	case len(args) == 1 && listed(r.Alone, args[0]):
+		return true
+	case r.Flags == "", r.First != "" && (len(args) == 0 || !listed(r.First, args[0])):
+		return false
+	case r.Flags == AnyFlags && r.Except == "" && r.If == "" && own == 0:
+		return true
+	case c.Harmless && len(c.Operands) > 0: // its script or command has not been looked at
+		return false
+	}
+	for i := 1; i < len(argv); i++ {
+		if i > own && r.excepts(argv[i]) || c.mayMislead(i, uncertain(i), r) {
+			return false
+		}
+	}
+	return (r.If == "" || c.holds(r.If)) &&
+		!slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index > own && !r.allows(f) })
+}
+
+// sectionWord returns the position of the word that selects the call's section. It reports false if
+// a flag stands before that word, other than a leading one that the program's own section allows.
+func (c *Call) sectionWord() (index int, ok bool) {
+	if !c.Described || len(c.Subcommands) == 0 {
+		return 0, c.Described
+	}
+	index, program := c.Subcommands[len(c.Subcommands)-1].Index, &c.first.Spec
+	return index, !slices.ContainsFunc(c.Flags, func(f Flag) bool {
+		isLeading := program.Leading && f.Index < c.Subcommands[0].Index
+		return f.Index < index && (!isLeading || !program.Reader.allows(f))
+	})
+}
+
+// mayMislead reports whether the word at index may make the call one that r does not hold for.
+func (c *Call) mayMislead(index int, word Uncertain, r Reader) bool {
+	switch {
+	case word == Uncertain{}:
+		return false
+	case word.Several && r.If != "": // the condition may count operands
+		return true
+	case c.flagsEnd > 0 && index >= c.flagsEnd:
+		return false
+	case slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Detached && f.Index+1 == index }):
+		return word.Several
+	}
+	inSubcommand := len(c.Subcommands) == 0 || index > c.Subcommands[len(c.Subcommands)-1].Index
+	return word.Flag && (r.Flags != AnyFlags || r.Except != "" || r.If != "" || !inSubcommand)
+}
+
+func (r Reader) allows(f Flag) bool {
+	return r.Flags == AnyFlags || slices.ContainsFunc(f.Spellings, func(s string) bool { return listed(r.Flags, s) })
+}
+
+// excepts reports whether a word may hold one of the flags of Except: whole, abbreviated or in a cluster.
+// It goes by the word alone, so that no mistake elsewhere in the description can let the flag through.
+func (r Reader) excepts(word string) bool {
+	if len(word) < 2 || word[0] != '-' || word == "--" {
+		return false
+	}
+	name, _, _ := strings.Cut(word, "=")
+	for flag := range strings.FieldsSeq(r.Except) {
+		switch isLong := word[1] == '-'; {
+		case name == flag, isLong && strings.HasPrefix(flag, name), !isLong && len(flag) == 2 && strings.Contains(word, flag[1:]):
+			return true
+		}
+	}
+	return false
+}
+
+func listed(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
