@@ -36,6 +36,7 @@ var claudeProfile = Profile{
 
 func (a claude) read(payload object, call *Call) error {
 	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
+	call.skipNotification(payload, "<task-notification>")
 	call.Project = call.getenv("CLAUDE_PROJECT_DIR")
 	if call.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && payload.text("permission_mode") != "dontAsk" {
 		call.asks = asksAlways

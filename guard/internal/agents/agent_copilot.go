@@ -59,6 +59,7 @@ func (a copilot) read(payload object, call *Call) error {
 	case payload.has("stopReason") && !payload.has(nameKey):
 		call.Event = TurnEnd
 	}
+	call.skipNotification(payload, "<system_notification>")
 	err := call.readCommon(payload, sessionKey)
 	if call.Project, call.asks = call.Action.Dir, asksUnlessRewritten; err != nil || !call.hasTool() {
 		return err
@@ -74,7 +75,10 @@ func (a copilot) read(payload object, call *Call) error {
 		name, input = "apply_patch", encode(object{"input": input})
 	}
 	err = call.readTool(name, input, a.tool(name, call))
-	call.Action.Background = call.Action.Command != "" && (call.input.text("mode") == "async" || call.input.isTrue("detach"))
+	// A command that outlasts its initial wait is left running too.
+	_, _, output := a.result(payload)
+	call.Action.Background = call.Action.Command != "" && (call.input.text("mode") == "async" ||
+		call.input.isTrue("detach") || strings.Contains(output, " is still running after "))
 	return err
 }
 

@@ -52,8 +52,9 @@ func (a gemini) read(payload object, call *Call) error {
 	return err
 }
 
+// audience knows that the model gets only the error of a failed tool. A command that exits non-zero is not one.
 func (a gemini) audience(call *Call) audience {
-	if call.Event == PreTool {
+	if call.Event == PreTool || call.payload.child("tool_response").has("error") {
 		return audience{person: true}
 	}
 	return a.defaults.audience(call)

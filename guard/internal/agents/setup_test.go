@@ -45,6 +45,49 @@ func TestInstallThenUninstall(t *testing.T) {
 	}
 }
 
+func TestOlderRegistrationsWorkAndAreUpgraded(t *testing.T) {
+	for _, file := range must(filepath.Glob("testdata/pre-tool-only/*")) {
+		name, _, _ := strings.Cut(filepath.Base(file), ".")
+		s, agent := newSite(t), must(Named(name))
+		s.Program = "guard"
+		format, path := agent.setup(s).format, agent.setup(s).files[UserScope]
+		put(t, path, get(file))
+		old := must(format.find([]byte(get(path)), s.command(agent)))
+		if len(old) != 1 || old[0].Problems != nil || len(old[0].Lacks) != 1 {
+			t.Fatalf("%s: %+v", name, old)
+		}
+		if lack := s.Inspect(agent).Registrations[0].Lacks[0]; !strings.Contains(lack, "`guard install --user`") {
+			t.Errorf("%s: %s", name, lack)
+		}
+		must(s.Install(agent, UserScope))
+		// Codex's approval holds only while the entry and its position stay the same.
+		now := must(format.find([]byte(get(path)), s.command(agent)))
+		if len(now) != 1 || now[0].Problems != nil || now[0].Lacks != nil ||
+			codexHash("pre_tool_use", now[0]) != codexHash("pre_tool_use", old[0]) || now[0].groupIndex != 0 {
+			t.Errorf("%s, upgraded: %+v", name, now)
+		}
+		if must(s.Uninstall(agent, UserScope)); get(path) != "" {
+			t.Errorf("%s is left with %s", name, get(path))
+		}
+	}
+}
+
+func TestEveryEventGetsAnEditedCommand(t *testing.T) {
+	format, cmd := lenientFormat()
+	for line, want := range map[string]string{
+		"guard --policy team.toml hook gemini" + blockOnFailure: "guard --policy team.toml hook gemini || exit 1",
+		"env A=1 guard hook gemini || exit 2":                   "( env A=1 guard hook gemini || exit 2 ) || exit 1",
+	} {
+		with := must(format.with([]byte(`{"hooks":{"BeforeTool":[{"hooks":[{"command":"`+line+`"}]}]}}`), cmd))
+		if strings.Count(string(with), want) != 3 || string(must(format.with(with, cmd))) != string(with) {
+			t.Errorf("%s became %s", line, with)
+		}
+		if rest := must(format.without(with, cmd)); rest != nil {
+			t.Errorf("%s left %s", line, rest)
+		}
+	}
+}
+
 func savedSettings() []string {
 	const theirs = `{"matcher": "write_file", "hooks": [{"type": "command", "command": "safeguard hook gemini"}]}`
 	return []string{

@@ -49,6 +49,14 @@ func eventOf(payload object, preTool, prompt, postTool, turnEnd string) Event {
 	return Other
 }
 
+// skipNotification turns a prompt that starts with tag into an Other event. The agent submits such a prompt
+// itself when a background command ends.
+func (c *Call) skipNotification(payload object, tag string) {
+	if c.Event == Prompt && strings.HasPrefix(payload.text("prompt"), tag) {
+		c.Event = Other
+	}
+}
+
 // hasTool reports whether the event is about a tool call.
 func (c *Call) hasTool() bool { return c.Event == PreTool || c.Event == PostTool }
 
