@@ -79,12 +79,18 @@ type repoState struct {
 	Index      []gitstate.IndexEntry `json:"index,omitempty"`
 	// Staged lists the paths in that scope where the index differed from HEAD.
 	Staged []text `json:"staged,omitempty"`
+	// OtherStaged lists the paths outside that scope with a staged change, and OtherIndex holds their entries.
+	OtherStaged []text                `json:"other_staged,omitempty"`
+	OtherIndex  []gitstate.IndexEntry `json:"other_index,omitempty"`
 	// Modes are the tracked files with permissions that git does not keep.
 	Modes []blobFile `json:"modes,omitempty"`
 	// Operation lists the saved files and folders in which git records a merge or rebase in progress.
 	Operation []text `json:"operation,omitempty"`
-	// GitDir is set for a linked work tree that is deleted. It is the saved folder with its index and HEAD.
+	// GitDir is set for a linked work tree or a submodule that is deleted. It is the folder with its index and HEAD.
 	GitDir text `json:"git_dir,omitempty"`
+	// Submodule tells which of the two it is, and Settings are then those in the superproject's configuration.
+	Submodule bool   `json:"submodule,omitempty"`
+	Settings  []text `json:"settings,omitempty"`
 
 	// deleted are the tracked files in that scope whose deletion is not committed.
 	deleted []text

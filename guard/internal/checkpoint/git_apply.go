@@ -73,12 +73,16 @@ func (c *repoChange) applySettings(ref, old gitstate.Ref) error {
 			return err
 		}
 	}
-	for _, setting := range ref.Config {
+	return addSettings(c.git(), ref.Config)
+}
+
+func addSettings(git workspace.Runner, settings []text) error {
+	for _, setting := range settings {
 		key, value, valued := strings.Cut(string(setting), "\n")
 		if !valued {
 			value = "true"
 		}
-		if err := c.run("config", "--local", "--add", key, value); err != nil {
+		if _, err := git.Run("config", "--local", "--add", key, value); err != nil {
 			return err
 		}
 	}
@@ -112,6 +116,9 @@ func (c *repoChange) importPack(pack *io.SectionReader, env ...string) error {
 
 // prepare imports the objects that the undo needs. If some are missing, it fails before anything is restored.
 func (c *repoChange) prepare() error {
+	if err := c.rehashFiles(); err != nil {
+		return err
+	}
 	missing := c.findMissing()
 	if missing != nil && c.pack != nil {
 		if err := c.importPack(c.pack); err != nil {

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -33,8 +34,8 @@ func operationFiles(repo *workspace.Repo) []text {
 	return found
 }
 
-// addGitFiles copies git's record of an operation in progress, and its folder for each linked work tree in
-// deleted, since git may prune that.
+// addGitFiles copies git's record of an operation in progress, and of each linked work tree and submodule in
+// deleted, since git may prune or change that.
 func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[string]bool) error {
 	var roots []text
 	for _, state := range snap.Repos {
@@ -42,10 +43,16 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 	}
 	for _, top := range slices.Sorted(maps.Keys(deleted)) {
 		repo := ws.RepoOf(top)
-		if repo == nil || repo.Top != top || filepath.Dir(repo.GitDir) != filepath.Join(repo.CommonDir, "worktrees") {
+		if repo == nil || repo.Top != top {
 			continue
 		}
-		state := &repoState{Top: text(top), Head: readHead(ws, top), GitDir: text(repo.GitDir)}
+		state := &repoState{Top: text(top), GitDir: text(repo.GitDir)}
+		if parent, name := superproject(ws, *repo); parent != nil && repo.GitDir == repo.CommonDir {
+			state.Submodule, state.Settings = true, submoduleSettings(ws, parent, name)
+		} else if filepath.Dir(repo.GitDir) != filepath.Join(repo.CommonDir, "worktrees") {
+			continue
+		}
+		state.Head = readHead(ws, top)
 		if state.captureIndex(ws, repo, []string{top}) != nil {
 			continue // git failed, so its files are copied as unsaved
 		}
@@ -55,7 +62,7 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 		if err := s.addRepo(ws, snap, state); err != nil {
 			return err
 		}
-		roots = append(roots, state.GitDir)
+		roots = append(roots, state.records()...)
 	}
 	for _, root := range roots {
 		err := filepath.WalkDir(string(root), func(path string, _ fs.DirEntry, err error) error {
@@ -64,11 +71,31 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 			}
 			return err
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
+}
+
+// records returns the files and folders in which git describes a deleted work tree.
+func (state *repoState) records() []text {
+	if !state.Submodule {
+		return []text{state.GitDir}
+	}
+	var paths []text
+	for _, name := range submoduleRecords {
+		paths = append(paths, text(filepath.Join(string(state.GitDir), name)))
+	}
+	return paths
+}
+
+// commonDir returns the git folder with the objects of a deleted work tree.
+func (state *repoState) commonDir() string {
+	if state.Submodule {
+		return string(state.GitDir)
+	}
+	return filepath.Dir(filepath.Dir(string(state.GitDir)))
 }
 
 // stashedFolders returns the untracked folders, if the action may stash them. git removes them, and a stash
@@ -115,26 +142,42 @@ func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) 
 	}
 }
 
-// planWorktree restores the folder with a linked work tree's index and HEAD, if git has pruned it. Otherwise
-// that folder is left as it is.
+// planWorktree restores git's records of a linked work tree that git has pruned, or of a submodule that is not
+// checked out. Otherwise they are left as they are.
 func (u *Undo) planWorktree(saved *repoState, pack *io.SectionReader, wanted workspace.PathSet, nodes map[string]node) {
-	commonDir := filepath.Dir(filepath.Dir(string(saved.GitDir)))
-	if !workspace.Exists(commonDir) {
+	if !workspace.Exists(saved.commonDir()) {
 		return // the repository was deleted too, and is restored as a whole
 	}
-	revive := wanted.Covers(string(saved.Top)) && !workspace.Exists(filepath.Join(string(saved.GitDir), "gitdir"))
-	u.planGitFiles(nodes, revive, saved.GitDir)
-	if revive && pack != nil {
-		u.revived = append(u.revived, &repoChange{undo: u, repo: &workspace.Repo{Top: commonDir}, pack: pack})
+	link := filepath.Join(string(saved.GitDir), "gitdir")
+	if saved.Submodule {
+		link = filepath.Join(string(saved.Top), ".git")
+	}
+	revive := wanted.Covers(string(saved.Top)) && !workspace.Exists(link)
+	u.planGitFiles(nodes, revive, saved.records()...)
+	if revive {
+		u.revived = append(u.revived, &repoChange{undo: u, saved: saved, pack: pack})
 	}
 }
 
-// Worktrees returns the linked work trees that the checkpoint's action removed.
+// prepareWorktree gives git what it needs of a deleted work tree besides its files.
+func (c *repoChange) prepareWorktree() error {
+	if c.pack != nil {
+		// A submodule's configuration may name its work tree, which git would fail to enter.
+		dir := c.saved.commonDir()
+		git := c.undo.ws.GitIn(dir).WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+dir).WithInput(rewound(c.pack))
+		if _, err := git.Run("index-pack", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return c.undo.registerSubmodule(c.saved)
+}
+
+// Worktrees returns the linked work trees and submodules that the checkpoint's action removed.
 func (u *Undo) Worktrees() (removed []workspace.Repo) {
 	for _, saved := range u.archive.Repos {
-		if gitDir := string(saved.GitDir); gitDir != "" {
-			commonDir := filepath.Dir(filepath.Dir(gitDir))
-			removed = append(removed, workspace.Repo{Top: string(saved.Top), GitDir: gitDir, CommonDir: commonDir})
+		if saved.GitDir != "" {
+			removed = append(removed,
+				workspace.Repo{Top: string(saved.Top), GitDir: string(saved.GitDir), CommonDir: saved.commonDir()})
 		}
 	}
 	return removed

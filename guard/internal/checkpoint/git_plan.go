@@ -31,6 +31,8 @@ type repoChange struct {
 	rewriteStashes bool
 	// index holds the entries to restore for each path. A path with none is removed from the index.
 	index map[text][]gitstate.IndexEntry
+	// rehash lists the files whose content is to be staged again, and which git no longer has.
+	rehash []string
 
 	// before is the present state of everything that changes.
 	before *repoState
@@ -233,6 +235,9 @@ func (c *repoChange) planIndex(wanted workspace.PathSet, sameCommit bool) error 
 	for name := range c.index {
 		paths = append(paths, c.abs(name))
 	}
+	for _, name := range c.saved.OtherStaged {
+		paths = append(paths, c.abs(name))
+	}
 	slices.Sort(paths)
 	var present repoState
 	if err := present.captureIndex(c.undo.ws, c.repo, paths); err != nil {
@@ -245,6 +250,13 @@ func (c *repoChange) planIndex(wanted workspace.PathSet, sameCommit bool) error 
 				c.index[name] = want[name]
 			}
 		}
+	}
+	if sameCommit {
+		others, err := c.otherStaged(wanted, present)
+		if err != nil {
+			return err
+		}
+		maps.Copy(c.index, others)
 	}
 	maps.DeleteFunc(c.index, func(name text, entries []gitstate.IndexEntry) bool { return slices.Equal(entries, have[name]) })
 	c.before.IndexScope = slices.Sorted(maps.Keys(c.index))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -27,6 +28,8 @@ type repoImpact struct {
 	paths []string
 	// targets are the words of the action's git commands, any of which may name where HEAD goes.
 	targets []text
+	// recorded are the commits that a superproject may move this submodule to.
+	recorded []string
 }
 
 // gitImpacts returns an action's impact on each repository. There is none if it runs no git, so undoing `rm`
@@ -83,6 +86,13 @@ func gitImpacts(ws *workspace.Workspace, effects []shellparse.Effect) (impacts [
 		}
 		byFolder[dir].paths = append(byFolder[dir].paths, e.Resolved)
 	}
+	visited := map[*workspace.Repo]bool{}
+	for _, impact := range slices.Clone(impacts) {
+		if top := outermost(ws, impact.repo); !visited[top] && recurses(ws, top, targets) {
+			visited[top] = true
+			impactOn(top.Top).reachSubmodules(ws, impactOn)
+		}
+	}
 	return impacts, err
 }
 
@@ -120,7 +130,10 @@ func (impact *repoImpact) capture(ws *workspace.Workspace) (*repoState, error) {
 	}
 	if state.Head != nil && len(impact.targets) > 0 {
 		state.Head.Moves, state.Head.Targets = countMoves(ws, top), impact.targets
-		state.Head.Commits = commitsNamed(ws, top, impact.targets)
+		state.Head.Commits = append(commitsNamed(ws, top, impact.targets), impact.recorded...)
+	}
+	if mayUnstage(impact.targets) {
+		state.captureOtherStaged(ws, impact.repo, mayUntrack(impact.targets))
 	}
 	if slices.ContainsFunc(impact.targets, checksOut) {
 		state.Modes = customModes(ws, top)
@@ -185,12 +198,24 @@ func (state *repoState) captureIndex(ws *workspace.Workspace, repo *workspace.Re
 	for _, path := range paths {
 		state.IndexScope = append(state.IndexScope, text(repo.Rel(path)))
 	}
+	// git status shows that a file is only intended to be added, unless the file is missing.
+	intended := sync.OnceValue(func() map[string]bool {
+		flagged := map[string]bool{}
+		all, _ := gitstate.ReadIndex(ws.GitIn(repo.Top))
+		for _, entry := range all {
+			if entry.IntentToAdd {
+				flagged[string(entry.Path)] = true
+			}
+		}
+		return flagged
+	})
 	for _, entry := range entries {
+		change := changes[entry.Path]
 		state.Index = append(state.Index, gitstate.IndexEntry{
 			Path: text(entry.Path), Mode: entry.Mode, Object: entry.Object, Stage: entry.Stage,
 			AssumeUnchanged: entry.Tag == strings.ToLower(entry.Tag),
 			SkipWorktree:    strings.EqualFold(entry.Tag, "S"),
-			IntentToAdd:     changes[entry.Path] == " A",
+			IntentToAdd:     change == " A" || change == " D" && workspace.IsEmptyBlob(entry.Object) && intended()[entry.Path],
 		})
 	}
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
@@ -398,14 +423,19 @@ func readRefs(ws *workspace.Workspace, top string, names []text) ([]gitstate.Ref
 	for _, name := range names {
 		ref := gitstate.Ref{Name: name, Object: objects[name]}
 		for _, setting := range workspace.Records(config) {
-			key, _, _ := strings.Cut(setting, "\n")
-			if key[:strings.LastIndexByte(key, '.')] == configSection(name) {
+			if sectionOf(setting) == configSection(name) {
 				ref.Config = append(ref.Config, text(setting))
 			}
 		}
 		refs = append(refs, ref)
 	}
 	return refs, nil
+}
+
+// sectionOf returns the section of a setting, which is a key, a line feed and a value.
+func sectionOf(setting string) string {
+	key, _, _ := strings.Cut(setting, "\n")
+	return key[:strings.LastIndexByte(key, '.')]
 }
 
 func configSection(ref text) string {

@@ -30,7 +30,7 @@ type Undo struct {
 	repos   []*repoChange
 	// gitFiles are git's internal files. As with the index and refs, path rules do not apply to restoring them.
 	gitFiles workspace.PathSet
-	// revived are the linked work trees to restore. Besides their files, they need only their objects imported.
+	// revived are the linked work trees and submodules to restore. Their index and HEAD come back as files.
 	revived []*repoChange
 	// fetched are scratch files with the content of committed files.
 	fetched []*os.File
@@ -116,7 +116,7 @@ func (a *archive) storedPath(path string) (string, bool) {
 func (a *archive) holds(path string) bool {
 	return slices.ContainsFunc(a.nodes, func(n node) bool { return fspath.POSIX.Within(n.path, path) }) ||
 		slices.ContainsFunc(a.Repos, func(repo *repoState) bool {
-			return slices.ContainsFunc(repo.Staged, func(name text) bool {
+			return slices.ContainsFunc(slices.Concat(repo.Staged, repo.OtherStaged), func(name text) bool {
 				return fspath.POSIX.Within(filepath.Join(string(repo.Top), string(name)), path)
 			})
 		})
@@ -194,7 +194,7 @@ func (u *Undo) Apply() (string, error) {
 		}
 	}
 	for _, worktree := range u.revived {
-		if err := worktree.importPack(worktree.pack); err != nil {
+		if err := worktree.prepareWorktree(); err != nil {
 			return "", err
 		}
 	}
@@ -253,7 +253,7 @@ func (u *Undo) saveOverwritten() (Checkpoint, error) {
 	}
 	for _, saved := range u.archive.Repos {
 		if saved.GitDir != "" { // so that undoing this undo treats that folder as git's own
-			snap.Repos = append(snap.Repos, &repoState{Top: saved.Top, GitDir: saved.GitDir})
+			snap.Repos = append(snap.Repos, &repoState{Top: saved.Top, GitDir: saved.GitDir, Submodule: saved.Submodule})
 		}
 	}
 	older, err := u.store.all()

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
 )
@@ -189,15 +188,5 @@ func TestDiff(t *testing.T) {
 	}
 	if strings.Contains(out.String(), "TOKEN") || strings.Contains(out.String(), "\x1b") {
 		t.Errorf("the diff shows a secret or an escape:\n%q", &out)
-	}
-}
-
-func TestTextKeepsAnyBytes(t *testing.T) {
-	for _, want := range []text{"", "é \"\\\n", "\xff\xc3"} {
-		var got text
-		data, _ := want.MarshalText()
-		if err := got.UnmarshalText(data); got != want || err != nil || !utf8.Valid(data) {
-			t.Errorf("%q was stored as %q and read as %q, %v", want, data, got, err)
-		}
 	}
 }

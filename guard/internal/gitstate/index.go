@@ -2,6 +2,8 @@ package gitstate
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -14,6 +16,8 @@ const (
 	GitlinkMode = "160000"
 	SymlinkMode = "120000"
 )
+
+const executableMode = "100755"
 
 // The flags of an index entry, as git ls-files --debug prints them.
 const (
@@ -63,16 +67,19 @@ func ReadIndex(git workspace.Runner) ([]IndexEntry, error) {
 	return entries, nil
 }
 
-// SetIndex removes all stages of the paths in remove, and then adds the entries in add, with their flags.
+// SetIndex removes all stages of the paths in remove, and then adds the entries in add, with their flags. It needs
+// no file of the work tree.
 func SetIndex(git workspace.Runner, remove, add []IndexEntry) error {
-	var info, intended, assumed, skipped strings.Builder
+	var info, assumed, skipped strings.Builder
+	var intended []IndexEntry
 	for _, entry := range remove {
 		fmt.Fprintf(&info, "0 %s 0\t%s\x00", entry.Object, entry.Path)
 	}
 	for _, entry := range add {
 		record := string(entry.Path) + "\x00"
 		if entry.IntentToAdd {
-			intended.WriteString(record)
+			intended = append(intended, entry)
+			fmt.Fprintf(&info, "0 %s 0\t%s", entry.Object, record) // git add would keep an entry that is there
 		} else {
 			fmt.Fprintf(&info, "%s %s %s\t%s", entry.Mode, entry.Object, entry.Stage, record)
 		}
@@ -83,19 +90,64 @@ func SetIndex(git workspace.Runner, remove, add []IndexEntry) error {
 			skipped.WriteString(record)
 		}
 	}
-	git = git.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	for _, step := range []struct{ input, command string }{
-		{info.String(), "update-index -z --index-info"},
-		{intended.String(), "add --intent-to-add --force --pathspec-from-file=- --pathspec-file-nul"},
-		{assumed.String(), "update-index --assume-unchanged -z --stdin"},
-		{skipped.String(), "update-index --skip-worktree -z --stdin"},
-	} {
-		if step.input == "" {
-			continue
-		}
-		if _, err := git.WithInput(strings.NewReader(step.input)).Run(strings.Fields(step.command)...); err != nil {
+	if err := feed(git, info.String(), "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	if err := addIntended(git, intended); err != nil {
+		return err
+	}
+	if err := feed(git, assumed.String(), "update-index", "--assume-unchanged", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return feed(git, skipped.String(), "update-index", "--skip-worktree", "-z", "--stdin")
+}
+
+// feed runs a command with some input, or not at all if there is none.
+func feed(git workspace.Runner, input string, args ...string) error {
+	if input == "" {
+		return nil
+	}
+	_, err := git.WithInput(strings.NewReader(input)).Run(args...)
+	return err
+}
+
+// addIntended adds intent-to-add entries. Only git add can, and only for files that exist, so it is shown a
+// temporary work tree of empty files.
+func addIntended(git workspace.Runner, entries []IndexEntry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "guard-intended-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	tree, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	var names strings.Builder
+	for _, entry := range entries {
+		if err := makeStandIn(tree, entry); err != nil {
 			return err
 		}
+		names.WriteString(string(entry.Path) + "\x00")
 	}
-	return nil
+	return feed(git.WithEnv("GIT_WORK_TREE="+dir, "GIT_LITERAL_PATHSPECS=1"), names.String(),
+		"add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+}
+
+func makeStandIn(tree *os.Root, entry IndexEntry) error {
+	name := string(entry.Path)
+	if err := tree.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	switch entry.Mode {
+	case SymlinkMode:
+		return tree.Symlink("nowhere", name)
+	case executableMode:
+		return tree.WriteFile(name, nil, 0o700)
+	}
+	return tree.WriteFile(name, nil, 0o600)
 }

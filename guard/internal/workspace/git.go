@@ -203,12 +203,12 @@ func (r Runner) filtersOff() ([]string, error) {
 	env := slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool {
 		return !strings.HasPrefix(pair, "GIT_DIR=") && !strings.HasPrefix(pair, "GIT_COMMON_DIR=")
 	})
-	out, err := r.ws.query(r.dir, env, []string{"config", "-z", "--name-only", "--get-regexp", `^filter\.`})
-	if err != nil && !GitSaidNo(err) {
+	keys, err := r.ws.filterSettings(r.dir, env)
+	if err != nil {
 		return nil, err
 	}
 	var options []string
-	for _, key := range Records(out) {
+	for _, key := range keys {
 		if strings.Contains(key, "=") {
 			return nil, fmt.Errorf("cannot turn off the git setting %q", key)
 		}

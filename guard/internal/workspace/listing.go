@@ -35,6 +35,8 @@ type listing struct {
 	untracked  map[string]bool
 	nonIgnored map[string]bool   // paths that are, or contain, something that is not ignored
 	changes    map[string]string // the two letters of git status, by path
+	filtered   map[string]bool   // tracked files that pass through a clean filter
+	unchecked  []string          // names of tracked files that have not been checked for that yet
 }
 
 // An IndexEntry is a line of `git ls-files --stage -v`.
@@ -57,6 +59,7 @@ func (w *Workspace) listingOf(repo *Repo, path string) *listing {
 		s = &listing{
 			repo: repo, holdsHome: w.containsHome(repo.Top), listed: PathSet{}, tracked: map[string][]IndexEntry{},
 			untracked: map[string]bool{}, nonIgnored: map[string]bool{}, changes: map[string]string{},
+			filtered: map[string]bool{},
 		}
 		w.listings[repo] = s
 	}
@@ -124,6 +127,9 @@ func (w *Workspace) list(s *listing, paths []string) {
 			path = filepath.Join(s.repo.Top, name)
 			if !s.listed.Covers(path) { // otherwise an earlier query recorded it
 				s.tracked[path] = append(s.tracked[path], entry)
+				if strings.HasPrefix(entry.Mode, "100") { // only regular files are filtered
+					s.unchecked = append(s.unchecked, name)
+				}
 			}
 		}
 		for ; len(path) > len(s.repo.Top) && !s.nonIgnored[path]; path = filepath.Dir(path) {
@@ -160,6 +166,8 @@ func (w *Workspace) trackedStatus(s *listing, path string) Status {
 		return Unversioned
 	// git status does not look at assume-unchanged and skip-worktree files.
 	case entry.Tag != "H" && !HasContent(path, entry.Object):
+		return Edited
+	case change == "" && w.isFiltered(s, path) && !HasContent(path, entry.Object):
 		return Edited
 	case change == "":
 		return Clean
@@ -214,6 +222,12 @@ func (w *Workspace) Ignored(dir string) bool {
 func (w *Workspace) hasUnpushed(repo *Repo) bool {
 	out, err := w.Git(repo.Top, "rev-list", "--max-count=1", "--all", "--not", "--remotes")
 	return err != nil || out != ""
+}
+
+// IsEmptyBlob reports whether an object id is that of an empty file.
+func IsEmptyBlob(object string) bool {
+	return object == "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391" ||
+		object == "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
 }
 
 // HasContent reports whether a regular file holds exactly the bytes of a git blob.

@@ -134,6 +134,7 @@ func removeFiles(g *command, pathspecs []string) {
 	for _, path := range paths {
 		if !refused[path] {
 			g.touch(process.Access{Kind: effect.Delete, Reach: reachOf(g, path)}, path)
+			editGitmodules(g, path)
 		}
 	}
 	if forced {
@@ -156,6 +157,9 @@ func runMv(g *command) {
 	sources, to, intoDir := files.Destination(g.call)
 	for _, from := range sources {
 		fileops.Transfer{From: from, To: to, IntoDir: intoDir, Move: true, KeepsExisting: !g.args.Has("--force")}.Run(g.proc)
+		if path, local := g.proc.Local(from, false); local {
+			editGitmodules(g, path)
+		}
 	}
 	g.repo().indexChanged = true
 }

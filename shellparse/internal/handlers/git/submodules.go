@@ -3,6 +3,7 @@ package git
 import (
 	"strings"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
@@ -21,6 +22,24 @@ func inSubmodules(g *command, pathspecs []string, visit func(*command)) (found b
 		}
 	}
 	return found
+}
+
+// editGitmodules records that git edits .gitmodules, if the path that it removes or moves is a submodule.
+func editGitmodules(g *command, path string) {
+	if file := g.repo().top + "/.gitmodules"; g.files.WasThere(path+"/.git") && g.files.Exists(file) {
+		g.call.Apply(programs.Edit, file)
+	}
+}
+
+// resetSubmodules is a forced checkout of a revision in the submodules. It removes those that the revision lacks.
+func resetSubmodules(g *command, revision string) {
+	inSubmodules(g, nil, func(sub *command) {
+		top := sub.repo().top
+		if added, _ := filesDifferingFrom(g, revision, []string{top}, "--cached", "--diff-filter=A"); len(added) > 0 {
+			g.touch(process.Access{Kind: effect.Delete, Reach: effect.Tree}, top)
+		}
+		resetFiles(sub, "HEAD")
+	})
 }
 
 func runSubmoduleAdd(g *command) {

@@ -200,7 +200,7 @@ func resetFiles(g *command, revision string) {
 	}
 	if g.args.Has("--recurse-submodules") || !g.args.Has("--no-recurse-submodules") &&
 		g.files.Exists(g.repo().top+"/.gitmodules") && g.enabled("submodule.recurse") {
-		inSubmodules(g, nil, func(sub *command) { resetFiles(sub, "HEAD") })
+		resetSubmodules(g, revision)
 	}
 }
 
