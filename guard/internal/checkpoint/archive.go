@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +16,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/restore"
+	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
@@ -50,18 +52,36 @@ func (snap *snapshot) close() {
 	}
 }
 
-// write atomically stores a snapshot as c, and syncs it to disk.
-func (s Store) write(c Checkpoint, snap *snapshot) error {
+// write stores a snapshot as a new checkpoint, and syncs it to disk. The archive appears last, and whole.
+func (s Store) write(snap *snapshot, unfinished bool) (Checkpoint, error) {
+	store, err := content.Open(s.stateDir)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	defer store.Close() // until the archive refers to the content, a sweep would remove it
+	c, err := s.newCheckpoint(string(snap.Project))
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	c.Unfinished = unfinished
+	if err := snap.putContent(store); err != nil {
+		return Checkpoint{}, err
+	}
 	file, err := s.scratchFile()
 	if err != nil {
-		return err
+		return Checkpoint{}, err
 	}
-	return state.Commit(file, c.path(), true, func() error { return writeArchive(file, snap) })
+	return c, state.Commit(file, c.path(), true, func() error {
+		err := writeArchive(file, snap)
+		size, _ := state.Size(file)
+		retention.Added(s.stateDir, onDisk(size))
+		return err
+	})
 }
 
 func writeArchive(file io.Writer, snap *snapshot) error {
 	sum := crc32.NewIEEE()
-	buffered := bufio.NewWriterSize(io.MultiWriter(file, sum), bufferSize)
+	buffered := bufio.NewWriter(io.MultiWriter(file, sum))
 	w := tar.NewWriter(buffered)
 	summary := Summary{
 		Version: formatVersion, Time: time.Now(), Action: snap.action, Session: text(snap.session),
@@ -72,17 +92,6 @@ func writeArchive(file io.Writer, snap *snapshot) error {
 	}
 	if err := addJSON(w, manifestMember, snap.manifest); err != nil {
 		return err
-	}
-	for i, pack := range snap.packs {
-		if err := addPack(w, i, pack); err != nil {
-			return err
-		}
-	}
-	for _, path := range snap.paths {
-		// Skip a path that has disappeared since it was gathered.
-		if err := addPath(w, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
 	}
 	if err := w.Close(); err != nil {
 		return err
@@ -99,59 +108,11 @@ func addJSON[T Summary | manifest](w *tar.Writer, name string, value T) error {
 	if err != nil {
 		return err
 	}
-	return addContent(w, &tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}, bytes.NewReader(data))
-}
-
-func addPack(w *tar.Writer, repo int, pack *os.File) error {
-	info, err := pack.Stat()
-	if err != nil {
+	if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}); err != nil {
 		return err
 	}
-	header := &tar.Header{Name: packPrefix + strconv.Itoa(repo) + ".pack", Mode: 0o600, Size: info.Size()}
-	return addContent(w, header, io.NewSectionReader(pack, 0, info.Size()))
-}
-
-func addContent(w *tar.Writer, header *tar.Header, content io.Reader) error {
-	if err := w.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err := io.CopyN(w, content, header.Size)
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s shrank while it was being saved", filepath.Base(header.Name))
-	}
+	_, err = w.Write(data)
 	return err
-}
-
-func addPath(w *tar.Writer, path string) error {
-	var stat syscall.Stat_t
-	if err := syscall.Lstat(path, &stat); err != nil {
-		return &fs.PathError{Op: "lstat", Path: path, Err: err}
-	}
-	header := &tar.Header{
-		Name: filePrefix + path, Mode: int64(stat.Mode & 0o7777), Uid: int(stat.Uid), Gid: int(stat.Gid),
-		Format: tar.FormatGNU,
-	}
-	switch stat.Mode & syscall.S_IFMT {
-	case syscall.S_IFDIR:
-		header.Typeflag = tar.TypeDir
-		return w.WriteHeader(header)
-	case syscall.S_IFLNK:
-		target, err := os.Readlink(path)
-		if err != nil {
-			return err
-		}
-		header.Typeflag, header.Linkname = tar.TypeSymlink, target
-		return w.WriteHeader(header)
-	case syscall.S_IFREG:
-		file, err := openFile(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		header.Size = stat.Size
-		return addContent(w, header, file)
-	}
-	return nil // a socket, FIFO or device holds no data
 }
 
 // openFile neither follows a symlink nor blocks on a FIFO, in case one has replaced the file.
@@ -162,9 +123,10 @@ func openFile(path string) (*os.File, error) {
 // An archive is an open checkpoint whose checksum has been verified.
 type archive struct {
 	manifest
-	file  *os.File
-	nodes []node
-	packs map[int]*io.SectionReader
+	file   *os.File
+	stored *contentReader
+	nodes  []node
+	packs  map[int]*io.SectionReader
 }
 
 // A node is the state that a path is to be restored to.
@@ -204,7 +166,7 @@ func (c Checkpoint) readSummary(r *tar.Reader) (Summary, error) {
 }
 
 func (c Checkpoint) damaged(cause error) error {
-	return fmt.Errorf("checkpoint %s is damaged (%w); tar may still read part of %s", c.ID, cause, c.path())
+	return fmt.Errorf("checkpoint %s is damaged (%w): see %s", c.ID, cause, c.path())
 }
 
 func readJSON[T Summary | manifest](r *tar.Reader, name string, value *T) error {
@@ -218,15 +180,20 @@ func readJSON[T Summary | manifest](r *tar.Reader, name string, value *T) error 
 	return json.NewDecoder(r).Decode(value)
 }
 
+// open opens a checkpoint, and verifies it with all its content.
 func (c Checkpoint) open() (*archive, error) {
-	file, err := state.Open(c.path())
+	store, err := content.Open(c.stateDir)
 	if err != nil {
 		return nil, err
 	}
-	a := &archive{file: file, packs: map[int]*io.SectionReader{}}
-	r := tar.NewReader(file)
-	if _, err = c.readSummary(r); err == nil {
-		if err = a.read(r); err != nil {
+	a := &archive{stored: &contentReader{store: store}, packs: map[int]*io.SectionReader{}}
+	if a.file, err = state.Open(c.path()); err != nil {
+		store.Close()
+		return nil, err
+	}
+	r, err := c.readManifest(a.file, &a.manifest)
+	if err == nil {
+		if err = a.read(r, text(c.root)); err != nil {
 			err = c.damaged(err)
 		}
 	}
@@ -237,20 +204,39 @@ func (c Checkpoint) open() (*archive, error) {
 	return a, nil
 }
 
-func (a *archive) close() { _ = a.file.Close() }
+func (a *archive) close() {
+	_ = a.file.Close()
+	a.stored.close()
+}
 
-func (a *archive) read(r *tar.Reader) error {
+// readManifest reads an archive as far as its manifest. It does not verify the checksum.
+func (c Checkpoint) readManifest(file *os.File, m *manifest) (*tar.Reader, error) {
+	r := tar.NewReader(file)
+	if _, err := c.readSummary(r); err != nil {
+		return nil, err
+	}
+	if err := readJSON(r, manifestMember, m); err != nil {
+		return nil, c.damaged(err)
+	}
+	return r, nil
+}
+
+// read makes the nodes, for a project that is now at root if that is set.
+func (a *archive) read(r *tar.Reader, root text) error {
 	if err := verify(a.file); err != nil {
 		return err
 	}
-	if err := readJSON(r, manifestMember, &a.manifest); err != nil {
-		return err
+	if root != "" && root != a.Project {
+		a.relocate(root)
 	}
 	for _, path := range a.Absent {
 		a.nodes = append(a.nodes, node{path: string(path), absent: true})
 	}
 	for i, blob := range a.Blobs {
 		a.nodes = append(a.nodes, node{path: string(blob.Path), mode: fs.FileMode(blob.Perm), blob: &a.Blobs[i]})
+	}
+	if err := a.addStored(); err != nil {
+		return err
 	}
 	for {
 		header, err := r.Next()
@@ -272,21 +258,57 @@ func (a *archive) read(r *tar.Reader) error {
 	return nil
 }
 
-// add records the member that the tar reader has just reached, with its offset in the file.
+// relocate rewrites the paths within the project, which has been renamed to root.
+func (a *archive) relocate(root text) {
+	old := string(a.Project)
+	move := func(paths ...*text) {
+		for _, path := range paths {
+			if rel, ok := fspath.POSIX.Rel(string(*path), old); ok {
+				*path = text(filepath.Join(string(root), rel))
+			}
+		}
+	}
+	moveAll := func(paths []text) {
+		for i := range paths {
+			move(&paths[i])
+		}
+	}
+	moveBlobs := func(blobs []blobFile) {
+		for i := range blobs {
+			move(&blobs[i].Path, &blobs[i].Top)
+		}
+	}
+	move(&a.Project)
+	moveAll(a.Absent)
+	moveBlobs(a.Blobs)
+	for i := range a.Files {
+		move(&a.Files[i].Path)
+	}
+	for i := range a.Parents {
+		move(&a.Parents[i].Path)
+	}
+	for _, repo := range a.Repos {
+		move(&repo.Top, &repo.GitDir)
+		moveAll(repo.Operation)
+		moveBlobs(repo.Modes)
+	}
+}
+
+// add records the member of a version 1 archive that the tar reader has just reached, with its offset in the file.
 func (a *archive) add(header *tar.Header) error {
 	offset, err := a.file.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	content := io.NewSectionReader(a.file, offset, header.Size)
+	data := io.NewSectionReader(a.file, offset, header.Size)
 	if name, ok := strings.CutPrefix(header.Name, packPrefix); ok {
 		repo, err := strconv.Atoi(strings.TrimSuffix(name, ".pack"))
-		a.packs[repo] = content
+		a.packs[repo] = data
 		return err
 	}
 	a.nodes = append(a.nodes, node{
 		path: strings.TrimPrefix(header.Name, filePrefix), mode: header.FileInfo().Mode(),
-		content: content, target: header.Linkname, owner: &restore.Owner{UID: header.Uid, GID: header.Gid},
+		content: data, target: header.Linkname, owner: &restore.Owner{UID: header.Uid, GID: header.Gid},
 	})
 	return nil
 }

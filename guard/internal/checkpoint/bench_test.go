@@ -2,8 +2,10 @@ package checkpoint
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
@@ -17,11 +19,50 @@ func BenchmarkSave(b *testing.B) {
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			f := inBox(scratch.New(b))
-			f.store = NewStore(f.State, Limits{MaxTotal: 1 << 30})
 			f.Sh(test.setup)
 			b.ReportAllocs()
 			for b.Loop() {
+				b.StopTimer()
+				f.Sh(`rm -rf "$1"; sync`, f.State)
+				b.StartTimer()
 				f.save(test.effects)
+			}
+		})
+		b.Run(test.name+" again", func(b *testing.B) {
+			f := inBox(scratch.New(b))
+			f.Sh(test.setup)
+			f.save(test.effects)
+			for b.Loop() {
+				f.save(test.effects)
+			}
+		})
+	}
+}
+
+// BenchmarkSaveAmongMany times a hook call that saves, in a project that has checkpoints already.
+func BenchmarkSaveAmongMany(b *testing.B) {
+	for _, count := range []int{0, 21_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			f, guard := inBox(scratch.New(b)), scratch.Guard(b)
+			c, err := f.store.Find(f.open(), f.save("delete notes.txt").ID)
+			data, readErr := os.ReadFile(c.path())
+			for n := range count {
+				c.ID, c.order = fmt.Sprintf("%06x", n), int64(n)
+				err = errors.Join(err, os.WriteFile(c.path(), data, 0o600))
+			}
+			if err = errors.Join(err, readErr); err != nil {
+				b.Fatal(err)
+			}
+			f.enforce()
+			f.Sh("sync")
+			call := fmt.Sprintf(`{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": %q, "tool_name": "Bash",
+				"tool_input": {"command": "rm notes.txt"}}`, f.Project)
+			for b.Loop() {
+				hook := f.Command(guard, "hook", "claude")
+				hook.Stdin = strings.NewReader(call)
+				if out, err := hook.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("saved")) {
+					b.Fatalf("%v: %s", err, out)
+				}
 			}
 		})
 	}

@@ -62,7 +62,7 @@ func TestKillDuringCheckpoint(t *testing.T) {
 	whole := f.runFor(time.Minute, "--", "rm", "-r", "work")
 	f.undo("")
 	for round := range killRounds {
-		if err := os.RemoveAll(f.store.dir); err != nil {
+		if err := os.RemoveAll(f.State); err != nil {
 			t.Fatal(err)
 		}
 		f.runFor(moment(r, round, whole), "--", "rm", "-r", "work")
@@ -83,7 +83,7 @@ func TestKillDuringUndo(t *testing.T) {
 	before := f.state()
 	whole := time.Minute
 	for round := -1; round < killRounds; round++ {
-		if err := os.RemoveAll(f.store.dir); err != nil {
+		if err := os.RemoveAll(f.State); err != nil {
 			t.Fatal(err)
 		}
 		id := f.save("delete work, discard stash@{0}, discard refs/heads/feature").ID
@@ -142,7 +142,7 @@ func TestFullDisk(t *testing.T) {
 			guard -- git branch -D feature; echo status $?; git branch`,
 			"no space left on device|status 126|  feature"},
 		"no room for what undo overwrites": {"state", `
-			guard -- rm notes.txt; head -c 2000000 /dev/zero >notes.txt
+			guard -- rm notes.txt; head -c 2000000 /dev/urandom >notes.txt
 			guard undo; echo status $?; wc -c notes.txt`,
 			"nothing was restored|status 125|2000000 notes.txt"},
 		"no room to restore": {"home/project/small", `

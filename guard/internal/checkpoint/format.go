@@ -4,13 +4,14 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-const formatVersion = 1
+const formatVersion = 2
 
-// The members of an archive, in their order.
+// The members of an archive, in their order. Only version 1 has packs and files as members.
 const (
 	summaryMember  = "checkpoint.json"
 	manifestMember = "manifest.json"
@@ -37,15 +38,34 @@ type Summary struct {
 	Count int      `json:"count"`
 }
 
-// A manifest holds everything in a checkpoint except the content of files.
+// A manifest holds everything in a checkpoint except content. [archive.relocate] must know each absolute path in it.
 type manifest struct {
 	Project text `json:"project"`
+	// Files are the saved files, symlinks and folders.
+	Files []savedFile `json:"files,omitempty"`
+	// Packs hold git objects, by the index of their repository in Repos.
+	Packs map[int]savedContent `json:"packs,omitempty"`
 	// Absent lists paths that did not exist: uncommitted deletions, and files that an undo then created.
 	Absent []text       `json:"absent,omitempty"`
 	Blobs  []blobFile   `json:"blobs,omitempty"`
 	Repos  []*repoState `json:"repos,omitempty"`
 	// Parents holds the modes of the folders above the saved paths, in case those are deleted too.
 	Parents []parent `json:"parents,omitempty"`
+}
+
+type savedFile struct {
+	Path   text        `json:"path"`
+	Mode   fs.FileMode `json:"mode"`
+	UID    int         `json:"uid"`
+	GID    int         `json:"gid"`
+	Target text        `json:"target,omitempty"`
+	savedContent
+}
+
+// savedContent refers to the content store.
+type savedContent struct {
+	ID   content.ID `json:"content,omitzero"`
+	Size int64      `json:"size,omitempty"`
 }
 
 type parent struct {

@@ -54,7 +54,9 @@ type gathered struct {
 	moved map[string]bool
 
 	seen map[string]bool
-	size int64
+	// size is the sum of the sizes of unsaved. The first discounted of them count only what the store lacks.
+	size       int64
+	discounted int
 }
 
 // gather walks the paths that a request touches. Unless the request is approved, it fails if what would be lost
@@ -64,7 +66,7 @@ func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, erro
 		seen: map[string]bool{}, deletedRepos: map[string]bool{}, output: map[string]bool{}, moved: map[string]bool{},
 	}
 	losing, others := splitByLoss(ws, request.Effects)
-	store := workspace.Resolve(s.dir)
+	store := workspace.Resolve(s.stateDir)
 	losing = append(losing, hardLinkWrites(ws, losing)...)
 	for i, e := range slices.Concat(request.Insisted, losing, others) {
 		items, loses := ws.Reached(e), i < len(request.Insisted)+len(losing)
@@ -94,7 +96,7 @@ func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, erro
 				return nil, err
 			case full:
 				return nil, &TooLargeError{fmt.Sprintf("at most %d files", maxFiles)}
-			case g.size > s.limits.MaxSize && !request.Approved:
+			case !request.Approved && !s.discountStored(g, s.limits.MaxSize):
 				return nil, s.tooLarge()
 			}
 		}

@@ -130,12 +130,12 @@ func (c *repoChange) prepare() error {
 		return nil
 	}
 	// A later action may have discarded the history that this pack builds on. Another checkpoint would then have it.
-	others, err := c.undo.store.all()
+	others, err := c.undo.store.ofProject(string(c.undo.archive.Project))
 	if err != nil {
 		return err
 	}
 	for _, other := range others {
-		if other.project == c.undo.from.project && other != c.undo.from {
+		if other.ID != c.undo.from.ID {
 			c.importFrom(other)
 		}
 	}

@@ -78,6 +78,7 @@ func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 		files.omitted = append(files.omitted, snap.names...)
 		snap.names, snap.Repos, snap.packs, snap.paths, snap.room = nil, nil, nil, nil, s.limits.MaxSize
 	}
+	s.discountStored(files, snap.room)
 	if !files.choose(ws, snap) && !request.Approved {
 		return Saved{}, s.tooLarge()
 	}
@@ -85,13 +86,8 @@ func (s Store) Save(ws *workspace.Workspace, request Request) (Saved, error) {
 		return Saved{Omitted: files.omitted}, nil
 	}
 	snap.noteParents()
-	older, err := s.all()
+	c, err := s.write(snap, false)
 	if err != nil {
-		return Saved{}, err
-	}
-	c := s.newCheckpoint(ws.Root, older)
-	defer s.expire(c, older) // also after a failure, which a full disk may have caused
-	if err := s.write(c, snap); err != nil {
 		return Saved{}, err
 	}
 	return Saved{ID: c.ID, Names: snap.names, Omitted: files.omitted}, nil

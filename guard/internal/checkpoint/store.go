@@ -1,10 +1,11 @@
 // Package checkpoint saves what an action would destroy, and restores it.
 //
 // [Store.Save] collects the files that the action's effects touch (gather.go) and the git state that it puts at
-// risk (git_save.go), and writes them to one tar archive (archive.go). Small committed files are copied too; for
-// the rest it stores only their object ids. [Store.Plan] compares an archive with the present files (restore.go)
-// and git state (git_plan.go). [Undo.Apply] first saves what it will overwrite, so an undo can itself be undone.
-// It then restores the files, and git's state last (git_apply.go). An interrupted undo can be run again.
+// risk (git_save.go). Their content goes to the content store, and the rest to one tar archive (archive.go). Small
+// committed files are copied too; for the rest it stores only their object ids. [Store.Plan] compares an archive
+// with the present files (restore.go) and git state (git_plan.go). [Undo.Apply] first saves what it will
+// overwrite, so an undo can itself be undone. It then restores the files, and git's state last (git_apply.go).
+// An interrupted undo can be run again. Package retention removes old checkpoints (holder.go).
 //
 // docs/checkpoints.md describes the stored format.
 package checkpoint
@@ -22,42 +23,33 @@ import (
 	"strings"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/projects"
+	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
+	// folderName names the folder of a project's checkpoints. The one in the state folder itself has those of
+	// version 1, and what all projects share.
+	folderName     = "checkpoints"
 	finishedSuffix = ".tar"
 	// The checkpoint that an undo takes has this suffix until the undo has finished.
 	unfinishedSuffix = ".unfinished.tar"
-	// Scratch files this old were left by a guard that was killed.
-	scratchAge = time.Hour
 )
 
-// Limits bound what is stored. A zero field means the default.
-type Limits struct {
-	// MaxSize is the most bytes of content in one checkpoint.
-	MaxSize int64
-	// MaxTotal is the most bytes that all checkpoints take up.
-	MaxTotal int64
-	MaxAge   time.Duration
-}
+// Limits bound what is stored.
+type Limits = retention.Limits
 
-// A Store holds the checkpoints of all projects. It needs no lock, because each checkpoint is one file, renamed
-// into place under a unique name.
+// A Store holds the checkpoints of all projects. Each is one file, renamed into place under a unique name.
 type Store struct {
-	dir    string
-	limits Limits
+	stateDir string
+	limits   Limits
 }
 
 // NewStore returns the store in guard's state folder. It creates no files.
-func NewStore(stateDir string, limits Limits) Store {
-	limits.MaxSize = cmp.Or(limits.MaxSize, 512<<20)
-	limits.MaxTotal = cmp.Or(limits.MaxTotal, 4<<30)
-	limits.MaxAge = cmp.Or(limits.MaxAge, 14*24*time.Hour)
-	return Store{filepath.Join(stateDir, "checkpoints"), limits}
-}
+func NewStore(stateDir string, limits Limits) Store { return Store{stateDir, limits.OrDefaults()} }
 
 // A Checkpoint names one stored archive.
 type Checkpoint struct {
@@ -65,35 +57,42 @@ type Checkpoint struct {
 	// Unfinished is set on a checkpoint that an undo took before it was interrupted.
 	Unfinished bool
 
-	dir     string
-	order   int64
-	project string
+	stateDir, dir string
+	order         int64
+	// root is the project's present path, if that is known.
+	root string
+	// oldKey is the hash of the project's path, which only the names of version 1 have.
+	oldKey string
 }
 
 func (c Checkpoint) path() string {
-	suffix := finishedSuffix
-	if c.Unfinished {
-		suffix = unfinishedSuffix
+	name := fmt.Sprintf("%019d-", c.order)
+	if c.oldKey != "" {
+		name += c.oldKey + "-"
 	}
-	return filepath.Join(c.dir, fmt.Sprintf("%019d-%s-%s%s", c.order, c.project, c.ID, suffix))
+	if c.Unfinished {
+		return filepath.Join(c.dir, name+c.ID+unfinishedSuffix)
+	}
+	return filepath.Join(c.dir, name+c.ID+finishedSuffix)
 }
 
-// all returns every checkpoint, the newest first.
-func (s Store) all() ([]Checkpoint, error) {
-	entries, err := os.ReadDir(s.dir)
+// in returns the checkpoints in a project's folder, in no order.
+func (s Store) in(folder projects.Folder) ([]Checkpoint, error) {
+	dir := filepath.Join(folder.Dir, folderName)
+	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var found []Checkpoint
-	for _, entry := range slices.Backward(entries) {
+	for _, entry := range entries {
 		stem, _, _ := strings.Cut(entry.Name(), ".")
 		parts := strings.Split(stem, "-")
-		order, err := strconv.ParseInt(parts[0], 10, 64)
-		if err != nil || len(parts) != 3 {
-			continue
-		}
-		c := Checkpoint{dir: s.dir, order: order, project: parts[1], ID: parts[2]}
+		c := Checkpoint{stateDir: s.stateDir, dir: dir, root: folder.Root, ID: parts[len(parts)-1]}
+		c.order, _ = strconv.ParseInt(parts[0], 10, 64)
 		c.Unfinished = strings.HasSuffix(entry.Name(), unfinishedSuffix)
+		if len(parts) == 3 {
+			c.oldKey = parts[1]
+		}
 		if filepath.Base(c.path()) == entry.Name() {
 			found = append(found, c)
 		}
@@ -101,78 +100,108 @@ func (s Store) all() ([]Checkpoint, error) {
 	return found, err
 }
 
+// ofVersion1 returns the checkpoints that version 1 kept in one folder for all projects.
+func (s Store) ofVersion1() ([]Checkpoint, error) { return s.in(projects.Folder{Dir: s.stateDir}) }
+
+func newestFirst(list []Checkpoint) []Checkpoint {
+	slices.SortFunc(list, func(a, b Checkpoint) int { return cmp.Compare(b.order, a.order) })
+	return list
+}
+
+// all returns every checkpoint, the newest first. With an error, it returns those that it could list.
+func (s Store) all() ([]Checkpoint, error) {
+	found, oldErr := s.ofVersion1()
+	folders, err := projects.All(s.stateDir)
+	for _, folder := range folders {
+		own, ownErr := s.in(folder)
+		found, err = append(found, own...), cmp.Or(err, ownErr)
+	}
+	return newestFirst(found), cmp.Or(oldErr, err)
+}
+
+// ofProject returns the checkpoints of the project at root, the newest first.
+func (s Store) ofProject(root string) ([]Checkpoint, error) {
+	old, oldErr := s.ofVersion1()
+	key := state.Key(root)
+	old = slices.DeleteFunc(old, func(c Checkpoint) bool { return c.oldKey != key })
+	folder, _ := projects.Find(s.stateDir, root)
+	own, err := s.in(folder)
+	return newestFirst(append(own, old...)), cmp.Or(oldErr, err)
+}
+
 // List returns a project's checkpoints, the newest first. Outside a git repository, a folder without
 // checkpoints gets those of the nearest folder above it that has some.
 func (s Store) List(ws *workspace.Workspace) ([]Checkpoint, error) {
-	all, err := s.all()
-	if err != nil {
-		return nil, err
-	}
 	for dir := range fspath.POSIX.Upward(ws.Root) {
-		key := state.Key(dir)
-		own := slices.DeleteFunc(slices.Clone(all), func(c Checkpoint) bool { return c.project != key })
-		if len(own) > 0 || ws.Repo != nil || filepath.Dir(dir) == ws.Home {
-			return own, nil
+		own, err := s.ofProject(dir)
+		if len(own) > 0 || err != nil || ws.Repo != nil || filepath.Dir(dir) == ws.Home {
+			return own, err
 		}
 	}
 	return nil, nil
 }
 
-// Find returns the checkpoint with an id, in any project. An empty id means this project's latest.
+// Find returns the checkpoint with an id, in this project or else in any. An empty id means this project's latest.
 func (s Store) Find(ws *workspace.Workspace, id string) (Checkpoint, error) {
-	if id != "" {
-		all, err := s.all()
-		if i := slices.IndexFunc(all, func(c Checkpoint) bool { return c.ID == id }); i >= 0 {
-			return all[i], nil
-		}
-		unknown := fmt.Errorf("no checkpoint has the id %q: see guard undo --list (paths go after the id)", id)
-		return Checkpoint{}, errors.Join(err, unknown)
-	}
+	// Without an id, skip unfinished ones, so that a second `guard undo` completes the interrupted undo.
+	wanted := func(c Checkpoint) bool { return c.ID == id || id == "" && !c.Unfinished }
 	own, err := s.List(ws)
-	// Skip unfinished ones, so that a second `guard undo` completes the interrupted undo.
-	if i := slices.IndexFunc(own, func(c Checkpoint) bool { return !c.Unfinished }); i >= 0 {
+	if i := slices.IndexFunc(own, wanted); i >= 0 {
 		return own[i], nil
 	}
-	return Checkpoint{}, errors.Join(err, fmt.Errorf("%s has no checkpoint", ws.Root))
+	if id == "" {
+		return Checkpoint{}, errors.Join(err, fmt.Errorf("%s has no checkpoint", ws.Root))
+	}
+	all, err := s.all()
+	if i := slices.IndexFunc(all, wanted); i >= 0 {
+		return all[i], nil
+	}
+	unknown := fmt.Errorf("no checkpoint has the id %q: see guard undo --list (paths go after the id)", id)
+	return Checkpoint{}, errors.Join(err, unknown)
 }
 
-// newCheckpoint picks an unused id, and an order after all others even if the clock was set back.
-func (s Store) newCheckpoint(project string, others []Checkpoint) Checkpoint {
-	c := Checkpoint{dir: s.dir, order: time.Now().UnixNano(), project: state.Key(project)}
-	if len(others) > 0 {
-		c.order = max(c.order, others[0].order+1)
-	}
-	for c.ID == "" || slices.ContainsFunc(others, func(other Checkpoint) bool { return other.ID == c.ID }) {
-		c.ID = fmt.Sprintf("%06x", rand.N(1<<24))
-	}
-	return c
+// A counter gives out ids and orders, so that a save need not list the checkpoints.
+type counter struct {
+	Order  int64  `json:"order"`
+	Serial uint32 `json:"serial"`
 }
 
-// expire removes those of older that exceed the limits on age and total size, and stale scratch files. It
-// ignores errors, since the next save tries again.
-func (s Store) expire(newest Checkpoint, older []Checkpoint) {
-	var total int64
-	for _, c := range slices.Concat([]Checkpoint{newest}, older) {
-		info, err := os.Lstat(c.path())
-		if err != nil {
-			continue
-		}
-		total += info.Size()
-		tooMuch := total > s.limits.MaxTotal
-		tooOld := time.Since(info.ModTime()) > s.limits.MaxAge
-		if c != newest && (tooMuch || tooOld) {
-			_ = os.Remove(c.path())
-		}
-	}
-	entries, _ := os.ReadDir(s.scratchDir())
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > scratchAge {
-			_ = os.RemoveAll(filepath.Join(s.scratchDir(), entry.Name()))
-		}
-	}
+// advance moves to an unused serial number, and to a later order even if the clock was set back. The step is
+// random, so that a count that a power cut has set back is unlikely to repeat itself.
+func (n *counter) advance() {
+	n.Order = max(time.Now().UnixNano(), n.Order+1)
+	n.Serial = cmp.Or(n.Serial, rand.Uint32()) + 1 + rand.Uint32N(32)
 }
 
-func (s Store) scratchDir() string { return filepath.Join(s.dir, "scratch") }
+// id scatters the serial number over 24 bits, so that a mistyped id is unlikely to name another checkpoint.
+func (n *counter) id() string { return fmt.Sprintf("%06x", n.Serial*0x9e3779%(1<<24)) }
+
+// newCheckpoint names a project's next checkpoint, and makes its folder.
+func (s Store) newCheckpoint(project string) (Checkpoint, error) {
+	record := state.Record[counter]{Path: filepath.Join(s.sharedDir(), "counter.json"), Version: 1, NoSync: true}
+	if _, err := record.Read(); err != nil {
+		_ = record.Remove() // counting can start again anywhere
+	}
+	c := Checkpoint{stateDir: s.stateDir, root: project}
+	err := record.Update(func(n *counter) error {
+		n.advance()
+		c.ID, c.order = n.id(), n.Order
+		return nil
+	})
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	folder, err := projects.Make(s.stateDir, project)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	c.dir = filepath.Join(folder.Dir, folderName)
+	return c, state.MkdirAll(c.dir)
+}
+
+func (s Store) sharedDir() string { return filepath.Join(s.stateDir, folderName) }
+
+func (s Store) scratchDir() string { return filepath.Join(s.sharedDir(), "scratch") }
 
 func (s Store) scratchFile() (*os.File, error) {
 	if err := state.MkdirAll(s.scratchDir()); err != nil {

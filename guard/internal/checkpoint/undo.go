@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -256,8 +255,5 @@ func (u *Undo) saveOverwritten() (Checkpoint, error) {
 			snap.Repos = append(snap.Repos, &repoState{Top: saved.Top, GitDir: saved.GitDir, Submodule: saved.Submodule})
 		}
 	}
-	older, err := u.store.all()
-	c := u.store.newCheckpoint(string(u.archive.Project), older)
-	c.Unfinished = true
-	return c, errors.Join(err, u.store.write(c, snap))
+	return u.store.write(snap, true)
 }

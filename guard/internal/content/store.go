@@ -144,14 +144,21 @@ func (s *Store) Flush(sync bool) error {
 	if err := s.publish(); err != nil || !sync || len(s.unsynced) == 0 {
 		return err
 	}
-	// Files come before the folders that name them.
+	// A loose pack has many names, and is synced once. Files come before the folders that name them.
+	synced, dirs := map[uint64]bool{}, map[string]bool{s.dir: true}
 	for path := range s.unsynced {
+		dirs[filepath.Dir(path)] = true
+		var stat syscall.Stat_t
+		if syscall.Stat(path, &stat) == nil && synced[stat.Ino] {
+			continue
+		}
+		synced[stat.Ino] = true
 		if err := syncPath(path); err != nil {
 			return err
 		}
 	}
-	for _, dir := range []string{s.path(looseDir), s.path(packsDir), s.dir} {
-		if err := syncPath(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for dir := range dirs {
+		if err := syncPath(dir); err != nil {
 			return err
 		}
 	}

@@ -896,13 +896,19 @@ var consequencesPack = []*policy.Rule{
 
 var readsPack = []*policy.Rule{
 	{
-		Kind:            policy.PathKind,
-		ID:              "guard.saved-work",
-		Named:           true,
-		Decision:        policy.Deny,
-		Reason:          "This reads guard's checkpoints, which can hold secrets and other projects' files.",
-		Match:           []string{"$STATE/guard/checkpoints"},
-		Path:            &policy.PathRule{Patterns: []policy.PathPattern{{Anchor: "$STATE", Stem: "guard/checkpoints"}}},
+		Kind:     policy.PathKind,
+		ID:       "guard.saved-work",
+		Named:    true,
+		Decision: policy.Deny,
+		Reason:   "This reads the work that guard has saved, which can hold secrets and other projects' files.",
+		Match:    []string{"$STATE/guard/checkpoints", "$STATE/guard/content", "$STATE/guard/projects"},
+		Path: &policy.PathRule{
+			Patterns: []policy.PathPattern{
+				{Anchor: "$STATE", Stem: "guard/checkpoints"},
+				{Anchor: "$STATE", Stem: "guard/content"},
+				{Anchor: "$STATE", Stem: "guard/projects"},
+			},
+		},
 		Builtin:         &policy.Builtin{Safer: "Use `guard undo` to get saved work back."},
 		Examples:        []policy.Example{{Command: "cat ~/.local/state/guard/checkpoints/latest"}},
 		Counterexamples: []policy.Example{{Command: "guard log"}},
