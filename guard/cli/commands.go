@@ -88,7 +88,7 @@ func (a *app) commands() []*cli.Command {
 		Before:    atMost(1),
 		Action:    a.approve,
 	}, {
-		Name: "undo", Usage: "restore this project's latest checkpoint, another one, or part of one",
+		Name: "undo", Usage: "restore the latest checkpoint, another one, or part of one",
 		ArgsUsage: "[ID [PATH...]]",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "list", Usage: "show this project's checkpoints, the latest first"},

@@ -58,6 +58,7 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 		}
 		if state.Head != nil {
 			state.Head.AtRisk = true
+			snap.noteBranch(ws, repo, state.Head.Ref)
 		}
 		if err := s.addRepo(ws, snap, state); err != nil {
 			return err
@@ -76,6 +77,19 @@ func (s Store) addGitFiles(ws *workspace.Workspace, snap *snapshot, deleted map[
 		}
 	}
 	return nil
+}
+
+// noteBranch records the branch of a deleted work tree, so that the undo restores it if it has been deleted too.
+func (snap *snapshot) noteBranch(ws *workspace.Workspace, deleted *workspace.Repo, branch text) {
+	if branch == "HEAD" || ws.Repo == nil || ws.Repo == deleted || ws.Repo.CommonDir != deleted.CommonDir {
+		return
+	}
+	refs, _ := readRefs(ws, ws.Repo.Top, []text{branch}) // without it, no commit is lost
+	i := slices.IndexFunc(snap.Repos, func(state *repoState) bool { return state.Top == text(ws.Repo.Top) })
+	if i < 0 {
+		i, snap.Repos = len(snap.Repos), append(snap.Repos, &repoState{Top: text(ws.Repo.Top)})
+	}
+	snap.Repos[i].Named = append(snap.Repos[i].Named, refs...)
 }
 
 // records returns the files and folders in which git describes a deleted work tree.

@@ -94,6 +94,8 @@ func TestLossesComeBack(t *testing.T) {
 		"in a worktree":              {setup: worktree, command: "cd wt && git reset --hard", also: "git -C wt status -sb"},
 		"worktree removed":           {setup: worktree, command: "git worktree remove -f wt", also: "git -C wt status -sb; git -C wt show :README.md"},
 		"worktree beside":            {setup: worktree + "; git worktree move wt ..", command: "git worktree remove --force ../wt", also: "cd ../wt; git status -sb; git diff; cat new"},
+		"worktree and its branch":    {setup: "git worktree add -q ../wt -b merged; echo new >../wt/new", command: "git worktree remove -f ../wt; git branch -d merged", also: "git -C ../wt status -sb"},
+		"worktree and its commits":   {setup: worktree, command: "git worktree remove -f wt; git branch -D feature", also: "git -C wt status -sb"},
 		"worktree beside deleted":    {setup: worktree + "; git worktree move wt ..", command: "rm -rf ../wt", also: "cd ../wt; git status -sb; git diff; cat new"},
 
 		"merge reset":       {setup: conflict + "git merge main" + resolved, command: "git reset --hard", also: "git status"},
