@@ -56,6 +56,8 @@ func TestLinesThatChangeNothing(t *testing.T) {
 		"set -a; ANY=1; ls", "env ANY=1 ls", "ssh host ls", "sudo ls", `cat "$(git log -1)"`,
 		"sed 1d *", "sort $FLAGS README.md", `sort "-$FLAG" README.md`, `for a in -n -i; do sed "$a" 1d README.md; done`,
 		"test -f missing && rm notes.txt", "for f in $(grep absent README.md); do rm $f; done", "false && ls > list",
+		`x='a[$(rm notes.txt)]'; echo $((x))`, `test -v 'a[$(rm notes.txt)]'`, `x='$(rm notes.txt)'; echo "${x@P}"`,
+		`echo "${HOME:-$(rm notes.txt)}"`, "cat <<EOF\n$(frobnicate)\nEOF", "printf -v PATH scripts; ls", "read PATH <<< scripts; ls",
 		"command_not_found_handle() { rm notes.txt; }; tree", "bash -c 'test -f missing && rm notes.txt'",
 	} {
 		if judge(Action{Command: line}).changesNothing() {

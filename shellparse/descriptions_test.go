@@ -31,6 +31,9 @@ func TestDescriptions(t *testing.T) {
 			for line, want := range spec.Examples {
 				workspace().expect(t, line, want, names[program]...)
 			}
+			if spec.Reader == nil {
+				return
+			}
 			for _, line := range slices.Concat(spec.Reader.Examples, spec.Reader.Counterexamples) {
 				result, err := AnalyseLine(workspace(), workspace().project(), line)
 				if want := slices.Contains(spec.Reader.Examples, line); err != nil || result.ChangesNothing != want {

@@ -9,7 +9,7 @@ import (
 const AnyFlags = "*"
 
 // A Reader says which calls of a section change no file and no git state. Its lists have spaces between
-// their items. The zero Reader holds for no call.
+// their items.
 type Reader struct {
 	// Names limits it to some of the section's names.
 	Names string
@@ -35,11 +35,11 @@ type Uncertain struct{ Flag, Several bool }
 // The commands that it runs, and a script that its handler reads, are not covered.
 // argv starts with the program's bare name, and uncertain is asked about positions in it.
 func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain) bool {
-	own, ok := c.sectionWord()
-	if !ok {
+	own, r := c.sectionIndex(), c.last.Spec.Reader
+	if r == nil || slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index < own && !c.allowsEarly(f) }) {
 		return false
 	}
-	r, args := c.last.Spec.Reader, argv[own+1:]
+	args := argv[own+1:]
 	switch {
 	case r.Names != "" && !listed(r.Names, argv[own]):
 		return false
@@ -47,7 +47,7 @@ func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain
 		return true
 	case r.Flags == "", r.First != "" && (len(args) == 0 || !listed(r.First, args[0])):
 		return false
-	case r.Flags == AnyFlags && r.Except == "" && r.If == "" && own == 0:
+	case r.takesAnything() && own == 0:
 		return true
 	case c.Harmless && len(c.Operands) > 0: // its script or command has not been looked at
 		return false
@@ -61,21 +61,22 @@ func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain
 		!slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index > own && !r.allows(f) })
 }
 
-// sectionWord returns the position of the word that selects the call's section. It reports false if
-// a flag stands before that word, other than a leading one that the program's own section allows.
-func (c *Call) sectionWord() (index int, ok bool) {
-	if !c.Described || len(c.Subcommands) == 0 {
-		return 0, c.Described
+// sectionIndex returns the position of the word that selects the call's section.
+func (c *Call) sectionIndex() int {
+	if len(c.Subcommands) == 0 {
+		return 0
 	}
-	index, program := c.Subcommands[len(c.Subcommands)-1].Index, &c.first.Spec
-	return index, !slices.ContainsFunc(c.Flags, func(f Flag) bool {
-		isLeading := program.Leading && f.Index < c.Subcommands[0].Index
-		return f.Index < index && (!isLeading || !program.Reader.allows(f))
-	})
+	return c.Subcommands[len(c.Subcommands)-1].Index
+}
+
+// allowsEarly reports whether a flag may stand before that word: only a leading one that the program's section allows.
+func (c *Call) allowsEarly(f Flag) bool {
+	program := &c.first.Spec
+	return program.Leading && program.Reader != nil && f.Index < c.Subcommands[0].Index && program.Reader.allows(f)
 }
 
 // mayMislead reports whether the word at index may make the call one that r does not hold for.
-func (c *Call) mayMislead(index int, word Uncertain, r Reader) bool {
+func (c *Call) mayMislead(index int, word Uncertain, r *Reader) bool {
 	switch {
 	case word == Uncertain{}:
 		return false
@@ -86,17 +87,18 @@ func (c *Call) mayMislead(index int, word Uncertain, r Reader) bool {
 	case slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Detached && f.Index+1 == index }):
 		return word.Several
 	}
-	inSubcommand := len(c.Subcommands) == 0 || index > c.Subcommands[len(c.Subcommands)-1].Index
-	return word.Flag && (r.Flags != AnyFlags || r.Except != "" || r.If != "" || !inSubcommand)
+	return word.Flag && (!r.takesAnything() || index < c.sectionIndex())
 }
 
-func (r Reader) allows(f Flag) bool {
+func (r *Reader) takesAnything() bool { return r.Flags == AnyFlags && r.Except == "" && r.If == "" }
+
+func (r *Reader) allows(f Flag) bool {
 	return r.Flags == AnyFlags || slices.ContainsFunc(f.Spellings, func(s string) bool { return listed(r.Flags, s) })
 }
 
 // excepts reports whether a word may hold one of the flags of Except: whole, abbreviated or in a cluster.
 // It goes by the word alone, so that no mistake elsewhere in the description can let the flag through.
-func (r Reader) excepts(word string) bool {
+func (r *Reader) excepts(word string) bool {
 	if len(word) < 2 || word[0] != '-' || word == "--" {
 		return false
 	}

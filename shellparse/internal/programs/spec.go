@@ -23,7 +23,7 @@ type Spec struct {
 	// Launcher matches the text of the start-up script that the program's own tools put in a project, as with gradlew.
 	Launcher string
 	ReadOnly ReadOnly `toml:"read_only"`
-	Reader   Reader   `toml:"changes_nothing"`
+	Reader   *Reader  `toml:"changes_nothing"`
 	Behaviour
 	When []Case
 	// Examples maps a shell line to a summary of its effects.

@@ -101,13 +101,14 @@ func check(spec programs.Spec) error {
 	return nil
 }
 
-func checkReader(r programs.Reader) error {
+func checkReader(r *programs.Reader) error {
 	switch {
+	case r == nil:
 	case r.Except != "" && r.Flags != programs.AnyFlags:
 		return errors.New(`except needs flags = "*"`)
 	case r.Flags == "" && r.First+r.If != "":
 		return errors.New("first and if need flags")
-	case r.Flags+r.Alone != "" && len(r.Examples) == 0:
+	case len(r.Examples) == 0:
 		return errors.New("it needs examples")
 	}
 	return nil
@@ -146,7 +147,12 @@ func Compile(descriptions []Description) (*programs.Catalog, error) {
 			return nil, fmt.Errorf("%s is described twice", d.Header)
 		}
 		section.Spec, described[section] = d.Spec, true
-		section.Spec.Examples, section.Spec.Reader.Examples, section.Spec.Reader.Counterexamples = nil, nil, nil
+		section.Spec.Examples = nil
+		if d.Reader != nil {
+			reader := *d.Reader
+			reader.Examples, reader.Counterexamples = nil, nil
+			section.Spec.Reader = &reader
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(positions)) {
 		catalog.Index = append(catalog.Index, programs.Entry{Name: name, Section: positions[name]})
