@@ -143,9 +143,8 @@ func (f fixture) stored() int {
 	return kib << 10
 }
 
-// This test and others that sweep are not parallel. A child that another test forks would hold the store's lock
-// until it execs, and a sweep does not wait.
 func TestExpiry(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.store = NewStore(f.State, Limits{MaxTotal: 400_000, MaxAge: time.Hour})
 	saveNew := func() string {
@@ -174,6 +173,7 @@ func TestExpiry(t *testing.T) {
 }
 
 func TestContentIsStoredOnceAndCountsOnce(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.store = NewStore(f.State, Limits{MaxSize: 5 << 20, MaxTotal: 10 << 20})
 	f.Sh("mkdir data ../other; echo only copy >../other/work; for n in 1 2; do head -c 2000000 /dev/urandom >data/$n; done")
@@ -237,6 +237,7 @@ func TestRenamedProject(t *testing.T) {
 }
 
 func TestVersion1ListsAndExpires(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	sample, err := filepath.Abs("../../../fixtures/stored/v1/checkpoints")
 	if err != nil {
@@ -256,6 +257,7 @@ func TestVersion1ListsAndExpires(t *testing.T) {
 }
 
 func TestUnreadableCheckpointKeepsItsContent(t *testing.T) {
+	t.Parallel()
 	f := inBox(scratch.Empty(t))
 	f.Sh("echo precious >work")
 	path := f.file(f.save("delete work").ID)

@@ -181,8 +181,16 @@ func (s *Store) Close() {
 	s.fail(fs.ErrClosed)
 	s.unloadPacks()
 	if s.lock != nil {
-		s.lock.Close()
+		unlock(s.lock)
 	}
+}
+
+// unlock releases a lock at once. Closing alone would not, while a child that is being started shares the file.
+func unlock(file *os.File) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Flock(int(fd), syscall.LOCK_UN) })
+	}
+	file.Close()
 }
 
 func (s *Store) path(name string) string { return s.dir + "/" + name }

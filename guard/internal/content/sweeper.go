@@ -62,7 +62,7 @@ func (w *Sweeper) Close() {
 	for _, p := range w.packs {
 		p.close()
 	}
-	w.lock.Close()
+	unlock(w.lock)
 }
 
 // load opens a pack and returns its number, or -1 if it is damaged.

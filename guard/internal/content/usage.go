@@ -75,7 +75,7 @@ func updateUsage(dir string, change func(*Usage)) {
 	if err != nil {
 		return
 	}
-	defer file.Close()
+	defer unlock(file)
 	if flock(file, syscall.LOCK_EX, usageWait) != nil {
 		return
 	}

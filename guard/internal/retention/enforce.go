@@ -14,11 +14,11 @@ import (
 // Enforce brings what the holders keep within the limits, and removes the content that none of them refers to.
 // So it must be given every holder. current is the path of the project in use.
 //
-// It does nothing while a content store is open, in this process or another. The notices are ready to print, and
-// may come with an error.
+// It does nothing while a content store is open, in this process or another, or on a read-only disk. The notices
+// are ready to print, and may come with an error.
 func Enforce(stateDir string, limits Limits, current string, holders ...Holder) (notices []string, err error) {
 	sweeper, err := content.OpenSweeper(stateDir)
-	if errors.Is(err, content.ErrBusy) {
+	if errors.Is(err, content.ErrBusy) || errors.Is(err, syscall.EROFS) {
 		return nil, nil
 	}
 	if err != nil {
