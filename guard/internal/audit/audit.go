@@ -105,25 +105,7 @@ func (l Log) Append(entry Entry) error {
 			return err
 		}
 	}
-	file, err := state.OpenFile(l.path(0), os.O_RDWR|os.O_APPEND)
-	if err != nil {
-		return err
-	}
-	return errors.Join(appendLine(file, line.Bytes()), file.Close())
-}
-
-// appendLine writes a line. It first terminates a previous line that a crash or a full disk cut short.
-func appendLine(file *os.File, line []byte) error {
-	size, err := state.Size(file)
-	if err != nil {
-		return err
-	}
-	var last [1]byte
-	if _, err := file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
-		line = append([]byte{'\n'}, line...)
-	}
-	_, err = file.Write(line)
-	return err
+	return state.AppendLine(l.path(0), line.Bytes())
 }
 
 func (l Log) rotate() error {

@@ -101,6 +101,24 @@ func OpenFile(path string, flag int) (*os.File, error) {
 	return os.OpenFile(path, flag, 0o600)
 }
 
+// AppendLine adds a line to a file, which it creates if necessary. It first terminates a previous line that a crash
+// or a full disk cut short. The caller keeps other writers out.
+func AppendLine(path string, line []byte) error {
+	file, err := OpenFile(path, os.O_RDWR|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	size, err := Size(file)
+	if err == nil {
+		var last [1]byte
+		if _, err := file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
+			line = append([]byte{'\n'}, line...)
+		}
+		_, err = file.Write(line)
+	}
+	return errors.Join(err, file.Close())
+}
+
 // WriteFile atomically replaces path with data, and syncs it to disk. The file's folder must exist.
 func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	return replace(path, data, perm, true)

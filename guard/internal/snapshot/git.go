@@ -1,0 +1,56 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+)
+
+// A role says which of a folder's entries are covered.
+type role uint8
+
+const (
+	workFolder role = iota // all but the rebuildable ones
+	gitFolder              // a git folder: those of gitNames
+	gitFolders             // .git/modules or .git/worktrees: the git folders under it
+	gitFiles               // a folder such as .git/refs: all but locks and samples
+	gitLogs                // .git/logs: only the list of stashes
+)
+
+// gitNames are what a git folder needs besides its objects, which are too large to treat as files.
+var gitNames = []string{
+	"HEAD", "index", "config", "config.worktree", "packed-refs", "refs", "reftable", "shallow", "commondir", "gitdir",
+	"locked", "hooks", "info", "logs", "modules", "worktrees",
+}
+
+// covers reports whether an entry of a folder with this role may be covered.
+func (r role) covers(name string) bool {
+	switch r {
+	case gitFolder:
+		return slices.Contains(gitNames, name) || slices.Contains(gitstate.OperationFiles, name) ||
+			strings.HasPrefix(name, "sharedindex.")
+	case gitFiles:
+		return !strings.HasSuffix(name, ".lock") && !strings.HasSuffix(name, ".sample")
+	case gitLogs:
+		return name == "refs" || name == "stash"
+	default:
+		return true
+	}
+}
+
+// of returns the role of a subfolder, which has a name and an absolute path.
+func (r role) of(name, path string) role {
+	switch {
+	case r == workFolder && name == ".git", r == gitFolders && workspace.Exists(path+"/HEAD"):
+		return gitFolder
+	case r != gitFolder:
+		return r
+	case name == "modules" || name == "worktrees":
+		return gitFolders
+	case name == "logs":
+		return gitLogs
+	}
+	return gitFiles
+}

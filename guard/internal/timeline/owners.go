@@ -1,0 +1,155 @@
+package timeline
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/progent-guard/guard/guard/internal/snapshot"
+	"github.com/progent-guard/guard/guard/internal/state"
+)
+
+// A change belongs to the actions that were running since the scan before. An action runs from its point until its
+// end is reported. If none is, it runs until a later action supersedes it, or its session's turn ends.
+
+// RewindKey is the key of a rewind's own events.
+const RewindKey = "guard rewind"
+
+const (
+	// An action whose end should be reported is superseded only after this long, since its agent may have died.
+	longestAction = time.Hour
+	maxRunning    = 24
+	// An action that is expected to change more paths than this counts as one that may change any.
+	maxNames = 64
+)
+
+// A running is an action that has a point and no end yet.
+type running struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session"`
+	Key     string    `json:"key,omitempty"`
+	Time    time.Time `json:"time"`
+	Text    string    `json:"text"`
+	// Process is set if the action has no key. `guard --` becomes the command, so this is then the command's id.
+	Process int `json:"process,omitempty"`
+	// Names are the paths that it is expected to change.
+	Names      []state.Text `json:"names,omitempty"`
+	Exact      bool         `json:"exact,omitempty"`
+	Background bool         `json:"background,omitempty"`
+	Rewind     bool         `json:"rewind,omitempty"`
+	// Saved is set if a checkpoint was taken for it.
+	Saved bool `json:"saved,omitempty"`
+	// Returned is set for a background action whose end has been reported.
+	Returned   bool `json:"returned,omitempty"`
+	Superseded bool `json:"superseded,omitempty"`
+}
+
+func (r running) expects(name state.Text) bool {
+	return slices.ContainsFunc(r.Names, func(dir state.Text) bool { return snapshot.Within(string(name), string(dir)) })
+}
+
+// isAlive reports whether the action's process, if it is known, still runs.
+func (r running) isAlive() bool {
+	return r.Process > 0 && r.Process != os.Getpid() && time.Since(r.Time) < longestAction &&
+		syscall.Kill(r.Process, 0) == nil
+}
+
+func (r running) in(list []running) bool {
+	return slices.ContainsFunc(list, func(other running) bool { return other.ID == r.ID })
+}
+
+// ending returns the actions that an event ends.
+func (h *head) ending(event Event) (ending []running) {
+	for _, r := range slices.Backward(h.Running) {
+		switch {
+		case r.Session != event.Session:
+		case event.Kind == AfterAction && r.Key == event.Key && !r.Returned:
+			return []running{r}
+		case event.Kind == Prompt, event.Kind == TurnEnd:
+			ending = append(ending, r)
+		case event.Kind == Look && r.Key == "" && !r.Superseded && !r.Returned && !r.isAlive():
+			ending = append(ending, r)
+		}
+	}
+	return ending
+}
+
+// twin returns the running action that a point's event repeats, if there is one.
+func (h *head) twin(event Event) *running {
+	const together = time.Second
+	if len(h.Running) == 0 || event.Key == "" || event.Kind != BeforeAction {
+		return nil
+	}
+	last := &h.Running[len(h.Running)-1]
+	if last.Session == event.Session && last.Key == event.Key && last.Text == event.Text && !last.Returned &&
+		event.UniqueKey && time.Since(last.Time) < together {
+		return last
+	}
+	return nil
+}
+
+// owners returns the points of the actions that may have changed a path: in each session, the latest that could have.
+func (h *head) owners(name state.Text, ending []running) (ids []string) {
+	isLive := func(r running) bool { return !r.Superseded || r.in(ending) && r.Key != "" }
+	for _, claims := range []func(running) bool{
+		func(r running) bool { return isLive(r) && r.expects(name) },
+		func(r running) bool { return isLive(r) && !r.Exact },
+		func(r running) bool { return r.Exact && r.expects(name) },
+	} {
+		var sessions []string
+		for _, r := range slices.Backward(h.Running) {
+			if !slices.Contains(sessions, r.Session) && claims(r) {
+				ids, sessions = append(ids, r.ID), append(sessions, r.Session)
+			}
+		}
+		if ids != nil {
+			break
+		}
+	}
+	return ids
+}
+
+// advance ends and supersedes the actions that an event does, and starts the event's own.
+func (t *Timeline) advance(entry *Entry, event Event, ending []running, scansAll bool) {
+	var still []running
+	for _, r := range t.head.Running {
+		own := t.head.Sessions[r.Session]
+		awaited := own != nil && own.ReportsEnds && r.Key != "" && !r.Rewind && time.Since(r.Time) < longestAction
+		switch {
+		case r.in(ending) && r.Background && (event.Kind == AfterAction || event.Kind == Look):
+			r.Returned = true
+		case r.in(ending):
+			continue
+		case entry.IsPoint() && !awaited && (scansAll || r.Exact) && !r.isAlive():
+			r.Superseded = true
+		}
+		if !r.Superseded || r.Key != "" {
+			still = append(still, r)
+		}
+	}
+	if entry.IsPoint() {
+		still = append(still, t.start(entry, event))
+	}
+	for len(still) > maxRunning {
+		at := max(slices.IndexFunc(still, func(r running) bool { return r.Superseded }), 0)
+		still = slices.Delete(still, at, at+1)
+	}
+	t.head.Running = still
+}
+
+func (t *Timeline) start(entry *Entry, event Event) running {
+	r := running{
+		ID: entry.ID, Session: entry.Session, Key: event.Key, Time: entry.Time, Text: entry.Text,
+		Background: event.Background, Rewind: entry.Kind == BeforeRewind, Saved: entry.Checkpoint != "",
+	}
+	if r.Key == "" {
+		r.Process = os.Getpid()
+	}
+	names := t.names(event.Paths)
+	r.Exact = event.Exact && len(names) <= maxNames
+	for _, name := range names[:min(len(names), maxNames)] {
+		r.Names = append(r.Names, state.Text(name))
+	}
+	return r
+}

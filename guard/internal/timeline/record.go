@@ -1,0 +1,194 @@
+package timeline
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/progent-guard/guard/guard/internal/projects"
+	"github.com/progent-guard/guard/guard/internal/snapshot"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+)
+
+const (
+	// A recording must end well within the time that an agent gives its hook.
+	scanTime, gitTime = 7 * time.Second, 7 * time.Second
+	// maxNewEntries bounds the memory of one scan.
+	maxNewEntries = 300_000
+	maxSessions   = 32
+)
+
+// An Event is a moment to record.
+type Event struct {
+	// Entry gives the kind, the session and what describes the moment. The rest is filled in.
+	Entry
+	// Key ties an action to its end. It is empty if the caller never reports the end.
+	Key string
+	// UniqueKey says that no other action has the same key.
+	UniqueKey bool
+	// Paths are the absolute paths that the action is expected to change. Exact says that it changes no others.
+	Paths []string
+	Exact bool
+	// Folders are those outside the project that the action may write to.
+	Folders []string
+	// Background says that the action may go on after its end is reported.
+	Background bool
+	// Quiet says that a notice would reach nobody, and must wait.
+	Quiet bool
+}
+
+// Awaits reports whether an event that only ends actions has anything to record or tell. It costs one small read.
+func Awaits(stateDir, project string, event Event) bool {
+	found, exists := projects.Find(stateDir, project)
+	if !exists {
+		return false
+	}
+	h, err := folderOf(found).head().Read()
+	own := h.Sessions[event.Session]
+	return err != nil || own != nil && len(own.Untold) > 0 && !event.Quiet || len(h.ending(event)) > 0
+}
+
+// Exists reports whether a project has a timeline.
+func Exists(stateDir, project string) bool {
+	found, exists := projects.Find(stateDir, project)
+	return exists && workspace.Exists(folderOf(found).head().Path)
+}
+
+// Record records an event, and returns its entry and the notices for its session. After an error, the timeline
+// can only be closed.
+func (t *Timeline) Record(event Event) (entry *Entry, notices []string, err error) {
+	entry = new(event.Entry)
+	entry.Version, entry.Time = formatVersion, time.Now().UTC().Truncate(time.Millisecond)
+	own := t.session(event)
+	if entry.IsPoint() {
+		// A user's hook and a project's may both report the action.
+		if twin := t.head.twin(event); twin != nil {
+			entry.ID = twin.ID
+			return entry, nil, nil
+		}
+		entry.ID = t.newID()
+	}
+	ending := t.head.ending(event)
+	if entry.Kind == AfterAction && len(ending) > 0 {
+		entry.ID = ending[0].ID
+	}
+	scansAll := false
+	if entry.IsPoint() || entry.Kind == Look || len(ending) > 0 {
+		if scansAll, err = t.scan(entry, event, ending); err != nil {
+			return nil, nil, err
+		}
+	}
+	own.Scanned = own.Scanned || scansAll && entry.IsPoint()
+	endsRewind := entry.Kind == AfterAction && len(ending) > 0 && ending[0].Rewind
+	t.advance(entry, event, ending, scansAll)
+	if !event.Quiet {
+		notices, own.Untold = own.Untold, nil
+	}
+	logged := entry
+	if len(entry.Changes)+len(entry.Repos) == 0 && !entry.IsPoint() && entry.Kind != Prompt && !endsRewind {
+		logged = nil
+	}
+	return entry, notices, t.commit(logged)
+}
+
+// session returns the state of an event's session, and forgets the session that was used least recently.
+func (t *Timeline) session(event Event) *session {
+	if event.Session == "" {
+		return &session{}
+	}
+	if t.head.Sessions == nil {
+		t.head.Sessions = map[string]*session{}
+	}
+	own := t.head.Sessions[event.Session]
+	if own == nil {
+		own = &session{}
+		t.head.Sessions[event.Session] = own
+	}
+	own.Used = time.Now().UTC().Truncate(time.Millisecond)
+	own.ReportsEnds = own.ReportsEnds || event.Kind == Prompt || event.Kind == TurnEnd ||
+		event.Kind == AfterAction && event.Key != RewindKey
+	if len(t.head.Sessions) > maxSessions {
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(t.head.Sessions)), func(a, b string) int {
+			return t.head.Sessions[a].Used.Compare(t.head.Sessions[b].Used)
+		})
+		if oldest != event.Session {
+			delete(t.head.Sessions, oldest)
+			t.head.Running = slices.DeleteFunc(t.head.Running, func(r running) bool { return r.Session == oldest })
+		}
+	}
+	return own
+}
+
+// scan adds to an entry what has changed, and reports whether it looked at everything.
+func (t *Timeline) scan(entry *Entry, event Event, ending []running) (scansAll bool, err error) {
+	start, own := time.Now(), t.head.Sessions[event.Session]
+	table, err := t.Table()
+	if isLost(err) {
+		t.table, t.head.Layers, t.head.Roots = snapshot.NewTable(t.ws.Root), nil, nil
+		table, err = t.table, nil
+		t.tell(event.Session, "guard: the timeline's table was damaged, so changes since its last point are not known")
+	}
+	if err != nil {
+		return false, err
+	}
+	gaps := t.cover(table, event)
+	options := snapshot.Options{
+		Workspace: t.ws, Store: t.store, Only: t.limitedTo(event, ending), Committed: t.committed,
+		Excluded:   snapshot.Name(t.ws.Root, workspace.Resolve(t.stateDir)),
+		Reconsider: entry.IsPoint() && !own.Scanned,
+		MaxBytes:   t.limits.MaxSize, MaxEntries: maxNewEntries, Deadline: start.Add(scanTime),
+	}
+	var renewed []string
+	if options.Only == nil {
+		renewed = t.renewArchive(table)
+	}
+	result, err := table.Scan(options)
+	if err != nil {
+		return false, err
+	}
+	repos := slices.Compact(slices.Sorted(slices.Values(append(renewed, result.Repos...))))
+	changed, repoGaps, err := t.captureRepos(repos, time.Now().Add(gitTime))
+	if err != nil {
+		return false, err
+	}
+	for _, change := range result.Changes {
+		entry.Changes = append(entry.Changes, Change{change, t.head.owners(change.Path, ending)})
+	}
+	for _, change := range changed {
+		change.By = t.head.owners(change.Repo, ending)
+		entry.Repos = append(entry.Repos, change)
+	}
+	t.tellLosses(entry)
+	t.tellGaps(event.Session, table, slices.Concat(gaps, result.Gaps, repoGaps), options.Only == nil)
+	return options.Only == nil, nil
+}
+
+// limitedTo returns the only names that must be scanned for an event, or nil for all.
+func (t *Timeline) limitedTo(event Event, ending []running) []string {
+	names := []string{}
+	switch {
+	case event.Kind == BeforeAction && event.Exact && t.head.Sessions[event.Session].Scanned:
+		names = append(names, t.names(event.Paths)...)
+	case event.Kind == Look || event.IsPoint():
+		return nil
+	}
+	for _, r := range ending {
+		if !r.Exact || r.Rewind {
+			return nil
+		}
+		for _, name := range r.Names {
+			names = append(names, string(name))
+		}
+	}
+	if len(t.head.Layers) == 0 {
+		return nil
+	}
+	return names
+}
+
+func (t *Timeline) names(paths []string) (names []string) {
+	for _, path := range paths {
+		names = append(names, snapshot.Name(t.ws.Root, path))
+	}
+	return names
+}
