@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -254,7 +253,7 @@ func copyObject(from, to string) error {
 // anyObject returns a runner that finds the objects of every repository and archive, even if no repository works.
 func (t *Timeline) anyObject() (git workspace.Runner, ok bool) {
 	var dirs []string
-	for _, repo := range slices.Sorted(maps.Keys(t.head.Repos)) {
+	for _, repo := range t.RepoNames() {
 		if own := t.Abs(repo + "/objects"); workspace.Exists(own) {
 			dirs = append(dirs, own)
 		}

@@ -85,6 +85,8 @@ type RepoChange struct {
 	Refs []RefChange `json:"refs,omitempty"`
 	// Stashes is set if the stash list changed.
 	Stashes *StashChange `json:"stashes,omitempty"`
+	// Staged is set if what is staged changed. The index itself is recorded as a file.
+	Staged bool `json:"staged,omitempty"`
 	// Commits are those that were made, the newest first. A long list is cut short.
 	Commits []Commit `json:"commits,omitempty"`
 	By      []string `json:"by,omitempty"`

@@ -63,30 +63,18 @@ func (r running) in(list []running) bool {
 func (h *head) ending(event Event) (ending []running) {
 	for _, r := range slices.Backward(h.Running) {
 		switch {
+		case event.Kind == Look:
+			if r.Key == "" && !r.Returned && !r.isAlive() {
+				ending = append(ending, r)
+			}
 		case r.Session != event.Session:
 		case event.Kind == AfterAction && r.Key == event.Key && !r.Returned:
 			return []running{r}
 		case event.Kind == Prompt, event.Kind == TurnEnd:
 			ending = append(ending, r)
-		case event.Kind == Look && r.Key == "" && !r.Superseded && !r.Returned && !r.isAlive():
-			ending = append(ending, r)
 		}
 	}
 	return ending
-}
-
-// twin returns the running action that a point's event repeats, if there is one.
-func (h *head) twin(event Event) *running {
-	const together = time.Second
-	if len(h.Running) == 0 || event.Key == "" || event.Kind != BeforeAction {
-		return nil
-	}
-	last := &h.Running[len(h.Running)-1]
-	if last.Session == event.Session && last.Key == event.Key && last.Text == event.Text && !last.Returned &&
-		event.UniqueKey && time.Since(last.Time) < together {
-		return last
-	}
-	return nil
 }
 
 // owners returns the points of the actions that may have changed a path: in each session, the latest that could have.

@@ -102,16 +102,25 @@ func (p *Point) Names() (names []string) {
 				git = append(git, InRepo(gitstate.RefLabel(ref.Name), repo.Repo))
 			}
 		}
+		if repo.Staged && repo.Refs == nil {
+			git = append(git, InRepo("the index", repo.Repo))
+		}
 		if repo.Stashes != nil {
 			git = append(git, InRepo("the stash list", repo.Repo))
 		}
 	}
 	for _, c := range p.Files {
-		if c.Path == c.Repo || c.Path == c.Repo+"/config" {
+		if c.Path == c.Repo || IsGitSetting(c) && !slices.Contains(git, string(c.Repo)) {
 			git = append(git, string(c.Path))
 		}
 	}
 	return append(names, slices.Compact(slices.Sorted(slices.Values(git)))...)
+}
+
+// IsGitSetting reports whether a change is to a repository's settings or hooks, as opposed to its state.
+func IsGitSetting(c snapshot.Change) bool {
+	first, rest, _ := strings.Cut(strings.TrimPrefix(string(c.Path), string(c.Repo)+"/"), "/")
+	return c.Repo != "" && (strings.HasPrefix(first, "config") || first == "hooks" || first == "info" && rest != "refs")
 }
 
 // InRepo adds the git folder to the name of a part of git's state, unless it is the project's own.

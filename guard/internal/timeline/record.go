@@ -24,8 +24,6 @@ type Event struct {
 	Entry
 	// Key ties an action to its end. It is empty if the caller never reports the end.
 	Key string
-	// UniqueKey says that no other action has the same key.
-	UniqueKey bool
 	// Paths are the absolute paths that the action is expected to change. Exact says that it changes no others.
 	Paths []string
 	Exact bool
@@ -61,11 +59,6 @@ func (t *Timeline) Record(event Event) (entry *Entry, notices []string, err erro
 	entry.Version, entry.Time = formatVersion, time.Now().UTC().Truncate(time.Millisecond)
 	own := t.session(event)
 	if entry.IsPoint() {
-		// A user's hook and a project's may both report the action.
-		if twin := t.head.twin(event); twin != nil {
-			entry.ID = twin.ID
-			return entry, nil, nil
-		}
 		entry.ID = t.newID()
 	}
 	ending := t.head.ending(event)

@@ -39,6 +39,8 @@ type RepoState struct {
 	Stashes []gitstate.Stash          `json:"stashes,omitempty"`
 	// Staged are the blobs that the index has and HEAD has not.
 	Staged []string `json:"staged,omitempty"`
+	// StagedSum is a hash of all that is staged, with paths and modes.
+	StagedSum string `json:"staged_sum,omitempty"`
 }
 
 // Tips returns the objects from which all that the state needs can be reached.
@@ -67,6 +69,9 @@ func (t *Timeline) Repo(name state.Text) (repo Repo, last RepoState, err error) 
 	}
 	return repo, last, err
 }
+
+// RepoNames returns the git folders that are known, sorted.
+func (t *Timeline) RepoNames() []state.Text { return slices.Sorted(maps.Keys(t.head.Repos)) }
 
 // Git returns a runner for a git folder. It needs no work tree, and so must not be asked about one.
 func (t *Timeline) Git(name state.Text) workspace.Runner {
@@ -116,7 +121,7 @@ func (t *Timeline) captureRepos(names []string, deadline time.Time) ([]RepoChang
 			return nil, nil, err
 		}
 		t.head.Repos[name] = repo
-		if change := t.compareRepo(name, last, now); isKnown && (change.Refs != nil || change.Stashes != nil) {
+		if change := t.compareRepo(name, last, now); isKnown && (change.Refs != nil || change.Stashes != nil || change.Staged) {
 			change.Commits = t.newCommits(name, change, last)
 			changes = append(changes, change)
 		}
@@ -134,7 +139,7 @@ func readRepo(git workspace.Runner, withRefs bool) (now RepoState, err error) {
 		return now, err
 	}
 	now.Refs[Head] = state.Text(strings.TrimSuffix(head, "\n"))
-	now.Staged = stagedBlobs(git)
+	now.Staged, now.StagedSum = stagedBlobs(git)
 	if !withRefs {
 		return now, nil
 	}
@@ -152,8 +157,9 @@ func readRepo(git workspace.Runner, withRefs bool) (now RepoState, err error) {
 	return now, nil
 }
 
-// stagedBlobs returns the blobs that the index has and HEAD has not. A damaged index has none.
-func stagedBlobs(git workspace.Runner) (blobs []string) {
+// stagedBlobs returns the blobs that the index has and HEAD has not, and a hash of the difference. A damaged
+// index has none.
+func stagedBlobs(git workspace.Runner) (blobs []string, sum string) {
 	out, err := git.Run("diff-index", "--cached", "--no-renames", "--no-abbrev", "--ignore-submodules", "-z", "HEAD", "--")
 	conflicts := false
 	for record := range slices.Chunk(workspace.Records(out), 2) {
@@ -173,11 +179,11 @@ func stagedBlobs(git workspace.Runner) (blobs []string) {
 			}
 		}
 	}
-	return blobs
+	return blobs, state.Key(append([]string{out}, blobs...)...)
 }
 
 func (t *Timeline) compareRepo(name state.Text, last, now RepoState) RepoChange {
-	change := RepoChange{Repo: name}
+	change := RepoChange{Repo: name, Staged: last.StagedSum != now.StagedSum}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(last.Refs)), maps.Keys(now.Refs))
 	for _, ref := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if from, to := last.Refs[ref], now.Refs[ref]; from != to {

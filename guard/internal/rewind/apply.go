@@ -1,0 +1,160 @@
+package rewind
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/restore"
+	"github.com/progent-guard/guard/guard/internal/snapshot"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/timeline"
+	"github.com/progent-guard/guard/guard/internal/workspace"
+)
+
+// Prepare gives each repository the objects that the plan needs. If some are lost, it fails before anything is changed.
+func (p *Plan) Prepare() error {
+	for _, r := range p.repos {
+		planned := timeline.RepoState{Refs: map[state.Text]state.Text{}}
+		for _, ref := range r.refs {
+			planned.Refs[ref.Name] = ref.To
+		}
+		if r.stashes != nil {
+			planned.Stashes = r.stashes.To
+		}
+		for _, entry := range r.index.add {
+			if entry.Mode != gitstate.GitlinkMode && !entry.IntentToAdd {
+				planned.Staged = append(planned.Staged, entry.Object)
+			}
+		}
+		if err := p.timeline.ImportObjects(r.name, planned.Tips()); err != nil {
+			return fmt.Errorf("%s no longer has commits that the point builds on (fetch them, or name the files to "+
+				"restore): %w", r.name, err)
+		}
+	}
+	return nil
+}
+
+// Apply carries out the plan: first the files, and then git's state.
+func (p *Plan) Apply() error {
+	var files []restore.File
+	for _, c := range p.Files {
+		file, err := p.fileOf(c)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.Path, err)
+		}
+		files = append(files, file)
+	}
+	for _, r := range p.repos {
+		if r.fate != removed {
+			continue
+		}
+		if err := os.RemoveAll(p.timeline.Abs(r.name)); err != nil {
+			return err
+		}
+	}
+	if err := restore.Apply(files, restore.TempPrefix+"rewind"); err != nil {
+		return err
+	}
+	for _, r := range p.repos {
+		if err := p.applyState(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
+	file = restore.File{Path: p.timeline.Abs(c.Path), Absent: c.To.Kind == snapshot.Absent, Mode: c.To.Mode()}
+	switch {
+	case c.To.Kind == snapshot.Link:
+		file.Target, err = p.timeline.Text(c.To)
+	case c.To.Kind == snapshot.File && (c.From.Kind != snapshot.File || c.From.Content != c.To.Content):
+		file.Open = func() (io.ReadCloser, error) { return p.timeline.Reader(c.To) }
+	}
+	return file, err
+}
+
+// revives reports whether the plan writes back files of a git folder that does not work.
+func (p *Plan) revives(r *repoPlan) bool {
+	return r.fate == revived && slices.ContainsFunc(p.Files, func(c snapshot.Change) bool {
+		return c.Repo == r.name && c.To.Kind != snapshot.Absent
+	})
+}
+
+func (p *Plan) applyState(r *repoPlan) error {
+	switch {
+	case p.revives(r) && timeline.Common(r.name) == r.name:
+		return p.timeline.CopyArchive(r.name)
+	case p.revives(r):
+		return p.timeline.ImportObjects(r.name, r.now.Tips())
+	case r.fate != updated:
+		return nil
+	}
+	git, reason := p.timeline.Git(r.name), "guard rewind "+p.Point.ID
+	if err := p.applyIndex(r); err != nil {
+		return err
+	}
+	if r.stashes != nil {
+		if err := gitstate.SetStashes(git, r.stashes.From, r.stashes.To); err != nil {
+			return err
+		}
+	}
+	// Delete first, since a branch x/y is in the way of a branch x. HEAD, which sorts first, moves last.
+	for _, deletes := range []bool{true, false} {
+		for _, ref := range slices.Backward(r.refs) {
+			var err error
+			switch {
+			case (ref.To == "") != deletes:
+			case ref.Name == timeline.Head:
+				err = gitstate.SetHead(git, string(ref.To), reason)
+			default:
+				err = gitstate.SetRef(git, ref.Name, string(ref.To), string(ref.From), reason)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) applyIndex(r *repoPlan) error {
+	if len(r.index.remove)+len(r.index.add) == 0 {
+		return nil
+	}
+	dir := p.timeline.Abs(r.name)
+	if r.index.damaged {
+		if err := os.Remove(dir + "/index"); err != nil {
+			return err
+		}
+	}
+	git := p.timeline.Git(r.name)
+	if workspace.Exists(r.top) {
+		git = p.timeline.Workspace().GitIn(r.top).WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+r.top)
+	}
+	// git can note the intent to add only a file that exists.
+	add := slices.DeleteFunc(slices.Clone(r.index.add), func(entry gitstate.IndexEntry) bool {
+		return entry.IntentToAdd && !workspace.Exists(filepath.Join(r.top, string(entry.Path)))
+	})
+	return gitstate.SetIndex(git, r.index.remove, add)
+}
+
+// Paths returns the absolute paths of all that the plan changes, with the git folders.
+func (p *Plan) Paths() (paths []string) {
+	for _, r := range p.repos {
+		if r.changes() || p.revives(r) {
+			paths = append(paths, p.timeline.Abs(r.name))
+		}
+	}
+	for _, c := range p.Files {
+		if path := p.timeline.Abs(c.Path); len(paths) == 0 || !strings.HasPrefix(path, paths[len(paths)-1]+"/") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
