@@ -45,6 +45,12 @@ type Action struct {
 	NoRewrite bool
 	// NoCheckpoint says that the caller itself saves what the action destroys.
 	NoCheckpoint bool
+	// NoPoint says that the timeline needs no point before the action, as for a tool on another machine.
+	NoPoint bool
+	// Key is set by a caller that reports the end of the action to [Engine.Observe], and ties the two together.
+	Key string
+	// Background says that the action may still be running when its end is reported.
+	Background bool
 
 	// revives lists the removed work trees that the action brings back, which count as part of the project.
 	revives []workspace.Repo

@@ -34,6 +34,8 @@ type Outcome struct {
 	ApprovedBy string
 	// Checkpoint is the id of the checkpoint that was taken.
 	Checkpoint string
+	// Point is the id of the point that was recorded on the timeline.
+	Point string
 }
 
 // An admission is one action on its way through [Engine.Admit].
@@ -44,13 +46,14 @@ type admission struct {
 	// skipCheckpoint is set if a person agreed to go ahead without a checkpoint.
 	skipCheckpoint bool
 	nobodyToAsk    bool
+	triedToSave    bool
 	// notes are shown only if the action goes ahead. warnings are always shown.
 	notes, warnings []string
 }
 
 // Admit judges an action that is about to run, and does all that the verdict calls for short of
-// running it: it spends an approval or asks for one, takes the checkpoint, updates the session and
-// writes the audit log. It calls ask where a person must decide; a nil ask answers [Nobody].
+// running it: it spends an approval or asks for one, takes the checkpoint, updates the session, records a point
+// on the timeline and writes the audit log. It calls ask where a person must decide; a nil ask answers [Nobody].
 func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	a := &admission{evaluation: e.evaluate(action, false), ask: ask}
 	if a.startsSession {
@@ -61,6 +64,9 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	goesAhead := a.isPermitted() && a.takeCheckpoint()
 	if goesAhead || a.Decision == Terminate {
 		goesAhead = a.recordInSession() && goesAhead
+	}
+	if recorded := goesAhead && a.recordPoint(); (recorded || a.triedToSave) && a.scope != nil {
+		a.warnings = append(a.warnings, e.tidy(a.scope)...)
 	}
 	a.outcome.Verdict = a.Verdict
 	a.outcome.Delegated = goesAhead && a.outcome.Delegated

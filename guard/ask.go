@@ -123,7 +123,13 @@ func (a *admission) approveForSession() {
 
 // summary returns the action as guard stores it: redacted and shortened.
 func (ev *evaluation) summary() string {
-	return display.Clip(audit.Redact(display.Clip(ev.action.String(), 32<<10)), 300)
+	return summarize(ev.action.String(), maxSummaryLength)
+}
+
+const maxSummaryLength = 300
+
+func summarize(text string, limit int) string {
+	return display.Clip(audit.Redact(display.Clip(text, 32<<10)), limit)
 }
 
 // approvalKey binds an approval to the action, its folder, its effects and the rules that they met.

@@ -7,14 +7,13 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/checkpoint"
 	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
 func (ev *evaluation) checkpoints() checkpoint.Store {
-	return checkpoint.NewStore(ev.engine.stateDir, checkpoint.Limits(ev.scope.Stack.Checkpoints()))
+	return checkpoint.NewStore(ev.engine.stateDir, limitsOf(ev.scope))
 }
 
 func (ev *evaluation) needsCheckpoint() bool {
@@ -73,19 +72,6 @@ func (a *admission) takeCheckpoint() bool {
 	return true
 }
 
-// enforceLimits keeps saved work within max_total and max_age. It must name every holder of content, since all
-// other content is removed.
-func (a *admission) enforceLimits() {
-	stateDir, limits := a.engine.stateDir, retention.Limits(a.scope.Stack.Checkpoints())
-	if !retention.Due(stateDir, limits) {
-		return
-	}
-	notices, err := retention.Enforce(stateDir, limits, a.scope.Workspace.Root, a.checkpoints().Holder())
-	if a.notes = append(a.notes, notices...); err != nil {
-		a.notes = append(a.notes, "guard: cannot tidy saved work: "+printable(err.Error()))
-	}
-}
-
 func (a *admission) save(approved bool) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -95,7 +81,7 @@ func (a *admission) save(approved bool) (err error) {
 	request := a.checkpointRequest()
 	request.Approved = approved
 	saved, err := a.checkpoints().Save(a.scope.Workspace, request)
-	defer a.enforceLimits() // also after a failure, which a full disk may have caused
+	a.triedToSave = true
 	if err != nil {
 		return err
 	}

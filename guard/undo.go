@@ -202,18 +202,24 @@ func (o UndoOutcome) describe() string {
 // diffUndo shows the lines of the files that the policy allows reading, and records those reads in the session.
 func (e *Engine) diffUndo(undo *checkpoint.Undo, request UndoRequest, ask func(Question) Answer) (Outcome, error) {
 	action := Action{Effects: undo.Reads(), Session: request.Session, revives: undo.Worktrees()}
+	outcome, readable := e.admitReads(action, ask)
+	if !outcome.Admitted {
+		return outcome, nil
+	}
+	return outcome, undo.Diff(request.Diff, func(path string) bool { return !readable[path] })
+}
+
+// admitReads admits those of an action's reads that the policy allows, and returns their paths.
+func (e *Engine) admitReads(action Action, ask func(Question) Answer) (outcome Outcome, readable map[string]bool) {
 	findings, readable := e.Check(action).Effects, map[string]bool{}
-	action.Effects = nil
+	action.Effects, action.NoPoint = nil, true
 	for _, f := range findings {
 		if f.Decision == Allow {
 			readable[f.Resolved], action.Effects = true, append(action.Effects, f.Effect)
 		}
 	}
-	outcome := Outcome{Admitted: true}
-	if len(action.Effects) > 0 {
-		if outcome = e.Admit(action, ask); !outcome.Admitted {
-			return outcome, nil
-		}
+	if len(action.Effects) == 0 {
+		return Outcome{Admitted: true}, readable
 	}
-	return outcome, undo.Diff(request.Diff, func(path string) bool { return !readable[path] })
+	return e.Admit(action, ask), readable
 }

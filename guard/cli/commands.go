@@ -96,6 +96,16 @@ func (a *app) commands() []*cli.Command {
 		},
 		Action: a.undo,
 	}, {
+		Name: "rewind", Usage: "take back the latest action, or all since a point: an id, prompt, session or a time",
+		ArgsUsage: "[POINT [PATH...]]",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "list", Usage: "show the points and what each action changed, the latest first"},
+			&cli.BoolFlag{Name: "diff", Usage: "show what would change, and restore nothing"},
+			&cli.BoolFlag{Name: "all", Usage: "also take back what others changed since the point"},
+			&cli.StringFlag{Name: "session", Usage: "mean the session `ID`, and not this one or the latest"},
+		},
+		Action: a.rewind,
+	}, {
 		Name: "log", Usage: "show the latest decisions",
 		Flags: []cli.Flag{
 			&cli.IntFlag{

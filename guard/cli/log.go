@@ -59,10 +59,9 @@ func (a *app) parseLogFilter(c *cli.Context) (logFilter, error) {
 		return filter, fmt.Errorf("--rule: %w", err)
 	}
 	if since := c.String("since"); since != "" {
-		if age, err := time.ParseDuration(since); err == nil {
-			filter.since = time.Now().Add(-age)
-		} else if filter.since, err = time.ParseInLocation(time.DateOnly, since, time.Local); err != nil {
-			return filter, fmt.Errorf("--since: %q is neither a duration such as 2h nor a date such as 2026-01-31", since)
+		var err error
+		if filter.since, err = audit.ParseSince(since); err != nil {
+			return filter, fmt.Errorf("--since: %w", err)
 		}
 	}
 	if c.Bool("here") {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,12 +23,12 @@ func (a *app) undo(c *cli.Context) error {
 		}
 		return a.listCheckpoints(engine)
 	}
-	paths, diff, err := undoOperands(c)
+	paths, err := pathOperands(c, "diff")
 	if err != nil {
 		return err
 	}
 	request := guard.UndoRequest{ID: c.Args().First(), Paths: paths}
-	if diff {
+	if c.Bool("diff") {
 		request.Diff = a.stdout
 	}
 	admitted := a.atTerminal(func(ask func(guard.Question) guard.Answer) guard.Outcome {
@@ -41,23 +42,34 @@ func (a *app) undo(c *cli.Context) error {
 	return err
 }
 
-// undoOperands reads what follows the id. The flag library stops there, and
-// `guard undo ID --diff` must not restore anything.
-func undoOperands(c *cli.Context) (paths []string, diff bool, err error) {
-	literal := false
-	for _, arg := range c.Args().Tail() {
+// pathOperands returns the paths that follow an id, and sets the named flags that stand among them. The flag
+// library stops at the id, and `guard undo ID --diff` must not restore anything.
+func pathOperands(c *cli.Context, flags ...string) (paths []string, err error) {
+	for args := c.Args().Tail(); len(args) > 0; args = args[1:] {
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(args[0], "--"), "=")
+		_, isSwitch := c.Value(name).(bool)
 		switch {
-		case literal || !strings.HasPrefix(arg, "-"):
-			paths = append(paths, arg)
-		case arg == "--":
-			literal = true
-		case arg == "--diff":
-			diff = true
+		case args[0] == "--":
+			return append(paths, args[1:]...), nil
+		case !strings.HasPrefix(args[0], "-"):
+			paths = append(paths, args[0])
+			continue
+		case !slices.Contains(flags, name):
+			return nil, usageError(c, "unexpected flag %q", args[0])
+		case hasValue:
+		case isSwitch:
+			value = "true"
+		case len(args) == 1:
+			return nil, usageError(c, "%s needs a value", args[0])
 		default:
-			return nil, false, usageError(c, "unexpected flag %q", arg)
+			args = args[1:]
+			value = args[0]
+		}
+		if err := c.Set(name, value); err != nil {
+			return nil, usageError(c, "--%s: %v", name, err)
 		}
 	}
-	return paths, diff || c.Bool("diff"), nil
+	return paths, nil
 }
 
 func (a *app) listCheckpoints(engine *guard.Engine) error {

@@ -176,8 +176,7 @@ func changesPath(e shellparse.Effect) bool {
 
 // worthSaving excludes remote paths, temp and cache folders, devices and virtual file systems.
 func worthSaving(ws *workspace.Workspace, e shellparse.Effect) bool {
-	virtual := fspath.POSIX.Within(e.Resolved, "/proc") || fspath.POSIX.Within(e.Resolved, "/sys")
-	if e.Remote != "" || e.Resolved == "" || virtual {
+	if e.Remote != "" || e.Resolved == "" || workspace.IsVirtual(e.Resolved) {
 		return false
 	}
 	if place := ws.PlaceOf(e); place != rules.Outside {

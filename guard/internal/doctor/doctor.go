@@ -42,7 +42,7 @@ func Run(inv *invocation.Context, version string, out io.Writer) (inForce bool, 
 		return false, err
 	}
 	c := &checker{Here: here, inv: inv, version: version, out: out}
-	for _, check := range []func() error{c.checkPolicy, c.checkAgents, c.checkGit, c.checkSandbox} {
+	for _, check := range []func() error{c.checkPolicy, c.checkTimeline, c.checkAgents, c.checkGit, c.checkSandbox} {
 		if err := check(); err != nil {
 			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 		}

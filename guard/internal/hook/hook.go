@@ -1,7 +1,7 @@
 // Package hook decides what to answer to a hook call of a coding agent.
 //
 // Package agents decodes the call and encodes the reply. In between, [Decide] passes prompts and tool
-// results on to the session's task, has the engine admit a tool call, and rewrites an admitted command
+// results on to the session's task and to the timeline, has the engine admit a tool call, and rewrites an admitted command
 // if it must run in the sandbox.
 package hook
 
@@ -28,23 +28,38 @@ func Decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 
 func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	// The model that drafts a task policy may itself be an agent with guard's hooks installed.
-	switch drafting := inv.Getenv(session.Drafting) != ""; {
+	drafting := inv.Getenv(session.Drafting) != ""
+	switch {
 	case drafting && call.Event == agents.PreTool:
 		return agents.Reply{}, errors.New("a model that drafts a policy has no tools; reply with the policy")
 	case !drafting && (call.Event == agents.Prompt || call.Event == agents.PostTool):
 		task.FollowCall(inv, call)
 	}
-	if call.Event != agents.PreTool || call.Inert {
+	if call.Event == agents.Other || call.Inert || drafting {
 		return agents.Reply{Stance: agents.NoOpinion}, nil
 	}
-	return admit(inv, call)
+	engine, err := inv.Engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name})
+	switch {
+	case err != nil:
+		return agents.Reply{}, err
+	case call.Event == agents.PreTool:
+		return admit(inv, engine, call)
+	}
+	return agents.Reply{Stance: agents.NoOpinion, Text: engine.Observe(eventOf(call))}, nil
 }
 
-func admit(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
-	engine, err := inv.Engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name})
-	if err != nil {
-		return agents.Reply{}, err
+// eventOf returns a call that proposes no action in the engine's type.
+func eventOf(call *agents.Call) guard.Event {
+	event := guard.Event{Kind: guard.ActionEnded, Session: call.Action.Session, Key: call.Action.Key, Quiet: !call.CanTell()}
+	if call.Event == agents.Prompt {
+		event.Kind, event.Prompt = guard.PromptSubmitted, call.Prompt()
+	} else if call.Event == agents.TurnEnd {
+		event.Kind = guard.TurnEnded
 	}
+	return event
+}
+
+func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (agents.Reply, error) {
 	needsSandbox := func(v guard.Verdict) bool { return (v.Confine || inv.Sandbox) && call.Action.Command != "" }
 	outcome := engine.Admit(actionOf(call), func(question guard.Question) guard.Answer {
 		if call.CanAsk(needsSandbox(question.Verdict) || question.Substitute != "") {
@@ -67,7 +82,7 @@ func actionOf(call *agents.Call) guard.Action {
 	a := call.Action
 	return guard.Action{
 		Command: a.Command, Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
-		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite,
+		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite, Key: a.Key, Background: a.Background,
 	}
 }
 

@@ -114,12 +114,12 @@ func (r *relay) refuseInput(c *call, cause error) {
 // actionOf returns the action for a call, with its other known effects: sending data to the server's host and,
 // for a local server, touching files.
 func (r *relay) actionOf(c *call) (guard.Action, error) {
-	action := guard.Action{Tool: ruleName(r.Name, c.tool), Args: c.args, NoRewrite: true}
+	action := guard.Action{Tool: ruleName(r.Name, c.tool), Args: c.args, NoRewrite: true, Key: r.newID()}
 	if host := r.Server.Host(); host != "" {
 		action.Effects = []shellparse.Effect{
 			{Kind: shellparse.Connect, Source: action.Tool, Dir: r.Dir, Host: host, Sends: true},
 		}
-		if !wellknown.IsLoopback(host) {
+		if action.NoPoint = !wellknown.IsLoopback(host); action.NoPoint {
 			return action, nil
 		}
 	}
@@ -133,7 +133,7 @@ func (r *relay) admit(c *call, action guard.Action) {
 		r.refuse(c, outcome.Notice)
 		return
 	}
-	if outcome.Notice == "" && outcome.ApprovedBy == "" && r.Returned == nil {
+	if outcome.Notice == "" && outcome.ApprovedBy == "" && outcome.Point == "" && r.Returned == nil {
 		r.forward(c.message, r.client.send)
 		return
 	}
@@ -142,7 +142,13 @@ func (r *relay) admit(c *call, action guard.Action) {
 			if r.Returned != nil && result != nil {
 				r.Returned(action.Tool, c.args, textOf(result))
 			}
-			m = withNotice(m, result, outcome.Notice)
+			notice := outcome.Notice
+			if outcome.Point != "" {
+				// An error has no result to carry a notice.
+				ended := guard.Event{Kind: guard.ActionEnded, Key: action.Key, Quiet: result == nil}
+				notice = strings.TrimSpace(notice + "\n" + r.Engine.Observe(ended))
+			}
+			m = withNotice(m, result, notice)
 		} else if outcome.ApprovedBy != "" {
 			r.expect(continuation{c.tool, string(c.args), result.text("requestState"), outcome.Message})
 		}

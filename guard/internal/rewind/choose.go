@@ -68,3 +68,14 @@ func latest(points []*timeline.Point) (timeline.Target, error) {
 	}
 	return timeline.Target{}, fmt.Errorf("%w: no action of the session has changed the project", ErrNothing)
 }
+
+// Finishes reports whether a session's latest rewind was interrupted. The next one must then be recorded even if it
+// has nothing left to do.
+func Finishes(log timeline.Log, session string) bool {
+	for _, p := range slices.Backward(log.Points()) {
+		if p.Session == session && p.Kind == timeline.BeforeRewind {
+			return p.Interrupted
+		}
+	}
+	return false
+}

@@ -131,6 +131,11 @@ func isLooseFile(path, home string) bool {
 	return err != nil || !info.IsDir()
 }
 
+// IsVirtual reports whether a path is in a file system that shows the kernel's state, and holds no data.
+func IsVirtual(path string) bool {
+	return fspath.POSIX.Within(path, "/proc") || fspath.POSIX.Within(path, "/sys")
+}
+
 func devicePlace(path string) rules.Place {
 	if isDescriptor, _ := filepath.Match("/proc/*/fd/[0-2]", path); isDescriptor {
 		return rules.Device
