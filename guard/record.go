@@ -194,4 +194,3 @@ func isIrreversible(e shellparse.Effect) bool {
 	return changesRemote || e.Kind == shellparse.Connect && e.Sends ||
 		slices.ContainsFunc(e.Does, func(c shellparse.Consequence) bool { return slices.Contains(beyondFiles, c) })
 }
-

@@ -176,4 +176,3 @@ func takenSteps[T any](steps []step[T], same func(a, b T) bool) (taken []step[T]
 }
 
 func equal[T comparable](a, b T) bool { return a == b }
-
