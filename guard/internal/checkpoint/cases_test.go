@@ -34,18 +34,18 @@ func runAndUndo(t *testing.T, c cases.Case) {
 	if c.Setup != "" {
 		f.Sh(c.Setup)
 	}
-	before, filesBefore := f.state(), f.work()
-	out, status := f.confined(nil, `guard -c "$1" <<<"$2"`, c.Line(f.Home, f.Project), c.Input)
+	before, filesBefore := f.WorkAndGit(), f.Work()
+	out, status := f.Confined(nil, `guard -c "$1" <<<"$2"`, c.Line(f.Home, f.Project), c.Input)
 	if !strings.Contains(out, "guard: saved ") {
 		t.Fatalf("%s\nwas not saved first, and exited %d:\n%s", c.Command, status, out)
 	}
 	// Files come first, since asking git costs more and most cases destroy a file.
-	if maps.Equal(filesBefore, withoutAdditions(filesBefore, f.work())) && maps.Equal(before, withoutAdditions(before, f.state())) {
+	if maps.Equal(filesBefore, withoutAdditions(filesBefore, f.Work())) && maps.Equal(before, withoutAdditions(before, f.WorkAndGit())) {
 		t.Fatalf("%s\nwas saved first, but destroyed nothing. Does it lack \"needs\" or \"setup\"?\n%s", c.Command, out)
 	}
 	f.Collect()
 	f.mustGuard("undo")
-	f.same(c.Command, before, withoutAdditions(before, f.state()))
+	f.same(c.Command, before, withoutAdditions(before, f.WorkAndGit()))
 }
 
 // withoutAdditions leaves out the new files and stashes that a command made, since undo keeps those.

@@ -53,14 +53,14 @@ func TestUndoPrintsNoToken(t *testing.T) {
 func TestAgentsWriteComesBack(t *testing.T) {
 	t.Parallel()
 	f := inBox(scratch.New(t))
-	before := f.state()
-	out, _ := f.confined(nil, `printf "$1" "$PWD" | guard hook claude && echo replaced >notes.txt`,
+	before := f.WorkAndGit()
+	out, _ := f.Confined(nil, `printf "$1" "$PWD" | guard hook claude && echo replaced >notes.txt`,
 		`{"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "%s", "tool_name": "Write", "tool_input": {"file_path": "notes.txt", "content": "replaced"}}`)
 	if !strings.Contains(out, "saved notes.txt") || f.Sh("cat notes.txt") != "replaced\n" {
 		t.Fatalf("the hook answered:\n%s", out)
 	}
 	f.mustGuard("undo")
-	f.same("after undo", before, f.state())
+	f.same("after undo", before, f.WorkAndGit())
 }
 
 func TestUndoMeetsThePolicy(t *testing.T) {
@@ -75,7 +75,7 @@ func TestUndoMeetsThePolicy(t *testing.T) {
 
 	approve := func(refusal string) {
 		_, code, _ := strings.Cut(refusal, "guard approve ")
-		if out, status := f.confined(nil, `echo y | script -qec "guard approve $1" /dev/null`, strings.Fields(code)[0]); status != 0 {
+		if out, status := f.Confined(nil, `echo y | script -qec "guard approve $1" /dev/null`, strings.Fields(code)[0]); status != 0 {
 			t.Fatalf("approving exited %d:\n%s", status, out)
 		}
 	}

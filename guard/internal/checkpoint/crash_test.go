@@ -80,7 +80,7 @@ func TestKillDuringUndo(t *testing.T) {
 	t.Parallel()
 	f, r := inBox(scratch.New(t)), rand.New(rand.NewPCG(2, 0))
 	f.Sh(someWork)
-	before := f.state()
+	before := f.WorkAndGit()
 	whole := time.Minute
 	for round := -1; round < killRounds; round++ {
 		if err := os.RemoveAll(f.State); err != nil {
@@ -96,7 +96,7 @@ func TestKillDuringUndo(t *testing.T) {
 		f.Sh(`for n in {1..100}; do [ -z "$(find .git -name '*.lock')" ] && break; sleep 0.05; done`) // its last git may still be running
 		f.allAreWhole()
 		f.runFor(time.Minute, "undo", id)
-		f.same("after a kill and a second undo", before, f.state())
+		f.same("after a kill and a second undo", before, f.WorkAndGit())
 
 		ids := f.ids()
 		f.undo(ids[len(ids)-2], "work/1/1")
@@ -110,7 +110,7 @@ func TestKillDuringUndo(t *testing.T) {
 func TestBareUndoFinishesAnInterruptedOne(t *testing.T) {
 	t.Parallel()
 	f := inBox(scratch.New(t))
-	before := f.state()
+	before := f.WorkAndGit()
 	f.save("delete notes.txt, discard refs/heads/feature")
 	f.Sh("rm notes.txt; git branch -qD feature; touch .git/refs/heads/feature.lock")
 	undo, err := f.plan("")
@@ -122,7 +122,7 @@ func TestBareUndoFinishesAnInterruptedOne(t *testing.T) {
 	}
 	f.Sh("rm .git/refs/heads/feature.lock")
 	f.undo("")
-	f.same("after the second undo", before, f.state())
+	f.same("after the second undo", before, f.WorkAndGit())
 }
 
 func TestFullDisk(t *testing.T) {
@@ -154,7 +154,7 @@ func TestFullDisk(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := inBox(scratch.New(t))
-			out, _ := f.confined([]string{"--size", "1048576", "--tmpfs", f.Dir + "/" + test.mount}, test.script)
+			out, _ := f.Confined([]string{"--size", "1048576", "--tmpfs", f.Dir + "/" + test.mount}, test.script)
 			for want := range strings.SplitSeq(test.want, "|") {
 				if !strings.Contains(out, want) {
 					t.Errorf("the output lacks %q:\n%s", want, out)

@@ -89,30 +89,6 @@ func (f fixture) undo(id string, names ...string) *Undo {
 	return undo
 }
 
-// work describes the files, without the build output that is never saved.
-func (f fixture) work() map[string]string {
-	f.TB.Helper()
-	files := f.Files()
-	for name := range files {
-		switch top, _, _ := strings.Cut(strings.TrimPrefix(name, "src/"), "/"); top {
-		case "node_modules", "build", "dist", "target", ".venv", "__pycache__", ".pytest_cache", "debug.log":
-			delete(files, name)
-		}
-	}
-	return files
-}
-
-// state describes those files and the repository.
-func (f fixture) state() map[string]string {
-	f.TB.Helper()
-	state := f.work()
-	state["git operation"] = f.Sh("cd .git; tail -n +1 MERGE_* CHERRY_PICK_HEAD rebase-merge/* 2>/dev/null || true")
-	for part, value := range f.Git() {
-		state["git "+part] = value
-	}
-	return state
-}
-
 func (f fixture) same(when string, want, got map[string]string) {
 	f.TB.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {

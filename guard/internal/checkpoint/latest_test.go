@@ -10,7 +10,7 @@ import (
 // script runs lines that must all succeed.
 func (f fixture) script(lines string, args ...string) string {
 	f.TB.Helper()
-	out, status := f.confined(nil, "set -ex\n"+lines, args...)
+	out, status := f.Confined(nil, "set -ex\n"+lines, args...)
 	if status != 0 {
 		f.TB.Fatalf("exited %d:\n%s", status, out)
 	}
@@ -65,19 +65,19 @@ func TestReadOnlyStateFolder(t *testing.T) {
 	t.Parallel()
 	f := inBox(scratch.New(t))
 	f.script(`touch 'my notes'; guard -- rm notes.txt 'my notes'`)
-	id, before := f.ids()[0], f.state()
+	id, before := f.ids()[0], f.WorkAndGit()
 	readOnly := []string{"--ro-bind", f.State, f.State}
 	for line, want := range map[string]string{
 		"guard undo":                       "guard undo " + id,
 		"guard undo " + id + " 'my notes'": "guard undo " + id + " 'my notes'",
 	} {
-		out, status := f.confined(readOnly, line)
+		out, status := f.Confined(readOnly, line)
 		if status != 125 || !strings.HasSuffix(out, "Ask the user to run, in "+f.Project+": "+want+"\n") {
 			t.Errorf("%s exited %d:\n%s", line, status, out)
 		}
 	}
-	if out, status := f.confined(readOnly, "guard undo --list && guard undo --diff"); status != 0 || !strings.Contains(out, "+untracked work") {
+	if out, status := f.Confined(readOnly, "guard undo --list && guard undo --diff"); status != 0 || !strings.Contains(out, "+untracked work") {
 		t.Errorf("looking exited %d:\n%s", status, out)
 	}
-	f.same("after asking", before, f.state())
+	f.same("after asking", before, f.WorkAndGit())
 }

@@ -128,7 +128,7 @@ func TestLossesComeBack(t *testing.T) {
 			f := inBox(scratch.New(t))
 			f.Sh(test.setup)
 			f.comesBack(test.command, func() map[string]string {
-				state := f.state()
+				state := f.WorkAndGit()
 				state["also"] = f.Sh("export GIT_OPTIONAL_LOCKS=0; (" + test.also + "\n:) 2>&1 || true")
 				maps.DeleteFunc(state, func(name, _ string) bool { return test.also != "" && strings.Contains(name, "/.git/") })
 				return state
@@ -166,11 +166,11 @@ func TestLossesComeBackWithoutHistory(t *testing.T) {
 func TestUndoWithoutGitInstalled(t *testing.T) {
 	t.Parallel()
 	f := inBox(scratch.New(t))
-	before := f.state()
-	out, status := f.confined(nil, `mkdir /tmp/bin; ln -s $(command -v guard rm) /tmp/bin; PATH=/tmp/bin
+	before := f.WorkAndGit()
+	out, status := f.Confined(nil, `mkdir /tmp/bin; ln -s $(command -v guard rm) /tmp/bin; PATH=/tmp/bin
 		guard -c 'rm -r src docs' && test ! -e src && guard undo`)
 	if status != 0 {
 		t.Fatalf("exited %d:\n%s", status, out)
 	}
-	f.same("after undo", before, f.state())
+	f.same("after undo", before, f.WorkAndGit())
 }

@@ -91,7 +91,7 @@ func TestRandomDestructionComesBack(t *testing.T) {
 			t.Parallel()
 			f, tree := inBox(scratch.Empty(t)), newRandomTree(seed)
 			f.Sh(strings.Join(tree.script, "\n"))
-			command, before := tree.command(), f.state()
+			command, before := tree.command(), f.WorkAndGit()
 			unsaved := strings.Split(f.Sh("git ls-files -z --others --modified"), "\x00")
 			out, _ := f.guard("-c", command)
 			if strings.Contains(out, "guard: not run") {
@@ -100,7 +100,7 @@ func TestRandomDestructionComesBack(t *testing.T) {
 			if strings.Contains(out, "guard: saved ") {
 				f.Collect()
 				f.mustGuard("undo")
-				f.same(command, before, withoutAdditions(before, f.state()))
+				f.same(command, before, withoutAdditions(before, f.WorkAndGit()))
 				return
 			}
 			// With no checkpoint, no unsaved content may be gone. It may have been moved.

@@ -220,7 +220,7 @@ func TestContentIsStoredOnceAndCountsOnce(t *testing.T) {
 func TestRenamedProject(t *testing.T) {
 	t.Parallel()
 	f := inBox(scratch.New(t))
-	before := f.state()
+	before := f.WorkAndGit()
 	f.mustGuard("-c", "git reset -q --hard; rm -r notes.txt src; git branch -D feature")
 	for _, name := range []string{"/renamed", "/renamed again"} {
 		if err := os.Rename(f.Project, f.Home+name); err != nil {
@@ -229,7 +229,7 @@ func TestRenamedProject(t *testing.T) {
 		old := f.Project
 		f.Project = f.Home + name
 		f.mustGuard("undo", f.ids()[len(f.ids())-1])
-		f.same("after undo", before, f.state())
+		f.same("after undo", before, f.WorkAndGit())
 		f.Sh(`test ! -e "$1"`, old)
 		f.mustGuard("undo")
 		f.Sh("test ! -e notes.txt")

@@ -168,6 +168,30 @@ func (b *Box) Git() map[string]string {
 	return map[string]string{"HEAD": parts[0], "refs": parts[1], "stashes": parts[2], "index": parts[3], "status": parts[4], "config": parts[5]}
 }
 
+// Work describes the files of a box from [New], without the build output that is never saved.
+func (b *Box) Work() map[string]string {
+	b.TB.Helper()
+	files := b.Files()
+	for name := range files {
+		switch top, _, _ := strings.Cut(strings.TrimPrefix(name, "src/"), "/"); top {
+		case "node_modules", "build", "dist", "target", ".venv", "__pycache__", ".pytest_cache", "debug.log":
+			delete(files, name)
+		}
+	}
+	return files
+}
+
+// WorkAndGit describes those files and the repository.
+func (b *Box) WorkAndGit() map[string]string {
+	b.TB.Helper()
+	state := b.Work()
+	state["git operation"] = b.Sh("cd .git; tail -n +1 MERGE_* CHERRY_PICK_HEAD rebase-merge/* 2>/dev/null || true")
+	for part, value := range b.Git() {
+		state["git "+part] = value
+	}
+	return state
+}
+
 // Collect has git drop for good all that no ref, stash or index entry holds.
 func (b *Box) Collect() {
 	b.TB.Helper()
