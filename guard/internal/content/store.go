@@ -178,7 +178,7 @@ func syncPath(path string) error {
 func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fail(fs.ErrClosed)
+	_ = s.fail(fs.ErrClosed)
 	s.unloadPacks()
 	if s.lock != nil {
 		unlock(s.lock)
