@@ -798,7 +798,7 @@ var Programs = &programs.Catalog{Sections: []*programs.Section{
 			{Names: []string{"show"}, Path: "guard session show"},
 			{Names: []string{"reset"}, Path: "guard session reset", Spec: programs.Spec{Behaviour: programs.Behaviour{Does: "administer-guard"}}}}},
 		{Names: []string{"completion"}, Path: "guard completion", Spec: programs.Spec{Behaviour: programs.Behaviour{Prints: "setup"}}},
-		{Names: []string{"rewind"}, Path: "guard rewind", Spec: programs.Spec{Flags: "--session= --list --diff --json", Reader: &programs.Reader{Flags: "--list --diff --session --json", First: "--list --diff", If: "--list or --diff"}, Behaviour: programs.Behaviour{Operands: "text..."}}},
+		{Names: []string{"rewind"}, Path: "guard rewind", Spec: programs.Spec{Flags: "--session= --list --diff --all", Reader: &programs.Reader{Flags: "--list --diff --all --session", First: "--list --diff", If: "--list or --diff"}, Behaviour: programs.Behaviour{Operands: "text..."}}},
 		{Names: []string{"report"}, Path: "guard report", Spec: programs.Spec{Flags: "--session= --since= --json --html=write", Reader: &programs.Reader{Flags: "--session --since --json"}, Behaviour: programs.Behaviour{Operands: "text..."}}},
 		{Names: []string{"undo"}, Path: "guard undo", Spec: programs.Spec{Flags: "--list --diff", Reader: &programs.Reader{Flags: "--list --diff", First: "--list --diff", If: "--list or --diff"}, Behaviour: programs.Behaviour{Operands: "text..."}}},
 		{Names: []string{"check", "explain", "log", "diff", "scan", "doctor", "hook", "git-hook", "init", "install", "man", "help"}, Path: "guard check", Spec: programs.Spec{Flags: "-c=", Reader: &programs.Reader{Names: "check explain log diff man help", Flags: "*"}, Behaviour: programs.Behaviour{Operands: "text..."}}}}},
