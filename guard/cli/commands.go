@@ -106,6 +106,16 @@ func (a *app) commands() []*cli.Command {
 		},
 		Action: a.rewind,
 	}, {
+		Name: "report", Usage: "show what happened in the latest session, or in a span of time",
+		UsageText: "guard report [--session ID] [--since TIME] [--json | --html FILE]",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "session", Usage: "mean the session `ID`, and not this one or the latest"},
+			&cli.StringFlag{Name: "since", Usage: "cover all sessions since `TIME`: a duration such as 12h, or a date"},
+			&cli.BoolFlag{Name: "json", Usage: "print all of it as one JSON object"},
+		},
+		Before: atMost(0),
+		Action: a.report,
+	}, {
 		Name: "log", Usage: "show the latest decisions",
 		Flags: []cli.Flag{
 			&cli.IntFlag{

@@ -13,7 +13,6 @@ import (
 
 // A Diff is a change to a file's lines.
 type Diff struct {
-	Added, Removed int
 	// Unified is the diff, with secrets redacted and control characters escaped.
 	Unified string
 }
@@ -29,15 +28,28 @@ func (t *Timeline) Diff(c snapshot.Change, fromLabel, toLabel string) (diff Diff
 	if err != nil {
 		return diff, err
 	}
-	for _, edit := range udiff.Lines(from, to) {
-		diff.Added += countLines(edit.New)
-		diff.Removed += countLines(from[edit.Start:edit.End])
-	}
 	// Redact whole files, since a hunk may hold only the middle of a private key.
 	shown := func(text string) string { return display.Text(strings.ReplaceAll(audit.Redact(text), "\r\n", "\n")) }
 	name := display.Line(strings.TrimPrefix(string(c.Path), "/"))
 	diff.Unified = udiff.Unified(fromLabel+name, toLabel+name, shown(from), shown(to))
 	return diff, nil
+}
+
+// CountLines counts the lines that a change adds and removes. The error is as for [Timeline.Diff].
+func (t *Timeline) CountLines(c snapshot.Change) (added, removed int, err error) {
+	from, err := t.Text(c.From)
+	if err != nil {
+		return 0, 0, err
+	}
+	to, err := t.Text(c.To)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, edit := range udiff.Lines(from, to) {
+		added += countLines(edit.New)
+		removed += countLines(from[edit.Start:edit.End])
+	}
+	return added, removed, nil
 }
 
 func countLines(text string) (n int) {

@@ -41,13 +41,12 @@ func (t *Timeline) tellLosses(entry *Entry) {
 	for _, r := range t.head.Running {
 		var lost []Change
 		for _, c := range entry.Changes {
-			destroyed := c.From.Kind == snapshot.File && c.From.Size > 0 && (c.To.Kind != snapshot.File || c.To.Size == 0)
 			toldAlready := r.Rewind || r.Saved && r.expects(c.Path)
-			if destroyed && c.Repo == "" && !moved[c.From.Content] && !toldAlready && slices.Contains(c.By, r.ID) {
+			if Destroys(c.Change) && c.Repo == "" && !moved[c.From.Content] && !toldAlready && slices.Contains(c.By, r.ID) {
 				lost = append(lost, c)
 			}
 		}
-		if lost = t.notInGit(lost); len(lost) > 0 {
+		if lost = t.NotInGit(lost); len(lost) > 0 {
 			t.tell(r.Session, lossNotice(r, lost))
 		}
 		isGitFolder := func(c Change) bool {
@@ -61,8 +60,13 @@ func (t *Timeline) tellLosses(entry *Entry) {
 	}
 }
 
-// notInGit returns the changes whose earlier content their repository lacks.
-func (t *Timeline) notInGit(changes []Change) []Change {
+// Destroys reports whether a change deletes or empties a file that had content.
+func Destroys(c snapshot.Change) bool {
+	return c.From.Kind == snapshot.File && c.From.Size > 0 && (c.To.Kind != snapshot.File || c.To.Size == 0)
+}
+
+// NotInGit returns the changes whose earlier content their repository lacks.
+func (t *Timeline) NotInGit(changes []Change) []Change {
 	byRepo := map[*workspace.Repo][]string{}
 	for _, c := range changes {
 		if repo := t.ws.RepoOf(filepath.Dir(t.Abs(c.Path))); repo != nil {
