@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/progent-guard/guard/guard"
 )
@@ -76,5 +77,45 @@ func ExampleEngine_Undo() {
 	fmt.Println("restored", outcome.Restored, "with", string(content))
 	// Output:
 	// before rm notes.txt guard saved [notes.txt]
+	// restored [notes.txt] with ideas
+}
+
+func ExampleEngine_Rewind() {
+	home, err := os.MkdirTemp("", "home")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(home)
+	notes := filepath.Join(home, "project", "notes.txt")
+	if err := errors.Join(os.Mkdir(filepath.Dir(notes), 0o755), os.WriteFile(notes, []byte("ideas"), 0o644)); err != nil {
+		log.Fatal(err)
+	}
+	engine, err := guard.New(guard.Options{Dir: filepath.Dir(notes), Env: []string{"HOME=" + home}})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	// Admit records a point, whatever the action turns out to do. Observe marks its end.
+	if engine.Admit(guard.Action{Command: "./tidy", Key: "call 1"}, nil).Admitted {
+		os.Remove(notes)
+	}
+	told, _, _ := strings.Cut(engine.Observe(guard.Event{Kind: guard.ActionEnded, Key: "call 1"}), ";")
+	fmt.Println(told)
+
+	points, err := engine.Points("")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(points[0].Action, "changed", points[0].Changed)
+
+	outcome, err := engine.Rewind(guard.RewindRequest{Point: points[0].ID}, nil)
+	if err != nil || !outcome.Admitted {
+		log.Fatal(outcome.Notice, err)
+	}
+	content, _ := os.ReadFile(notes)
+	fmt.Println("restored", outcome.Restored, "with", string(content))
+	// Output:
+	// guard: `./tidy` deleted notes.txt, which git cannot give back
+	// ./tidy changed [notes.txt]
 	// restored [notes.txt] with ideas
 }
