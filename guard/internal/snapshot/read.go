@@ -115,7 +115,7 @@ func (r *reader) storeFile(f finding, file *os.File) (cost int64, err error) {
 	defer func() { r.room.Add(f.Size - cost) }()
 	if !fits || len(r.committed) > 0 {
 		id, err := content.SumFile(file, f.Size)
-		if err == nil && (r.committed[id] || r.Store.Has(id)) {
+		if err == nil && (r.committed[id] || !fits && r.Store.Has(id)) {
 			f.Content = id
 			return 0, nil
 		}

@@ -2,209 +2,21 @@ package timeline
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/content"
-	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/projects"
-	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
-// versionBudget is the most that the earlier versions of one large file take, besides those at a session's start.
-const versionBudget = 128 << 20
-
-// A Holder offers the timelines of all projects to package retention.
-type Holder struct {
-	StateDir string
-	Limits   retention.Limits
-	// Current is the project in use, whose latest session is never dropped.
-	Current string
-}
-
-// each calls do for every project that has a timeline, and joins the errors.
-func (h Holder) each(do func(project projects.Folder, stored head, log Log) error) error {
-	all, err := projects.All(h.StateDir)
-	for _, project := range all {
-		f := folderOf(project)
-		if !workspace.Exists(string(f)) {
-			continue
-		}
-		stored, headErr := f.head().Read()
-		log, logErr := f.readLog()
-		if unread := errors.Join(headErr, logErr); unread != nil {
-			err = errors.Join(err, unread)
-		} else {
-			err = errors.Join(err, do(project, stored, log))
-		}
-	}
-	return err
-}
-
-// Holdings implements [retention.Holder]. A timeline is one holding for each session, and a last one for the
-// present state of the project.
-func (h Holder) Holdings() (holdings []retention.Holding, err error) {
-	err = h.each(func(project projects.Folder, stored head, log Log) error {
-		f := folderOf(project)
-		present := retention.Holding{
-			Project: project.Root, Label: "the timeline", Drop: func() error { return os.RemoveAll(string(f)) },
-		}
-		_ = filepath.WalkDir(string(f), func(path string, entry fs.DirEntry, err error) error {
-			if info, statErr := os.Lstat(path); err == nil && statErr == nil {
-				const block = 4 << 10
-				if present.Size += max(info.Size(), block); path == f.head().Path {
-					present.Time = info.ModTime()
-				}
-			}
-			return nil
-		})
-		for _, repo := range stored.Repos {
-			present.Contents = append(present.Contents, repo.State)
-		}
-		table, err := f.loadTable(project.Root, stored)
-		if err == nil {
-			present.Contents = append(present.Contents, table.Contents()...)
-			table.Close()
-		}
-		sessions := f.sessionHoldings(project.Root, log)
-		if last := len(sessions) - 1; last >= 0 && project.Root == h.Current {
-			sessions[last].Pinned = true
-		}
-		holdings = append(append(holdings, sessions...), present)
-		if isLost(err) {
-			return nil
-		}
-		return err
-	})
-	return holdings, err
-}
-
-// keepers returns a function that gives the session which keeps a change that was found at an entry.
-func (log Log) keepers() func(entry *Entry, by []string) string {
-	ofPoint, ofEntry, last := map[string]string{}, map[*Entry]string{}, ""
-	for _, entry := range log {
-		last = cmp.Or(entry.Session, last)
-		if ofEntry[entry] = last; entry.IsPoint() {
-			ofPoint[entry.ID] = last
-		}
-	}
-	return func(entry *Entry, by []string) string {
-		for _, id := range by {
-			if session := ofPoint[id]; session != "" {
-				return session
-			}
-		}
-		return ofEntry[entry]
-	}
-}
-
-func (f folder) sessionHoldings(project string, log Log) (holdings []retention.Holding) {
-	keeper, at := log.keepers(), map[string]int{}
-	holdingOf := func(session string) *retention.Holding {
-		if _, known := at[session]; !known {
-			at[session] = len(holdings)
-			holdings = append(holdings, retention.Holding{
-				Project: project, Label: "the timeline of session " + display.Clip(session, 60),
-				Drop: func() error { return f.dropSession(session) },
-			})
-		}
-		return &holdings[at[session]]
-	}
-	for _, entry := range log {
-		holdingOf(keeper(entry, nil)).Time = entry.Time
-		for _, c := range entry.Changes {
-			holding := holdingOf(keeper(entry, c.By))
-			holding.Time, holding.Contents = entry.Time, append(holding.Contents, c.From.Content, c.To.Content)
-		}
-	}
-	slices.SortStableFunc(holdings, func(a, b retention.Holding) int { return a.Time.Compare(b.Time) })
-	return holdings
-}
-
-func (f folder) dropSession(session string) error {
-	log, err := f.readLog()
-	if err != nil {
-		return err
-	}
-	return f.writeLog(log.without(func(keeper string, _ *Entry) bool { return keeper == session }))
-}
-
-// without removes the entries and changes for which drop is true, given their session and entry.
-func (log Log) without(drop func(keeper string, entry *Entry) bool) (kept Log) {
-	keeper := log.keepers()
-	for _, entry := range log {
-		entry.Changes = slices.DeleteFunc(entry.Changes, func(c Change) bool { return drop(keeper(entry, c.By), entry) })
-		entry.Repos = slices.DeleteFunc(entry.Repos, func(c RepoChange) bool { return drop(keeper(entry, c.By), entry) })
-		switch {
-		case !drop(keeper(entry, nil), entry):
-			kept = append(kept, entry)
-		case len(entry.Changes)+len(entry.Repos) > 0:
-			kept = append(kept, &Entry{
-				Version: formatVersion, Time: entry.Time, Kind: Look, Changes: entry.Changes, Repos: entry.Repos,
-			})
-		}
-	}
-	return kept
-}
-
-// Thin implements [retention.Holder]. It merges each session's points before the cutoff into its first, forgets
-// surplus versions of large files, and removes archives that no entry needs.
-func (h Holder) Thin(cutoff time.Time) error {
-	limits := h.Limits.OrDefaults()
-	return h.each(func(project projects.Folder, stored head, log Log) error {
-		f, length := folderOf(project), len(log)
-		// A session that is named after its project never ends, so its start does expire.
-		log = log.without(func(session string, entry *Entry) bool {
-			return filepath.IsAbs(session) && time.Since(entry.Time) > limits.MaxAge
-		})
-		log = log.thin(cutoff, stored.Running)
-		if forgot := log.forgetVersions(min(versionBudget, limits.MaxTotal/8)); forgot || len(log) != length {
-			if err := f.writeLog(log); err != nil {
-				return err
-			}
-		}
-		for len(stored.Archives) > 1 && (len(log) == 0 || log[0].Time.UnixNano() > stored.Archives[1]) {
-			expired := stored.Archives[0]
-			stored.Archives = stored.Archives[1:]
-			if err := errors.Join(f.writeHead(stored), os.RemoveAll(f.archive(expired))); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// thin removes the entries before the cutoff, except each session's first prompt and first point. Their actions'
-// changes go to that point, and those to one path are joined.
+// thin merges the entries before the cutoff, except each session's first prompt and first point. The changes of
+// a point that goes pass to that first point.
 func (log Log) thin(cutoff time.Time, unended []running) (thinned Log) {
 	starts, prompted, heirs := map[string]*Entry{}, map[string]bool{}, map[string]string{}
-	inherit := func(by []string) {
-		for i, id := range by {
-			by[i] = cmp.Or(heirs[id], id)
-		}
-	}
-	var merged Entry
-	latest := map[state.Text]int{}
+	var merged merger
 	for _, entry := range log {
-		for _, c := range entry.Changes {
-			inherit(c.By)
-			if i, ok := latest[c.Path]; ok && entry.Time.Before(cutoff) && slices.Equal(merged.Changes[i].By, c.By) {
-				merged.Changes[i].To, merged.Changes[i].Cost = c.To, c.Cost
-			} else {
-				latest[c.Path], merged.Changes = len(merged.Changes), append(merged.Changes, c)
-			}
-		}
-		for _, c := range entry.Repos {
-			inherit(c.By)
-			merged.Repos = append(merged.Repos, c)
-		}
+		entry.eachOwner(func(id *string) { *id = cmp.Or(heirs[*id], *id) })
 		start := starts[entry.Session]
 		isFirst := start == nil && (entry.IsPoint() || entry.Kind == Prompt && !prompted[entry.Session])
 		if prompted[entry.Session] = prompted[entry.Session] || entry.Kind == Prompt; isFirst && entry.IsPoint() {
@@ -212,17 +24,58 @@ func (log Log) thin(cutoff time.Time, unended []running) (thinned Log) {
 		}
 		isRunning := entry.IsPoint() && running{ID: entry.ID}.in(unended)
 		endsStart := entry.Kind == AfterAction && start != nil && start.Kind == BeforeRewind && start.ID == entry.ID
-		switch {
-		case isFirst, isRunning, endsStart, !entry.Time.Before(cutoff), entry == log[len(log)-1]:
-			entry.Changes, entry.Repos = merged.Changes, merged.Repos
-			thinned, merged, latest = append(thinned, entry), Entry{}, map[state.Text]int{}
-		case entry.IsPoint():
+		if isFirst || isRunning || endsStart || !entry.Time.Before(cutoff) {
+			thinned, merged = append(merged.appendTo(thinned), entry), merger{}
+			continue
+		}
+		if merged.add(entry); entry.IsPoint() {
 			heirs[entry.ID] = start.ID
 			start.Irreversible = append(start.Irreversible, entry.Irreversible...)
 			start.Merged += 1 + entry.Merged
 		}
 	}
-	return thinned
+	return merged.appendTo(thinned)
+}
+
+func (e *Entry) eachOwner(do func(id *string)) {
+	for _, c := range e.Changes {
+		for i := range c.By {
+			do(&c.By[i])
+		}
+	}
+	for _, c := range e.Repos {
+		for i := range c.By {
+			do(&c.By[i])
+		}
+	}
+}
+
+// A merger makes one entry of several. It joins successive changes to a path that have the same owners.
+type merger struct {
+	Entry
+	latest map[state.Text]int
+}
+
+func (m *merger) add(entry *Entry) {
+	if m.latest == nil {
+		m.latest = map[state.Text]int{}
+	}
+	m.Version, m.Kind, m.Time, m.Session = formatVersion, Look, entry.Time, cmp.Or(entry.Session, m.Session)
+	m.Repos = append(m.Repos, entry.Repos...)
+	for _, c := range entry.Changes {
+		if i, ok := m.latest[c.Path]; ok && slices.Equal(m.Changes[i].By, c.By) {
+			m.Changes[i].To, m.Changes[i].Cost = c.To, c.Cost
+		} else {
+			m.latest[c.Path], m.Changes = len(m.Changes), append(m.Changes, c)
+		}
+	}
+}
+
+func (m *merger) appendTo(log Log) Log {
+	if len(m.Changes)+len(m.Repos) == 0 {
+		return log
+	}
+	return append(log, new(m.Entry))
 }
 
 // forgetVersions forgets the content of the older versions of each large file, once the newer ones have cost more
