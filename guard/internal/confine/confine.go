@@ -103,12 +103,13 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	return ticket.Wrap(stateDir, self, request, line, call.Agent.KeepsDir)
 }
 
-// isExempt reports whether a line runs outside the sandbox. Only two do, and only as plain words:
-// `guard undo`, which writes guard's state and judges its own changes, and `guard explain`, which
-// must see the real machine.
+// isExempt reports whether a line runs outside the sandbox. Only three do, and only as plain words:
+// `guard undo` and `guard rewind`, which write guard's state and judge their own changes, and `guard explain`,
+// which must see the real machine.
 func isExempt(line string) bool {
 	argv := strings.Fields(line)
-	if len(argv) < 2 || argv[1] != "undo" && argv[1] != "explain" || shellparse.Quote(argv) != strings.TrimSpace(line) {
+	if len(argv) < 2 || !slices.Contains([]string{"undo", "rewind", "explain"}, argv[1]) ||
+		shellparse.Quote(argv) != strings.TrimSpace(line) {
 		return false
 	}
 	program, err := launch.Find(argv[0])
