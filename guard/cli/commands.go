@@ -112,6 +112,7 @@ func (a *app) commands() []*cli.Command {
 			&cli.StringFlag{Name: "session", Usage: "mean the session `ID`, and not this one or the latest"},
 			&cli.StringFlag{Name: "since", Usage: "cover all sessions since `TIME`: a duration such as 12h, or a date"},
 			&cli.BoolFlag{Name: "json", Usage: "print all of it as one JSON object"},
+			&cli.StringFlag{Name: "html", Usage: "write a page with the timeline and its diffs to `FILE`; - is stdout"},
 		},
 		Before: atMost(0),
 		Action: a.report,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/approval"
@@ -64,7 +65,7 @@ func (b *builder) note(format string, args ...any) {
 func newPrompt(session string, moment time.Time, text string) *Prompt {
 	return &Prompt{
 		Session: session, Time: moment, Text: text,
-		Actions: []*Action{}, Saved: []Saved{}, Deleted: []Deleted{}, Refused: []Refusal{},
+		Actions: []*Action{}, Saved: []Saved{}, Deleted: []Deleted{}, Refused: []Objection{}, Asked: []Objection{},
 	}
 }
 
@@ -126,6 +127,7 @@ func (b *builder) addActions() {
 		if point.Interrupted {
 			action.Text += " (interrupted)"
 		}
+		action.label = b.labelOf(action.Text)
 		p := b.promptAt(point.Session, point.Time)
 		p.Actions = append(p.Actions, action)
 	}
@@ -149,8 +151,12 @@ func (b *builder) addDecisions() {
 		if entry.Rule != "" {
 			b.Rules[entry.Rule]++
 		}
+		objection := Objection{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason, b.labelOf(entry.Action)}
 		if entry.Outcome == audit.Refused {
-			p.Refused = append(p.Refused, Refusal{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason})
+			p.Refused = append(p.Refused, objection)
+		} else if entry.Outcome == audit.Delegated {
+			p.Asked = append(p.Asked, objection)
+			p.markAsked(entry)
 		}
 		if c, exists := checkpoints[entry.Checkpoint]; exists {
 			delete(checkpoints, c.ID)
@@ -161,6 +167,27 @@ func (b *builder) addDecisions() {
 			}
 		}
 	}
+}
+
+// markAsked marks the action of a decision. Its point is recorded just before, with the text clipped shorter.
+func (p *Prompt) markAsked(decision audit.Entry) {
+	const compared = 100
+	for _, a := range slices.Backward(p.Actions) {
+		if !a.Time.After(decision.Time) {
+			a.asked = a.asked || strings.HasPrefix(decision.Action, a.Text[:min(len(a.Text), compared)])
+			return
+		}
+	}
+}
+
+// labelOf shortens the absolute paths in the text of a file tool's call, such as "edit /home/me/shop/a.py".
+func (b *builder) labelOf(action string) string {
+	op, _, _ := strings.Cut(action, " ")
+	switch shellparse.Op(op) {
+	case shellparse.OpRead, shellparse.OpSearch, shellparse.OpWrite, shellparse.OpEdit, shellparse.OpDelete, shellparse.OpMove:
+		return strings.ReplaceAll(action, " "+b.Project+"/", " ")
+	}
+	return action
 }
 
 // addWaiting adds what only a person can move on: the codes that wait, and the sessions that are stopped.

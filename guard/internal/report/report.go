@@ -52,10 +52,12 @@ type Prompt struct {
 	Point string `json:"point,omitempty"`
 	// Changes are the net changes of its actions, rewinds apart.
 	Changes
-	Actions []*Action `json:"actions"`
-	Saved   []Saved   `json:"saved"`
-	Deleted []Deleted `json:"deleted"`
-	Refused []Refusal `json:"refused"`
+	Actions []*Action   `json:"actions"`
+	Saved   []Saved     `json:"saved"`
+	Deleted []Deleted   `json:"deleted"`
+	Refused []Objection `json:"refused"`
+	// Asked are the actions that were left to the agent's own permission prompt, whose answer guard does not learn.
+	Asked []Objection `json:"asked"`
 }
 
 // Changes are changes to files and to git's history.
@@ -112,6 +114,10 @@ type Action struct {
 	Rewind bool `json:"rewind,omitempty"`
 
 	source *timeline.Point
+	// label is the text as people are shown it.
+	label string
+	// asked is set if it was left to the agent's own prompt, and so may not have run.
+	asked bool
 }
 
 // Saved is a checkpoint that still exists.
@@ -134,13 +140,15 @@ type Deleted struct {
 	names []string
 }
 
-// A Refusal is an action that was not run.
-type Refusal struct {
+// An Objection is an action that guard did not simply let run.
+type Objection struct {
 	Time     time.Time `json:"time"`
 	Action   string    `json:"action"`
 	Decision string    `json:"decision"`
 	Rule     string    `json:"rule"`
 	Reason   string    `json:"reason"`
+
+	label string
 }
 
 // A Request is a refused action that a person can still approve.

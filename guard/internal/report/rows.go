@@ -20,6 +20,8 @@ type row struct {
 	items []string
 	// detail follows the text, and is cut only after it.
 	detail string
+	// reason is a rule's, for which only the page has room.
+	reason string
 	// command is what to run about it. It is never cut.
 	command string
 }
@@ -30,10 +32,11 @@ const (
 	labelCommit  = "commit"
 	labelGit     = "git"
 	labelPushed  = "pushed"
-	labelLasting = "for good"
+	labelLasting = "no undo"
 	labelSaved   = "saved"
 	labelDeleted = "deleted"
 	labelRefused = "refused"
+	labelAsked   = "asked"
 	labelRewound = "rewound"
 	labelWaiting = "waiting"
 )
@@ -43,7 +46,11 @@ func (p *Prompt) events() [][]row {
 	var lasting, rewound []row
 	for _, a := range p.Actions {
 		for _, command := range a.Irreversible {
-			lasting = append(lasting, row{label: labelLasting, text: command})
+			r := row{label: labelLasting, text: command}
+			if a.asked {
+				r.detail = "(if it was approved)"
+			}
+			lasting = append(lasting, r)
 		}
 		if a.Rewind {
 			rewound = append(rewound, row{
@@ -52,7 +59,7 @@ func (p *Prompt) events() [][]row {
 		}
 	}
 	return append(p.gitRows(), distinct(lasting), mapped(p.Saved, Saved.row), mapped(p.Deleted, Deleted.row),
-		distinct(mapped(p.Refused, Refusal.row)), rewound)
+		objectionRows(labelRefused, p.Refused), objectionRows(labelAsked, p.Asked), rewound)
 }
 
 // gitRows returns the rows for commits, for git's other state and for pushes. Staging alone is not worth one.
@@ -76,10 +83,10 @@ func (s Saved) row() row {
 }
 
 func (d Deleted) row() row {
-	const longestOperands = 30
-	r := row{label: labelDeleted, text: someOf(d.Paths, len(d.Paths)) + " by " + quoted(d.Action), detail: "(not in git)"}
+	const longestOperands = 40
+	r := row{label: labelDeleted, text: someOf(d.Paths, len(d.Paths)) + ", not in git, by " + quoted(d.Action)}
 	if d.Point == "" {
-		r.detail = "(not in git, and not kept)"
+		r.detail = "(too large to keep)"
 		return r
 	}
 	operands := shellparse.Quote(mapped(d.names, func(name string) string {
@@ -95,8 +102,12 @@ func (d Deleted) row() row {
 	return r
 }
 
-func (r Refusal) row() row {
-	return row{label: labelRefused, text: r.Action, detail: "(" + cmp.Or(r.Rule, r.Decision) + ")"}
+func objectionRows(label string, objections []Objection) []row {
+	return distinct(mapped(objections, func(o Objection) row {
+		// What follows the first sentence is advice to the agent.
+		reason := strings.SplitAfterN(o.Reason, ". ", 2)[0]
+		return row{label: label, text: o.label, detail: "(" + cmp.Or(o.Rule, o.Decision) + ")", reason: reason}
+	}))
 }
 
 func (r Request) row() row {
@@ -142,7 +153,7 @@ func merge(prompts []*Prompt) *Prompt {
 		all.Commits, all.Pushes = append(all.Commits, p.Commits...), append(all.Pushes, p.Pushes...)
 		all.Git, all.Actions = append(all.Git, p.Git...), append(all.Actions, p.Actions...)
 		all.Saved, all.Deleted = append(all.Saved, p.Saved...), append(all.Deleted, p.Deleted...)
-		all.Refused = append(all.Refused, p.Refused...)
+		all.Refused, all.Asked = append(all.Refused, p.Refused...), append(all.Asked, p.Asked...)
 	}
 	all.Git = slices.Compact(slices.Sorted(slices.Values(all.Git)))
 	return all
@@ -182,6 +193,7 @@ func (p *Prompt) tally() (parts []string) {
 	add(p.deletedFiles(), fmt.Sprintf("%d unsaved deleted", p.deletedFiles()))
 	add(len(p.Saved), fmt.Sprintf("%d saved", len(p.Saved)))
 	add(len(p.Refused), fmt.Sprintf("%d refused", len(p.Refused)))
+	add(len(p.Asked), fmt.Sprintf("%d asked", len(p.Asked)))
 	return parts
 }
 
@@ -215,11 +227,14 @@ func (r *Report) sessionName(id string) string {
 
 // period returns "Mon 5 Jan 23:10 to 04:02", with the second day if it is more than a night later.
 func (r *Report) period() string {
-	end := "15:04"
-	if r.spansDays() {
-		end = dayAndTime
+	start, end := r.Start.Local().Format(dayAndTime), r.End.Local().Format(dayAndTime)
+	switch {
+	case start == end:
+		return start
+	case r.spansDays():
+		return start + " to " + end
 	}
-	return r.Start.Local().Format(dayAndTime) + " to " + r.End.Local().Format(end)
+	return start + " to " + r.clock(r.End)
 }
 
 const dayAndTime = "Mon 2 Jan 15:04"

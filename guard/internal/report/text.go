@@ -17,7 +17,8 @@ const (
 	defaultColumns, defaultLines = 100, 40
 	minColumns, minLines         = 72, 23
 	maxColumns                   = 140
-	labelWidth                   = 9
+	labelWidth                   = 11
+	shortestText                 = 20
 )
 
 // Text returns the report as it fits a screen. Each prompt has its own rows while there is room, with shorter and
@@ -52,11 +53,15 @@ func (t textWriter) layout() []string {
 	// The prompts get at least a third of the screen.
 	var below []string
 	room := 0
-	for most := t.height / 4; most > 0 && room < min(len(t.Prompts), t.height/3); most-- {
+	for most := t.height / 8; most > 0 && room < min(len(t.Prompts), t.height/3); most-- {
 		below = slices.Concat([]string{""}, t.rowsOf(t.all, most), t.footer(most))
 		room = t.height - len(t.header()) - len(below) - 1
 	}
-	return slices.Concat(t.header(), []string{""}, t.headings(max(room, 1)), below)
+	lines := slices.Concat(t.header(), []string{""}, t.headings(max(room, 1)), below)
+	if len(lines) > t.height {
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	}
+	return lines
 }
 
 func (t textWriter) header() []string {
@@ -64,11 +69,13 @@ func (t textWriter) header() []string {
 	if len(t.Sessions) == 1 {
 		who = "Session " + t.sessionName(t.Sessions[0])
 	}
-	totals := t.size()
-	if tally := t.all.tally(); tally != nil {
-		totals += ": " + strings.Join(tally, ", ")
+	totals := t.all.tally()
+	if totals != nil {
+		totals[0] = t.size() + ": " + totals[0]
+	} else {
+		totals = []string{t.size()}
 	}
-	return []string{t.line("", row{text: who + " in " + t.place() + ",", detail: t.period()}), t.line("", row{text: totals})}
+	return append([]string{t.line("", row{text: who + " in " + t.place() + ",", detail: t.period()})}, t.list("", totals, 2)...)
 }
 
 // heading returns a prompt's first line. In a report of several sessions, it has the session's number.
@@ -100,27 +107,27 @@ func (t textWriter) headings(room int) (lines []string) {
 
 // rowsOf returns the lines under a prompt, at most so many of each kind.
 func (t textWriter) rowsOf(p *Prompt, most int) []string {
-	lines := t.rows(fileRows(p.Files, most), most)
+	label := func(text string) string { return fmt.Sprintf("%-*s", labelWidth, "  "+text) }
+	lines := t.files(label(labelChanged), p.Files, most)
 	for _, rows := range p.events() {
-		lines = append(lines, t.rows(rows, most)...)
+		if len(rows) > 0 {
+			lines = append(lines, t.rows(label(rows[0].label), rows, most)...)
+		}
 	}
 	return lines
 }
 
-// fileRows gives each file a row if there is room. Otherwise the largest changes come first, and the last row is a list.
-func fileRows(files []File, most int) (rows []row) {
-	weight := func(f File) int { lines := sum([]File{f}); return lines.Added + lines.Removed }
+// files gives each file a line if there is room. Otherwise it lists them, the largest change first.
+func (t textWriter) files(start string, files []File, most int) (lines []string) {
 	if len(files) > most {
-		files = slices.Clone(files)
-		slices.SortStableFunc(files, func(a, b File) int { return weight(b) - weight(a) })
+		weight := func(f File) int { lines := sum([]File{f}); return lines.Added + lines.Removed }
+		files = slices.SortedStableFunc(slices.Values(files), func(a, b File) int { return weight(b) - weight(a) })
+		return t.list(start, mapped(files, File.summary), most)
 	}
-	for i, file := range files {
-		if i == most-1 && len(files) > most {
-			return append(rows, row{label: labelChanged, items: mapped(files[i:], File.summary)})
-		}
-		rows = append(rows, row{label: labelChanged, text: file.Path, detail: file.extent()})
+	for _, file := range files {
+		lines, start = append(lines, t.line(start, row{text: file.Path, detail: file.extent()})), blank(start)
 	}
-	return rows
+	return lines
 }
 
 // extent returns "+3 -1", or "+3 (new)".
@@ -138,48 +145,48 @@ func (f File) extent() string {
 
 func (f File) summary() string { return strings.TrimSpace(f.Path + " " + f.extent()) }
 
-// rows formats the latest rows of one kind, and says how many came before.
-func (t textWriter) rows(rows []row, most int) (lines []string) {
+// rows formats the latest rows of one kind in at most so many lines, and says how many came before. If all fit
+// anyway, a command that would crowd its text gets a line of its own.
+func (t textWriter) rows(start string, rows []row, most int) (lines []string) {
 	skipped := max(len(rows)-most, 0)
 	for i, r := range rows[skipped:] {
-		if i > 0 {
-			r.label = ""
-		}
 		if i == 0 && skipped > 0 {
 			r.detail = strings.TrimSpace(fmt.Sprintf("%s [and %d earlier]", r.detail, skipped))
 		}
-		lines = append(lines, t.line(fmt.Sprintf("  %-*s", labelWidth, r.label), r))
+		room := t.columns - width(start) - width(r.command) - 2
+		if r.command != "" && width(r.text) > room && (room < shortestText || room < 2*shortestText && 2*len(rows) <= most) {
+			command := row{command: r.command}
+			r.command = ""
+			lines = append(lines, t.line(start, r), t.line("", command))
+		} else {
+			lines = append(lines, t.line(start, r))
+		}
+		start = blank(start)
 	}
 	return lines
 }
 
 func (t textWriter) footer(most int) []string {
-	var lines []string
-	add := func(label string, items []string) {
-		if len(items) > 0 {
-			lines = append(lines, t.line(fmt.Sprintf("%-*s", labelWidth+2, label), row{items: items}))
-		}
-	}
-	others := mapped(t.Others.Files, File.summary)
+	label := func(text string) string { return fmt.Sprintf("%-*s", labelWidth, text) }
+	others := mapped(slices.Compact(slices.Clone(t.Others.Pushes)), func(to string) string { return "a push to " + to })
 	if n := len(t.Others.Commits); n > 0 {
-		others = slices.Insert(others, 0, count(n, "commit"))
+		others = append(others, count(n, "commit"))
 	}
-	add("by others", append(mapped(slices.Compact(slices.Clone(t.Others.Pushes)), func(to string) string { return "a push to " + to }), others...))
+	lines := t.list(label("by others"), append(others, mapped(t.Others.Files, File.summary)...), min(most, 3))
 	if len(t.Sessions) > 1 {
-		add("sessions", mapped(t.Sessions, func(id string) string {
+		numbered := func(id string) string {
 			return fmt.Sprintf("#%d %s", slices.Index(t.Sessions, id)+1, t.sessionName(id))
-		}))
+		}
+		lines = append(lines, t.list(label("sessions"), mapped(t.Sessions, numbered), most)...)
 	}
 	if !t.since.IsZero() {
 		counts := func(of map[string]int) []string {
 			return mapped(byCount(of), func(key string) string { return fmt.Sprintf("%s %d", key, of[key]) })
 		}
-		add("decisions", counts(t.Decisions))
-		add("rules", counts(t.Rules))
+		lines = append(lines, t.list(label("decisions"), counts(t.Decisions), most)...)
+		lines = append(lines, t.list(label("rules"), counts(t.Rules), most)...)
 	}
-	for _, line := range t.rows(mapped(t.Waiting, Request.row), most) {
-		lines = append(lines, line[2:2+labelWidth]+"  "+line[2+labelWidth:])
-	}
+	lines = append(lines, t.rows(label(labelWaiting), mapped(t.Waiting, Request.row), most)...)
 	for i, note := range t.Notes[:min(len(t.Notes), most)] {
 		r := row{text: note}
 		if i == most-1 && len(t.Notes) > most {
@@ -198,14 +205,13 @@ func (t textWriter) footer(most int) []string {
 
 // line escapes a row and fits it to the screen's width, after start and with its command at the right.
 func (t textWriter) line(start string, r row) string {
-	const shortestText = 20
 	room := t.columns - width(start)
 	if r.command != "" {
 		room -= width(r.command) + 2
 	}
 	text, detail := display.Line(r.text), display.Line(r.detail)
 	if r.items != nil {
-		text = fitList(r.items, room)
+		text, _ = fitList(r.items, room, true)
 	}
 	if detail != "" {
 		text = cut(text, max(room-width(detail)-1, shortestText)) + " " + detail
@@ -216,24 +222,38 @@ func (t textWriter) line(start string, r row) string {
 	return start + text + strings.Repeat(" ", max(room-width(text), 0)+2) + display.Line(r.command)
 }
 
-// fitList escapes and joins as many items as fit, and counts the rest.
-func fitList(items []string, room int) (text string) {
-	rest := func(shown int) string {
-		if shown == len(items) {
-			return ""
-		}
-		return fmt.Sprintf(" and %d more", len(items)-shown)
+// list wraps items over at most so many lines, and counts those that do not fit.
+func (t textWriter) list(start string, items []string, most int) (lines []string) {
+	for len(items) > 0 && len(lines) < most {
+		text, shown := fitList(items, t.columns-width(start), len(lines) == most-1)
+		lines, items, start = append(lines, start+text), items[shown:], blank(start)
 	}
-	text = cut(display.Line(items[0]), room-len(rest(1)))
-	for i := 1; i < len(items); i++ {
-		longer := text + ", " + display.Line(items[i])
-		if width(longer+rest(i+1)) > room {
-			return text + rest(i)
+	return lines
+}
+
+// fitList escapes and joins as many items as fit in a line. A last line counts the rest.
+func fitList(items []string, room int, isLast bool) (text string, shown int) {
+	end := func(shown int) string {
+		switch {
+		case shown == len(items):
+			return ""
+		case isLast:
+			return fmt.Sprintf(" and %d more", len(items)-shown)
+		}
+		return ","
+	}
+	text = cut(display.Line(items[0]), room-len(end(1)))
+	for shown = 1; shown < len(items); shown++ {
+		longer := text + ", " + display.Line(items[shown])
+		if width(longer+end(shown+1)) > room {
+			break
 		}
 		text = longer
 	}
-	return text
+	return text + end(shown), shown
 }
+
+func blank(text string) string { return strings.Repeat(" ", width(text)) }
 
 // cut shortens text to a width, and marks that it did.
 func cut(text string, room int) string {
