@@ -105,6 +105,10 @@ func (e *Engine) Rewind(request RewindRequest, ask func(Question) Answer) (Rewin
 	}
 	r := &rewinding{engine: e, request: request, ask: ask, forbidden: map[string]bool{}}
 	err := r.run()
+	for err == nil && r.unlocked {
+		r.outcome, r.unlocked = RewindOutcome{}, false
+		err = r.run()
+	}
 	if errors.Is(err, rewind.ErrNothing) {
 		r.outcome.Admitted, r.outcome.Notice, err = true, "guard: "+err.Error(), nil
 	}
@@ -142,6 +146,8 @@ type rewinding struct {
 	action  Action
 	// forbidden are the paths that the policy does not let it change.
 	forbidden map[string]bool
+	// unlocked is set once it has only made paths readable, and must start again.
+	unlocked bool
 }
 
 // run plans twice, because the timeline must not stay locked while a person is asked.
@@ -164,12 +170,10 @@ func (r *rewinding) propose() (done bool, err error) {
 		return false, err
 	}
 	defer present.Close()
-	if r.target, err = rewind.Choose(present.Entries, present.Session, r.request.Point); err != nil {
-		return false, err
-	}
-	r.target.All = r.target.All || r.request.All
-	for _, path := range r.request.Paths {
-		r.target.Names = append(r.target.Names, r.nameOf(present, path))
+	if r.target.Point == "" {
+		if err := r.choose(present); err != nil {
+			return false, err
+		}
 	}
 	plan, err := rewind.Make(present.Timeline, present.Entries, r.target, nil)
 	if err != nil {
@@ -199,6 +203,17 @@ func (r *rewinding) propose() (done bool, err error) {
 		return true, r.diff(plan)
 	}
 	return false, nil
+}
+
+func (r *rewinding) choose(present *timeline.Present) (err error) {
+	if r.target, err = rewind.Choose(present.Entries, present.Session, r.request.Point); err != nil {
+		return err
+	}
+	r.target.All = r.target.All || r.request.All
+	for _, path := range r.request.Paths {
+		r.target.Names = append(r.target.Names, r.nameOf(present, path))
+	}
+	return nil
 }
 
 // nameOf returns the timeline's name for a path that a user gave. Notices name paths from the top of the project,
@@ -262,7 +277,7 @@ func (r *rewinding) apply() error {
 	if err := plan.Apply(); err != nil {
 		return fmt.Errorf("only part is restored; to finish, mend this and run %s: %w", start.Text, err)
 	}
-	r.outcome = done
+	r.outcome, r.unlocked = done, plan.Unlocks && !plan.Empty()
 	r.outcome.Point = point.ID
 	if !plan.Empty() {
 		first, rest, _ := strings.Cut(r.outcome.Notice, "\n")

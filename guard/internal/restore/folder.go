@@ -111,6 +111,18 @@ func (c *cursor) leave(next string) {
 	}
 }
 
+// RemoveTree removes what is at a path, with all its contents. The path is as in a [File].
+func RemoveTree(path string) error {
+	var c cursor
+	defer c.leave("")
+	if err := c.enter(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return removeTree(c.folder, filepath.Base(path))
+}
+
 // removeTree removes a folder with its contents, even if some of its folders are read-only or unreadable.
 func removeTree(parent *os.Root, name string) error {
 	if err := parent.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {

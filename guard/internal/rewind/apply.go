@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +18,11 @@ import (
 // Prepare gives each repository the objects that the plan needs. If some are lost, it fails before anything is changed.
 func (p *Plan) Prepare() error {
 	for _, r := range p.repos {
+		if r.lacksObjects {
+			if err := p.timeline.CopyArchive(r.name); err != nil {
+				return err
+			}
+		}
 		planned := timeline.RepoState{Refs: map[state.Text]state.Text{}}
 		for _, ref := range r.refs {
 			planned.Refs[ref.Name] = ref.To
@@ -41,28 +45,48 @@ func (p *Plan) Prepare() error {
 
 // Apply carries out the plan: first the files, and then git's state.
 func (p *Plan) Apply() error {
-	var files []restore.File
+	// A git folder gets its HEAD last, so that git takes it for broken until it is whole.
+	var files, heads []restore.File
 	for _, c := range p.Files {
 		file, err := p.fileOf(c)
-		if err != nil {
+		switch {
+		case err != nil:
 			return fmt.Errorf("%s: %w", c.Path, err)
+		case c.Path == c.Repo+"/HEAD" && !file.Absent:
+			heads = append(heads, file)
+		default:
+			files = append(files, file)
 		}
-		files = append(files, file)
 	}
 	for _, r := range p.repos {
-		if r.fate != removed {
-			continue
-		}
-		if err := os.RemoveAll(p.timeline.Abs(r.name)); err != nil {
-			return err
+		if r.fate == removed {
+			if err := restore.RemoveTree(p.timeline.Abs(r.name)); err != nil {
+				return err
+			}
 		}
 	}
-	if err := restore.Apply(files, restore.TempPrefix+"rewind"); err != nil {
+	const temp = restore.TempPrefix + "rewind"
+	if err := restore.Apply(files, temp); err != nil {
+		return err
+	}
+	for _, r := range p.repos {
+		if p.revives(r) && timeline.Common(r.name) == r.name {
+			if err := p.timeline.CopyArchive(r.name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := restore.Apply(heads, temp); err != nil {
 		return err
 	}
 	for _, r := range p.repos {
 		if err := p.applyState(r); err != nil {
 			return err
+		}
+	}
+	for _, r := range p.repos {
+		if p.revives(r) || r.lacksObjects {
+			p.dropStale(r)
 		}
 	}
 	return nil
@@ -88,9 +112,7 @@ func (p *Plan) revives(r *repoPlan) bool {
 
 func (p *Plan) applyState(r *repoPlan) error {
 	switch {
-	case p.revives(r) && timeline.Common(r.name) == r.name:
-		return p.timeline.CopyArchive(r.name)
-	case p.revives(r):
+	case p.revives(r) && timeline.Common(r.name) != r.name:
 		return p.timeline.ImportObjects(r.name, r.now.Tips())
 	case r.fate != updated:
 		return nil
@@ -124,24 +146,31 @@ func (p *Plan) applyState(r *repoPlan) error {
 }
 
 func (p *Plan) applyIndex(r *repoPlan) error {
-	if len(r.index.remove)+len(r.index.add) == 0 {
-		return nil
-	}
-	dir := p.timeline.Abs(r.name)
 	if r.index.damaged {
-		if err := os.Remove(dir + "/index"); err != nil {
-			return err
-		}
+		return p.replaceIndex(r, r.index.add)
 	}
-	git := p.timeline.Git(r.name)
-	if workspace.Exists(r.top) {
-		git = p.timeline.Workspace().GitIn(r.top).WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+r.top)
+	return gitstate.SetIndex(p.gitWithTree(r), r.index.remove, r.index.add)
+}
+
+// replaceIndex makes a new index of some entries, and renames it into place.
+func (p *Plan) replaceIndex(r *repoPlan, entries []gitstate.IndexEntry) error {
+	path, temp := p.timeline.Abs(r.name+"/index"), p.timeline.Abs(r.name+"/"+restore.TempPrefix+"index")
+	_ = os.Remove(temp) // an interrupted rewind may have left it
+	if len(entries) == 0 {
+		return os.RemoveAll(path)
 	}
-	// git can note the intent to add only a file that exists.
-	add := slices.DeleteFunc(slices.Clone(r.index.add), func(entry gitstate.IndexEntry) bool {
-		return entry.IntentToAdd && !workspace.Exists(filepath.Join(r.top, string(entry.Path)))
-	})
-	return gitstate.SetIndex(git, r.index.remove, add)
+	if err := gitstate.SetIndex(p.gitWithTree(r).WithEnv("GIT_INDEX_FILE="+temp), nil, entries); err != nil {
+		return err
+	}
+	return os.Rename(temp, path)
+}
+
+// gitWithTree returns a runner for a git folder and its work tree, if that exists.
+func (p *Plan) gitWithTree(r *repoPlan) workspace.Runner {
+	if !workspace.Exists(r.top) {
+		return p.timeline.Git(r.name)
+	}
+	return p.timeline.Workspace().GitIn(r.top).WithEnv("GIT_DIR="+p.timeline.Abs(r.name), "GIT_WORK_TREE="+r.top)
 }
 
 // Paths returns the absolute paths of all that the plan changes, with the git folders.

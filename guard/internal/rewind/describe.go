@@ -99,7 +99,7 @@ func (p *Plan) Names() (restored, removedNames []string) {
 			if !slices.ContainsFunc(removedNames, func(dir string) bool { return snapshot.Within(string(r.name), dir) }) {
 				removedNames = append(removedNames, string(r.name))
 			}
-		case p.revives(r):
+		case p.revives(r) || r.lacksObjects:
 			restored = append(restored, string(r.name))
 		}
 		for _, ref := range r.refs {
@@ -112,7 +112,7 @@ func (p *Plan) Names() (restored, removedNames []string) {
 		if r.stashes != nil {
 			restored = append(restored, timeline.InRepo("the stash list", r.name))
 		}
-		if len(r.index.remove)+len(r.index.add) > 0 {
+		if r.index.damaged || len(r.index.remove)+len(r.index.add) > 0 {
 			restored = append(restored, timeline.InRepo("the index", r.name))
 		}
 	}
@@ -198,7 +198,7 @@ func (p *Plan) describeRepo(r *repoPlan) (lines []string) {
 	}
 	if r.fate == removed {
 		lines = append(lines, string(r.name)+": repository -> missing")
-	} else if p.revives(r) {
+	} else if p.revives(r) || r.lacksObjects {
 		lines = append(lines, string(r.name)+": missing or broken -> repository")
 	}
 	staged := map[state.Text][2]state.Text{}

@@ -31,6 +31,7 @@ func (p *Plan) fileSteps() (steps fileSteps, repoOf map[state.Text]state.Text) {
 // planFiles reverses the steps of each path. It includes git's files, which planRepos then sorts out.
 func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 	byPath := func(a, b state.Text) int { return restore.ComparePaths(string(a), string(b)) }
+	var unlocks []snapshot.Change
 	for _, name := range slices.SortedFunc(maps.Keys(all), byPath) {
 		steps, isGit := all[name], repoOf[name] != ""
 		now, covered := p.table.Lookup(string(name))
@@ -47,6 +48,9 @@ func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 			// A file that is asked for by name is wanted back, whoever changed it.
 			taken = []step[snapshot.Node]{{from: steps[0].from, to: now}}
 		}
+		if c, ok := p.unlocking(name, now); ok && taken != nil && covered {
+			unlocks = append(unlocks, c)
+		}
 		planned, merged, ok := p.reverseFile(now, taken)
 		switch {
 		case taken == nil:
@@ -57,7 +61,7 @@ func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 		case !ok:
 			p.leave(string(name), Conflict)
 		case planned == now:
-		case !covered || now.Unsaved():
+		case !covered || now.Unsaved() || p.isLocked(name, now):
 			p.leave(string(name), NotSaved)
 		default:
 			p.Files = append(p.Files, snapshot.Change{Path: name, From: now, To: planned, Repo: repoOf[name]})
@@ -65,6 +69,9 @@ func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 				p.Merged = append(p.Merged, string(name))
 			}
 		}
+	}
+	if p.Unlocks = unlocks != nil; p.Unlocks {
+		p.Files, p.Left = unlocks, nil
 	}
 }
 

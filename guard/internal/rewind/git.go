@@ -36,6 +36,8 @@ type repoPlan struct {
 	// top is the absolute path of its work tree. shared says that this is someone else's: it exists and is not covered.
 	top    string
 	shared bool
+	// lacksObjects says that it needs the archive's objects even for its present state.
+	lacksObjects bool
 
 	refs    []timeline.RefChange // from the present to the planned value
 	stashes *timeline.StashChange
@@ -43,7 +45,7 @@ type repoPlan struct {
 }
 
 func (r *repoPlan) changes() bool {
-	return r.fate == removed || len(r.refs) > 0 || r.stashes != nil || len(r.index.remove)+len(r.index.add) > 0
+	return r.fate == removed || r.lacksObjects || r.index.damaged || len(r.refs) > 0 || r.stashes != nil || len(r.index.remove)+len(r.index.add) > 0
 }
 
 // isPlainGitFile reports whether one of git's files is restored as a file even in a working repository.
@@ -65,6 +67,9 @@ func (p *Plan) planRepos(steps fileSteps) error {
 		_, covered := p.table.Lookup(snapshot.Name(p.timeline.Workspace().Root, r.top))
 		r.shared = !covered && workspace.Exists(r.top)
 		r.fate = p.fateOf(r)
+		if node, _ := p.table.Lookup(string(name)); node.Kind == snapshot.Folder && (r.fate == updated || r.fate == revived) {
+			r.lacksObjects = p.lacksObjects(r)
+		}
 		byName[name], p.repos = r, append(p.repos, r)
 	}
 	for _, r := range p.repos {
@@ -112,7 +117,7 @@ func (p *Plan) workTreeOf(name state.Text) string {
 func (p *Plan) fateOf(r *repoPlan) fate {
 	at := slices.IndexFunc(p.Files, func(c snapshot.Change) bool { return c.Path == r.name })
 	if at < 0 || p.Files[at].To.Kind == snapshot.Folder {
-		if r.known.Broken {
+		if r.known.Broken || p.hasDamagedRefs(r) {
 			return revived
 		}
 		return updated
@@ -157,7 +162,13 @@ func (p *Plan) planState(r *repoPlan, indexSteps []step[snapshot.Node]) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(refSteps)) {
-		if name == timeline.Head && r.shared || p.isCheckedOutByOthers(r.name, name) {
+		if name == timeline.Head && r.shared {
+			continue
+		}
+		if p.isCheckedOutByOthers(r.name, name) {
+			if takenSteps(refSteps[name], equal) != nil {
+				p.Kept = append(p.Kept, timeline.InRepo(gitstate.RefLabel(name), r.name))
+			}
 			continue
 		}
 		steps := refSteps[name]
@@ -182,9 +193,28 @@ func (p *Plan) planState(r *repoPlan, indexSteps []step[snapshot.Node]) error {
 	return p.planIndex(r, slices.DeleteFunc(indexSteps, func(s step[snapshot.Node]) bool { return s.entry <= barrier }))
 }
 
-func (p *Plan) isCheckedOutByOthers(common, branch state.Text) bool {
-	return slices.ContainsFunc(p.repos, func(r *repoPlan) bool {
-		return r.shared && !r.known.Broken && timeline.Common(r.name) == common && r.now.Refs[timeline.Head] == branch
+// isCheckedOutByOthers reports whether someone else's work tree is on a branch, and the session's has not been.
+func (p *Plan) isCheckedOutByOthers(common, branch state.Text) (byOthers bool) {
+	for _, r := range p.repos {
+		isOn := !r.known.Broken && r.now.Refs[timeline.Head] == branch
+		switch {
+		case timeline.Common(r.name) != common:
+		case r.shared:
+			byOthers = byOthers || isOn
+		case isOn || p.hasLeft(r.name, branch):
+			return false
+		}
+	}
+	return byOthers
+}
+
+// hasLeft reports whether the HEAD of a git folder has left a branch since the point.
+func (p *Plan) hasLeft(repo, branch state.Text) bool {
+	leaves := func(ref timeline.RefChange) bool { return ref.Name == timeline.Head && ref.From == branch }
+	return slices.ContainsFunc(p.since, func(entry *timeline.Entry) bool {
+		return slices.ContainsFunc(entry.Repos, func(c timeline.RepoChange) bool {
+			return c.Repo == repo && slices.ContainsFunc(c.Refs, leaves)
+		})
 	})
 }
 

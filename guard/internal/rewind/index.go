@@ -11,6 +11,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/timeline"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -42,8 +43,10 @@ func (p *Plan) planIndex(r *repoPlan, steps []step[snapshot.Node]) error {
 		if err == nil && s.to != node {
 			to, _, err = p.readIndex(r, s.to)
 		}
-		if err != nil || wasDamaged {
-			p.leave("the index", NotKept)
+		if err != nil {
+			p.leave(timeline.InRepo("the index", r.name), NotKept)
+		}
+		if err != nil || wasDamaged { // there is no use in damaging it again
 			return nil
 		}
 		for _, name := range differences(from, to) {

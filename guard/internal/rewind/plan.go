@@ -29,6 +29,8 @@ type Plan struct {
 	Left []Left
 	// Irreversible describes what the actions did beyond the timeline's reach.
 	Irreversible []string
+	// Unlocks says that the plan only makes paths readable, so that they can be recorded. Another must follow it.
+	Unlocks bool
 
 	timeline *timeline.Timeline
 	table    *snapshot.Table
@@ -78,8 +80,10 @@ func Make(t *timeline.Timeline, log timeline.Log, target timeline.Target, forbid
 	}
 	steps, repoOf := p.fileSteps()
 	p.planFiles(steps, repoOf)
-	if err := p.planRepos(steps); err != nil {
-		return nil, err
+	if !p.Unlocks {
+		if err := p.planRepos(steps); err != nil {
+			return nil, err
+		}
 	}
 	p.Files = slices.DeleteFunc(p.Files, func(c snapshot.Change) bool {
 		return forbidden[t.Abs(c.Path)] && p.leave(string(c.Path), Forbidden)

@@ -33,7 +33,7 @@ func newWorld(t *testing.T, seed uint64, counts *tally) *world {
 	self, err := os.Executable()
 	check(t, err)
 	w.Sh(`mkdir ../beside ../../bin ../../tmp; echo beside >../beside/a.txt; ln -s "$1" "../../bin/$2"; ln -s "$3" ../../bin/guard
-		printf '[init]\ndefaultBranch=main\ntemplateDir=\n[protocol "file"]\nallow=always\n[gc]\nauto=0\n[maintenance]\nauto=false\n' >../.gitconfig`,
+		printf '[init]\ndefaultBranch=main\n[protocol "file"]\nallow=always\n[gc]\nauto=0\n[maintenance]\nauto=false\n' >../.gitconfig`,
 		self, program, os.Getenv(guardVariable))
 	t.Setenv("PATH", w.Dir+"/bin:"+os.Getenv("PATH"))
 	return w

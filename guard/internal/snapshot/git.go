@@ -17,12 +17,13 @@ const (
 	gitFolders             // .git/modules or .git/worktrees: the git folders under it
 	gitFiles               // a folder such as .git/refs: all but locks and samples
 	gitLogs                // .git/logs: only the list of stashes
+	gitObjects             // .git/objects: only its folder of packs, empty, so that the loss of either is seen
 )
 
-// gitNames are what a git folder needs besides its objects, which are too large to treat as files.
+// gitNames are what a git folder needs. The objects themselves are too large to treat as files.
 var gitNames = []string{
 	"HEAD", "index", "config", "config.worktree", "packed-refs", "refs", "reftable", "shallow", "commondir", "gitdir",
-	"locked", "hooks", "info", "logs", "modules", "worktrees",
+	"locked", "hooks", "info", "logs", "modules", "worktrees", "objects",
 }
 
 // covers reports whether an entry of a folder with this role may be covered.
@@ -35,6 +36,8 @@ func (r role) covers(name string) bool {
 		return !strings.HasSuffix(name, ".lock") && !strings.HasSuffix(name, ".sample")
 	case gitLogs:
 		return name == "refs" || name == "stash"
+	case gitObjects:
+		return name == "pack"
 	default:
 		return true
 	}
@@ -49,6 +52,8 @@ func (r role) of(name, path string) role {
 		return r
 	case name == "modules" || name == "worktrees":
 		return gitFolders
+	case name == "objects":
+		return gitObjects
 	case name == "logs":
 		return gitLogs
 	}

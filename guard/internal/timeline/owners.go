@@ -78,12 +78,18 @@ func (h *head) ending(event Event) (ending []running) {
 }
 
 // owners returns the points of the actions that may have changed a path: in each session, the latest that could have.
-func (h *head) owners(name state.Text, ending []running) (ids []string) {
+func (h *head) owners(c snapshot.Change, ending []running) (ids []string) {
+	// An action also makes the folders on the way to its paths.
+	isNewFolder := c.From.Kind == snapshot.Absent && c.To.Kind == snapshot.Folder
+	expects := func(r running) bool {
+		return r.expects(c.Path) || isNewFolder &&
+			slices.ContainsFunc(r.Names, func(name state.Text) bool { return snapshot.Within(string(name), string(c.Path)) })
+	}
 	isLive := func(r running) bool { return !r.Superseded || r.in(ending) && r.Key != "" }
 	for _, claims := range []func(running) bool{
-		func(r running) bool { return isLive(r) && r.expects(name) },
+		func(r running) bool { return isLive(r) && expects(r) },
 		func(r running) bool { return isLive(r) && !r.Exact },
-		func(r running) bool { return r.Exact && r.expects(name) },
+		func(r running) bool { return r.Exact && expects(r) },
 	} {
 		var sessions []string
 		for _, r := range slices.Backward(h.Running) {

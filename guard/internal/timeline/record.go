@@ -145,10 +145,10 @@ func (t *Timeline) scan(entry *Entry, event Event, ending []running) (scansAll b
 		return false, err
 	}
 	for _, change := range result.Changes {
-		entry.Changes = append(entry.Changes, Change{change, t.head.owners(change.Path, ending)})
+		entry.Changes = append(entry.Changes, Change{change, t.head.owners(change, ending)})
 	}
 	for _, change := range changed {
-		change.By = t.head.owners(change.Repo, ending)
+		change.By = t.head.owners(snapshot.Change{Path: change.Repo}, ending)
 		entry.Repos = append(entry.Repos, change)
 	}
 	t.tellLosses(entry)
@@ -162,6 +162,10 @@ func (t *Timeline) limitedTo(event Event, ending []running) []string {
 	switch {
 	case event.Kind == BeforeAction && event.Exact && t.head.Sessions[event.Session].Scanned:
 		names = append(names, t.names(event.Paths)...)
+		// This point may supersede a file tool's action, and so is the last chance to tell its changes.
+		ending = slices.Concat(ending, slices.DeleteFunc(slices.Clone(t.head.Running), func(r running) bool {
+			return !r.Exact || r.Superseded
+		}))
 	case event.Kind == Look || event.IsPoint():
 		return nil
 	}

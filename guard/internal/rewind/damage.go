@@ -1,0 +1,48 @@
+package rewind
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/snapshot"
+	"github.com/progent-guard/guard/guard/internal/timeline"
+)
+
+// git reads a repository that has lost objects or has a garbled ref, but cannot set it right.
+
+// hasDamagedRefs reports whether the plan takes back the garbling of a ref's file, or the loss of the stash's reflog.
+func (p *Plan) hasDamagedRefs(r *repoPlan) bool {
+	if stash, _ := p.table.Lookup(string(r.name) + "/" + gitstate.StashRef); stash.Kind == snapshot.File && r.now.Stashes == nil &&
+		slices.ContainsFunc(p.Files, func(c snapshot.Change) bool { return c.Path == r.name+"/logs/"+gitstate.StashRef }) {
+		return true
+	}
+	wellFormed := regexp.MustCompile(`^(ref: |[0-9a-f]{40})`)
+	return slices.ContainsFunc(p.Files, func(c snapshot.Change) bool {
+		if c.From.Kind != snapshot.File || !snapshot.Within(string(c.Path), string(r.name)+"/refs") {
+			return false
+		}
+		text, _ := p.timeline.Text(c.From) // what is not text is no ref
+		return !wellFormed.MatchString(text)
+	})
+}
+
+// lacksObjects reports whether a repository has lost objects that the archive has.
+func (p *Plan) lacksObjects(r *repoPlan) bool {
+	if p.target.Names != nil || !r.known.Whole || timeline.Common(r.name) != r.name {
+		return false
+	}
+	_, err := p.timeline.Git(r.name).WithLines(r.now.Tips()...).
+		Run("rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin")
+	return err != nil
+}
+
+// dropStale removes what still names objects that were lost and never archived: entries of reflogs, and the caches
+// in the index. A failure is ignored, since the repository works all the same, or was broken at the point too.
+func (p *Plan) dropStale(r *repoPlan) {
+	git := p.gitWithTree(r)
+	_, _ = git.Run("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", "--all")
+	if entries, err := gitstate.ReadIndex(git); err == nil && !r.shared {
+		_ = p.replaceIndex(r, entries)
+	}
+}
