@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -181,30 +183,19 @@ func TestUnreadableAndReadOnly(t *testing.T) {
 		a := w.anyAgent()
 		a.work(6, "files", "files", "lock")
 		a.eachPoint(func(id string, want picture) {
-			// What was unreadable at the point is not known. All else must come back.
-			for name, value := range want {
-				mode, _, _ := strings.Cut(value, " ")
-				if owner := mode[max(len(mode)-9, 0):]; isFile(name) && (owner[0] != 'r' || mode[0] == 'd' && owner[2] != 'x') {
-					want = want.with(nil, name)
-					want[name+locked] = mode
-				}
-			}
-			said, status := w.try(w.rewindCommand(id))
+			w.succeed(w.rewindCommand(id))
+			w.counts.rewinds++
+			// Of what was unreadable at the point, only the mode is known. All else must come back.
 			got := w.picture()
-			for name := range want {
-				if name, isLocked := strings.CutSuffix(name, locked); isLocked {
-					mode, _, _ := strings.Cut(got[name], " ")
-					got = got.with(nil, name)
-					got[name+locked] = mode
+			for _, name := range slices.Sorted(maps.Keys(want.where(isFile))) {
+				mode, _, _ := strings.Cut(want[name], " ")
+				if owner := mode[max(len(mode)-9, 0):]; mode != "" && (owner[0] != 'r' || mode[0] == 'd' && owner[2] != 'x') {
+					gotMode, _, _ := strings.Cut(got[name], " ")
+					want, got = want.with(picture{name: mode}, name), got.with(picture{name: gotMode}, name)
 					w.counts.faults++
 				}
-			}
-			if w.counts.rewinds++; status != 0 {
-				w.t.Fatalf("the rewind failed: %s", said)
 			}
 			w.same("after a rewind to "+id, want, got)
 		})
 	})
 }
-
-const locked = "/(locked)"

@@ -41,6 +41,8 @@ type Entry struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	Kind    Kind      `json:"kind"`
+	// Serial counts the entries. One that was not committed shares it with the next.
+	Serial int64 `json:"serial,omitempty"`
 	// ID is a point's own id. An AfterAction entry has that of its action.
 	ID      string `json:"id,omitempty"`
 	Session string `json:"session,omitempty"`

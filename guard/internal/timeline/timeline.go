@@ -29,9 +29,11 @@ const (
 )
 
 // A head is the part of a timeline that each recording reads and replaces. Replacing it commits the recording.
-// A recording that is killed earlier may leave its entry in the log. The next one then finds the same changes again,
-// and reversing a change twice is harmless.
+// A recording that fails earlier may leave its entry in the log. That is not read, since the next one finds the
+// changes again.
 type head struct {
+	// Serial is that of the last entry that was committed.
+	Serial int64  `json:"serial,omitempty"`
 	LastID uint32 `json:"last_id"`
 	// Layers are the files of the table.
 	Layers []string `json:"layers,omitempty"`
@@ -208,6 +210,8 @@ func (t *Timeline) commit(entry *Entry) error {
 }
 
 func (t *Timeline) append(entry *Entry) error {
+	t.head.Serial++
+	entry.Serial = t.head.Serial
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
@@ -223,6 +227,10 @@ func (t *Timeline) append(entry *Entry) error {
 func (t *Timeline) Log() (Log, error) { return t.folder.readLog() }
 
 func (f folder) readLog() (log Log, err error) {
+	h, err := f.head().Read()
+	if err != nil {
+		return nil, err
+	}
 	file, err := state.Open(f.logPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -234,7 +242,7 @@ func (f folder) readLog() (log Log, err error) {
 	for lines := bufio.NewReader(file); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return log, nil
+			return log.before(h.Serial + 1), nil
 		}
 		if err != nil {
 			return nil, err
@@ -247,9 +255,17 @@ func (f folder) readLog() (log Log, err error) {
 		}
 		// A line that was cut short was never committed, so the next one has its changes.
 		if err == nil {
-			log = append(log, &entry)
+			log = append(log.before(entry.Serial), &entry)
 		}
 	}
+}
+
+// before drops the last entry if it has the serial of the next one, and so was never committed.
+func (log Log) before(next int64) Log {
+	if last := len(log) - 1; last >= 0 && next > 0 && log[last].Serial == next {
+		return log[:last]
+	}
+	return log
 }
 
 func (f folder) writeLog(log Log) error {
