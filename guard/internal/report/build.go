@@ -33,7 +33,8 @@ func Build(query Query) (*Report, error) {
 	b := &builder{Query: query, prompts: map[string][]*Prompt{}, counted: map[[2]content.ID]*Lines{}}
 	b.Report = &Report{
 		Version: version, Project: query.Workspace.Root, Sessions: []string{}, Prompts: []*Prompt{}, Waiting: []Request{},
-		Decisions: map[string]int{}, Rules: map[string]int{}, Notes: []string{}, since: query.Since,
+		Decisions: map[string]int{}, Rules: map[string]int{}, Notes: []string{},
+		home: query.Workspace.Home, since: query.Since,
 	}
 	if err := b.readTimeline(); err != nil {
 		return nil, err

@@ -34,6 +34,7 @@ type Report struct {
 	// Notes say what the report lacks, and which sessions are stopped.
 	Notes []string `json:"notes"`
 
+	home string
 	// since is set in the report of a span.
 	since time.Time
 	// contents is the timeline, open without its lock.

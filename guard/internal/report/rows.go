@@ -211,7 +211,7 @@ func (p *Prompt) title() string {
 
 // place returns the project's path, with ~ for the home folder.
 func (r *Report) place() string {
-	if rest, inHome := strings.CutPrefix(r.Project+"/", r.contents.Workspace().Home+"/"); inHome {
+	if rest, inHome := strings.CutPrefix(r.Project+"/", r.home+"/"); inHome {
 		return pathText(strings.TrimSuffix("~/"+rest, "/"))
 	}
 	return pathText(r.Project)

@@ -50,18 +50,19 @@ func (t textWriter) layout() []string {
 			return lines
 		}
 	}
-	// The prompts get at least a third of the screen.
-	var below []string
-	room := 0
-	for most := t.height / 8; most > 0 && room < min(len(t.Prompts), t.height/3); most-- {
+	// The prompts get a third of the screen, if need be at the cost of blank lines.
+	above, below := append(t.header(), ""), []string{}
+	room := func() int { return t.height - len(above) - len(below) }
+	for most := t.height / 8; most > 0; most-- {
 		below = slices.Concat([]string{""}, t.rowsOf(t.all, most), t.footer(most))
-		room = t.height - len(t.header()) - len(below) - 1
+		if room() >= min(len(t.Prompts), t.height/3) {
+			break
+		}
 	}
-	lines := slices.Concat(t.header(), []string{""}, t.headings(max(room, 1)), below)
-	if len(lines) > t.height {
-		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	if room() < min(len(t.Prompts), 4) {
+		above, below = t.header(), slices.DeleteFunc(below, func(line string) bool { return line == "" })
 	}
-	return lines
+	return slices.Concat(above, t.headings(max(room(), 2)), below)
 }
 
 func (t textWriter) header() []string {
