@@ -134,8 +134,10 @@ func (b *builder) fileOf(c snapshot.Change) File {
 	key := [2]content.ID{c.From.Content, c.To.Content}
 	if _, known := b.counted[key]; !known {
 		b.counted[key] = nil
-		if added, removed, err := b.contents.CountLines(c); err == nil {
-			b.counted[key] = &Lines{added, removed}
+		from, fromErr := b.contents.Text(c.From)
+		to, toErr := b.contents.Text(c.To)
+		if fromErr == nil && toErr == nil {
+			b.counted[key] = new(countLines(from, to))
 		}
 	}
 	file.Lines = b.counted[key]

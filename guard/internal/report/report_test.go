@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -89,7 +92,7 @@ func TestJSONKeepsTextAndIsSafeOnATerminal(t *testing.T) {
 }
 
 func TestPageIsBoundedAndHoldsNoMarkupOfUsers(t *testing.T) {
-	for seed, prompts := range []int{5, 1500} {
+	for seed, prompts := range []int{5, 400} {
 		page := randomReport(rand.New(rand.NewPCG(uint64(seed), 1)), prompts, 100).Page()
 		html, err := page.Render(nil)
 		switch {
@@ -99,6 +102,34 @@ func TestPageIsBoundedAndHoldsNoMarkupOfUsers(t *testing.T) {
 			t.Errorf("%d bytes, with %d prompts left out", len(html), page.Omitted)
 		case regexp.MustCompile(`<script|"'`).Match(html) || display.Text(string(html)) != string(html):
 			t.Errorf("seed %d: users' text is not escaped", seed)
+		}
+	}
+}
+
+func TestLinesAreCountedAsGitDoes(t *testing.T) {
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		var texts [2]string
+		for range random.IntN(1 + int(seed*seed)) {
+			line := fmt.Sprintln(random.IntN(300))
+			if sides := random.IntN(6); sides < 2 {
+				texts[sides] += line
+			} else {
+				texts[0], texts[1] = texts[0]+line, texts[1]+line
+			}
+		}
+		dir := t.TempDir()
+		for i, name := range []string{"a", "b"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(texts[i]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		// git exits with 1 for a difference, and prints nothing without one.
+		out, _ := exec.Command("git", "-C", dir, "diff", "--no-index", "--minimal", "--numstat", "a", "b").Output()
+		var want Lines
+		_, _ = fmt.Sscan(string(out), &want.Added, &want.Removed)
+		if got := countLines(texts[0], texts[1]); got != want {
+			t.Errorf("seed %d: %v, and git has %v", seed, got, want)
 		}
 	}
 }

@@ -35,30 +35,6 @@ func (t *Timeline) Diff(c snapshot.Change, fromLabel, toLabel string) (diff Diff
 	return diff, nil
 }
 
-// CountLines counts the lines that a change adds and removes. The error is as for [Timeline.Diff].
-func (t *Timeline) CountLines(c snapshot.Change) (added, removed int, err error) {
-	from, err := t.Text(c.From)
-	if err != nil {
-		return 0, 0, err
-	}
-	to, err := t.Text(c.To)
-	if err != nil {
-		return 0, 0, err
-	}
-	for _, edit := range udiff.Lines(from, to) {
-		added += countLines(edit.New)
-		removed += countLines(from[edit.Start:edit.End])
-	}
-	return added, removed, nil
-}
-
-func countLines(text string) (n int) {
-	for range strings.Lines(text) {
-		n++
-	}
-	return n
-}
-
 // Describe says how a change alters a path, apart from its lines: "file 644 -> missing", or "changed".
 func Describe(c snapshot.Change) string {
 	describe := func(n snapshot.Node) string {
