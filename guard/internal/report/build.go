@@ -153,11 +153,13 @@ func (b *builder) addDecisions() {
 			b.Rules[entry.Rule]++
 		}
 		objection := Objection{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason, b.labelOf(entry.Action)}
-		if entry.Outcome == audit.Refused {
+		switch entry.Outcome {
+		case audit.Refused:
 			p.Refused = append(p.Refused, objection)
-		} else if entry.Outcome == audit.Delegated {
+		case audit.Delegated:
 			p.Asked = append(p.Asked, objection)
 			p.markAsked(entry)
+		case audit.Admitted, audit.Recorded:
 		}
 		if c, exists := checkpoints[entry.Checkpoint]; exists {
 			delete(checkpoints, c.ID)
