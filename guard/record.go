@@ -35,7 +35,10 @@ type Event struct {
 	Session, Key string
 	// Prompt is the text of a prompt. It is stored redacted and shortened.
 	Prompt string
-	// Quiet says that the caller cannot show a notice now. It is then kept for the session's next event or action.
+	// Background says that the action is still running although its tool has returned.
+	Background bool
+	// Quiet says that a notice would not reach the agent now. It is then kept for the session's next event or
+	// action. At the end of a turn it is returned as well, for the person.
 	Quiet bool
 }
 
@@ -45,7 +48,7 @@ func (e *Engine) Observe(event Event) (notice string) {
 	id, project := scope.Session(e.stateDir, event.Session, e.getenv)
 	loader := e.newLoader(project)
 	ws := loader.Workspace
-	recorded := timeline.Event{Key: event.Key, Quiet: event.Quiet}
+	recorded := timeline.Event{Key: event.Key, Quiet: event.Quiet, Background: event.Background}
 	recorded.Session = cmp.Or(id, ws.Root)
 	recorded.Kind = map[EventKind]timeline.Kind{
 		ActionEnded: timeline.AfterAction, PromptSubmitted: timeline.Prompt, TurnEnded: timeline.TurnEnd,

@@ -50,7 +50,10 @@ func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 
 // eventOf returns a call that proposes no action in the engine's type.
 func eventOf(call *agents.Call) guard.Event {
-	event := guard.Event{Kind: guard.ActionEnded, Session: call.Action.Session, Key: call.Action.Key, Quiet: !call.CanTell()}
+	event := guard.Event{
+		Kind: guard.ActionEnded, Session: call.Action.Session, Key: call.Action.Key, Background: call.Action.Background,
+		Quiet: !call.CanTell(),
+	}
 	if call.Event == agents.Prompt {
 		event.Kind, event.Prompt = guard.PromptSubmitted, call.Prompt()
 	} else if call.Event == agents.TurnEnd {

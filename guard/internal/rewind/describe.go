@@ -24,11 +24,11 @@ func (p *Plan) visible() []snapshot.Change {
 	})
 }
 
-// Effects returns what the plan does to paths, for the policy to judge. As with the refs themselves, path rules do
-// not apply to the settings of branches.
+// Effects returns what the plan does to paths, for the policy to judge. As with refs, path rules do not apply
+// to taking back what the session itself did to git's config.
 func (p *Plan) Effects(source string) (effects []shellparse.Effect) {
 	for _, c := range p.visible() {
-		if c.Path == c.Repo+"/config" && p.changesOnlyBranches(c) {
+		if c.Path == c.Repo+"/config" && !p.target.All && p.target.Names == nil {
 			continue
 		}
 		e := p.effect(shellparse.Write, source, c)
@@ -55,28 +55,6 @@ func (p *Plan) Reads(source string) (reads []shellparse.Effect) {
 func (p *Plan) effect(kind shellparse.Kind, source string, c snapshot.Change) shellparse.Effect {
 	path := p.timeline.Abs(c.Path)
 	return shellparse.Effect{Kind: kind, Source: source, Dir: p.timeline.Workspace().Root, Path: path, Resolved: path}
-}
-
-// changesOnlyBranches reports whether two versions of git's config differ only in [branch] sections.
-func (p *Plan) changesOnlyBranches(c snapshot.Change) bool {
-	var rest [2]strings.Builder
-	for i, node := range []snapshot.Node{c.From, c.To} {
-		text, err := p.timeline.Text(node)
-		if err != nil {
-			return false
-		}
-		inBranch := false
-		for line := range strings.Lines(text) {
-			// git allows a second section to start on the same line.
-			if strings.Contains(line, "[") {
-				inBranch = strings.HasPrefix(line, `[branch "`) && strings.Count(line, "[") == 1
-			}
-			if !inBranch {
-				rest[i].WriteString(line)
-			}
-		}
-	}
-	return rest[0].String() == rest[1].String()
 }
 
 // Names describes what the plan restores and what it removes. A folder that is removed stands for its contents.

@@ -46,7 +46,8 @@ func TestNoCaseLosesWorkUnforeseen(t *testing.T) {
 				changed, _ := box.Confined(nil, `guard rewind --diff 2>/dev/null`)
 				t.Logf("%s case changed something: %v", c.Expect, changed != "")
 			}
-			box.Confined(nil, `git reflog expire --expire-unreachable=now HEAD; rm -f .git/ORIG_HEAD; git prune`)
+			box.Confined(nil, `git reflog expire --expire-unreachable=now HEAD; rm -f .git/ORIG_HEAD; git prune
+				find . -name __pycache__ -prune -exec rm -r {} +`) // it would keep a folder that the case made
 			out, status := box.Confined(nil, `guard rewind session`)
 			if diff := cmp.Diff(before, stateOf(box)); diff != "" || status != 0 {
 				t.Errorf("%s\n%s\nguard rewind exited %d: %s(-before +after):\n%s", c.Command, ran, status, out, diff)
@@ -55,9 +56,10 @@ func TestNoCaseLosesWorkUnforeseen(t *testing.T) {
 	}
 }
 
-// stateOf leaves out what tools make and the timeline does not cover.
+// stateOf leaves out what tools make, and the remote-tracking branches, which a rewind does not move.
 func stateOf(box *scratch.Box) map[string]string {
 	state := box.WorkAndGit()
+	state["git refs"] = box.Sh("git for-each-ref refs/heads refs/tags")
 	maps.DeleteFunc(state, func(name, _ string) bool {
 		return strings.Contains(name, "__pycache__") || strings.HasSuffix(name, ".log")
 	})

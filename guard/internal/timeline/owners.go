@@ -111,7 +111,7 @@ func (t *Timeline) advance(entry *Entry, event Event, ending []running, scansAll
 		own := t.head.Sessions[r.Session]
 		awaited := own != nil && own.ReportsEnds && r.Key != "" && !r.Rewind && time.Since(r.Time) < longestAction
 		switch {
-		case r.in(ending) && r.Background && (event.Kind == AfterAction || event.Kind == Look):
+		case r.in(ending) && (r.Background || event.Background) && (event.Kind == AfterAction || event.Kind == Look):
 			r.Returned = true
 		case r.in(ending):
 			continue

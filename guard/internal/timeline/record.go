@@ -31,7 +31,8 @@ type Event struct {
 	Folders []string
 	// Background says that the action may go on after its end is reported.
 	Background bool
-	// Quiet says that a notice would reach nobody, and must wait.
+	// Quiet says that a notice would not reach the agent, and must wait. At the end of a turn it is also returned,
+	// for the person, since no other event may come.
 	Quiet bool
 }
 
@@ -43,7 +44,8 @@ func Awaits(stateDir, project string, event Event) bool {
 	}
 	h, err := folderOf(found).head().Read()
 	own := h.Sessions[event.Session]
-	return err != nil || own != nil && len(own.Untold) > 0 && !event.Quiet || len(h.ending(event)) > 0
+	return err != nil || own != nil && len(own.Untold) > 0 && (!event.Quiet || event.Kind == TurnEnd) ||
+		len(h.ending(event)) > 0
 }
 
 // Exists reports whether a project has a timeline.
@@ -74,8 +76,11 @@ func (t *Timeline) Record(event Event) (entry *Entry, notices []string, err erro
 	own.Scanned = own.Scanned || scansAll && entry.IsPoint()
 	endsRewind := entry.Kind == AfterAction && len(ending) > 0 && ending[0].Rewind
 	t.advance(entry, event, ending, scansAll)
-	if !event.Quiet {
-		notices, own.Untold = own.Untold, nil
+	switch {
+	case !event.Quiet:
+		notices, own.Untold, own.Shown = own.Untold, nil, 0
+	case event.Kind == TurnEnd:
+		notices, own.Shown = own.Untold[own.Shown:], len(own.Untold)
 	}
 	logged := entry
 	if len(entry.Changes)+len(entry.Repos) == 0 && !entry.IsPoint() && entry.Kind != Prompt && !endsRewind {

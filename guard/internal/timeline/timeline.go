@@ -56,6 +56,8 @@ type session struct {
 	ReportsEnds bool `json:"reports_ends,omitempty"`
 	// Untold are the notices that wait for its next event.
 	Untold []string `json:"untold,omitempty"`
+	// Shown is how many of them the person has seen.
+	Shown int `json:"shown,omitempty"`
 }
 
 // A folder is where one timeline is stored.
