@@ -132,7 +132,12 @@ func (b *builder) noteGaps() {
 	for _, gap := range b.contents.Gaps() {
 		b.note("%s.", strings.ToUpper(gap[:1])+gap[1:])
 	}
-	if b.log != nil && errors.Is(state.RequireWritable(b.StateDir, "", ""), state.ErrReadOnly) {
-		b.note("The state folder is read-only here, so changes since the last recorded event are missing.")
+	switch readOnly := errors.Is(state.RequireWritable(b.StateDir, "", ""), state.ErrReadOnly); {
+	case readOnly && b.log == nil:
+		b.note("Changes are missing: a sandbox may hide the timeline. Run this outside it.")
+	case readOnly:
+		b.note("The state folder is read-only here, so the latest changes may be missing.")
+	case b.log == nil:
+		b.note("This project has no timeline yet, so no changes are known.")
 	}
 }
