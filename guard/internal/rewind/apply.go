@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/restore"
@@ -46,7 +47,8 @@ func (p *Plan) Prepare() error {
 // Apply carries out the plan: first the files, and then git's state.
 func (p *Plan) Apply() error {
 	// A git folder gets its HEAD last, so that git takes it for broken until it is whole.
-	var files, heads []restore.File
+	// A folder that git could not enter gets its mode after that.
+	var files, heads, locked []restore.File
 	for _, c := range p.Files {
 		file, err := p.fileOf(c)
 		switch {
@@ -54,6 +56,10 @@ func (p *Plan) Apply() error {
 			return fmt.Errorf("%s: %w", c.Path, err)
 		case c.Path == c.Repo+"/HEAD" && !file.Absent:
 			heads = append(heads, file)
+		case file.Mode.IsDir() && file.Mode&0o500 != 0o500:
+			locked = append(locked, file)
+			file.Mode |= 0o500
+			fallthrough
 		default:
 			files = append(files, file)
 		}
@@ -89,7 +95,7 @@ func (p *Plan) Apply() error {
 			p.dropStale(r)
 		}
 	}
-	return nil
+	return restore.Apply(locked, temp)
 }
 
 func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
@@ -97,10 +103,17 @@ func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
 	switch {
 	case c.To.Kind == snapshot.Link:
 		file.Target, err = p.timeline.Text(c.To)
-	case c.To.Kind == snapshot.File && (c.From.Kind != snapshot.File || c.From.Content != c.To.Content):
+	case c.To.Kind == snapshot.File && (c.From.Kind != snapshot.File || c.From.Content != c.To.Content ||
+		!p.Unlocks && hasOtherLinks(file.Path)):
 		file.Open = func() (io.ReadCloser, error) { return p.timeline.Reader(c.To) }
 	}
 	return file, err
+}
+
+// hasOtherLinks reports whether a change to a file's mode would change that of another path too.
+func hasOtherLinks(path string) bool {
+	var stat syscall.Stat_t
+	return syscall.Lstat(path, &stat) == nil && stat.Nlink > 1
 }
 
 // revives reports whether the plan writes back files of a git folder that does not work.

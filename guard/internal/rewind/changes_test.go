@@ -219,7 +219,7 @@ func (c *changer) changeGit() {
 		"stash drop stash@{1}", "stash clear", "merge --no-edit BRANCH", "merge --abort", "rebase BRANCH", "rebase --abort",
 		"cherry-pick BRANCH", "clean -ffdx", "pack-refs --all", "push origin HEAD", "update-index --split-index",
 	)
-	script = strings.NewReplacer("BRANCH", pick(c.Rand, "main", "side", "side", "x", "x/y"), "TAG", pick(c.Rand, "v1", "v2")).Replace(script)
+	script = strings.NewReplacer("BRANCH", pick(c.Rand, "main", "side", "side", "x", "x/y", "o\"dd\xff"), "TAG", pick(c.Rand, "v1", "v2")).Replace(script)
 	for command := range strings.SplitSeq(script, ";") {
 		c.git(dir, strings.Fields(command)...)
 	}

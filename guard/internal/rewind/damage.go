@@ -1,6 +1,8 @@
 package rewind
 
 import (
+	"io/fs"
+	"os"
 	"regexp"
 	"slices"
 
@@ -41,7 +43,18 @@ func (p *Plan) lacksObjects(r *repoPlan) bool {
 // in the index. A failure is ignored, since the repository works all the same, or was broken at the point too.
 func (p *Plan) dropStale(r *repoPlan) {
 	git := p.gitWithTree(r)
-	_, _ = git.Run("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", "--all")
+	expire := []string{"reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never"}
+	dir := p.timeline.Abs(r.name + "/logs")
+	var logs []string
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && name != gitstate.StashRef {
+			logs = append(logs, name)
+		}
+		return nil
+	})
+	for some := range slices.Chunk(logs, 200) {
+		_, _ = git.Run(slices.Concat(expire, some)...)
+	}
 	if entries, err := gitstate.ReadIndex(git); err == nil && !r.shared {
 		_ = p.replaceIndex(r, entries)
 	}

@@ -113,7 +113,7 @@ func (p *Plan) Notes() (notes []string) {
 	for why, format := range []string{
 		Conflict: "leaves %s, which someone else changed too; to take back their changes as well: guard rewind --all " +
 			p.Point.ID + " [PATH...]",
-		NotKept:   "leaves %s, whose earlier content was too large to keep, or is no longer in git",
+		NotKept:   "leaves %s, whose earlier content was too large or unreadable, or is no longer in git",
 		NotSaved:  "leaves %s, which could not be recorded first",
 		Forbidden: "leaves %s, which the policy protects",
 	} {

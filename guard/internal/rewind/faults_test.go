@@ -181,10 +181,11 @@ func TestUnreadableAndReadOnly(t *testing.T) {
 	forSeeds(t, 3, func(w *world) {
 		w.populate()
 		a := w.anyAgent()
-		a.work(6, "files", "files", "lock")
+		a.work(6, "files", "files", "files", "git", "lock", "lock")
 		a.eachPoint(func(id string, want picture) {
-			w.succeed(w.rewindCommand(id))
+			said, status := w.try(w.rewindCommand(id))
 			w.counts.rewinds++
+			unknown := w.counts.faults
 			// Of what was unreadable at the point, only the mode is known. All else must come back.
 			got := w.picture()
 			for _, name := range slices.Sorted(maps.Keys(want.where(isFile))) {
@@ -194,6 +195,9 @@ func TestUnreadableAndReadOnly(t *testing.T) {
 					want, got = want.with(picture{name: mode}, name), got.with(picture{name: gotMode}, name)
 					w.counts.faults++
 				}
+			}
+			if status != 0 && (status != 1 || w.counts.faults == unknown) {
+				w.t.Fatalf("the rewind exited with %d: %s", status, said)
 			}
 			w.same("after a rewind to "+id, want, got)
 		})

@@ -1,6 +1,8 @@
 package rewind
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -115,6 +117,9 @@ func (p *Plan) workTreeOf(name state.Text) string {
 }
 
 func (p *Plan) fateOf(r *repoPlan) fate {
+	if _, err := os.Lstat(p.timeline.Abs(r.name)); errors.Is(err, fs.ErrPermission) {
+		return untouched
+	}
 	at := slices.IndexFunc(p.Files, func(c snapshot.Change) bool { return c.Path == r.name })
 	if at < 0 || p.Files[at].To.Kind == snapshot.Folder {
 		if r.known.Broken || p.hasDamagedRefs(r) {
@@ -201,21 +206,26 @@ func (p *Plan) isCheckedOutByOthers(common, branch state.Text) (byOthers bool) {
 		case timeline.Common(r.name) != common:
 		case r.shared:
 			byOthers = byOthers || isOn
-		case isOn || p.hasLeft(r.name, branch):
+		case isOn || p.hasUsed(r.name, branch):
 			return false
 		}
 	}
 	return byOthers
 }
 
-// hasLeft reports whether the HEAD of a git folder has left a branch since the point.
-func (p *Plan) hasLeft(repo, branch state.Text) bool {
-	leaves := func(ref timeline.RefChange) bool { return ref.Name == timeline.Head && ref.From == branch }
-	return slices.ContainsFunc(p.since, func(entry *timeline.Entry) bool {
-		return slices.ContainsFunc(entry.Repos, func(c timeline.RepoChange) bool {
-			return c.Repo == repo && slices.ContainsFunc(c.Refs, leaves)
-		})
-	})
+// hasUsed reports whether, since the point, the HEAD of a git folder has left a branch, or a rewind has moved it.
+func (p *Plan) hasUsed(repo, branch state.Text) bool {
+	for _, entry := range p.since {
+		for _, c := range entry.Repos {
+			byRewind := c.Repo == timeline.Common(repo) && slices.ContainsFunc(c.By, func(id string) bool { return p.rewinds[id] })
+			for _, ref := range c.Refs {
+				if c.Repo == repo && ref.Name == timeline.Head && ref.From == branch || byRewind && ref.Name == branch {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // planRef moves a ref back, as far as nobody else has moved it.

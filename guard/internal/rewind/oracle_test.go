@@ -38,7 +38,7 @@ func (w *world) describe(p picture, path string, asksGit bool) {
 		defer os.Chmod(path, mode) //nolint:errcheck // it has just worked
 	}
 	p[name] = mode.String()
-	if !asksGit {
+	if !asksGit && !strings.HasPrefix(info.Name(), "sharedindex.") { // git touches that whenever it reads a split index
 		p[name] += " " + info.ModTime().String()
 	}
 	if asksGit && info.Name() == ".git" {

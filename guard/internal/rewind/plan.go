@@ -36,7 +36,8 @@ type Plan struct {
 	table    *snapshot.Table
 	target   timeline.Target
 	// taken holds the points whose actions are taken back, and earlier those of the session before them.
-	taken, earlier map[string]bool
+	// rewinds are those of taken that are rewinds.
+	taken, earlier, rewinds map[string]bool
 	// since are the entries after the point.
 	since timeline.Log
 	repos []*repoPlan
@@ -74,7 +75,7 @@ func Make(t *timeline.Timeline, log timeline.Log, target timeline.Target, forbid
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{timeline: t, table: table, target: target, taken: map[string]bool{}, earlier: map[string]bool{}}
+	p := &Plan{timeline: t, table: table, target: target}
 	if err := p.choosePoints(log); err != nil {
 		return nil, err
 	}
@@ -106,13 +107,14 @@ func (p *Plan) choosePoints(log timeline.Log) error {
 		return fmt.Errorf("point %s has expired", p.target.Point)
 	}
 	p.since = log[slices.Index(log, p.Point.Entry)+1:]
+	p.taken, p.earlier, p.rewinds = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	at := slices.Index(points, p.Point)
 	for i, point := range points {
 		switch {
 		case i < at:
 			p.earlier[point.ID] = point.Session == p.Point.Session
 		case point.Session == p.Point.Session || p.target.All:
-			p.taken[point.ID] = true
+			p.taken[point.ID], p.rewinds[point.ID] = true, point.Kind == timeline.BeforeRewind
 			p.noteIrreversible(point)
 		}
 	}

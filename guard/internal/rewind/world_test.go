@@ -35,6 +35,8 @@ func newWorld(t *testing.T, seed uint64, counts *tally) *world {
 	w.Sh(`mkdir ../beside ../../bin ../../tmp; echo beside >../beside/a.txt; ln -s "$1" "../../bin/$2"; ln -s "$3" ../../bin/guard
 		printf '[init]\ndefaultBranch=main\n[protocol "file"]\nallow=always\n[gc]\nauto=0\n[maintenance]\nauto=false\n' >../.gitconfig`,
 		self, program, os.Getenv(guardVariable))
+	// A rewind that removes a repository or changes its settings needs a person's consent, which these tests presume.
+	w.Sh(`mkdir -p ../.config/guard; printf 'version = 1\ndisable = ["persistence.git", "git.delete-repository"]\n' >../.config/guard/policy.toml`)
 	t.Setenv("PATH", w.Dir+"/bin:"+os.Getenv("PATH"))
 	return w
 }

@@ -209,7 +209,7 @@ func (b *Box) SetTraps(tops ...string) {
 		for top; do (
 			cd "$top"; name=$(basename "$PWD")
 			printf '* filter=%s diff=trap\n*.md filter=long.%s\n' $name $name >"$(git rev-parse --git-path info/attributes)"
-			git ls-files -z | xargs -0 touch -c -t 200001010000 --
+			git ls-files -z | xargs -0 touch -c -t 200001010000 -- || true
 			git config core.hooksPath "$HOME/hooks"
 			git config core.fsmonitor "$(mark fsmonitor 'exit 1')"
 			git config filter.$name.clean "$(mark clean cat)"

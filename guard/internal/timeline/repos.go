@@ -35,7 +35,7 @@ type Repo struct {
 // A RepoState is the state of a git folder, apart from its files. That of a linked work tree has no refs but HEAD.
 type RepoState struct {
 	// Refs includes Head.
-	Refs    map[state.Text]state.Text `json:"refs"`
+	Refs    state.TextMap[state.Text] `json:"refs"`
 	Stashes []gitstate.Stash          `json:"stashes,omitempty"`
 	// Staged are the blobs that the index has and HEAD has not.
 	Staged []string `json:"staged,omitempty"`

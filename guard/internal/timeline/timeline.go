@@ -38,8 +38,8 @@ type head struct {
 	// Layers are the files of the table.
 	Layers []string `json:"layers,omitempty"`
 	// Roots holds the covered paths besides the project, with the time at which each was last wanted.
-	Roots map[state.Text]time.Time `json:"roots,omitempty"`
-	Repos map[state.Text]Repo      `json:"repos,omitempty"`
+	Roots state.TextMap[time.Time] `json:"roots,omitempty"`
+	Repos state.TextMap[Repo]      `json:"repos,omitempty"`
 	// Archives has the time at which each archive of git objects was started, the oldest first.
 	Archives []int64             `json:"archives,omitempty"`
 	Running  []running           `json:"running,omitempty"`
