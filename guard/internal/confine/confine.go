@@ -103,12 +103,12 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	return ticket.Wrap(stateDir, self, request, line, call.Agent.KeepsDir)
 }
 
-// isExempt reports whether a line runs outside the sandbox. Only three do, and only as plain words:
-// `guard undo` and `guard rewind`, which write guard's state and judge their own changes, and `guard explain`,
+// isExempt reports whether a line runs outside the sandbox. Only four do, and only as plain words:
+// `guard undo`, `rewind` and `report`, which use guard's state and judge their own changes, and `guard explain`,
 // which must see the real machine.
 func isExempt(line string) bool {
 	argv := strings.Fields(line)
-	if len(argv) < 2 || !slices.Contains([]string{"undo", "rewind", "explain"}, argv[1]) ||
+	if len(argv) < 2 || !slices.Contains([]string{"undo", "rewind", "report", "explain"}, argv[1]) ||
 		shellparse.Quote(argv) != strings.TrimSpace(line) {
 		return false
 	}
