@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	_ "github.com/progent-guard/guard/guard/cli" // so that go test runs again when guard changes
 	"github.com/progent-guard/guard/guard/internal/scratch"
@@ -87,7 +87,7 @@ func compareGolden(t *testing.T, path, got string) {
 	want, err := os.ReadFile(path)
 	if err != nil {
 		t.Error(err)
-	} else if diff := udiff.Unified(filepath.Base(path), "now", string(want), got); diff != "" {
+	} else if diff := string(diff.Diff(filepath.Base(path), want, "now", []byte(got))); diff != "" {
 		t.Errorf("%sIf this change is meant, run: go test ./guard -run Golden -update", diff)
 	}
 }

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/gitstate"
@@ -106,9 +104,8 @@ func (u *Undo) diffLines(c change, secret func(path string) bool) string {
 	case bytes.IndexByte(now, 0) >= 0 || bytes.IndexByte(saved, 0) >= 0:
 		return "  (not shown: binary)\n"
 	}
-	name := display.Line(strings.TrimPrefix(label(u.ws, c.path), "/"))
-	diff := udiff.Unified("now/"+name, "saved/"+name, display.Text(string(now)), display.Text(string(saved)))
-	return audit.Redact(diff)
+	name := strings.TrimPrefix(label(u.ws, c.path), "/")
+	return audit.RedactedDiff("now/"+name, string(now), "saved/"+name, string(saved))
 }
 
 func (u *Undo) savedContent(c change) ([]byte, error) {

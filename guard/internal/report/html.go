@@ -284,7 +284,7 @@ func (file *pageFile) addDiff(contents *timeline.Timeline) (spent int) {
 		return 0
 	}
 	const headerLines = 2
-	lines := strings.Split(strings.TrimSuffix(diff.Unified, "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(diff, "\n"), "\n")
 	lines = lines[min(headerLines, len(lines)):]
 	for _, line := range lines {
 		if len(file.Diff) == maxDiffLines || spent > maxDiffed/16 {

@@ -153,7 +153,7 @@ func (p *Plan) Diff(w io.Writer, secret func(path string) bool) error {
 		} else if diff, err := p.timeline.Diff(c, "now/", "then/"); err != nil {
 			fmt.Fprintln(out, "  (not shown: "+display.Line(err.Error())+")")
 		} else {
-			fmt.Fprint(out, diff.Unified)
+			fmt.Fprint(out, diff)
 		}
 	}
 	for _, r := range p.repos {

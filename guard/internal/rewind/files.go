@@ -2,10 +2,10 @@ package rewind
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/aymanbagabas/go-udiff"
+	"strconv"
 
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
@@ -111,24 +111,25 @@ func (p *Plan) merge(base, ours, theirs snapshot.Node) (merged snapshot.Node, ok
 		merged.Content, merged.Size = theirs.Content, theirs.Size
 		return merged, true
 	}
-	var texts [3]string
-	for i, node := range []snapshot.Node{base, ours, theirs} {
-		var err error
-		if texts[i], err = p.timeline.Text(node); err != nil {
-			return ours, false
-		}
-	}
-	text, ok := mergeLines(texts[0], texts[1], texts[2])
+	text, ok := p.mergeLines(ours, base, theirs)
 	merged.Content, merged.Size = p.timeline.Hold([]byte(text)), int64(len(text))
 	return merged, ok
 }
 
-func mergeLines(base, ours, theirs string) (merged string, ok bool) {
-	edits, ok := udiff.Merge(udiff.Lines(base, theirs), udiff.Lines(base, ours))
-	if !ok {
+// mergeLines has git merge three text files: ours, the base and theirs.
+func (p *Plan) mergeLines(files ...snapshot.Node) (merged string, ok bool) {
+	dir, err := os.MkdirTemp("", "guard-merge-")
+	if err != nil {
 		return "", false
 	}
-	merged, err := udiff.Apply(base, edits)
+	defer os.RemoveAll(dir)
+	for i, node := range files {
+		text, err := p.timeline.Text(node)
+		if err != nil || os.WriteFile(filepath.Join(dir, strconv.Itoa(i)), []byte(text), 0o600) != nil {
+			return "", false
+		}
+	}
+	merged, err = p.timeline.Workspace().GitIn(dir).Run("merge-file", "--quiet", "--stdout", "0", "1", "2")
 	return merged, err == nil
 }
 

@@ -19,6 +19,9 @@ import (
 // maxWorkers bounds the threads of a scan. More of them only contend in the kernel.
 const maxWorkers = 8
 
+// foldersAtOnce bounds the memory of a scan that finds much. Each batch with names in doubt costs a call of git.
+const foldersAtOnce = 1024
+
 // Options say what a scan looks at, and how far it goes.
 type Options struct {
 	Workspace *workspace.Workspace
@@ -110,8 +113,9 @@ type finding struct {
 func (t *Table) Scan(options Options) (Result, error) {
 	s := &scan{Table: t, Options: options, start: time.Now(), roots: map[string]bool{}, touched: map[string]bool{}}
 	s.restrict()
-	for level := []visit{{name: rootsFolder, folder: t.folders[rootsFolder]}}; len(level) > 0; {
-		level = s.descend(level)
+	for queue := []visit{{name: rootsFolder, folder: t.folders[rootsFolder]}}; len(queue) > 0; {
+		n := min(len(queue), foldersAtOnce)
+		queue = append(queue[n:], s.descend(queue[:n])...)
 	}
 	if err := s.read(); err != nil {
 		return Result{}, err
@@ -169,7 +173,7 @@ func (s *scan) restrict() {
 	}
 }
 
-// descend examines the folders of one level of the tree, and returns those of the next.
+// descend examines some folders, and returns their subfolders.
 func (s *scan) descend(level []visit) (next []visit) {
 	workers := make([]examiner, min(runtime.GOMAXPROCS(0), maxWorkers))
 	inParallel(len(level), len(workers), func(worker, i int) { workers[worker].examine(s, &level[i]) })

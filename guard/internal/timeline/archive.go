@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -145,45 +146,26 @@ func withAlternates(git workspace.Runner, dirs []string) workspace.Runner {
 
 // transfer copies the objects that tips reach and bases do not, and returns their size.
 func (t *Timeline) transfer(from, to workspace.Runner, tips, bases []string) (int64, error) {
-	objects, err := from.WithLines(excluding(tips, bases)...).
-		Run("rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin")
-	if err != nil || objects == "" {
+	objects, err := t.runToFile(from.WithLines(excluding(tips, bases)...),
+		"rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin")
+	if err != nil || objects.Size() == 0 {
 		return 0, err
 	}
-	pack, err := t.scratchFile()
+	pack, err := t.runToFile(from.WithInput(objects),
+		"pack-objects", "--quiet", "--stdout", "--window=0", "--compression=1", "--delta-base-offset")
 	if err != nil {
 		return 0, err
 	}
-	defer pack.Close()
-	_, err = from.WithInput(strings.NewReader(objects)).WithOutput(pack).
-		Run("pack-objects", "--quiet", "--stdout", "--window=0", "--compression=1", "--delta-base-offset")
-	if err != nil {
+	var count [4]byte // it follows the signature and the version
+	if _, err := pack.ReadAt(count[:], 8); err != nil {
 		return 0, err
 	}
-	size, err := state.Size(pack)
-	if err != nil {
-		return 0, err
-	}
-	to = to.WithInput(io.NewSectionReader(pack, 0, size))
-	if strings.Count(objects, "\n") < unpackLimit {
-		_, err = to.Run("unpack-objects", "-q")
+	if binary.BigEndian.Uint32(count[:]) < unpackLimit {
+		_, err = to.WithInput(pack).Run("unpack-objects", "-q")
 	} else {
-		_, err = to.Run("index-pack", "--stdin")
+		_, err = to.WithInput(pack).Run("index-pack", "--stdin")
 	}
-	return size, err
-}
-
-// scratchFile returns a file that has no name.
-func (t *Timeline) scratchFile() (*os.File, error) {
-	dir := string(t.folder)
-	if t.unlock == nil {
-		dir = "" // the state folder may be read-only
-	}
-	file, err := os.CreateTemp(dir, "scratch-")
-	if err != nil {
-		return nil, err
-	}
-	return file, os.Remove(file.Name())
+	return pack.Size(), err
 }
 
 // ImportObjects gives a repository the objects that tips reach, where it has lost them. It fails if some are in

@@ -13,6 +13,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
+	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // MaxText is the size of the largest file whose lines are compared or merged.
@@ -40,6 +42,27 @@ func (f *fetched) close() {
 	}
 }
 
+// runToFile runs git, and returns its output in a file without a name, which lasts until the timeline is closed.
+func (t *Timeline) runToFile(git workspace.Runner, args ...string) (*io.SectionReader, error) {
+	dir := string(t.folder)
+	if t.unlock == nil {
+		dir = "" // the state folder may be read-only
+	}
+	file, err := os.CreateTemp(dir, "scratch-")
+	if err != nil {
+		return nil, err
+	}
+	t.fetched.files = append(t.fetched.files, file)
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, err
+	}
+	if _, err := git.WithOutput(file).Run(args...); err != nil {
+		return nil, err
+	}
+	size, err := state.Size(file)
+	return io.NewSectionReader(file, 0, size), err
+}
+
 // Fetch reads from git, with one process, the content of those nodes that was left to it.
 func (t *Timeline) Fetch(nodes ...snapshot.Node) error {
 	var ids []content.ID
@@ -57,12 +80,8 @@ func (t *Timeline) Fetch(nodes ...snapshot.Node) error {
 	if !ok {
 		return nil
 	}
-	file, err := t.scratchFile()
+	file, err := t.runToFile(git.WithLines(lines...), "cat-file", "--buffer", "--batch=%(objectsize)")
 	if err != nil {
-		return err
-	}
-	t.fetched.files = append(t.fetched.files, file)
-	if _, err := git.WithOutput(file).WithLines(lines...).Run("cat-file", "--buffer", "--batch=%(objectsize)"); err != nil {
 		return err
 	}
 	// Each blob is its size on a line, its bytes, and a line feed. A missing one is only a line.

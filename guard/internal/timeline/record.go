@@ -2,7 +2,9 @@ package timeline
 
 import (
 	"maps"
+	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/projects"
@@ -12,7 +14,7 @@ import (
 
 const (
 	// A recording must end well within the time that an agent gives its hook.
-	scanTime, gitTime = 7 * time.Second, 7 * time.Second
+	scanTime, gitTime, stateTime = 7 * time.Second, 7 * time.Second, 2 * time.Second
 	// maxNewEntries bounds the memory of one scan.
 	maxNewEntries = 300_000
 	maxSessions   = 32
@@ -129,6 +131,9 @@ func (t *Timeline) scan(entry *Entry, event Event, ending []running) (scansAll b
 	if err != nil {
 		return false, err
 	}
+	if len(t.head.Layers) == 0 {
+		defer collectOften()()
+	}
 	gaps := t.cover(table, event)
 	options := snapshot.Options{
 		Workspace: t.ws, Store: t.store, Only: t.limitedTo(event, ending), Committed: t.committed,
@@ -145,7 +150,7 @@ func (t *Timeline) scan(entry *Entry, event Event, ending []running) (scansAll b
 		return false, err
 	}
 	repos := slices.Compact(slices.Sorted(slices.Values(append(renewed, result.Repos...))))
-	changed, repoGaps, err := t.captureRepos(repos, time.Now().Add(gitTime))
+	changed, repoGaps, err := t.captureRepos(repos, start.Add(scanTime+gitTime))
 	if err != nil {
 		return false, err
 	}
@@ -193,4 +198,19 @@ func (t *Timeline) names(paths []string) (names []string) {
 		names = append(names, snapshot.Name(t.ws.Root, path))
 	}
 	return names
+}
+
+var collecting sync.Mutex
+
+// collectOften tightens the garbage collector until the returned function is called. A first scan has every path in
+// memory at once, and garbage must not be left to grow beside them.
+func collectOften() (restore func()) {
+	if !collecting.TryLock() {
+		return func() {}
+	}
+	before := debug.SetGCPercent(30)
+	return func() {
+		debug.SetGCPercent(before)
+		collecting.Unlock()
+	}
 }

@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"maps"
 	"os"
@@ -99,8 +101,8 @@ func (t *Timeline) captureRepos(names []string, deadline time.Time) ([]RepoChang
 		name := state.Text(text)
 		repo, last, err := t.Repo(name)
 		isKnown := err == nil && last.Refs != nil
-		git := t.Git(name).WithTimeout(max(time.Until(deadline), time.Second))
-		now, err := readRepo(git, Common(name) == name)
+		// The state is read even when there is no time left to copy objects.
+		now, err := readRepo(t.Git(name).WithDeadline(deadline.Add(stateTime)), Common(name) == name)
 		if repo.Broken = err != nil; repo.Broken {
 			if workspace.Exists(t.Abs(name + "/HEAD")) {
 				gaps = append(gaps, snapshot.Gap{Path: name, Why: noHistory})
@@ -110,7 +112,7 @@ func (t *Timeline) captureRepos(names []string, deadline time.Time) ([]RepoChang
 			}
 			continue
 		}
-		if !t.archiveObjects(name, git, &repo, last, now) {
+		if !t.archiveObjects(name, t.Git(name).WithDeadline(deadline), &repo, last, now) {
 			gaps = append(gaps, snapshot.Gap{Path: name, Why: noHistory})
 		}
 		data, err := json.Marshal(now)
@@ -245,11 +247,14 @@ func (t *Timeline) committed(repos []string) map[content.ID]bool {
 	blobs := map[content.ID]bool{}
 	for _, name := range repos {
 		// If git fails, the files are copied.
-		out, _ := t.Git(state.Text(name)).WithTimeout(scanTime).Run("ls-tree", "-r", "-z", "HEAD")
-		for record := range strings.SplitSeq(out, "\x00") {
+		listing, err := t.runToFile(t.Git(state.Text(name)).WithTimeout(stateTime), "ls-tree", "-r", "HEAD")
+		if err != nil {
+			continue
+		}
+		for lines := bufio.NewScanner(listing); lines.Scan(); {
 			var id content.ID
-			_, rest, _ := strings.Cut(record, " blob ")
-			if hex, _, _ := strings.Cut(rest, "\t"); id.UnmarshalText([]byte(hex)) == nil {
+			_, rest, _ := bytes.Cut(lines.Bytes(), []byte(" blob "))
+			if hex, _, _ := bytes.Cut(rest, []byte("\t")); id.UnmarshalText(hex) == nil {
 				blobs[id] = true
 			}
 		}

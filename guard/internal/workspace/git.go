@@ -122,9 +122,11 @@ type Runner struct {
 	ws      *Workspace
 	dir     string
 	timeout time.Duration
-	env     []string
-	stdin   io.Reader
-	stdout  io.Writer
+	// deadline, if set, also ends each run.
+	deadline time.Time
+	env      []string
+	stdin    io.Reader
+	stdout   io.Writer
 }
 
 // GitIn returns a Runner for a folder.
@@ -139,6 +141,12 @@ func (r Runner) WithEnv(env ...string) Runner {
 // WithTimeout sets how long each command may take.
 func (r Runner) WithTimeout(timeout time.Duration) Runner {
 	r.timeout = timeout
+	return r
+}
+
+// WithDeadline makes all runs end by one time.
+func (r Runner) WithDeadline(deadline time.Time) Runner {
+	r.deadline = deadline
 	return r
 }
 
@@ -179,6 +187,9 @@ func (r Runner) run(args []string, filters bool, settings ...string) (string, er
 			return "", err
 		}
 		settings = append(settings, off...)
+	}
+	if !r.deadline.IsZero() {
+		r.timeout = min(r.timeout, time.Until(r.deadline).Round(time.Millisecond))
 	}
 	ctx, cancel := context.WithTimeout(r.ws.ctx, r.timeout)
 	defer cancel()
