@@ -47,8 +47,8 @@ func (p *Plan) Prepare() error {
 // Apply carries out the plan: first the files, and then git's state.
 func (p *Plan) Apply() error {
 	// A git folder gets its HEAD last, so that git takes it for broken until it is whole.
-	// A folder that git could not enter gets its mode after that.
-	var files, heads, locked []restore.File
+	// What might stop git comes after its work: a working repository's config, and modes that lock a folder.
+	var files, heads, last []restore.File
 	for _, c := range p.Files {
 		file, err := p.fileOf(c)
 		switch {
@@ -56,8 +56,10 @@ func (p *Plan) Apply() error {
 			return fmt.Errorf("%s: %w", c.Path, err)
 		case c.Path == c.Repo+"/HEAD" && !file.Absent:
 			heads = append(heads, file)
+		case c.Path == c.Repo+"/config" && p.hasFate(c.Repo, updated):
+			last = append(last, file)
 		case file.Mode.IsDir() && file.Mode&0o500 != 0o500:
-			locked = append(locked, file)
+			last = append(last, file)
 			file.Mode |= 0o500
 			fallthrough
 		default:
@@ -95,7 +97,7 @@ func (p *Plan) Apply() error {
 			p.dropStale(r)
 		}
 	}
-	return restore.Apply(locked, temp)
+	return restore.Apply(last, temp)
 }
 
 func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
@@ -114,6 +116,10 @@ func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
 func hasOtherLinks(path string) bool {
 	var stat syscall.Stat_t
 	return syscall.Lstat(path, &stat) == nil && stat.Nlink > 1
+}
+
+func (p *Plan) hasFate(name state.Text, f fate) bool {
+	return slices.ContainsFunc(p.repos, func(r *repoPlan) bool { return r.name == name && r.fate == f })
 }
 
 // revives reports whether the plan writes back files of a git folder that does not work.
@@ -135,6 +141,11 @@ func (p *Plan) applyState(r *repoPlan) error {
 		return err
 	}
 	if r.stashes != nil {
+		if len(r.stashes.From) == 0 { // the ref or its reflog may be left without the other
+			if _, err := git.Run("update-ref", "-d", gitstate.StashRef); err != nil {
+				return err
+			}
+		}
 		if err := gitstate.SetStashes(git, r.stashes.From, r.stashes.To); err != nil {
 			return err
 		}
@@ -159,7 +170,7 @@ func (p *Plan) applyState(r *repoPlan) error {
 }
 
 func (p *Plan) applyIndex(r *repoPlan) error {
-	if r.index.damaged {
+	if r.index.anew {
 		return p.replaceIndex(r, r.index.add)
 	}
 	return gitstate.SetIndex(p.gitWithTree(r), r.index.remove, r.index.add)

@@ -13,12 +13,8 @@ import (
 
 // git reads a repository that has lost objects or has a garbled ref, but cannot set it right.
 
-// hasDamagedRefs reports whether the plan takes back the garbling of a ref's file, or the loss of the stash's reflog.
+// hasDamagedRefs reports whether the plan takes back the garbling of a ref's file.
 func (p *Plan) hasDamagedRefs(r *repoPlan) bool {
-	if stash, _ := p.table.Lookup(string(r.name) + "/" + gitstate.StashRef); stash.Kind == snapshot.File && r.now.Stashes == nil &&
-		slices.ContainsFunc(p.Files, func(c snapshot.Change) bool { return c.Path == r.name+"/logs/"+gitstate.StashRef }) {
-		return true
-	}
 	wellFormed := regexp.MustCompile(`^(ref: |[0-9a-f]{40})`)
 	return slices.ContainsFunc(p.Files, func(c snapshot.Change) bool {
 		if c.From.Kind != snapshot.File || !snapshot.Within(string(c.Path), string(r.name)+"/refs") {

@@ -19,8 +19,7 @@ import (
 // visible returns the changes that concern a user: those to the work tree, and to the settings of a working repository.
 func (p *Plan) visible() []snapshot.Change {
 	return slices.DeleteFunc(slices.Clone(p.Files), func(c snapshot.Change) bool {
-		isRevived := func(r *repoPlan) bool { return r.name == c.Repo && r.fate == revived }
-		return c.Repo != "" && (!timeline.IsGitSetting(c) || slices.ContainsFunc(p.repos, isRevived) && c.From.Kind == snapshot.Absent)
+		return c.Repo != "" && (!timeline.IsGitSetting(c) || p.hasFate(c.Repo, revived) && c.From.Kind == snapshot.Absent)
 	})
 }
 
@@ -90,7 +89,7 @@ func (p *Plan) Names() (restored, removedNames []string) {
 		if r.stashes != nil {
 			restored = append(restored, timeline.InRepo("the stash list", r.name))
 		}
-		if r.index.damaged || len(r.index.remove)+len(r.index.add) > 0 {
+		if r.index.anew || len(r.index.remove)+len(r.index.add) > 0 {
 			restored = append(restored, timeline.InRepo("the index", r.name))
 		}
 	}

@@ -47,7 +47,7 @@ type repoPlan struct {
 }
 
 func (r *repoPlan) changes() bool {
-	return r.fate == removed || r.lacksObjects || r.index.damaged || len(r.refs) > 0 || r.stashes != nil || len(r.index.remove)+len(r.index.add) > 0
+	return r.fate == removed || r.lacksObjects || r.index.anew || len(r.refs) > 0 || r.stashes != nil || len(r.index.remove)+len(r.index.add) > 0
 }
 
 // isPlainGitFile reports whether one of git's files is restored as a file even in a working repository.

@@ -18,8 +18,8 @@ import (
 // An indexPlan replaces the entries of some paths.
 type indexPlan struct {
 	remove, add []gitstate.IndexEntry
-	// damaged says that git cannot read the present index, which must be removed first.
-	damaged bool
+	// anew says that the present index is discarded: git cannot read it, or there was none.
+	anew bool
 }
 
 // An index holds the stages of each path.
@@ -56,7 +56,8 @@ func (p *Plan) planIndex(r *repoPlan, steps []step[snapshot.Node]) error {
 			}
 		}
 	}
-	r.index.damaged = damaged
+	r.index.anew = damaged || node.Kind == snapshot.File && taken[len(taken)-1].from.Kind == snapshot.Absent &&
+		p.target.Names == nil && differences(planned, nil) == nil
 	for _, name := range differences(now, planned) {
 		r.index.remove, r.index.add = append(r.index.remove, now[name]...), append(r.index.add, planned[name]...)
 	}

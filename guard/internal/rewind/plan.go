@@ -89,6 +89,9 @@ func Make(t *timeline.Timeline, log timeline.Log, target timeline.Target, forbid
 	p.Files = slices.DeleteFunc(p.Files, func(c snapshot.Change) bool {
 		return forbidden[t.Abs(c.Path)] && p.leave(string(c.Path), Forbidden)
 	})
+	if p.Unlocks {
+		return p, nil
+	}
 	if err := p.leaveUnavailable(); err != nil {
 		return nil, err
 	}
