@@ -41,7 +41,7 @@ func (s *scan) read() error {
 	if total > copyAll {
 		r.committed = s.Committed(s.allRepos)
 	}
-	slices.SortFunc(s.unread, func(a, b finding) int {
+	slices.SortFunc(s.unread, func(a, b *finding) int {
 		return cmp.Or(cmp.Compare(a.Size/LargeFile, b.Size/LargeFile), cmp.Compare(b.modified, a.modified))
 	})
 	var failure atomic.Pointer[error]
@@ -49,7 +49,8 @@ func (s *scan) read() error {
 		if failure.Load() != nil {
 			return
 		}
-		f := s.unread[i]
+		f := *s.unread[i]
+		s.unread[i] = nil
 		cost, err := r.store(f)
 		if err != nil {
 			failure.Store(&err)

@@ -81,7 +81,7 @@ type scan struct {
 	// mutex guards the rest, which workers add to.
 	mutex   sync.Mutex
 	found   []finding
-	unread  []finding
+	unread  []*finding
 	result  Result
 	touched map[string]bool // git folders
 	edited  atomic.Bool
@@ -194,7 +194,7 @@ func (s *scan) descend(level []visit) (next []visit) {
 			*f.entry = entry{name: f.name, Node: Node{Kind: f.Kind}, flags: skipped}
 			s.conclude(f, Node{}, 0)
 		case f.Kind == File, f.Kind == Link:
-			s.unread = append(s.unread, f)
+			s.unread = append(s.unread, new(f))
 		default:
 			if f.Kind == Folder && f.was.Kind != Folder {
 				s.folders[f.path] = &folder{unlisted: f.baseline}
