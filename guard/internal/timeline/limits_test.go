@@ -248,6 +248,27 @@ func TestWhatIsTooLargeIsSaidOnceAndNeverRemoved(t *testing.T) {
 	p.expect("video.mp4", video)
 }
 
+func TestProjectLargerThanTheStoreStaysWithinIt(t *testing.T) {
+	p := newProject(t, `max_total = "16MiB"`)
+	for i := range 16 {
+		p.act("s", func() { p.write(fmt.Sprint(i), p.noise(2<<20)) })
+	}
+	if size := p.stored(); size > 19<<20 || !strings.Contains(p.told.String(), "too large for the timeline") {
+		t.Errorf("the store takes %d MB, and guard said %q", size>>20, p.told.String())
+	}
+	p.write("notes", []byte("small work is still covered"))
+	p.rewind(p.act("s", func() { p.Sh("rm notes") }))
+	p.expect("notes", []byte("small work is still covered"))
+}
+
+func TestBuildOutputIsCoveredOnceGitTracksIt(t *testing.T) {
+	p := newProject(t, "")
+	p.Sh("git init -q; echo dist >.gitignore; mkdir -p dist/js; echo built >dist/js/app.js")
+	p.act("s", func() { p.Sh("git add -f dist; git commit -qm release; echo patched >dist/js/app.js") })
+	p.rewind(p.act("s", func() { p.Sh("rm -r dist") }))
+	p.expect("dist/js/app.js", []byte("patched\n"))
+}
+
 func TestDamageIsSaidAndBlocksNothing(t *testing.T) {
 	p := newProject(t, "")
 	p.write("notes", []byte("kept"))

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/projects"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -139,31 +140,54 @@ func (t *Timeline) scan(entry *Entry, event Event, ending []running) (scansAll b
 		Workspace: t.ws, Store: t.store, Only: t.limitedTo(event, ending), Committed: t.committed,
 		Excluded:   snapshot.Name(t.ws.Root, workspace.Resolve(t.stateDir)),
 		Reconsider: entry.IsPoint() && !own.Scanned,
-		MaxBytes:   t.limits.MaxSize, MaxEntries: maxNewEntries, Deadline: start.Add(scanTime),
+		MaxBytes:   t.room(), MaxEntries: maxNewEntries, Deadline: start.Add(scanTime),
 	}
 	var renewed []string
 	if options.Only == nil {
 		renewed = t.renewArchive(table)
 	}
-	result, err := table.Scan(options)
+	found, err := t.addChanges(entry, options, renewed, ending)
+	// git may now track something that was left out as build output.
+	if err == nil && slices.ContainsFunc(entry.Repos, func(c RepoChange) bool { return c.Staged || c.Commits != nil }) {
+		options.Reconsider, gaps = true, append(gaps, found...)
+		found, err = t.addChanges(entry, options, nil, ending)
+	}
 	if err != nil {
 		return false, err
 	}
-	repos := slices.Compact(slices.Sorted(slices.Values(append(renewed, result.Repos...))))
-	changed, repoGaps, err := t.captureRepos(repos, start.Add(scanTime+gitTime))
+	t.tellLosses(entry)
+	t.tellGaps(event.Session, table, append(gaps, found...), options.Only == nil)
+	return options.Only == nil, nil
+}
+
+// addChanges scans the table, and captures the given git folders and those that have changed.
+func (t *Timeline) addChanges(entry *Entry, options snapshot.Options, repos []string, ending []running) (
+	[]snapshot.Gap, error,
+) {
+	result, err := t.table.Scan(options)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	for _, change := range result.Changes {
 		entry.Changes = append(entry.Changes, Change{change, t.head.owners(change, ending)})
 	}
+	repos = slices.Compact(slices.Sorted(slices.Values(append(repos, result.Repos...))))
+	changed, gaps, err := t.captureRepos(repos, options.Deadline.Add(gitTime))
 	for _, change := range changed {
 		change.By = t.head.owners(snapshot.Change{Path: change.Repo}, ending)
 		entry.Repos = append(entry.Repos, change)
 	}
-	t.tellLosses(entry)
-	t.tellGaps(event.Session, table, slices.Concat(gaps, result.Gaps, repoGaps), options.Only == nil)
-	return options.Only == nil, nil
+	return append(result.Gaps, gaps...), err
+}
+
+// room returns how much a scan may add. The present state of the project in use is never dropped, so once that
+// fills the store, only small files are taken.
+func (t *Timeline) room() int64 {
+	room := min(t.limits.MaxSize, t.limits.MaxTotal/2)
+	if usage := content.ReadUsage(t.stateDir); usage.Kept > t.limits.MaxTotal-t.limits.MaxTotal/10 {
+		return min(room, snapshot.LargeFile)
+	}
+	return room
 }
 
 // limitedTo returns the only names that must be scanned for an event, or nil for all.

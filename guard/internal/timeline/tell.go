@@ -159,7 +159,7 @@ func describeGaps(gaps []snapshot.Gap) (sentences []string) {
 	}{
 		{tooWide, "this folder is too large for the timeline, which covers only the paths that an action names%.0s; " +
 			"start in a project's own folder"},
-		{snapshot.TooLarge, "too large for the timeline, so not covered: %s (see max_size under [checkpoints])"},
+		{snapshot.TooLarge, "too large for the timeline, so not covered: %s (see max_size and max_total under [checkpoints])"},
 		{snapshot.Unreadable, "unreadable, so not covered by the timeline: %s"},
 		{snapshot.OutOfTime, "not yet covered by the timeline, which ran out of time: %s"},
 		{noHistory, "the timeline has no copy of the commits in %s, which is too large or cannot be read by git"},
