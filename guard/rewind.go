@@ -266,7 +266,7 @@ func (r *rewinding) apply() error {
 	r.conclude(plan)
 	done := r.outcome
 	r.outcome.Admitted, r.outcome.Notice = false, ""
-	start := timeline.Event{Key: timeline.RewindKey, Paths: plan.Paths(), Exact: true}
+	start := timeline.Event{Key: timeline.RewindKey, Paths: plan.Paths(), Exact: !plan.Unlocks}
 	start.Kind, start.Session, start.Rewind = timeline.BeforeRewind, r.session, &r.target
 	start.Text = summarize(RewindRequest{Point: r.target.Point, Paths: r.request.Paths, All: r.target.All}.line(), maxSummaryLength)
 	// Its notices are dropped, since they are about what is now being restored.

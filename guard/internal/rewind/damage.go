@@ -55,3 +55,9 @@ func (p *Plan) dropStale(r *repoPlan) {
 		_ = p.replaceIndex(r, entries)
 	}
 }
+
+// hasObjects reports whether a git folder holds any object, loose or packed.
+func (p *Plan) hasObjects(r *repoPlan) bool {
+	files, _ := fs.Glob(os.DirFS(p.timeline.Abs(r.name)), "objects/*/*") // the pattern is valid
+	return files != nil
+}

@@ -192,6 +192,9 @@ func TestUnreadableAndReadOnly(t *testing.T) {
 				mode, _, _ := strings.Cut(want[name], " ")
 				if owner := mode[max(len(mode)-9, 0):]; mode != "" && (owner[0] != 'r' || mode[0] == 'd' && owner[2] != 'x') {
 					gotMode, _, _ := strings.Cut(got[name], " ")
+					if mode[0] != 'd' && status == 1 && strings.Contains(said, "unreadable") {
+						gotMode = mode // a file that was never read cannot come back, and that is said
+					}
 					want, got = want.with(picture{name: mode}, name), got.with(picture{name: gotMode}, name)
 					w.counts.faults++
 				}

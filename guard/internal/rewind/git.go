@@ -40,6 +40,8 @@ type repoPlan struct {
 	shared bool
 	// lacksObjects says that it needs the archive's objects even for its present state.
 	lacksObjects bool
+	// sharedIndexes are the files that earlier split indexes need and that are gone.
+	sharedIndexes map[string]snapshot.Node
 
 	refs    []timeline.RefChange // from the present to the planned value
 	stashes *timeline.StashChange
@@ -60,7 +62,13 @@ func isPlainGitFile(name, repo state.Text) bool {
 // planRepos plans each git folder, and keeps of git's files only those that its fate calls for.
 func (p *Plan) planRepos(steps fileSteps) error {
 	byName := map[state.Text]*repoPlan{}
-	for _, name := range p.timeline.RepoNames() {
+	names := p.timeline.RepoNames()
+	for _, c := range p.Files {
+		if c.Path == c.Repo && c.From.Kind == snapshot.Folder && c.To.Kind != snapshot.Folder && !slices.Contains(names, c.Path) {
+			names = append(names, c.Path) // one that git could never read
+		}
+	}
+	for _, name := range names {
 		r := &repoPlan{name: name, top: p.workTreeOf(name)}
 		var err error
 		if r.known, r.now, err = p.timeline.Repo(name); err != nil {
@@ -76,6 +84,7 @@ func (p *Plan) planRepos(steps fileSteps) error {
 	}
 	for _, r := range p.repos {
 		if r.fate == updated {
+			r.sharedIndexes = removedSharedIndexes(r.name, steps)
 			if err := p.planState(r, steps[r.name+"/index"]); err != nil {
 				return err
 			}
@@ -121,6 +130,9 @@ func (p *Plan) fateOf(r *repoPlan) fate {
 		return untouched
 	}
 	at := slices.IndexFunc(p.Files, func(c snapshot.Change) bool { return c.Path == r.name })
+	if now, _ := p.table.Lookup(string(r.name)); at < 0 && now.Kind != snapshot.Folder && p.target.Names == nil {
+		return untouched // it was not there at the point either
+	}
 	if at < 0 || p.Files[at].To.Kind == snapshot.Folder {
 		if r.known.Broken || p.hasDamagedRefs(r) {
 			return revived
@@ -136,7 +148,7 @@ func (p *Plan) fateOf(r *repoPlan) fate {
 		return revived
 	case usedByOthers || r.shared:
 		p.leave(string(r.name), Conflict)
-	case !isLinked && (!r.known.Whole || workspace.Exists(p.timeline.Abs(r.name+"/lfs/objects"))):
+	case !isLinked && (!r.known.Whole && p.hasObjects(r) || workspace.Exists(p.timeline.Abs(r.name+"/lfs/objects"))):
 		p.leave(string(r.name), NotSaved)
 	default:
 		return removed

@@ -1,12 +1,15 @@
 package rewind
 
 import (
+	"bytes"
+	"encoding/hex"
 	"errors"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
@@ -18,7 +21,7 @@ import (
 // An indexPlan replaces the entries of some paths.
 type indexPlan struct {
 	remove, add []gitstate.IndexEntry
-	// anew says that the present index is discarded: git cannot read it, or there was none.
+	// anew says that the present index is discarded: git cannot read it, or it is to be empty.
 	anew bool
 }
 
@@ -56,7 +59,7 @@ func (p *Plan) planIndex(r *repoPlan, steps []step[snapshot.Node]) error {
 			}
 		}
 	}
-	r.index.anew = damaged || node.Kind == snapshot.File && taken[len(taken)-1].from.Kind == snapshot.Absent &&
+	r.index.anew = damaged || node.Kind == snapshot.File && taken[len(taken)-1].from != node &&
 		p.target.Names == nil && differences(planned, nil) == nil
 	for _, name := range differences(now, planned) {
 		r.index.remove, r.index.add = append(r.index.remove, now[name]...), append(r.index.add, planned[name]...)
@@ -86,21 +89,29 @@ func (p *Plan) readIndex(r *repoPlan, node snapshot.Node) (entries index, damage
 	if node.Kind != snapshot.File {
 		return entries, false, nil
 	}
-	source, err := p.timeline.Reader(node)
+	dir, err := os.MkdirTemp("", "guard-index-")
 	if err != nil {
 		return nil, false, err
 	}
-	defer source.Close()
-	file, err := os.CreateTemp("", "guard-index-")
+	defer os.RemoveAll(dir)
+	data, err := p.extract(node, dir+"/index")
 	if err != nil {
 		return nil, false, err
 	}
-	defer os.Remove(file.Name())
-	_, err = io.Copy(file, source)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, false, err
+	git := p.timeline.Git(r.name).WithEnv("GIT_INDEX_FILE=" + dir + "/index")
+	// A split index names another file, which git looks for in the git folder and may have removed since.
+	for name, shared := range r.sharedIndexes {
+		if id, err := hex.DecodeString(strings.TrimPrefix(name, sharedPrefix)); err == nil && bytes.Contains(data, id) {
+			if _, err := p.extract(shared, dir+"/"+name); err != nil {
+				return nil, false, err
+			}
+			if err := os.WriteFile(dir+"/HEAD", []byte("ref: refs/heads/none\n"), 0o600); err != nil {
+				return nil, false, err
+			}
+			git = git.WithEnv("GIT_DIR="+dir, "GIT_COMMON_DIR="+p.timeline.Abs(timeline.Common(r.name)))
+		}
 	}
-	list, err := gitstate.ReadIndex(p.timeline.Git(r.name).WithEnv("GIT_INDEX_FILE=" + file.Name()))
+	list, err := gitstate.ReadIndex(git)
 	if _, refused := errors.AsType[*workspace.GitError](err); refused {
 		return entries, true, nil
 	}
@@ -108,4 +119,31 @@ func (p *Plan) readIndex(r *repoPlan, node snapshot.Node) (entries index, damage
 		entries[entry.Path] = append(entries[entry.Path], entry)
 	}
 	return entries, false, err
+}
+
+// extract copies a recorded file to a path, and returns its content.
+func (p *Plan) extract(node snapshot.Node, path string) ([]byte, error) {
+	source, err := p.timeline.Reader(node)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	data, err := io.ReadAll(source)
+	if err != nil {
+		return nil, err
+	}
+	return data, os.WriteFile(path, data, 0o600)
+}
+
+const sharedPrefix = "sharedindex."
+
+// removedSharedIndexes returns the parts of split indexes that a git folder has lost since the point, by file name.
+func removedSharedIndexes(repo state.Text, all fileSteps) map[string]snapshot.Node {
+	removed := map[string]snapshot.Node{}
+	for name, steps := range all {
+		if strings.HasPrefix(string(name), string(repo)+"/"+sharedPrefix) && steps[len(steps)-1].from.Kind == snapshot.File {
+			removed[filepath.Base(string(name))] = steps[len(steps)-1].from
+		}
+	}
+	return removed
 }

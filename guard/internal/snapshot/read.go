@@ -86,8 +86,7 @@ func (r *reader) store(f finding) (cost int64, err error) {
 		return 0, nil
 	}
 	if time.Now().After(r.Deadline) {
-		r.gap(f.path, OutOfTime)
-		f.stamp = 0
+		r.postpone(f, os.ErrDeadlineExceeded)
 		return 0, nil
 	}
 	// Neither follow a symlink nor block on a FIFO, in case one has replaced the file.
@@ -135,7 +134,10 @@ func (r *reader) postpone(f finding, cause error) {
 	if f.stamp = 0; f.Kind == f.was.Kind {
 		f.Size, f.Content = f.was.Size, f.was.Content
 	}
-	if !errors.Is(cause, fs.ErrNotExist) {
+	switch {
+	case errors.Is(cause, os.ErrDeadlineExceeded):
+		r.gap(f.path, OutOfTime)
+	case !errors.Is(cause, fs.ErrNotExist):
 		r.gap(f.path, Unreadable)
 	}
 }

@@ -261,7 +261,7 @@ func (s *scan) conclude(f finding, now Node, cost int64) {
 	switch {
 	case f.baseline && f.in.repo != "":
 		s.touched[f.in.repo] = true
-	case !f.baseline && !now.Same(f.was):
+	case !f.baseline && (!now.Same(f.was) || now.Unsaved() && !f.was.Unsaved()):
 		change := newChange(f.path, f.in.repo, f.was, now)
 		change.Cost = cost
 		s.report(change)
