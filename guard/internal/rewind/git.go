@@ -180,6 +180,7 @@ func (p *Plan) planState(r *repoPlan, indexSteps []step[snapshot.Node]) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(refSteps)) {
 		if name == timeline.Head && r.shared {
+			p.planRef(r, name, takenSteps(p.renames(r, refSteps[name]), equal))
 			continue
 		}
 		if p.isCheckedOutByOthers(r.name, name) {
@@ -208,6 +209,16 @@ func (p *Plan) planState(r *repoPlan, indexSteps []step[snapshot.Node]) error {
 		return nil
 	}
 	return p.planIndex(r, slices.DeleteFunc(indexSteps, func(s step[snapshot.Node]) bool { return s.entry <= barrier }))
+}
+
+// renames returns those steps of a HEAD with which it only followed a branch that was renamed.
+func (p *Plan) renames(r *repoPlan, steps []step[state.Text]) []step[state.Text] {
+	return slices.DeleteFunc(steps, func(s step[state.Text]) bool {
+		return !slices.ContainsFunc(p.since[s.entry].Repos, func(c timeline.RepoChange) bool {
+			deletes := func(ref timeline.RefChange) bool { return ref.Name == s.from && ref.To == "" }
+			return c.Repo == timeline.Common(r.name) && slices.ContainsFunc(c.Refs, deletes) && !p.isCheckedOutByOthers(c.Repo, s.to)
+		})
+	})
 }
 
 // isCheckedOutByOthers reports whether someone else's work tree is on a branch, and the session's has not been.

@@ -70,8 +70,8 @@ func confined(t *testing.T) bool {
 	return false
 }
 
-// A tally counts what a test has compared.
-type tally struct{ workspaces, points, rewinds, faults int }
+// A tally counts what a test has compared, the faults that it caused, and the repositories that a rewind had to leave.
+type tally struct{ workspaces, points, rewinds, faults, left int }
 
 // forSeeds checks a property in a few worlds, or as many as -seeds says.
 func forSeeds(t *testing.T, few uint64, property func(*world)) {

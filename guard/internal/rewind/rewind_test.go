@@ -25,7 +25,7 @@ func (a *agent) rewindToEach(before func()) {
 			before()
 			a.rewind(present, back)
 		} else {
-			present = want
+			present = a.picture()
 		}
 	})
 }

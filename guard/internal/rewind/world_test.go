@@ -290,8 +290,21 @@ func (w *world) rewindCommand(args ...string) *exec.Cmd {
 // rewind runs a rewind that must succeed and give a picture. It returns the id that takes it back, if any.
 func (w *world) rewind(want picture, args ...string) string {
 	w.t.Helper()
-	said := w.succeed(w.rewindCommand(args...))
+	said, status := w.try(w.rewindCommand(args...))
 	w.counts.rewinds++
-	w.same(fmt.Sprintf("after guard rewind %q", args), want, w.picture())
+	got := w.picture()
+	// A repository that was damaged by the action that made it has objects of which there is no copy. It is named and left.
+	if status == 1 && strings.Contains(said, ".git, which could not be recorded first") {
+		for name := range got {
+			if top, isDamaged := strings.CutSuffix(name, damaged); isDamaged && want[top+"/.git"] == "" {
+				want, status = want.with(got, top+"/.git"), 0
+				w.counts.left++
+			}
+		}
+	}
+	if status != 0 {
+		w.t.Fatalf("guard rewind %q exited with %d: %s", args, status, said)
+	}
+	w.same(fmt.Sprintf("after guard rewind %q", args), want, got)
 	return wayBack(said)
 }

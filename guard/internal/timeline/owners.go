@@ -93,7 +93,9 @@ func (h *head) owners(c snapshot.Change, ending []running) (ids []string) {
 	} {
 		var sessions []string
 		for _, r := range slices.Backward(h.Running) {
-			if !slices.Contains(sessions, r.Session) && claims(r) {
+			// An action whose end never came, as when its user refused it, must not claim the work of a later one.
+			ownSessionClaims := func(other running) bool { return other.Session == r.Session && claims(other) }
+			if !slices.Contains(sessions, r.Session) && (claims(r) || isLive(r) && !r.Exact && slices.ContainsFunc(h.Running, ownSessionClaims)) {
 				ids, sessions = append(ids, r.ID), append(sessions, r.Session)
 			}
 		}
