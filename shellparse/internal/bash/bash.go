@@ -39,14 +39,16 @@ func New(a *process.Analysis) *Interpreter {
 
 // RunLine runs the action's own line. It fails if that does not parse.
 func (sh *Interpreter) RunLine(p process.Process, line string) error {
-	p.InLine = true
-	f, s := &frame{proc: p, text: line}, inherit(p, "bash")
-	file, err := sh.parse(f, s)
-	if err == nil {
-		sh.shell(f, s, sh.statements(file.Stmts...))
-		sh.noteConduct(line, file)
+	readings, err := sh.readings(line)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, r := range readings {
+		p.InLine = r.text == line // otherwise its words have other positions
+		sh.shell(&frame{proc: p, text: r.text}, inherit(p, "bash"), sh.statements(r.file.Stmts...))
+		sh.noteConduct(line, r.file)
+	}
+	return nil
 }
 
 // Run implements [process.Shell].
@@ -155,6 +157,8 @@ type frame struct {
 	text string
 	// testing suspends `set -e`, as in the condition of an `if`.
 	testing bool
+	// computed is set within eval.
+	computed bool
 
 	// exits and returns collect the branches that leave the shell, and the function or sourced file.
 	exits, returns *flow

@@ -80,6 +80,7 @@ func let(p point, words []process.Word) flow {
 }
 
 func evalBuiltin(p point, words []process.Word) flow {
+	p.frame = p.frame.with(func(f *frame) { f.computed = true })
 	return p.eval(strings.Join(process.Texts(process.AfterDashes(words[1:])), " "))
 }
 
@@ -194,7 +195,7 @@ func setTrap(p point, words []process.Word) flow {
 func exit(p point, words []process.Word) flow {
 	ends := p.frame.exits
 	if words[0].Text == "return" {
-		if ends = p.frame.returns; len(p.frame.proc.Callers) == 0 && p.frame.proc.InLine {
+		if ends = p.frame.returns; len(p.frame.proc.Callers) == 0 && p.frame.proc.Script == "" {
 			p.add(ends, eitherWay(p.state))
 			return fail(p.state) // outside a function it is only an error
 		}

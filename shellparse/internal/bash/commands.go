@@ -138,18 +138,28 @@ func (p point) evalVersion(code string) flow {
 			return eitherWay(p.state)
 		}
 	}
-	f := p.frame.with(func(f *frame) { f.text, f.proc.InLine = code, false })
-	file, err := p.parse(f, p.state)
-	if err != nil {
-		p.unknownCode("runs code that does not parse: "+value.Show(err.Error()), code)
-		// The shell runs what comes before the error.
-		if file == nil {
-			return eitherWay(p.state)
-		}
+	var result flow
+	readings, err := p.readings(code)
+	for _, r := range readings {
+		f := p.frame.with(func(f *frame) { f.text, f.proc.InLine = r.text, false })
+		p.add(&result, p.list(f, states{p.state}, r.file.Stmts))
+		p.noteConduct(code, r.file)
 	}
-	result := p.list(f, states{p.state}, file.Stmts)
-	p.noteConduct(code, file)
+	// What follows an exit, such as an archive, is no code.
+	if err != nil && len(p.both(result)) > 0 {
+		p.unreadable(code, err)
+	}
 	return result
+}
+
+// unreadable records code that the shell may run on from a fault. That is not put down to the script that
+// holds it, unless the script has computed it.
+func (p point) unreadable(code string, fault error) {
+	proc, detail := p.proc(), "runs code that does not parse: "
+	if proc.Script != "" && (value.Known(code) || !p.frame.computed) {
+		proc.Script, detail = "", detail+proc.Script+": "
+	}
+	proc.UnknownCode(detail+value.Show(unmask(fault.Error())), code)
 }
 
 // source runs `source` and `.`.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -187,5 +188,5 @@ func sourceOf(f *frame, stmt *syntax.Stmt) string {
 	for _, redirect := range stmt.Redirs {
 		start, end = min(start, int(redirect.Pos().Offset())), max(end, int(redirect.Word.End().Offset()))
 	}
-	return value.Excerpt(f.text[min(start, end, len(f.text)):min(end, len(f.text))])
+	return value.Excerpt(unmask(f.text[min(start, end, len(f.text)):min(end, len(f.text), start+4*limit.SourceBytes)]))
 }

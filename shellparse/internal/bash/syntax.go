@@ -1,36 +1,78 @@
 package bash
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/shellparse/internal/limit"
-	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 func newParser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }
 
-func parseCode(code string) (*syntax.File, error) {
-	return newParser().Parse(strings.NewReader(code), "")
+// parseStatements returns the statements before the first fault.
+func parseStatements(code string) (stmts []*syntax.Stmt, fault error) {
+	for stmt, err := range newParser().StmtsSeq(strings.NewReader(code)) {
+		if fault = cmp.Or(fault, err); fault == nil {
+			stmts = append(stmts, stmt)
+		}
+	}
+	return stmts, fault
 }
 
-// parse parses a frame's text, within the limits. With an error it returns the statements before that.
-func (sh *Interpreter) parse(f *frame, s *state) (*syntax.File, error) {
-	sh.Budget.Spend(len(f.text))
+// parseCode parses code that needs no repair.
+func parseCode(code string) (*syntax.File, error) {
+	stmts, err := parseStatements(maskBytes(code))
+	return &syntax.File{Stmts: stmts}, err
+}
+
+// A parsed is code as Bash reads it.
+type parsed struct {
+	// text is the code after masking and repairs. The positions in file refer to it.
+	text string
+	// file has the statements before the fault, if there is one.
+	file  *syntax.File
+	fault error
+}
+
+// parse parses code, within the limits.
+func (sh *Interpreter) parse(code string) parsed {
+	sh.Budget.Spend(len(code))
 	separators := 0
 	for _, separator := range []string{"\n", ";", "&", "|", "(", "`"} {
-		separators += strings.Count(f.text, separator)
+		separators += strings.Count(code, separator)
 	}
 	if separators > limit.Separators {
 		limit.Exceed("more than %d lines and operators", limit.Separators)
 	}
-	if strings.Contains(f.text, "\r#") || strings.Contains(f.text, "\\\r\n") {
-		// Bash takes the carriage return for a letter, and then runs what the parser skips.
-		point{sh, f, s, value.Excerpt(f.text)}.unknownCode("a carriage return may hide a command", "")
+	text := maskBytes(code)
+	stmts, fault := parseStatements(text)
+	if fault != nil {
+		text = repaired(text)
+		stmts, fault = parseStatements(text)
 	}
-	return parseCode(f.text)
+	file := &syntax.File{Stmts: stmts}
+	if strings.Contains(text, maskPrefix) {
+		unmaskTree(file)
+	}
+	return parsed{text, file, fault}
+}
+
+// readings returns code as Bash reads it and, where that differs, as a shell on Windows does.
+// It fails if neither gets to the end.
+func (sh *Interpreter) readings(code string) ([]parsed, error) {
+	exact := sh.parse(code)
+	plain := withoutWindowsMarks(code)
+	if plain == code {
+		return []parsed{exact}, exact.fault
+	}
+	lenient := sh.parse(plain)
+	if exact.fault == nil {
+		return []parsed{exact, lenient}, nil
+	}
+	return []parsed{exact, lenient}, lenient.fault
 }
 
 // Quote returns the source text of a word.

@@ -120,6 +120,7 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 func runStatements(c *Call, dialect, text string) {
 	for _, text := range c.Values.Alternatives(text) {
 		process.RequireRead(c.Proc, text, "statements")
+		text = dbscript.Decode(text)
 		if c.Values.Summary(text).Downloaded && value.StartsUnknown(text) {
 			c.Proc.UnknownCode("runs statements that cannot be determined", text)
 		}

@@ -21,6 +21,9 @@ import (
 // headBytes is enough of a file to tell its language.
 const headBytes = 512
 
+// sniffedBytes is how much of the first line Bash searches for a NUL, which makes the file a binary one.
+const sniffedBytes = 80
+
 // minLauncherBytes tells a build tool's own start-up script from a wrapper that someone wrote.
 const minLauncherBytes = 2048
 
@@ -78,7 +81,7 @@ func passesArguments(code string) bool {
 func languageOf(catalog *programs.Catalog, content string) string {
 	first, _, _ := strings.Cut(strings.TrimPrefix(content, "\uFEFF"), "\n")
 	interpreter, ok := strings.CutPrefix(first, "#!")
-	if !ok && !value.StartsUnknown(content) && !strings.Contains(content, "\x00") {
+	if !ok && !value.StartsUnknown(content) && !strings.Contains(first[:min(len(first), sniffedBytes)], "\x00") {
 		return programs.ShellLanguage
 	}
 	for word := range strings.FieldsSeq(interpreter) {

@@ -3,7 +3,6 @@ package script
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
@@ -78,5 +77,5 @@ func Open(p process.Process, name string) (code string, inside process.Process, 
 			code = p.Values.OneOf([]string{code, string(before)})
 		}
 	}
-	return strings.TrimPrefix(p.Values.Force(code), "\uFEFF"), inside, true
+	return p.Values.Force(code), inside, true
 }

@@ -84,6 +84,9 @@ func (r lexRules) skipLength(text string) int {
 		return 2
 	case r.javascript && has("//"), r.mysql && has("#"),
 		!r.javascript && has("--") && (!r.mysql || len(text) == 2 || text[2] <= ' '):
+		if end := strings.IndexAny(text, "\r\n"); end >= 0 && r.nested {
+			return end + 1 // PostgreSQL and SQL Server also end it at a carriage return
+		}
 		return lengthThrough(text, 0, "\n")
 	case has("/*") && r.nested:
 		for i, depth := 0, 0; i+1 < len(text); i++ {
