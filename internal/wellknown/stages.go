@@ -1,0 +1,54 @@
+package wellknown
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// IsProduction reports whether a name, such as that of a host or a cluster, says that it is production.
+// It goes by whole words: "shop-prod2" and "ProdAdmin" do, "product-catalog" and "non-prod" do not.
+func IsProduction(name string) bool {
+	words := wordsOf(name)
+	for i, word := range words {
+		before, after := strings.Join(words[max(0, i-1):i], ""), strings.Join(words[i+1:min(len(words), i+2)], "")
+		switch {
+		case isOneOf(before, "non not no pre fake mock"), isOneOf(after, "like copy clone"):
+		case isOneOf(word, "prod production prd proddb"):
+			return true
+		case word == "live" && !isOneOf(after, "chat stream streaming demo reload view preview com"):
+			if !hasWord(words, "dev development staging stage qa uat sandbox local "+throwawayWords) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+const throwawayWords = "test tests testing testdb unittest pytest tmp temp scratch throwaway ephemeral ci"
+
+// IsThrowaway reports whether a name says that what it names holds nothing to keep, as "shop_test" does.
+// A database for development may hold hours of work, so "dev" does not.
+func IsThrowaway(name string) bool {
+	return !IsProduction(name) && hasWord(wordsOf(strings.ReplaceAll(name, "e2e", "test")), throwawayWords)
+}
+
+// wordsOf returns the runs of letters in lower case. A capital after a small letter starts a word.
+func wordsOf(name string) []string {
+	var spaced strings.Builder
+	var last rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(last) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+
+func hasWord(words []string, list string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, list) })
+}
