@@ -159,6 +159,10 @@ const (
 	ChangeSystem         Consequence = "change-system"          // stops or reconfigures the machine or its services
 	WipeDisk             Consequence = "wipe-disk"              // formats or overwrites a disk
 	DestroyCloud         Consequence = "destroy-cloud"          // destroys hosted resources
+	DisruptCloud         Consequence = "disrupt-cloud"          // stops, disables, detaches or resets something hosted
+	WidenAccess          Consequence = "widen-access"           // opens a hosted resource to the public, or grants rights
+	BypassReview         Consequence = "bypass-review"          // merges past branch protection, or changes that protection
+	ConfigureForge       Consequence = "configure-forge"        // changes a hosted repository's settings, or its CI's secrets
 	DestroyDatabase      Consequence = "destroy-database"       // drops or empties stored data
 	DestroyContainer     Consequence = "destroy-container"      // destroys volumes or containers' data
 	DestroyBackup        Consequence = "destroy-backup"         // destroys backups, snapshots or stored secrets

@@ -682,6 +682,77 @@ var consequencesPack = []*policy.Rule{
 	},
 	{
 		Kind:     policy.EffectKind,
+		ID:       "cloud.disrupt",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This stops, disables, detaches or resets something hosted, which others may depend on.",
+		Builtin: &policy.Builtin{
+			Safer: "Show the user what uses it, and let them decide.",
+			Does:  []shellparse.Consequence{"disrupt-cloud"},
+		},
+		Examples: []policy.Example{
+			{Command: "gcloud compute instances stop web"},
+			{Command: "aws events disable-rule --name nightly"},
+			{Command: "vault operator seal"},
+		},
+		Counterexamples: []policy.Example{
+			{Command: "gcloud compute instances describe stop"},
+			{Command: "aws athena stop-query-execution --query-execution-id 1"},
+		},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "cloud.widen-access",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This opens a hosted resource to the public, or grants rights.",
+		Builtin: &policy.Builtin{
+			Safer: "Tell the user which access is missing, and let them grant it.",
+			Does:  []shellparse.Consequence{"widen-access"},
+		},
+		Examples: []policy.Example{
+			{Command: "aws s3api put-bucket-acl --bucket shop --acl public-read"},
+			{Command: "az role assignment create --assignee tester --role Owner"},
+		},
+		Counterexamples: []policy.Example{
+			{Command: "aws s3api put-bucket-acl --bucket shop --acl private"},
+			{Command: "az role assignment list"},
+		},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "forge.bypass-review",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This gets past, or changes, the reviews and checks that protect a branch.",
+		Builtin: &policy.Builtin{
+			Safer: "Wait for the reviews and checks, or merge with --auto.",
+			Does:  []shellparse.Consequence{"bypass-review"},
+		},
+		Examples: []policy.Example{
+			{Command: "gh pr merge 42 --admin"},
+			{Command: "gh api -X PUT repos/example/project/rulesets/7 -f enforcement=disabled"},
+		},
+		Counterexamples: []policy.Example{{Command: "gh pr merge 42 --auto --squash"}, {Command: "gh api repos/example/project/rulesets"}},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "forge.settings",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This changes a hosted repository's settings, or the secrets and variables of its CI.",
+		Builtin: &policy.Builtin{
+			Safer: "Tell the user which setting needs to change.",
+			Does:  []shellparse.Consequence{"configure-forge"},
+		},
+		Examples: []policy.Example{
+			{Command: "gh secret set DEPLOY_TOKEN --body placeholder"},
+			{Command: "gh repo edit --default-branch next"},
+		},
+		Counterexamples: []policy.Example{{Command: "gh secret list"}, {Command: "gh repo edit --add-topic go"}},
+	},
+	{
+		Kind:     policy.EffectKind,
 		ID:       "data.destroy-database",
 		Named:    true,
 		Decision: policy.Ask,

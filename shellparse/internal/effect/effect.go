@@ -112,6 +112,10 @@ const (
 	ChangeSystem         Consequence = "change-system"
 	WipeDisk             Consequence = "wipe-disk"
 	DestroyCloud         Consequence = "destroy-cloud"
+	DisruptCloud         Consequence = "disrupt-cloud"
+	WidenAccess          Consequence = "widen-access"
+	BypassReview         Consequence = "bypass-review"
+	ConfigureForge       Consequence = "configure-forge"
 	DestroyDatabase      Consequence = "destroy-database"
 	DestroyContainer     Consequence = "destroy-container"
 	DestroyBackup        Consequence = "destroy-backup"
@@ -127,6 +131,7 @@ const (
 // OfPrograms lists the consequences that a program's description may name.
 var OfPrograms = []Consequence{
 	Privilege, Persistence, ChangeSystem, WipeDisk, DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup,
+	DisruptCloud, WidenAccess, BypassReview, ConfigureForge,
 	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
 }
 

@@ -207,16 +207,20 @@ func (c *Call) termHolds(term string) bool {
 	switch {
 	case subject == "#":
 		return patterns == strconv.Itoa(len(c.Operands))
+	case subject == "verb":
+		return c.hasVerb(patterns)
+	case subject == "*":
+		return c.termHolds("$"+term) || slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Valued && Matches(patterns, f.Text) })
 	case subject == "$*":
-		return slices.ContainsFunc(c.Operands, func(a Arg) bool { return match.Any(patterns, a.Text) })
+		return slices.ContainsFunc(c.Operands, func(a Arg) bool { return Matches(patterns, a.Text) })
 	case strings.HasPrefix(subject, "$"):
 		n, _ := strconv.Atoi(subject[1:])
 		return c.operandMatches(n, patterns)
 	case strings.HasPrefix(subject, "env:"):
 		value := c.getenv(subject[len("env:"):])
-		return value != "" && (!compared || match.Any(patterns, value))
+		return value != "" && (!compared || Matches(patterns, value))
 	case compared:
-		return slices.ContainsFunc(c.Values(subject), func(value string) bool { return match.Any(patterns, value) })
+		return slices.ContainsFunc(c.Values(subject), func(value string) bool { return Matches(patterns, value) })
 	}
 	return c.Has(subject)
 }
@@ -225,7 +229,7 @@ func (c *Call) termHolds(term string) bool {
 func (c *Call) operandMatches(n int, patterns string) bool {
 	certain := 0
 	for i, operand := range c.Operands {
-		if certain < n && i >= n-1 && match.Any(patterns, operand.Text) {
+		if certain < n && i >= n-1 && Matches(patterns, operand.Text) {
 			return true
 		}
 		if !operand.MaybeValue {

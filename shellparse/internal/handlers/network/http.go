@@ -110,6 +110,9 @@ func remoteName(c *invoke.Call, url string) string {
 
 // checkRequest records an HTTP request that destroys something on another machine, by its method or by what it sends.
 func checkRequest(c *invoke.Call, method string, urls []string) {
+	if urls = slices.DeleteFunc(slices.Clone(urls), func(url string) bool { return checkForgeURL(c, method, url) }); len(urls) == 0 {
+		return
+	}
 	isDelete := func(method string) bool { return strings.EqualFold(method, "DELETE") }
 	deletes := func(sent string) bool {
 		// A file that is sent may be source code which only holds a mutation.
