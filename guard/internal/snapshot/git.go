@@ -1,11 +1,11 @@
 package snapshot
 
 import (
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // A role says which of a folder's entries are covered.
@@ -46,7 +46,7 @@ func (r role) covers(name string) bool {
 // of returns the role of a subfolder, which has a name and an absolute path.
 func (r role) of(name, path string) role {
 	switch {
-	case r == workFolder && name == ".git", r == gitFolders && workspace.Exists(path+"/HEAD"):
+	case r == workFolder && name == ".git", r == gitFolders && isGitFolder(path):
 		return gitFolder
 	case r != gitFolder:
 		return r
@@ -58,4 +58,13 @@ func (r role) of(name, path string) role {
 		return gitLogs
 	}
 	return gitFiles
+}
+
+// isGitFolder reports whether a folder under .git/modules or .git/worktrees is a git folder, even a damaged one,
+// and not part of a submodule's name. Taken for the latter, its objects would count as new files.
+func isGitFolder(path string) bool {
+	return slices.ContainsFunc([]string{"HEAD", "config", "index", "gitdir", "objects/pack"}, func(name string) bool {
+		info, err := os.Lstat(path + "/" + name)
+		return err == nil && info.IsDir() == (name == "objects/pack")
+	})
 }

@@ -285,3 +285,13 @@ func TestGitFolders(t *testing.T) {
 		t.Errorf("the next found %+v", result)
 	}
 }
+
+func TestSubmoduleWithoutHead(t *testing.T) {
+	const dir = ".git/modules/vendor/config"
+	f := newFixture(t, "git init -q; git init -q --bare "+dir+"; echo 1 | git --git-dir="+dir+" hash-object -w --stdin")
+	f.want("")
+	f.Sh("rm " + dir + "/HEAD; touch " + dir + "/objects/new")
+	if changes := f.want("").Changes; len(changes) != 1 || changes[0].Repo != dir {
+		t.Errorf("the scan found %+v", changes)
+	}
+}
