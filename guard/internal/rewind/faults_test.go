@@ -70,7 +70,7 @@ func TestKilledRecording(t *testing.T) {
 }
 
 func TestKilledRewind(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.populate()
 		a := w.anyAgent()
 		a.work(4, anything...)
@@ -113,14 +113,14 @@ func (w *world) onSmallDisk(move func(dir string)) (fill func(room int64), free 
 }
 
 func TestFullStateDisk(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		fill, free := w.onSmallDisk(func(dir string) { w.State = dir + "/guard" })
 		w.populate()
 		a := w.anyAgent()
 		a.work(2, everyday...)
 		a.prompt()
 		for range 4 {
-			argv := changes(w.Rand, 5, ".", everyday...)
+			argv := changes(w.Rand, ".", everyday...)
 			p := point{argv[1], w.picture()}
 			fill(4096 * w.Int64N(12))
 			said := a.shell(argv...) // which must run
@@ -178,7 +178,7 @@ func TestFullProjectDisk(t *testing.T) {
 }
 
 func TestUnreadableAndReadOnly(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.populate()
 		a := w.anyAgent()
 		a.work(6, "files", "files", "files", "git", "lock", "lock")

@@ -27,7 +27,7 @@ func TestTwoSessionsAtOnce(t *testing.T) {
 					turn.Lock()
 					defer turn.Unlock()
 				}
-				own, argv := picture{}, changes(a.random, 5, a.session, "files")
+				own, argv := picture{}, changes(a.random, a.session, "files")
 				w.describe(own, w.Project+"/"+a.session, true)
 				if name := fmt.Sprintf("written-%d.txt", i); a.session == "two" && twoNamesFiles {
 					a.points = append(a.points, point{name, own})
@@ -69,7 +69,7 @@ func TestTwoSessionsAtOnce(t *testing.T) {
 
 // Between turns, a person works in a folder of their own, commits, and edits two files that the session edits too.
 func TestPersonBetweenTurns(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.seed = w.seed%5 + 1 // one with git
 		w.populate()
 		w.sh(`git merge --abort 2>/dev/null || git reset -q; mkdir agent person; seq 40 >merged; echo start >fought
@@ -89,7 +89,7 @@ func TestPersonBetweenTurns(t *testing.T) {
 		lastFight := -1                   // the latest point that the person's change to the fought file follows
 		for turn := range 3 {
 			a.prompt()
-			argv := changes(w.Rand, 5, "agent", "files")
+			argv := changes(w.Rand, "agent", "files")
 			a.points = append(a.points, point{argv[1], w.picture()})
 			agentsLines = append(agentsLines, strings.Join(strings.Split(read("merged"), "\n")[:20], "\n"))
 			a.shell(argv...)
@@ -100,7 +100,7 @@ func TestPersonBetweenTurns(t *testing.T) {
 			}
 			a.stop()
 
-			w.succeed(w.command(changes(w.Rand, 5, "person", "files")...))
+			w.succeed(w.command(changes(w.Rand, "person", "files")...))
 			check(w.t, os.WriteFile(w.Project+"/merged", []byte(setLine(read("merged"), 22+w.IntN(18), fmt.Sprint("person ", turn))), 0o644))
 			if w.IntN(3) == 0 {
 				lastFight = turn

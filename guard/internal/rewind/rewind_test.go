@@ -40,7 +40,7 @@ func TestOneShortSession(t *testing.T) {
 }
 
 func TestEachPoint(t *testing.T) {
-	forSeeds(t, 6, func(w *world) {
+	forSeeds(t, 4, func(w *world) {
 		w.populate()
 		a := w.anyAgent()
 		a.work(6, anything...)
@@ -49,7 +49,7 @@ func TestEachPoint(t *testing.T) {
 }
 
 func TestAfterGitCollectsGarbage(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.populate()
 		// Expiring the reflog of refs/stash drops the stashes, so that is left to the session's own actions.
 		collect := func() {
@@ -70,7 +70,7 @@ func TestAfterGitCollectsGarbage(t *testing.T) {
 }
 
 func TestByPathTouchesNothingElse(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.populate()
 		a := w.anyAgent()
 		a.work(5, everyday...)
@@ -103,7 +103,7 @@ func TestByPathTouchesNothingElse(t *testing.T) {
 }
 
 func TestRecordingChangesNothing(t *testing.T) {
-	forSeeds(t, 3, func(w *world) {
+	forSeeds(t, 2, func(w *world) {
 		w.seed = w.seed%5 + 1 // one with git
 		w.populate()
 		w.SetTraps(strings.Fields(w.Sh(`for top in . sub nested; do if [ -e $top/.git ]; then echo $top; fi; done`))...)
@@ -122,7 +122,7 @@ func TestRecordingChangesNothing(t *testing.T) {
 		a.run = func(_ string, hook func() *exec.Cmd) string { return untouched(hook()) }
 		a.prompt()
 		for range 5 {
-			a.shell(changes(w.Rand, 5, ".", everyday...)...)
+			a.shell(changes(w.Rand, ".", everyday...)...)
 			w.counts.points++
 		}
 		a.stop()

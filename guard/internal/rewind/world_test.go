@@ -49,9 +49,9 @@ func (w *world) sh(script string, args ...string) string {
 	return out
 }
 
-// changes returns a command line that makes up to most random changes of some kinds under a folder.
-func changes(r *rand.Rand, most int, folder string, kinds ...string) []string {
-	return append([]string{program, fmt.Sprint(r.Uint32()), fmt.Sprint(1 + r.IntN(most)), folder}, kinds...)
+// changes returns a command line that makes a few random changes of some kinds under a folder.
+func changes(r *rand.Rand, folder string, kinds ...string) []string {
+	return append([]string{program, fmt.Sprint(r.Uint32()), fmt.Sprint(1 + r.IntN(5)), folder}, kinds...)
 }
 
 func (w *world) maybe(oneIn int, script string) {
@@ -220,7 +220,7 @@ func (a *agent) act(kinds ...string) {
 		a.write(name, name)
 		return
 	}
-	argv := changes(a.Rand, 5, ".", kinds...)
+	argv := changes(a.Rand, ".", kinds...)
 	a.points = append(a.points, point{argv[1], want})
 	a.shell(argv...)
 	if a.IntN(4) == 0 {
