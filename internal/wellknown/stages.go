@@ -33,6 +33,19 @@ func IsThrowaway(name string) bool {
 	return !IsProduction(name) && hasWord(wordsOf(strings.ReplaceAll(name, "e2e", "test")), throwawayWords)
 }
 
+// IsPreview reports whether a name says that it is a stage before production, to which deploying is ordinary work.
+func IsPreview(name string) bool {
+	const stages = "dev develop development stag stage staging stg preview previews test testing qa uat sandbox local pr preprod nonprod"
+	return !IsProduction(name) && hasWord(wordsOf(name), stages)
+}
+
+// IsReleaseJob reports whether the name of a CI job or a task says that it deploys, releases or takes down.
+func IsReleaseJob(name string) bool {
+	words := wordsOf(name)
+	return hasWord(words, "deploy deployment redeploy release publish promote rollout rollback ship cd destroy teardown") &&
+		!hasWord(words, "notes drafter check checks lint")
+}
+
 // wordsOf returns the runs of letters in lower case. A capital after a small letter starts a word.
 func wordsOf(name string) []string {
 	var spaced strings.Builder

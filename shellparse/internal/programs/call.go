@@ -210,17 +210,19 @@ func (c *Call) termHolds(term string) bool {
 	case subject == "verb":
 		return c.hasVerb(patterns)
 	case subject == "*":
-		return c.termHolds("$"+term) || slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Valued && Matches(patterns, f.Text) })
+		return slices.ContainsFunc(c.values(), func(value string) bool { return matches(patterns, value) })
+	case subject == "preview":
+		return c.namesPreview()
 	case subject == "$*":
-		return slices.ContainsFunc(c.Operands, func(a Arg) bool { return Matches(patterns, a.Text) })
+		return slices.ContainsFunc(c.Operands, func(a Arg) bool { return matches(patterns, a.Text) })
 	case strings.HasPrefix(subject, "$"):
 		n, _ := strconv.Atoi(subject[1:])
 		return c.operandMatches(n, patterns)
 	case strings.HasPrefix(subject, "env:"):
 		value := c.getenv(subject[len("env:"):])
-		return value != "" && (!compared || Matches(patterns, value))
+		return value != "" && (!compared || matches(patterns, value))
 	case compared:
-		return slices.ContainsFunc(c.Values(subject), func(value string) bool { return Matches(patterns, value) })
+		return slices.ContainsFunc(c.Values(subject), func(value string) bool { return matches(patterns, value) })
 	}
 	return c.Has(subject)
 }
@@ -229,7 +231,7 @@ func (c *Call) termHolds(term string) bool {
 func (c *Call) operandMatches(n int, patterns string) bool {
 	certain := 0
 	for i, operand := range c.Operands {
-		if certain < n && i >= n-1 && Matches(patterns, operand.Text) {
+		if certain < n && i >= n-1 && matches(patterns, operand.Text) {
 			return true
 		}
 		if !operand.MaybeValue {

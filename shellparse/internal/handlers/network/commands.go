@@ -3,9 +3,11 @@ package network
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
+	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 )
 
@@ -16,10 +18,24 @@ func runRemoteCommands(c *invoke.Call) {
 			switch {
 			case flag.Is("--parameters"):
 				c.Apply(programs.Shell, documentCommands(c, inlined(c, text, "file://"))...)
-			case flag.Is("--command", "-c", "--exec-command", "--script", "--scripts"):
+			case flag.Is("--command", "-c", "--exec-command", "--ssh-command", "--script", "--scripts"):
 				c.Apply(programs.Shell, inlined(c, text, "@"))
 			}
 		}
+	}
+}
+
+// runInlineParameters judges a call of the AWS CLI again, with the content of each file:// parameter in its place.
+func runInlineParameters(c *invoke.Call) {
+	words := slices.Clone(c.Words)
+	for i, word := range words {
+		if flag, _, isFile := strings.Cut(word.Text, "file://"); isFile && (flag == "" || strings.HasSuffix(flag, "=")) {
+			content := inlined(c, word.Text[len(flag):], "file://")
+			words[i].Text = flag + strings.ReplaceAll(content, "file://", "")
+		}
+	}
+	if !slices.Equal(process.Texts(words), process.Texts(c.Words)) {
+		c.Reparse(words)
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/match"
-	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -132,10 +132,9 @@ func (r forgeRequest) consequence() effect.Consequence {
 }
 
 func (r forgeRequest) publishes() bool {
-	names := func(class string) bool {
-		return programs.Matches(class, r.resource) ||
-			slices.ContainsFunc(r.fields, func(field string) bool { return programs.Matches(class, field) })
-	}
+	// The branch that a job runs from does not say where it deploys.
+	inputs := slices.DeleteFunc(slices.Clone(r.fields), func(field string) bool { return strings.HasPrefix(field, "ref=") })
+	names := func(is func(string) bool) bool { return is(r.resource) || slices.ContainsFunc(inputs, is) }
 	switch {
 	case r.at(""):
 		return r.has("private=false|visibility=public")
@@ -144,9 +143,9 @@ func (r forgeRequest) publishes() bool {
 	case r.at("releases/*"):
 		return r.has("draft=false")
 	case r.at("deployments|pages|pages/builds|pages/deployments|actions/runs/*/pending_deployments"):
-		return !names("@preview") && !r.has("state=rejected")
+		return !names(wellknown.IsPreview) && !r.has("state=rejected")
 	case r.at("dispatches|actions/workflows/*/dispatches|pipeline|trigger/pipeline"):
-		return names("@live") || names("@release") && !names("@preview")
+		return names(wellknown.IsProduction) || names(wellknown.IsReleaseJob) && !names(wellknown.IsPreview)
 	}
 	return false
 }

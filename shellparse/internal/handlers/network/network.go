@@ -20,6 +20,7 @@ var Handlers = []invoke.Named{
 	{Name: "forge-api", Handle: runForgeAPI},
 	{Name: "from-network", Handle: runFromNetwork},
 	{Name: "httpie", Handle: runHTTPie},
+	{Name: "inline-parameters", Handle: runInlineParameters},
 	{Name: "move-away", Handle: runMoveAway},
 	{Name: "remote-commands", Handle: runRemoteCommands},
 	{Name: "rsync", Handle: runRsync},
