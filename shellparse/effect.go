@@ -201,4 +201,10 @@ const (
 	Disposable Fact = "disposable"
 	// ScratchDatabase is on a Run that destroys only a database in memory or in a temp folder.
 	ScratchDatabase Fact = "scratch-database"
+	// AfterFailure is on a change to a path where nothing is, which happens only if an earlier step fails.
+	AfterFailure Fact = "after-failure"
+	// ProgramData is on a change to a path where nothing is, which a program's source file makes.
+	ProgramData Fact = "program-data"
+	// ToolNamed is on the Opaque effect of changing or running one file whose name a local program prints.
+	ToolNamed Fact = "tool-named"
 )

@@ -33,6 +33,7 @@ type Builtin struct {
 var facts = []string{
 	string(shellparse.Installed), string(shellparse.FreshContainer),
 	string(shellparse.Disposable), string(shellparse.ScratchDatabase),
+	string(shellparse.AfterFailure), string(shellparse.ProgramData), string(shellparse.ToolNamed),
 }
 
 // A Place is a class of paths.

@@ -15,6 +15,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/script"
@@ -199,6 +200,9 @@ func (p point) proc() process.Process {
 	proc := p.frame.proc
 	proc.Dir, proc.Env = p.state.dir, process.Env{Shell: p.state, Cleared: p.state.envCleared}
 	proc.Source, proc.InLoop = p.source, len(p.frame.loops) > 0
+	if p.state.offCourse {
+		proc.Circumstance = effect.AfterFailure
+	}
 	return proc
 }
 

@@ -64,7 +64,11 @@ type states []*state
 func (sh *Interpreter) join(all states, more ...*state) states {
 	all = slices.Clip(all)
 	for _, s := range more {
-		if slices.ContainsFunc(all, s.equal) {
+		if at := slices.IndexFunc(all, s.equal); at >= 0 {
+			if all[at].offCourse && !s.offCourse {
+				all = slices.Clip(slices.Clone(all))
+				all[at] = s
+			}
 			continue
 		}
 		if len(all) < limit.States {
@@ -97,6 +101,7 @@ func (sh *Interpreter) merge(s, t *state, combine func(s, t string) string) *sta
 	}
 	m := *t
 	m.dir, m.out, m.name = text(s.dir, t.dir), text(s.out, t.out), text(s.name, t.name)
+	m.offCourse = s.offCourse && t.offCourse
 	m.options = (s.options|t.options)&^(errExit|noGlob) | s.options&t.options
 	if !slices.Equal(s.args, t.args) {
 		m.args, m.moreArgs = nil, true

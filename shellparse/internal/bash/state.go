@@ -27,6 +27,8 @@ type state struct {
 	traps    []trap
 	// envCleared is set if the action's starting environment is not inherited.
 	envCleared bool
+	// offCourse is set on a branch that only the failure of a step leads to.
+	offCourse bool
 	// out is what has been printed so far, where that is being captured.
 	out string
 }

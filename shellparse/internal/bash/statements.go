@@ -53,8 +53,11 @@ func (sh *Interpreter) coprocess(f *frame, s *state, input string, stmts ...*syn
 
 func (sh *Interpreter) list(f *frame, in states, stmts []*syntax.Stmt) flow {
 	result := flow{ok: in}
-	for _, stmt := range stmts {
-		result = sh.statement(f, sh.both(result), stmt)
+	for i, stmt := range stmts {
+		if i > 0 {
+			in = sh.ignoringStatus(stmts[i-1], result)
+		}
+		result = sh.statement(f, in, stmt)
 	}
 	return result
 }

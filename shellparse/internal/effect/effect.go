@@ -156,6 +156,9 @@ const (
 	FreshContainer  Fact = "fresh-container"
 	Disposable      Fact = "disposable"
 	ScratchDatabase Fact = "scratch-database"
+	AfterFailure    Fact = "after-failure"
+	ProgramData     Fact = "program-data"
+	ToolNamed       Fact = "tool-named"
 )
 
 // A Set holds names in the order in which they were added. It is a string, so that it is comparable.

@@ -45,6 +45,7 @@ type run struct {
 
 	sends, downloads bool
 	succeeds         bool
+	ownProgram       bool // it runs a source file that the line did not write
 	onSuccess        []process.Binding
 }
 

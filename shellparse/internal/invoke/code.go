@@ -19,7 +19,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// runCodeFile handles an interpreter's script. Only one that the action wrote or downloaded is scanned.
+// runCodeFile handles an interpreter's script. One that the action wrote or downloaded counts as inline code.
 func runCodeFile(c *Call, language, name string, args []process.Word) {
 	p := c.Proc
 	if name == "-" || overlay.IsStream(name) {
@@ -37,6 +37,9 @@ func runCodeFile(c *Call, language, name string, args []process.Word) {
 	if path, ok := p.Local(name, true); ok {
 		if content := p.InScript(name).Stored(path); c.Files.Written(path) || c.Values.Summary(content).Downloaded {
 			c.RunCode(language, content, process.Texts(args))
+		} else if language != "awk" {
+			c.ReadProgram(language, name, process.Texts(args))
+			c.run.ownProgram = true
 		}
 	}
 	// A script may have a description of its own, as manage.py does.

@@ -89,7 +89,8 @@ func start(c *Call) {
 	}
 	downloaded := c.Values.Summary(first.Text).Downloaded
 	if !value.Known(c.Paths.Base(first.Text)) || first.Splits && downloaded {
-		p.UnknownCode("runs a program that cannot be determined", first.Text)
+		e := p.Opaque(effect.UnknownCode, "runs a program that cannot be determined", first.Text)
+		p.NoteNamer(e, first.Text, value.Toolchain)
 	} else if !value.Known(first.Text) && !c.Args.Described {
 		cause := c.Values.New(value.Unknown{Shape: value.Any, Downloaded: downloaded})
 		p.InScript(first.Text).UnknownCode("runs a program in a folder that cannot be determined", cause)
@@ -114,7 +115,7 @@ func finish(c *Call) process.Result {
 	}
 	// What a program builds is the project's own, so that its being unknown is not put down to the line.
 	built := c.Values.Summary(sources)
-	built.Shape, built.FromLine = value.Any, false
+	built.Shape, built.FromLine, built.Namer = value.Any, false, 0
 	for _, path := range r.written {
 		p.Store(path, c.Values.New(built), false)
 	}
@@ -122,7 +123,7 @@ func finish(c *Call) process.Result {
 		c.Files.DownloadDirs = append(c.Files.DownloadDirs, r.filled...)
 	}
 	if !c.printed {
-		c.Print(describedOutput(c, sources))
+		c.Print(withNamer(c, describedOutput(c, sources), sources))
 	}
 	return process.Result{Output: c.output, Succeeds: r.succeeds, OnSuccess: r.onSuccess}
 }

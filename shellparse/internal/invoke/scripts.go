@@ -67,7 +67,7 @@ func followFile(c *Call, file string) {
 			}
 			return
 		default:
-			runCodeFile(c, language, file, nil)
+			runCodeFile(c, language, file, c.Words[1:])
 			return
 		}
 	}

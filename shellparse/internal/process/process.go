@@ -97,6 +97,8 @@ type Process struct {
 	InLoop bool
 	// Listed is set if another program found the operands, as find and xargs do.
 	Listed bool
+	// Circumstance is stated on each change to a path where nothing is.
+	Circumstance effect.Fact
 	// Callers identifies the scripts, functions and tasks that led here, to detect recursion.
 	Callers []string
 }
@@ -114,7 +116,7 @@ func (p Process) Emit(e effect.Effect) *effect.Effect {
 }
 
 // Opaque records something that cannot be determined. cause is the unknown value behind it, if there is one.
-func (p Process) Opaque(why effect.Consequence, detail, cause string) {
+func (p Process) Opaque(why effect.Consequence, detail, cause string) *effect.Effect {
 	unknown := p.Values.Summary(cause)
 	if why == effect.UnknownCode && unknown.Downloaded {
 		why, detail = effect.DownloadedCode, fromNetwork
@@ -122,6 +124,14 @@ func (p Process) Opaque(why effect.Consequence, detail, cause string) {
 	e := p.Emit(effect.Effect{Kind: effect.Opaque, Does: effect.SetOf(why), Detail: detail, Facts: p.Remote.Facts()})
 	if unknown.FromLine {
 		e.Script = ""
+	}
+	return e
+}
+
+// NoteNamer states on the effect of an unknown name that a local program of at least this kind has printed it.
+func (p Process) NoteNamer(e *effect.Effect, name string, kind value.Namer) {
+	if u := p.Values.Summary(name); u.Namer >= kind && !u.Downloaded && len(name) == len(value.Top) && !p.InLoop && !p.Listed {
+		e.Facts.Add(effect.ToolNamed)
 	}
 }
 

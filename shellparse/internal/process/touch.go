@@ -112,6 +112,9 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 		Kind: kind, Path: path, Resolved: resolved, Reach: ac.Reach, To: ac.To, Guessed: ac.Guessed,
 		Keeps: ac.Keeps && kind == effect.Write, Quiet: ac.Quiet || kind == effect.Read && holdsOnlyOwnText(p, resolved),
 	})
+	if p.Circumstance != "" && kind != effect.Read && !p.Files.WasThere(resolved) {
+		e.Facts.Add(p.Circumstance)
+	}
 	if ac.Filter != nil {
 		e.Filter = new(ac.Filter)
 	}
@@ -223,13 +226,17 @@ func touchMatches(p Process, ac Access, dir, rest string) (resolved []string) {
 
 // touchUndetermined records an access to a path that could be anywhere.
 func touchUndetermined(p Process, ac Access, path string) {
+	var change *effect.Effect
 	switch {
 	case ac.Kind == effect.Write:
-		p.Opaque(effect.UnknownTarget, "writes to a path that cannot be determined", path)
+		change = p.Opaque(effect.UnknownTarget, "writes to a path that cannot be determined", path)
 	case ac.Kind == effect.Delete:
-		p.Opaque(effect.UnknownTarget, "deletes a path that cannot be determined", path)
+		change = p.Opaque(effect.UnknownTarget, "deletes a path that cannot be determined", path)
 	case !ac.Guessed:
 		p.Opaque(effect.UnknownPath, "uses a path that cannot be determined", path)
+	}
+	if change != nil && ac.Reach == "" {
+		p.NoteNamer(change, path, value.OwnProgram)
 	}
 	touchByName(p, ac, path)
 }

@@ -42,6 +42,15 @@ const (
 	DeferredOutput
 )
 
+// A Namer is a kind of local program whose output may be the name of a file.
+type Namer int
+
+// The kinds, from the one whose names can be relied on least.
+const (
+	Toolchain  Namer = iota + 1 // it knows where its tools are, but also where the user's settings are
+	OwnProgram                  // one of the project's, or one that is not described
+)
+
 // An Unknown is what is known about an unknown value.
 type Unknown struct {
 	Shape Shape
@@ -51,7 +60,9 @@ type Unknown struct {
 	Unread bool
 	// FromLine is set if it arose in the action's own line, not in a script.
 	FromLine bool
-	Taints   []Taint
+	// Namer is set if it is made of nothing but the output of such programs.
+	Namer  Namer
+	Taints []Taint
 	// Choices are the values that it may be, where they can be listed.
 	Choices []string
 
@@ -71,6 +82,7 @@ type Table struct {
 type internKey struct {
 	shape                                 Shape
 	downloaded, unread, fromLine, several bool
+	namer                                 Namer
 	lists                                 string
 }
 
@@ -81,7 +93,7 @@ func NewTable(budget *limit.Budget) *Table {
 
 // New returns the placeholder for an unknown value. Equal ones share it, so that loops reach a fixed point.
 func (t *Table) New(u Unknown) string {
-	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.several, ""}
+	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.several, u.Namer, ""}
 	if len(u.Taints)+len(u.Choices) > 0 {
 		key.lists = fmt.Sprintf("%#v %q", u.Taints, u.Choices)
 	}
@@ -150,6 +162,9 @@ func (t *Table) Summary(texts ...string) Unknown {
 		for at := IndexUnknown(text); at >= 0; at = IndexUnknown(text) {
 			part := t.First(text[at:])
 			text = text[at+len(Top):]
+			if sum.Shape == 0 || part.Namer < sum.Namer {
+				sum.Namer = part.Namer
+			}
 			sum.Shape = max(sum.Shape, part.Shape)
 			sum.Downloaded = sum.Downloaded || part.Downloaded
 			sum.Unread = sum.Unread || part.Unread
@@ -166,6 +181,18 @@ func (t *Table) Summary(texts ...string) Unknown {
 
 // Shape returns the widest shape among a value's unknown parts.
 func (t *Table) Shape(text string) Shape { return t.Summary(text).Shape }
+
+// WithoutNamer returns a value that is no longer taken for one name.
+func (t *Table) WithoutNamer(text string) string {
+	return ReplaceUnknown(text, func(part string) string {
+		u := t.First(part)
+		if u.Namer == 0 || u.compute != nil {
+			return part
+		}
+		u.Namer = 0
+		return t.New(u)
+	})
+}
 
 // OneOf returns a value that is one of the choices.
 func (t *Table) OneOf(choices []string) string {

@@ -19,6 +19,7 @@ var Handlers = []invoke.Named{
 	{Name: "make", Handle: runMake},
 	{Name: "npm-run", Handle: runNpmRun},
 	{Name: "package-scripts", Handle: runPackageScripts},
+	{Name: "test-files", Handle: runTestFiles},
 	{Name: "workspaces", Handle: runInWorkspaces},
 	{Name: "yarn-foreach", Handle: runYarnForeach},
 	{Name: "yarn-workspace", Handle: runYarnWorkspace},

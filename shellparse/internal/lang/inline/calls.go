@@ -3,14 +3,16 @@ package inline
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	abstract "github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 const (
-	tempPath = "/tmp/tmp.XXXXXXXXXX"
-	pathKeys = "path file name filename src source dotenv_path filepath_or_buffer"
+	tempPath   = "/tmp/tmp.XXXXXXXXXX"
+	maxParents = 6
+	pathKeys   = "path file name filename src source dotenv_path filepath_or_buffer"
 )
 
 // named returns the value of a built-in constant such as os.environ. Any other name stays symbolic.
@@ -28,6 +30,8 @@ func (s *scanner) named(name string) value {
 		return literal("/")
 	case "here":
 		return literal(".")
+	case "own-file", "own-folder":
+		return s.ownPath(s.known[name] == "own-folder")
 	}
 	if len(name) > 128 {
 		return value{}
@@ -52,6 +56,13 @@ func (s *scanner) member(v value, name string) value {
 		return variable
 	case v.kind == pathKind && name == "parent":
 		return s.transform(v, parent)
+	case v.kind == pathKind && name == "parents":
+		var parents []value
+		for range maxParents {
+			v = s.transform(v, parent)
+			parents = append(parents, v)
+		}
+		return listOf(parents...)
 	case v.kind == pathKind && name == "name":
 		return s.transform(v, path.Base).as(textKind)
 	case v.glob && name == "path", v.first() == tempPath && oneOf(name, "name path"):
@@ -66,6 +77,9 @@ func (s *scanner) member(v value, name string) value {
 func parent(name string) string {
 	if !abstract.Known(path.Base(name)) {
 		return unknown
+	}
+	if path.Base(name) == ".." {
+		return name + "/.."
 	}
 	return path.Dir(strings.TrimSuffix(name, "/"))
 }
@@ -232,7 +246,16 @@ func (s *scanner) compute(action string, target value, args []value) value {
 		return s.transform(target, strings.NewReplacer("${HOME}", home, "$HOME", home, "$", unknown).Replace)
 	case "absolute":
 		return s.transform(target, s.absolute)
+	case "url-path":
+		if base := at(args, 1); len(base.texts) > 0 { // new URL(name, base)
+			return s.joinPath([]value{s.transform(base, parent), target}, true)
+		}
+		return target
 	case "parent":
+		levels, _ := strconv.Atoi(at(args, 1).first()) // PHP's and Ruby's dirname take a count
+		for range min(levels, maxParents) - 1 {
+			target = s.transform(target, parent)
+		}
 		return s.transform(target, parent)
 	case "base":
 		return s.transform(target, path.Base)

@@ -230,7 +230,7 @@ func (s *scanner) operand(c *cursor) value {
 
 func (s *scanner) primary(c *cursor) value {
 	t := c.peek(0)
-	if t.kind == operatorToken || t.isAny(keywords) && (!t.is("import") || !c.peek(1).is("(")) {
+	if t.kind == operatorToken || t.isAny(keywords) && (!t.is("import") || !c.peek(1).isAny("( .")) {
 		return value{}
 	}
 	c.next()

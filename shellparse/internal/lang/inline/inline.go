@@ -1,4 +1,4 @@
-// Package inline finds the file, process, network and database calls in short Python, JavaScript, Ruby, Perl,
+// Package inline finds the file, process, network and database calls in Python, JavaScript, Ruby, Perl,
 // PHP and awk programs, without running them.
 //
 // It is a small abstract interpreter, shared by all six languages. A lexer (lexer.go, string_literals.go)
@@ -39,6 +39,7 @@ type Context struct {
 	Args   []string // without the script's name
 	Getenv func(string) string
 	Dir    string
+	File   string // the absolute path of its source file; empty for inline code
 }
 
 // A Call is one effect of a program.
@@ -75,6 +76,7 @@ type scanner struct {
 	functions   []*function
 	callbackArg value // the argument that the next callback receives
 	returned    value
+	movesHome   bool
 	depth       int
 	budget      int // bytes and tokens left for building values and scanning code again
 }
@@ -97,10 +99,11 @@ func Scan(language, code string, ctx Context) (calls []Call) {
 			panic(cause)
 		}
 	}()
+	s.movesHome = ctx.File != "" && setsHome(code)
 	s.block(tokenize(language, code))
 	// A function with no visible caller may still run as a callback.
 	for i := 0; i < len(s.functions); i++ {
-		if r := s.functions[i]; !r.entered || r.skipped {
+		if r := s.functions[i]; !r.entered && !s.isUnused(r, code) || r.skipped {
 			s.enter(r, nil)
 		}
 	}
@@ -189,7 +192,7 @@ func (s *scanner) absolute(name string) string {
 func (s *scanner) workingDir() string { return cmp.Or(s.ctx.Dir, ".") }
 
 func (s *scanner) getenv(name string) string {
-	if s.ctx.Getenv == nil || !abstract.Known(name) {
+	if s.ctx.Getenv == nil || !abstract.Known(name) || name == "HOME" && s.movesHome {
 		return unknown
 	}
 	return s.ctx.Getenv(name)

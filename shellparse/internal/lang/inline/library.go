@@ -82,6 +82,8 @@ sibling #with_name
 suffix #with_suffix
 separator os.sep os.path.sep
 here os.curdir
+own-file __file__
+call:dir .chdir
 temp tempfile. mkdtemp mktemp TemporaryDirectory NamedTemporaryFile
 temp-root tempfile.gettempdir
 glob glob. glob iglob
@@ -142,7 +144,9 @@ cwd process.cwd Deno.cwd
 parent path.dirname
 base path.basename
 separator path.sep
-here __dirname
+own-folder __dirname import.meta.dirname import.meta.dir
+own-file __filename import.meta. url filename path
+url-path URL url. URL fileURLToPath
 temp fs. mkdtemp mkdtempSync Deno. makeTempDir makeTempDirSync makeTempFile
 temp-root os.tmpdir
 glob fs. glob globSync glob. sync glob globSync fast-glob.sync
@@ -183,6 +187,8 @@ cwd Dir. pwd getwd
 expand #expand_path File. expand_path absolute_path realpath
 parent #parent #dirname File.dirname
 base File.basename
+own-folder __dir__
+own-file __FILE__
 temp Dir.mktmpdir Tempfile. new create
 temp-root Dir.tmpdir
 glob Dir.glob
@@ -261,7 +267,8 @@ opaque isset empty strlen count array_keys
 cwd getcwd
 parent dirname
 base basename
-here __DIR__
+own-folder __DIR__
+own-file __FILE__
 separator DIRECTORY_SEPARATOR
 temp tempnam
 temp-root sys_get_temp_dir

@@ -46,6 +46,7 @@ func (c *cursor) done() bool { return c.pos >= len(c.tokens) }
 
 // A function is one that the scanned program defines.
 type function struct {
+	name             string // set if only a call by this name can run it
 	parameters, body []token
 	entered          bool // its body has been scanned
 	active           bool // it is being scanned, so a further call is recursive
@@ -84,7 +85,7 @@ func (s *scanner) statement(c *cursor) value {
 	case t.is("def") && s.language == python:
 		s.pythonFunction(c)
 	case t.is("function") && c.peek(1).kind == wordToken && c.peek(2).is("(") && c.peek(3).is("{"):
-		s.vars[c.peek(1).text] = s.define(c.peek(2).children, c.peek(3).children)
+		s.vars[c.peek(1).text] = s.define(c.peek(2).children, c.peek(3).children).calledOnlyAs(c.peek(1).text, t.column == 0)
 		c.pos += 4
 	case t.isAny("def sub"):
 		c.next()
@@ -319,11 +320,12 @@ func (s *scanner) pythonFunction(c *cursor) {
 	if c.peek(-1).is("async") {
 		indent = c.peek(-1).column
 	}
+	isPlain := indent == 0 && !isDecorated(c)
 	c.next()
 	name, parameters := c.next(), c.next()
 	body := c.until(func(t token) bool { return t.first && t.column <= indent })
 	if s.depth < maxDepth && s.spend(len(body)) {
-		s.vars[name.text] = s.define(parameters.children, body)
+		s.vars[name.text] = s.define(parameters.children, body).calledOnlyAs(name.text, isPlain)
 	} else {
 		c.pos -= len(body)
 	}
