@@ -154,7 +154,7 @@ func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.
 		x.Budget.Spend(len(field) + 1)
 		splits := unquoted && x.Values.Shape(field) > value.Name
 		if splits {
-			field = x.Values.WithoutNamer(x.splitChoices(field))
+			field = x.Values.AsSeveralWords(x.splitChoices(field))
 		}
 		words = append(words, process.Word{Text: field, Splits: splits})
 	}

@@ -90,7 +90,9 @@ func start(c *Call) {
 	downloaded := c.Values.Summary(first.Text).Downloaded
 	if !value.Known(c.Paths.Base(first.Text)) || first.Splits && downloaded {
 		e := p.Opaque(effect.UnknownCode, "runs a program that cannot be determined", first.Text)
-		p.NoteNamer(e, first.Text, value.Toolchain)
+		if !first.Splits || len(c.Words) > 1 { // alone, it may be a whole command
+			p.NoteNamer(e, first.Text, value.Toolchain)
+		}
 	} else if !value.Known(first.Text) && !c.Args.Described {
 		cause := c.Values.New(value.Unknown{Shape: value.Any, Downloaded: downloaded})
 		p.InScript(first.Text).UnknownCode("runs a program in a folder that cannot be determined", cause)

@@ -2,12 +2,14 @@ package invoke
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/lang/inline"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -17,6 +19,9 @@ const testNames = "test_*|*_test.*|*.test.*|*.spec.*|*_spec.*|*Test.php"
 // ReadProgram records the file and process calls that stand literally in a program's source file, unless that is
 // installed. The rest of what the program does is not known, as for a compiled one.
 func (c *Call) ReadProgram(language, name string, args []string) {
+	if language == "javascript" && !c.Proc.Mode(name, true).IsRegular() {
+		name += ".js" // as Node does
+	}
 	path, ok := c.Proc.Local(name, true)
 	if !ok || slices.Contains(c.Proc.Callers, path) || !c.Files.Mode(path).IsRegular() || lookup.IsInstalled(c.Proc, path) {
 		return
@@ -34,6 +39,14 @@ func (c *Call) ReadProgram(language, name string, args []string) {
 			}
 		}
 		finish(inside)
+	}
+}
+
+// readModule reads the project's file that `python -m` runs.
+func readModule(c *Call, words []process.Word) {
+	name := strings.ReplaceAll(words[0].Text, ".", "/")
+	for _, file := range []string{name + ".py", name + "/__main__.py"} {
+		c.ReadProgram("python", file, process.Texts(words[1:]))
 	}
 }
 
@@ -68,14 +81,15 @@ func withNamer(c *Call, output, sources string) string {
 	if sources != "" || len(output) != len(value.Top) || u.Shape != value.Any || c.Proc.Remote != nil || len(c.Words) == 0 {
 		return output
 	}
+	runsProject := func(sub programs.Subcommand) bool { return sub.Names[0] == "run" || sub.Names[0] == "pack" }
 	leadsOut := func(w process.Word) bool {
 		path, ok := c.Proc.Local(w.Text, true)
 		return !ok || !c.Paths.Within(path, c.Proc.Project()) && !process.IsScratch(c.Proc, path)
 	}
 	switch {
-	case c.Proc.Stdout != process.Captured || c.Proc.Script != "" && !c.run.ownProgram:
+	case c.Proc.Stdout != process.Captured:
 		return output
-	case (c.run.ownProgram || !c.Args.Described) && !slices.ContainsFunc(c.Words[1:], leadsOut):
+	case (c.run.ownProgram || !c.Args.Described || slices.ContainsFunc(c.Args.Subcommands, runsProject)) && !slices.ContainsFunc(c.Words[1:], leadsOut):
 		u.Namer = value.OwnProgram
 	case len(c.Args.Subcommands) > 0 || c.Args.LacksSubcommand:
 		u.Namer = value.Toolchain

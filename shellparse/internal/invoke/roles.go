@@ -53,6 +53,9 @@ func applyArgument(c *Call, arg programs.Arg, rest []programs.Arg) (tookRest boo
 		c.RunCommand(c.WordsFrom(arg))
 		return arg.Index > 0
 	case programs.Tool:
+		if c.Catalog.Spec(c.Paths.Base(c.Words[0].Text)).Language == "python" {
+			readModule(c, c.WordsFrom(arg))
+		}
 		runWrapped(c, c.WordsFrom(arg), true)
 		return arg.Index > 0
 	case programs.ShellWords:

@@ -130,7 +130,8 @@ func (p Process) Opaque(why effect.Consequence, detail, cause string) *effect.Ef
 
 // NoteNamer states on the effect of an unknown name that a local program of at least this kind has printed it.
 func (p Process) NoteNamer(e *effect.Effect, name string, kind value.Namer) {
-	if u := p.Values.Summary(name); u.Namer >= kind && !u.Downloaded && len(name) == len(value.Top) && !p.InLoop && !p.Listed {
+	isOneName := value.StartsUnknown(name) && value.Known(name[len(value.Top):]) && !p.Paths.HasSeparator(name)
+	if u := p.Values.Summary(name); isOneName && u.Namer >= kind && !u.Downloaded && !p.InLoop && !p.Listed {
 		e.Facts.Add(effect.ToolNamed)
 	}
 }

@@ -182,14 +182,14 @@ func (t *Table) Summary(texts ...string) Unknown {
 // Shape returns the widest shape among a value's unknown parts.
 func (t *Table) Shape(text string) Shape { return t.Summary(text).Shape }
 
-// WithoutNamer returns a value that is no longer taken for one name.
-func (t *Table) WithoutNamer(text string) string {
+// AsSeveralWords returns a value that may be a command with its arguments, but is no longer the name of one file.
+func (t *Table) AsSeveralWords(text string) string {
 	return ReplaceUnknown(text, func(part string) string {
 		u := t.First(part)
-		if u.Namer == 0 || u.compute != nil {
+		if u.Namer <= Toolchain || u.compute != nil {
 			return part
 		}
-		u.Namer = 0
+		u.Namer = Toolchain
 		return t.New(u)
 	})
 }

@@ -21,9 +21,12 @@ func (s *scanner) named(name string) value {
 	case "environ":
 		return value{kind: environKind, envTaint: []string{"*"}}
 	case "args":
-		return literals(s.ctx.Args)
+		return s.argumentList()
 	case "argv":
-		return literals(append([]string{unknown}, s.ctx.Args[:min(len(s.ctx.Args), maxItems)]...))
+		if s.language == javascript && s.ctx.File != "" {
+			return s.argumentList(unknown, s.ctx.File)
+		}
+		return s.argumentList(unknown)
 	case "stdin":
 		return value{origin: fromHiddenInput}
 	case "separator":

@@ -61,9 +61,7 @@ func (s *scanner) expression(c *cursor) value {
 }
 
 func (s *scanner) assign(c *cursor, target token, operator string) value {
-	if s.language == javascript && c.peek(1).is("=>") && c.peek(2).is("{") {
-		v := s.define(parameters(c.peek(0)), c.peek(2).children)
-		c.pos += 3
+	if v, ok := s.arrowFunction(c); ok {
 		s.bind(target, v)
 		return v
 	}
@@ -168,9 +166,12 @@ func (s *scanner) binary(c *cursor, lowest int) value {
 }
 
 func (s *scanner) operate(operator string, left, right value) value {
+	if s.isFalse(operator, left, right) {
+		return value{kind: falseKind}
+	}
 	switch operator {
 	case "||", "??", "or":
-		if left.first() == "" {
+		if left.first() == "" || left.kind == falseKind {
 			return right
 		}
 		if left.kind == nameKind || len(left.texts) == 1 && abstract.Known(left.first()) {

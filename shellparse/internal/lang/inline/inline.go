@@ -100,7 +100,9 @@ func Scan(language, code string, ctx Context) (calls []Call) {
 		}
 	}()
 	s.movesHome = ctx.File != "" && setsHome(code)
-	s.block(tokenize(language, code))
+	tokens := tokenize(language, code)
+	s.hoist(tokens)
+	s.block(tokens)
 	// A function with no visible caller may still run as a callback.
 	for i := 0; i < len(s.functions); i++ {
 		if r := s.functions[i]; !r.entered && !s.isUnused(r, code) || r.skipped {

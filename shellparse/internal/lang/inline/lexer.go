@@ -54,6 +54,9 @@ type lexer struct {
 // tokenize returns the top-level tokens of code. Each pair of brackets is one token, with its contents as children.
 func tokenize(language, code string) []token {
 	code = strings.ReplaceAll(strings.TrimPrefix(code, "\uFEFF"), "\r\n", "\n")
+	if language == python || language == javascript {
+		code = strings.ReplaceAll(code, "\r", "\n")
+	}
 	l := &lexer{language: language, src: code}
 	return l.group(0)
 }

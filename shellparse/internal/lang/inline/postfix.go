@@ -19,6 +19,8 @@ func (s *scanner) postfix(c *cursor, v value) value {
 			v = s.shell(s.interpolate(c.next()))
 		case v.kind == functionKind && t.is("(") && attached:
 			v = s.enter(v.function, append([]value{}, s.items(c.next().children)...))
+		case v.kind == functionKind && s.language == ruby && attached && t.kind == stringToken:
+			v = s.enter(v.function, s.commaList(c))
 		case v.kind == nameKind && (t.is("(") && attached || s.callsWithoutParens(v.name, t)):
 			if s.known[v.name] == "url" {
 				s.callbackArg = value{origin: fromNetwork}
@@ -137,7 +139,9 @@ func (s *scanner) index(v value, brackets token) value {
 	case v.kind == nameKind && v.name == "Dir":
 		return globMatches(join(keys...))
 	case v.kind == listKind && err == nil && n >= 0 && len(inside) == 2 && inside[1].is(":"):
-		return listOf(v.items[min(n, len(v.items)):]...)
+		return v.from(n)
+	case v.kind == listKind && err == nil && len(inside) == 1 && n >= len(v.items):
+		return value{given: v.given}
 	case v.kind == listKind && err == nil && len(inside) == 1:
 		return at(v.items, n)
 	case v.kind == environKind, v.kind == nameKind && len(keys) == 1, v.kind == listKind && at(v.items, 0).key != "":
@@ -148,6 +152,9 @@ func (s *scanner) index(v value, brackets token) value {
 
 // method evaluates a method call on a value that is not a known module.
 func (s *scanner) method(receiver value, name string, args []value) value {
+	if oneOf(name, "includes include?") && receiver.kind == listKind && s.lacks(receiver, at(args, 0)) {
+		return value{kind: falseKind}
+	}
 	withReceiver := append([]value{receiver}, args...)
 	withReceiver[0].key = ""
 	if action := s.known["#"+name]; action != "" && receiver.kind == pathKind {
@@ -198,7 +205,7 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 	case "slice":
 		n, err := strconv.Atoi(at(args, 0).first())
 		if err == nil && n >= 0 && len(args) == 1 && receiver.kind == listKind {
-			return listOf(receiver.items[min(n, len(receiver.items)):]...)
+			return receiver.from(n)
 		}
 		return value{origin: receiver.origin}
 	case "sql":

@@ -84,9 +84,15 @@ func (s *scanner) statement(c *cursor) value {
 		s.loop(c)
 	case t.is("def") && s.language == python:
 		s.pythonFunction(c)
-	case t.is("function") && c.peek(1).kind == wordToken && c.peek(2).is("(") && c.peek(3).is("{"):
-		s.vars[c.peek(1).text] = s.define(c.peek(2).children, c.peek(3).children).calledOnlyAs(c.peek(1).text, t.column == 0)
-		c.pos += 4
+	case t.isAny("async export") && s.language == javascript && c.peek(1).isAny("async function"):
+		c.next()
+	case s.declaredFunction(c), s.rubyMethod(c):
+	case s.language == python && t.first && t.kind == wordToken && !t.isAny(keywords) && c.peek(1).is(":"): // name: type = value
+		equals, assigns := afterType(c, 1, "=")
+		if c.pos++; assigns {
+			c.pos += equals
+			return s.assign(c, t, "=")
+		}
 	case t.isAny("def sub"):
 		c.next()
 		c.next()
@@ -97,9 +103,8 @@ func (s *scanner) statement(c *cursor) value {
 			v = join(s.returned, v)
 		}
 		s.returned = v
-	case t.is("if") && s.isLanguage(python, javascript):
-		c.next()
-		s.narrow(c)
+	case t.isAny("if elif elsif elseif") && !s.isLanguage(perl, awk):
+		s.ifStatement(c)
 	case t.isAny("print printf") && s.language == awk:
 		s.awkPrint(c)
 	case t.is("{") && !c.peek(1).is("="):
@@ -194,7 +199,7 @@ func (s *scanner) bindEach(names []token, values []value) {
 		if len(name) > 1 && name[0].isAny("* ...") {
 			name, v = name[1:], listOf(positional(values[min(i, len(values)):])...)
 		}
-		s.bind(name[0], v)
+		s.bind(parameterName(name), v)
 	}
 }
 

@@ -15,6 +15,7 @@ const (
 	nameKind         // a module, function or constant, not yet looked up
 	environKind      // the whole environment
 	variableNameKind // each name in the environment in turn
+	falseKind        // a test of the arguments that does not hold
 	functionKind     // a function that the program defines
 )
 
@@ -32,6 +33,7 @@ type value struct {
 	kind     valueKind
 	texts    []string // the strings that it may hold; none means unknown
 	glob     bool     // texts are patterns for the files it may name
+	given    bool     // it is an argument of a source file, or a list of them, and all are known
 	items    []value
 	key      string // its name as an argument or a record's field
 	name     string // of a nameKind, or of the variable that holds a list
