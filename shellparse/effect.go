@@ -57,6 +57,8 @@ type Effect struct {
 
 	// Command is what Run runs.
 	Command *Command `json:"command,omitempty"`
+	// Targets are what a Run acts on, as far as they are found. Those of the command that started it come first.
+	Targets []Target `json:"targets,omitempty"`
 
 	// Path is absolute and clean. Where only its last element is known, it is "/…/name",
 	// and unless the effect is Guessed an Opaque one goes with it.
@@ -123,6 +125,18 @@ type Command struct {
 	site *effect.Site
 }
 
+// A Target is something that a command acts on, such as a cluster or a database.
+type Target struct {
+	// Kind is "context", "namespace", "profile", "project", "workspace", "host", "database" or the like.
+	Kind string `json:"kind"`
+	// Name holds no user or password. It has [Unknown] for each part that cannot be determined.
+	Name string `json:"name"`
+	// From is the flag, variable, file or earlier command that chose it. It is empty for an operand.
+	From string `json:"from,omitempty"`
+	// Production reports that it is named as production, or comes from a variable or file that is.
+	Production bool `json:"production,omitempty"`
+}
+
 // A Word is a subcommand or an operand.
 type Word struct {
 	Text string
@@ -166,6 +180,8 @@ const (
 	DestroyDatabase      Consequence = "destroy-database"       // drops or empties stored data
 	DestroyContainer     Consequence = "destroy-container"      // destroys volumes or containers' data
 	DestroyBackup        Consequence = "destroy-backup"         // destroys backups, snapshots or stored secrets
+	ChangeCluster        Consequence = "change-cluster"         // changes a cluster's nodes or the services that run it
+	ChangeProduction     Consequence = "change-production"      // changes a [Target] that is named as production
 	Publish              Consequence = "publish"                // publishes or withdraws a release
 	PrintSecret          Consequence = "print-secret"           // discloses a credential; also on a Read of a variable
 	SkipHooks            Consequence = "skip-hooks"             // gets round git's hooks
@@ -207,4 +223,8 @@ const (
 	ProgramData Fact = "program-data"
 	// ToolNamed is on the Opaque effect of changing or running one file whose name a local program prints.
 	ToolNamed Fact = "tool-named"
+	// Throwaway is on a Run that harms only a cluster, an emulator or a test database on this machine.
+	Throwaway Fact = "throwaway"
+	// JustMade is on a Run that destroys only what an earlier command of the line has made.
+	JustMade Fact = "just-made"
 )

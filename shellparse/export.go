@@ -20,6 +20,11 @@ func exportEffect(e *effect.Effect) Effect {
 		Keeps: e.Keeps, Quiet: e.Quiet, Guessed: e.Guessed,
 		Ref: e.Ref, Commit: e.Commit, Host: e.Host, Sends: e.Sends,
 	}
+	if e.Command != nil {
+		for _, t := range e.Command.Targets {
+			exported.Targets = append(exported.Targets, Target(t))
+		}
+	}
 	if e.Filter != nil {
 		exported.filter = *e.Filter
 	}

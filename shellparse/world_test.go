@@ -84,7 +84,7 @@ func (w diskWorld) summary(effects []Effect, omit ...string) string {
 			}
 		}
 		for _, does := range e.Does {
-			if does != LoseGitState {
+			if does != LoseGitState && does != ChangeProduction {
 				entries = append(entries, string(does))
 			}
 		}

@@ -127,10 +127,30 @@ func qualifier(ws *workspace.Workspace, e shellparse.Effect) string {
 		ws.Place(e.Resolved) == rules.Outside:
 		text = ", outside this project"
 	}
+	if len(e.Targets) > 0 {
+		text += ", in " + targets(e)
+	}
 	if e.Script != "" {
 		text += ", through " + Path(ws, e.Script)
 	}
 	return text
+}
+
+// targets lists what a command acts on, production first, with what chose each where the line does not show it.
+func targets(e shellparse.Effect) string {
+	var production, others []string
+	for _, t := range e.Targets {
+		text := t.Kind + " " + t.Name
+		if t.From != "" && !strings.HasPrefix(t.From, "-") {
+			text += " (from " + t.From + ")"
+		}
+		if t.Production {
+			production = append(production, text)
+		} else {
+			others = append(others, text)
+		}
+	}
+	return display.List(append(production, others...), 4)
 }
 
 // countFiles counts what an effect reaches, looking at about limit entries at most.

@@ -34,6 +34,7 @@ var facts = []string{
 	string(shellparse.Installed), string(shellparse.FreshContainer),
 	string(shellparse.Disposable), string(shellparse.ScratchDatabase),
 	string(shellparse.AfterFailure), string(shellparse.ProgramData), string(shellparse.ToolNamed),
+	string(shellparse.Throwaway), string(shellparse.JustMade),
 }
 
 // A Place is a class of paths.

@@ -196,9 +196,10 @@ func source(p point, words []process.Word) flow {
 func sourceSecrets(p point, path string) *state {
 	s, proc := p.state, p.proc()
 	content, _ := proc.World.ReadFile(path, limit.ScriptBytes) // if it cannot be read, nothing is set
-	code, secret := string(content), secrets.ValueFrom(proc, path)
-	for _, name := range dotenv.Parse(code).Names {
-		s = s.export(name, secret)
+	code := string(content)
+	file := dotenv.Parse(code)
+	for _, name := range file.Names {
+		s = s.export(name, secrets.ValueFrom(proc, path, name, file))
 	}
 	if strings.Contains(code, "$(") || strings.Contains(code, "`") {
 		proc.InScript(path).UnknownCode("the commands in a confidential file", "")

@@ -72,8 +72,15 @@ type Command struct {
 	// KeepsLines reports that the program prints only whole lines of its input.
 	KeepsLines bool
 	ReadOnly   bool
+	Targets    []Target
 	// Site is nil where the words were not written in the action's own line.
 	Site *Site
+}
+
+// A Target is something that a command acts on.
+type Target struct {
+	Kind, Name, From string
+	Production       bool
 }
 
 // A Word is a subcommand or an operand.
@@ -119,6 +126,8 @@ const (
 	DestroyDatabase      Consequence = "destroy-database"
 	DestroyContainer     Consequence = "destroy-container"
 	DestroyBackup        Consequence = "destroy-backup"
+	ChangeCluster        Consequence = "change-cluster"
+	ChangeProduction     Consequence = "change-production"
 	Publish              Consequence = "publish"
 	PrintSecret          Consequence = "print-secret"
 	SkipHooks            Consequence = "skip-hooks"
@@ -130,6 +139,7 @@ const (
 
 // OfPrograms lists the consequences that a program's description may name.
 var OfPrograms = []Consequence{
+	ChangeCluster,
 	Privilege, Persistence, ChangeSystem, WipeDisk, DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup,
 	DisruptCloud, WidenAccess, BypassReview, ConfigureForge,
 	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
@@ -159,6 +169,8 @@ const (
 	AfterFailure    Fact = "after-failure"
 	ProgramData     Fact = "program-data"
 	ToolNamed       Fact = "tool-named"
+	Throwaway       Fact = "throwaway"
+	JustMade        Fact = "just-made"
 )
 
 // A Set holds names in the order in which they were added. It is a string, so that it is comparable.

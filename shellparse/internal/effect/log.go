@@ -57,6 +57,7 @@ func (l *Log) Distinct() []*Effect {
 	type key struct {
 		effect     Effect
 		argv, file string
+		targets    string
 		onPath     bool
 		start      int
 	}
@@ -65,6 +66,9 @@ func (l *Log) Distinct() []*Effect {
 		k := key{effect: *e}
 		if c := e.Command; c != nil {
 			k.effect.Command, k.argv, k.file, k.onPath = nil, strings.Join(c.Argv, "\x00"), c.File, c.OnPath
+			for _, t := range c.Targets {
+				k.targets += t.Kind + "\x00" + t.Name + "\x00"
+			}
 			if c.Site != nil && c.Site.Start != c.Site.End {
 				k.start = c.Site.Start
 			}

@@ -22,7 +22,7 @@ import (
 // Install gives an analysis all descriptions and handlers, and returns the launcher that uses them.
 func Install(a *process.Analysis) *invoke.Launcher {
 	memory := &git.Memory{}
-	launcher := &invoke.Launcher{Catalog: catalog.Programs, Handler: func(name string) invoke.Handler {
+	launcher := &invoke.Launcher{Catalog: catalog.Programs, Targets: catalog.Targets, Handler: func(name string) invoke.Handler {
 		for _, family := range [][]invoke.Named{
 			files.Handlers, filters.Handlers, foreach.Handlers, git.Handlers,
 			network.Handlers, runners.Handlers, search.Handlers, wrappers.Handlers,

@@ -10,6 +10,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/target"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -42,6 +43,9 @@ type run struct {
 	filled   []string // resolved folders that it unpacks into
 	connects []*effect.Effect
 	sent     []string
+
+	// targets is nil for a program that has none.
+	targets *target.Use
 
 	sends, downloads bool
 	succeeds         bool

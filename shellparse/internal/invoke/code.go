@@ -127,6 +127,7 @@ func runStatements(c *Call, dialect, text string) {
 		if c.Values.Summary(text).Downloaded && value.StartsUnknown(text) {
 			c.Proc.UnknownCode("runs statements that cannot be determined", text)
 		}
+		c.run.targets.Statements(cmp.Or(dialect, "sql"), text)
 		if statement, found := dbscript.Destructive(cmp.Or(dialect, "sql"), text); found {
 			destroyDatabase(c, statement, changesScratchDatabase(c))
 		}

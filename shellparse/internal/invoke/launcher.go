@@ -15,6 +15,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
+	"github.com/progent-guard/guard/shellparse/internal/target"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -33,6 +34,11 @@ type Launcher struct {
 	Catalog *programs.Catalog
 	// Handler returns the handler of a name that a description gives.
 	Handler func(name string) Handler
+	Targets *programs.Targets
+
+	memory target.Memory
+	// launched counts the programs so far.
+	launched int
 }
 
 // Launch runs a program.
@@ -55,10 +61,14 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 	p.MayChange = p.MayChange || !changesNothing(c)
 	start(c)
 	args := c.Args
+	l.launched++
+	launched := l.launched
+	findTargets(c)
 	if !args.Harmless {
 		p.LeavesRunning = p.LeavesRunning || args.Detaches
 		applyDescription(c)
 	}
+	c.run.onSuccess = append(c.run.onSuccess, c.run.targets.Conclude(c.run.effect, l.launched > launched)...)
 	result := finish(c)
 	if other := l.hiddenCommand(p, args, words); other != nil {
 		return process.Result{Output: p.Values.OneOf([]string{result.Output, p.Exec(other)})}
@@ -100,6 +110,20 @@ func start(c *Call) {
 	if command.File != "" {
 		followFile(c, command.File)
 	}
+}
+
+// findTargets works out what the program acts on, from the folder that its arguments send it to.
+func findTargets(c *Call) {
+	p, l := c.Proc, c.launcher
+	specs := l.Targets.For(c.Catalog.NameOf(c.Paths.Base(c.Words[0].Text)))
+	if len(specs) > 0 {
+		for _, arg := range c.Args.Arguments() {
+			if arg.Role == programs.Dir {
+				p = p.InDir(p.ExpandHome(arg.Text))
+			}
+		}
+	}
+	c.run.targets = l.memory.Find(p, specs, c.Args)
 }
 
 // finish records what the program wrote and sent.

@@ -74,7 +74,7 @@ func child(c *Call) process.Process {
 			p.Env = p.Env.Export(name, text)
 		}
 	}
-	return p
+	return c.run.targets.Pass(p)
 }
 
 // parseMount reads SOURCE:TARGET[:ro] and type=bind,source=…,target=….

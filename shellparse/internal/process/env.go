@@ -79,7 +79,7 @@ func (a *Analysis) Inherited(name string) Var {
 	text, ok := a.Environ[name]
 	if text != "" && wellknown.IsSecretVariable(name) {
 		taint := value.Taint{Kind: value.FromVariable, Name: name}
-		text = a.Values.New(value.Unknown{Shape: value.Variable, Taints: []value.Taint{taint}})
+		text = a.Values.New(value.Unknown{Shape: value.Variable, Taints: []value.Taint{taint}, Address: value.AddressIn(name, text)})
 	}
 	return Var{Value: text, Set: ok, Exported: ok}
 }

@@ -88,6 +88,8 @@ type Process struct {
 	Stdout Sink
 	// Remote is nil on this machine.
 	Remote *Remote
+	// Targets are those of the commands that started this one, such as the cluster in which it runs.
+	Targets []effect.Target
 
 	// Source is the command as it was written, and Script names the script that holds it.
 	Source, Script string

@@ -78,7 +78,8 @@ func ReadDotenv(p process.Process, path string) dotenv.File {
 	return dotenv.Parse(string(content))
 }
 
-// ValueFrom returns the value of any variable that a confidential file sets.
-func ValueFrom(p process.Process, path string) string {
-	return p.Values.New(value.Unknown{Shape: value.Variable, Taints: []value.Taint{{Kind: value.FromFile, Name: path}}})
+// ValueFrom returns the value of a variable that a confidential file sets.
+func ValueFrom(p process.Process, path, name string, file dotenv.File) string {
+	taints := []value.Taint{{Kind: value.FromFile, Name: path}}
+	return p.Values.New(value.Unknown{Shape: value.Variable, Taints: taints, Address: value.AddressIn(name, file.Values[name])})
 }

@@ -65,6 +65,8 @@ type Unknown struct {
 	Taints []Taint
 	// Choices are the values that it may be, where they can be listed.
 	Choices []string
+	// Address is the real text of a confidential value that may name a target. Only [Table.Reveal] uses it.
+	Address string
 
 	// several is set if it may be any number of the choices, one a line.
 	several bool
@@ -94,8 +96,8 @@ func NewTable(budget *limit.Budget) *Table {
 // New returns the placeholder for an unknown value. Equal ones share it, so that loops reach a fixed point.
 func (t *Table) New(u Unknown) string {
 	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.several, u.Namer, ""}
-	if len(u.Taints)+len(u.Choices) > 0 {
-		key.lists = fmt.Sprintf("%#v %q", u.Taints, u.Choices)
+	if len(u.Taints)+len(u.Choices)+len(u.Address) > 0 {
+		key.lists = fmt.Sprintf("%#v %q %q", u.Taints, u.Choices, u.Address)
 	}
 	placeholder, ok := t.interned[key]
 	if !ok {

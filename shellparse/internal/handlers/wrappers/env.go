@@ -71,7 +71,7 @@ func settingsFrom(c *invoke.Call, origin *process.Pipeline) (settings []process.
 			return nil
 		}
 		for _, name := range file.Names {
-			secret := process.Var{Value: secrets.ValueFrom(c.Proc, e.Resolved)}
+			secret := process.Var{Value: secrets.ValueFrom(c.Proc, e.Resolved, name, file)}
 			settings = append(settings, process.Binding{Name: name, Var: secret})
 		}
 	}

@@ -17,10 +17,22 @@ import "github.com/progent-guard/guard/shellparse/internal/programs"
 // Programs has every description, without its examples.
 var Programs = `
 
+const targetsHeader = `package catalog
+
+import "github.com/progent-guard/guard/shellparse/internal/programs"
+
+// Targets has every description of targets, without its examples.
+var Targets = `
+
 func main() {
+	write("catalog_generated.go", generate)
+	write("targets_generated.go", generateTargets)
+}
+
+func write(name string, generate func() (string, error)) {
 	source, err := generate()
 	if err == nil {
-		err = os.WriteFile("catalog_generated.go", []byte(source), 0o644)
+		err = os.WriteFile(name, []byte(source), 0o644)
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -37,4 +49,16 @@ func generate() (string, error) {
 		return "", err
 	}
 	return generated.Format("../data", header+generated.Writer{Package: "catalog"}.Literal(reflect.ValueOf(catalog)))
+}
+
+func generateTargets() (string, error) {
+	targets, err := data.Targets()
+	if err != nil {
+		return "", err
+	}
+	for i := range targets.Programs {
+		targets.Programs[i].Examples = nil
+	}
+	writer := generated.Writer{Package: "catalog", Width: 400}
+	return generated.Format("../data/targets", targetsHeader+writer.Literal(reflect.ValueOf(targets)))
 }

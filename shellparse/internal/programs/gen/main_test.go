@@ -13,3 +13,11 @@ func TestCatalogIsCurrent(t *testing.T) {
 	}
 	generated.Check(t, "../catalog/catalog_generated.go", source)
 }
+
+func TestTargetsAreCurrent(t *testing.T) {
+	source, err := generateTargets()
+	if err != nil {
+		t.Fatal(err)
+	}
+	generated.Check(t, "../catalog/targets_generated.go", source)
+}

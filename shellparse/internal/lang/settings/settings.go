@@ -1,0 +1,112 @@
+// Package settings looks up single values in programs' settings files: INI, flat TOML and YAML, JSON,
+// a kubeconfig and ssh's configuration. It scans lines, and returns "" for what it cannot find.
+package settings
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/match"
+)
+
+// Value returns the value of a key, which is NAME or SECTION.NAME. An empty key stands for the first line.
+func Value(content, key string) string {
+	content = strings.TrimSpace(strings.TrimPrefix(content, "\uFEFF"))
+	if key == "" {
+		first, _, _ := strings.Cut(content, "\n")
+		return strings.TrimSpace(first)
+	}
+	if strings.HasPrefix(content, "{") {
+		return jsonValue(json.RawMessage(content), key)
+	}
+	section := ""
+	for line := range strings.Lines(content) {
+		if header, ok := strings.CutPrefix(strings.TrimSpace(line), "["); ok {
+			section = strings.TrimSuffix(header, "]") + "."
+		} else if name, text := cutSetting(line); section+name == key {
+			return text
+		}
+	}
+	return ""
+}
+
+// cutSetting takes "name = value" or "name: value" apart.
+func cutSetting(line string) (name, text string) {
+	at := strings.IndexAny(line, "=:")
+	if at < 0 {
+		return "", ""
+	}
+	text, _, _ = strings.Cut(line[at+1:], " #")
+	return strings.TrimSpace(line[:at]), strings.Trim(text, " \t\r\n\"'")
+}
+
+// jsonValue follows a dotted path. Of an array it takes the element that has "isDefault".
+func jsonValue(node json.RawMessage, path string) (text string) {
+	for name := range strings.SplitSeq(path, ".") {
+		var object map[string]json.RawMessage
+		var list []map[string]json.RawMessage
+		if json.Unmarshal(node, &object) != nil && json.Unmarshal(node, &list) != nil {
+			return ""
+		}
+		for _, element := range list {
+			if string(element["isDefault"]) == "true" {
+				object = element
+			}
+		}
+		node = object[name]
+	}
+	if json.Unmarshal(node, &text) != nil {
+		return ""
+	}
+	return text
+}
+
+// Entry returns a field of the entry with the given name, in one of a kubeconfig's lists such as "contexts".
+func Entry(content, list, name, field string) string {
+	var entries []map[string]string
+	inList, indent := false, -1
+	for line := range strings.Lines(content) {
+		body := strings.TrimLeft(line, " ")
+		depth := len(line) - len(body)
+		body, starts := strings.CutPrefix(body, "- ")
+		key, text := cutSetting(body)
+		switch {
+		case depth == 0 && !starts && key != "":
+			inList = key == list
+			continue
+		case !inList:
+			continue
+		case starts && (indent < 0 || depth == indent):
+			entries, indent = append(entries, map[string]string{}), depth
+		}
+		if starts {
+			depth += len("- ")
+		}
+		// An extension, deeper in the entry, has a name too.
+		if len(entries) > 0 && text != "" && (key != "name" || depth == indent+len("- ")) {
+			entries[len(entries)-1][key] = text
+		}
+	}
+	for _, entry := range entries {
+		if entry["name"] == name {
+			return entry[field]
+		}
+	}
+	return ""
+}
+
+// HostName returns the host for which ssh's configuration makes a name an alias.
+func HostName(content, alias string) string {
+	applies := true
+	for line := range strings.Lines(content) {
+		words := strings.Fields(strings.Replace(line, "=", " ", 1))
+		switch {
+		case len(words) < 2:
+		case match.Any("host|match", words[0]):
+			applies = match.Any("host", words[0]) && match.Any(strings.Join(words[1:], "|"), alias)
+		case applies && match.Any("hostname", words[0]):
+			return strings.ReplaceAll(words[1], "%h", alias)
+		}
+	}
+	return ""
+}

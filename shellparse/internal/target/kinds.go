@@ -1,0 +1,151 @@
+package target
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// The kinds of target that the code tells apart.
+const (
+	kubeContext = "context"
+	cluster     = "cluster"
+	server      = "server"
+	namespace   = "namespace"
+	host        = "host"
+	endpoint    = "endpoint"
+	database    = "database"
+	container   = "container"
+	environment = "environment"
+	envFile     = "env-file"
+	// A file or a resource is a target only if it is named as production.
+	file     = "file"
+	resource = "resource"
+)
+
+var kinds = []string{
+	kubeContext, cluster, server, namespace, host, endpoint, database, container, environment, envFile, file, resource,
+	"profile", "project", "subscription", "workspace", "stack", "app", "engine",
+}
+
+const (
+	// localContexts are the names that tools give to the clusters which they run on this machine.
+	localContexts = "kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*"
+	// localEngines are the Docker contexts of this machine.
+	localEngines = "default|desktop-linux|rootless|orbstack|rancher-desktop|colima|colima-*"
+	// localHosts are other names of this machine, and the usual names of a database's service in Compose.
+	localHosts = "/*|*.docker.internal|*.orb.local|*.localstack.cloud|localstack|db|database|postgres|mysql|mariadb|mongo|redis"
+)
+
+// newTarget names the target in a value. It reports false if the value holds none of this kind.
+func (u *Use) newTarget(kind string, f found) (effect.Target, bool) {
+	name := u.proc.Values.Reveal(f.text)
+	switch kind {
+	case host, server, endpoint:
+		name = hostIn(name)
+	case database:
+		name = databaseIn(name)
+	case file:
+		name = u.shortPath(name)
+	default:
+		name = withoutCredentials(name)
+	}
+	t := effect.Target{Kind: kind, Name: value.Excerpt(name), From: f.from, Production: wellknown.IsProduction(name)}
+	if kind == envFile {
+		t.Production = wellknown.IsProduction(u.shortPath(name))
+	}
+	if origin := u.productionOrigin(f); origin != "" && !t.Production && !isLocalHost(name) {
+		t.From, t.Production = origin, true
+	}
+	return t, name != "" && (t.Production || kind != file && kind != resource)
+}
+
+// productionOrigin returns the variable or the file that a value came from, if that is named as production.
+func (u *Use) productionOrigin(f found) string {
+	for _, taint := range u.proc.Values.Summary(f.text).Taints {
+		if name := u.proc.Paths.Base(taint.Name); taint.Kind == value.FromFile && wellknown.IsProduction(name) {
+			return name
+		}
+	}
+	for _, use := range strings.Split(u.proc.Source, "$")[1:] {
+		name := strings.TrimPrefix(use, "{")
+		if end := strings.IndexFunc(name, func(r rune) bool { return r != '_' && !isAlphanumeric(r) }); end >= 0 {
+			name = name[:end]
+		}
+		if wellknown.IsProduction(name) && u.proc.Variable(name) == f.text {
+			return "$" + name
+		}
+	}
+	if wellknown.IsProduction(u.proc.Paths.Base(f.from)) {
+		return f.from
+	}
+	return ""
+}
+
+// shortPath names a file without the folders above the project, which say nothing about its target.
+func (u *Use) shortPath(name string) string {
+	p := u.proc
+	path, ok := p.Local(name, true)
+	if !ok || strings.Contains(name, "://") {
+		return withoutCredentials(name)
+	}
+	if rel, inside := p.Paths.Rel(path, p.Project()); inside {
+		return rel
+	}
+	if home, ok := p.Local(p.Home(), true); ok && p.Paths.Within(path, home) && strings.HasPrefix(path[len(home):], "/.") {
+		return "~" + path[len(home):]
+	}
+	return p.Paths.Base(path)
+}
+
+func isLocalHost(name string) bool { return wellknown.IsLoopback(name) || match.Any(localHosts, name) }
+
+// isThrowaway reports whether the targets are on this machine and hold nothing to keep. One of them must
+// say so, and none may say otherwise. What lies in a local cluster goes with it, whatever its name.
+func (u *Use) isThrowaway(targets []effect.Target) bool {
+	isLocalCluster := func(t effect.Target) bool { return t.Kind == kubeContext && match.Any(localContexts, t.Name) }
+	inCluster := slices.ContainsFunc(targets, isLocalCluster)
+	inContainer := slices.ContainsFunc(targets, func(t effect.Target) bool { return t.Kind == container })
+	if r := u.proc.Remote; r != nil && !r.Fresh && !inCluster && !inContainer {
+		return false
+	}
+	said := inCluster || u.declaredThrowaway()
+	for _, t := range targets {
+		if inCluster && slices.Contains([]string{namespace, file, resource, database}, t.Kind) {
+			continue
+		}
+		fits := true
+		switch t.Kind {
+		case kubeContext:
+			fits = isLocalCluster(t)
+		case server: // minikube runs in a virtual machine
+			address, err := netip.ParseAddr(t.Name)
+			fits = isLocalHost(t.Name) || err == nil && address.IsPrivate()
+		case host:
+			fits = isLocalHost(t.Name)
+		case "engine":
+			fits = match.Any(localEngines, t.Name)
+		case endpoint:
+			fits, said = isLocalHost(t.Name), true
+		case database:
+			fits, said = t.Name == ":memory:" || wellknown.IsThrowaway(t.Name), true
+		}
+		if !fits || t.Production || strings.Contains(t.Name, effect.Unknown) {
+			return false
+		}
+	}
+	return said
+}
+
+// declaredThrowaway evaluates the description's own condition, which may also be "environment=PATTERN".
+func (u *Use) declaredThrowaway() bool {
+	if pattern, ok := strings.CutPrefix(u.spec.Throwaway, environment+"="); ok {
+		return match.Any(pattern, u.named(environment))
+	}
+	return u.spec.Throwaway != "" && u.holds(u.spec.Throwaway)
+}

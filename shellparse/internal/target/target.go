@@ -1,0 +1,153 @@
+// Package target works out what a command acts on: a cluster, an account, a host or a database.
+//
+// A program's description lists the sources of each target in the order in which the program consults
+// them: flags, variables, earlier commands of the line, and settings files. [Memory.Find] takes the first
+// that has a value, before the program runs, so that the commands which it starts can inherit the targets.
+// [Use.Conclude] then states on the effect whether the call changes production, and whether what it
+// destroys is throwaway or was just made. A target is known by its name alone: nothing is contacted.
+package target
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// A Use is the targets of one call. Its methods do nothing on nil, which stands for a call with none.
+type Use struct {
+	memory *Memory
+	proc   process.Process
+	spec   *programs.TargetSpec
+	args   *programs.Call
+	// own are the call's targets, without those that it inherits.
+	own []effect.Target
+
+	// What its statements do.
+	writes, hasStatements, usesDatabase bool
+	databases                           []effect.Target
+}
+
+// Find returns the targets of a call, given the descriptions that name its program.
+func (m *Memory) Find(p process.Process, specs []*programs.TargetSpec, args *programs.Call) *Use {
+	if len(specs) == 0 && (p.Remote == nil || len(p.Targets) == 0) {
+		return nil
+	}
+	u := &Use{memory: m, proc: p, args: args.Flat()}
+	if at := slices.IndexFunc(specs, func(s *programs.TargetSpec) bool { return u.holds(s.If) }); at >= 0 {
+		u.spec = specs[at]
+	} else {
+		u.spec = &programs.TargetSpec{}
+	}
+	if len(u.spec.Targets) == 0 && p.Remote == nil {
+		return nil
+	}
+	for _, entry := range u.spec.Targets {
+		kind, sources, _ := strings.Cut(entry, " ")
+		for _, f := range u.first(sources) {
+			if t, ok := u.newTarget(kind, f); ok && !slices.Contains(u.own, t) {
+				u.own = append(u.own, t)
+			}
+		}
+	}
+	return u
+}
+
+// Pass gives the targets to a command that the program starts, if that runs on them or with them.
+func (u *Use) Pass(child process.Process) process.Process {
+	if u != nil && (u.spec.Passes || child.Remote != u.proc.Remote) {
+		child.Targets = slices.Concat(u.proc.Targets, u.own)
+	}
+	return child
+}
+
+// Statements notes what a database client is given to run.
+func (u *Use) Statements(dialect, text string) {
+	if u == nil {
+		return
+	}
+	names, usesCurrent := dbscript.Databases(dialect, text)
+	u.hasStatements, u.usesDatabase = true, u.usesDatabase || usesCurrent
+	if !dbscript.Changes(dialect, text) {
+		return
+	}
+	u.writes = true
+	for _, name := range names {
+		if t, ok := u.newTarget(database, found{name, "the statement"}); ok && !slices.Contains(u.databases, t) {
+			u.databases = append(u.databases, t)
+		}
+	}
+}
+
+// Conclude puts the targets, and what follows from them, on the effect of running the program. delegates
+// says that it ran other commands, which are judged themselves. The shell is to remember the result where the call succeeds.
+func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
+	if u == nil || e == nil {
+		return nil
+	}
+	own := u.own
+	if u.hasStatements && !u.usesDatabase && len(u.databases) > 0 {
+		own = slices.DeleteFunc(slices.Clone(own), func(t effect.Target) bool { return t.Kind == database })
+	}
+	all := slices.Concat(u.proc.Targets, own, u.databases)
+	e.Command.Targets = all
+	if u.args.Harmless {
+		return nil
+	}
+	harms := slices.ContainsFunc(harmsTarget, e.Does.Has)
+	switch {
+	case u.isThrowaway(all):
+		if harms {
+			e.Facts.Add(effect.Throwaway)
+		}
+	case slices.ContainsFunc(all, isProduction):
+		if harms || u.changes(e, delegates) {
+			e.Does.Add(effect.ChangeProduction)
+		}
+	case harms && u.removesOnlyNew():
+		e.Facts.Add(effect.JustMade)
+	}
+	return append(u.choose(), u.make()...)
+}
+
+// harmsTarget are the consequences that fall on a call's targets.
+var harmsTarget = []effect.Consequence{
+	effect.DestroyCloud, effect.DestroyDatabase, effect.DestroyContainer, effect.ChangeCluster,
+}
+
+func isProduction(t effect.Target) bool { return t.Production }
+
+// changes reports whether the call may change its targets.
+func (u *Use) changes(e *effect.Effect, delegates bool) bool {
+	switch s := u.spec; {
+	case u.writes:
+		return true
+	case s.Reads != "" && u.holds(s.Reads), len(u.args.Operands) == 0 && u.args.Has("--help", "--version"):
+		return false
+	case s.Changes != "":
+		return u.holds(s.Changes)
+	case len(s.Targets) > 0:
+		return s.Reads != "" && len(u.args.Operands) > 0
+	}
+	// This is any other program on a production host.
+	return !delegates && !e.Command.ReadOnly && !u.hasStatements
+}
+
+// holds evaluates a condition, in which "always" holds for every call.
+func (u *Use) holds(condition string) bool { return condition == "always" || u.args.Holds(condition) }
+
+// named returns the name of the call's own target of a kind, or "". Of several it is one that cannot be determined.
+func (u *Use) named(kind string) (name string) {
+	for _, t := range u.own {
+		if t.Kind == kind && name != "" && name != t.Name || t.Kind == kind && strings.Contains(t.Name, effect.Unknown) {
+			return value.Top
+		} else if t.Kind == kind {
+			name = t.Name
+		}
+	}
+	return name
+}
