@@ -193,6 +193,7 @@ func otherFields(effect map[string]any) (fields []string) {
 		switch value := effect[name]; {
 		case slices.Contains([]string{"kind", "command", "path", "decision", "rule"}, name): // shown by describeEffect
 		case slices.Contains([]string{"source", "detail", "reason"}, name): // wording, which is free to change
+		case name == "targets": // their descriptions have examples
 		case name == "dir" && value == goldenProject, name == "resolved" && value == effect["path"]:
 		case name == "commit" || value == true: // a commit's hash depends on the time
 			fields = append(fields, name)

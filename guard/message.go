@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/rules"
@@ -22,7 +23,7 @@ const (
 
 // printable shortens text, and makes it safe to show on one line of a terminal.
 func printable(text string) string {
-	return display.Line(display.Clip(text, maxPartLength))
+	return display.Line(audit.RedactPasswords(display.Clip(text, maxPartLength)))
 }
 
 // message says, for each part of the action that got the verdict's decision, what it would do and
@@ -89,7 +90,7 @@ func (ev *evaluation) reasonMessage() string {
 // question adds the whole action to the message, since a yes covers all of it.
 func (ev *evaluation) question() Question {
 	text := "guard: " + ev.Message
-	whole := display.Line(display.Clip(cmp.Or(ev.Substitute, ev.action.String()), maxQuestionLength))
+	whole := display.Line(audit.RedactPasswords(display.Clip(cmp.Or(ev.Substitute, ev.action.String()), maxQuestionLength)))
 	if head, _, _ := strings.Cut(ev.Message, "\n"); head != whole && ev.action.Git == "" {
 		text += "\n  In full: " + whole
 	}

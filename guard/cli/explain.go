@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
@@ -49,7 +50,7 @@ func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
 	for i, f := range verdict.Effects {
 		if i == 0 || f.Source != source {
 			source = f.Source
-			a.printf("\n%s\n", display.Line(display.Clip(source, 400)))
+			a.printf("\n%s\n", display.Line(audit.RedactPasswords(display.Clip(source, 400))))
 		}
 		line := fmt.Sprintf("  %-10s  %s", f.Decision, phrase.Effect(ws, f.Effect))
 		for _, fact := range f.Facts {

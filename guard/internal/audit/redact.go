@@ -92,6 +92,18 @@ func RedactTokens(text string) string {
 	})
 }
 
+// RedactPasswords removes only the passwords of URLs and database connections, where they are plain words.
+func RedactPasswords(text string) string {
+	if !strings.Contains(text, "://") && !strings.Contains(strings.ToLower(text), "password=") {
+		return text
+	}
+	return connectionPassword().ReplaceAllString(text, "${1}${3}"+redacted+"${2}${4}")
+}
+
+var connectionPassword = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(://[\w.%-]*:)[\w.%+=!*~^#,-]+(@)|(\b(?:PGPASSWORD|[Pp]assword)=)[\w.%+=!*~^#,@-]+([\s;&'"]|$)`)
+})
+
 func redactWhere(text string, hide func(value string) bool) string {
 	lower := strings.ToLower(text)
 	for _, pattern := range secretPatterns() {

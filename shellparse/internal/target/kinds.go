@@ -21,6 +21,7 @@ const (
 	endpoint    = "endpoint"
 	database    = "database"
 	container   = "container"
+	engine      = "engine"
 	environment = "environment"
 	envFile     = "env-file"
 	// A file or a resource is a target only if it is named as production.
@@ -30,7 +31,7 @@ const (
 
 var kinds = []string{
 	kubeContext, cluster, server, namespace, host, endpoint, database, container, environment, envFile, file, resource,
-	"profile", "project", "subscription", "workspace", "stack", "app", "engine",
+	"profile", "project", "subscription", "workspace", "stack", "app", engine,
 }
 
 const (
@@ -105,41 +106,55 @@ func (u *Use) shortPath(name string) string {
 
 func isLocalHost(name string) bool { return wellknown.IsLoopback(name) || match.Any(localHosts, name) }
 
-// isThrowaway reports whether the targets are on this machine and hold nothing to keep. One of them must
-// say so, and none may say otherwise. What lies in a local cluster goes with it, whatever its name.
-func (u *Use) isThrowaway(targets []effect.Target) bool {
-	isLocalCluster := func(t effect.Target) bool { return t.Kind == kubeContext && match.Any(localContexts, t.Name) }
-	inCluster := slices.ContainsFunc(targets, isLocalCluster)
-	inContainer := slices.ContainsFunc(targets, func(t effect.Target) bool { return t.Kind == container })
-	if r := u.proc.Remote; r != nil && !r.Fresh && !inCluster && !inContainer {
+// mayBeThrowaway reports whether nothing in a target's name says that it is elsewhere, or worth keeping.
+func mayBeThrowaway(t effect.Target) bool {
+	if isInCluster(t) {
+		return !t.Production
+	}
+	if t.Production || strings.Contains(t.Name, effect.Unknown) {
 		return false
 	}
-	said := inCluster || u.declaredThrowaway()
-	for _, t := range targets {
-		if inCluster && slices.Contains([]string{namespace, file, resource, database}, t.Kind) {
-			continue
-		}
-		fits := true
-		switch t.Kind {
-		case kubeContext:
-			fits = isLocalCluster(t)
-		case server: // minikube runs in a virtual machine
-			address, err := netip.ParseAddr(t.Name)
-			fits = isLocalHost(t.Name) || err == nil && address.IsPrivate()
-		case host:
-			fits = isLocalHost(t.Name)
-		case "engine":
-			fits = match.Any(localEngines, t.Name)
-		case endpoint:
-			fits, said = isLocalHost(t.Name), true
-		case database:
-			fits, said = t.Name == ":memory:" || wellknown.IsThrowaway(t.Name), true
-		}
-		if !fits || t.Production || strings.Contains(t.Name, effect.Unknown) {
-			return false
+	switch t.Kind {
+	case kubeContext:
+		return match.Any(localContexts, t.Name)
+	case server: // minikube runs in a virtual machine
+		address, err := netip.ParseAddr(t.Name)
+		return isLocalHost(t.Name) || err == nil && address.IsPrivate()
+	case host, endpoint:
+		return isLocalHost(t.Name)
+	case engine:
+		return match.Any(localEngines, t.Name)
+	case database:
+		return t.Name == ":memory:" || wellknown.IsThrowaway(t.Name)
+	}
+	return true
+}
+
+func isInCluster(t effect.Target) bool { return t.Kind == namespace || t.Kind == file }
+
+func hasKind(targets []effect.Target, kinds ...string) bool {
+	return slices.ContainsFunc(targets, func(t effect.Target) bool { return slices.Contains(kinds, t.Kind) })
+}
+
+// discountLocal notes that what lies in a local cluster is not production, whatever its name.
+func discountLocal(targets []effect.Target) {
+	isElsewhere := func(t effect.Target) bool { return !isInCluster(t) && !mayBeThrowaway(t) }
+	if hasKind(targets, kubeContext) && !slices.ContainsFunc(targets, isElsewhere) {
+		for i := range targets {
+			targets[i].Production = false
 		}
 	}
-	return said
+}
+
+// isThrowaway reports whether a call's targets are on this machine and hold nothing to keep. One of its own
+// must say so, and none may say otherwise.
+func (u *Use) isThrowaway(own []effect.Target) bool {
+	inherited := u.proc.Targets
+	if r := u.proc.Remote; r != nil && !r.Fresh && !hasKind(inherited, container, kubeContext) {
+		return false
+	}
+	return (hasKind(own, kubeContext, endpoint, database) || u.declaredThrowaway()) &&
+		!slices.ContainsFunc(slices.Concat(inherited, own), func(t effect.Target) bool { return !mayBeThrowaway(t) })
 }
 
 // declaredThrowaway evaluates the description's own condition, which may also be "environment=PATTERN".

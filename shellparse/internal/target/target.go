@@ -54,6 +54,7 @@ func (m *Memory) Find(p process.Process, specs []*programs.TargetSpec, args *pro
 			}
 		}
 	}
+	discountLocal(u.own)
 	return u
 }
 
@@ -72,10 +73,7 @@ func (u *Use) Statements(dialect, text string) {
 	}
 	names, usesCurrent := dbscript.Databases(dialect, text)
 	u.hasStatements, u.usesDatabase = true, u.usesDatabase || usesCurrent
-	if !dbscript.Changes(dialect, text) {
-		return
-	}
-	u.writes = true
+	u.writes = u.writes || dbscript.Changes(dialect, text)
 	for _, name := range names {
 		if t, ok := u.newTarget(database, found{name, "the statement"}); ok && !slices.Contains(u.databases, t) {
 			u.databases = append(u.databases, t)
@@ -93,14 +91,15 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 	if u.hasStatements && !u.usesDatabase && len(u.databases) > 0 {
 		own = slices.DeleteFunc(slices.Clone(own), func(t effect.Target) bool { return t.Kind == database })
 	}
-	all := slices.Concat(u.proc.Targets, own, u.databases)
+	own = slices.Concat(own, u.databases)
+	all := slices.Concat(u.proc.Targets, own)
 	e.Command.Targets = all
 	if u.args.Harmless {
 		return nil
 	}
 	harms := slices.ContainsFunc(harmsTarget, e.Does.Has)
 	switch {
-	case u.isThrowaway(all):
+	case u.isThrowaway(own):
 		if harms {
 			e.Facts.Add(effect.Throwaway)
 		}

@@ -29,12 +29,12 @@ func Changes(dialect, text string) bool {
 	case "mongo":
 		return changesMongo(text)
 	}
-	return slices.ContainsFunc(statementsOf(text), statement.changes)
+	return slices.ContainsFunc(lexRules{nested: true}.statementsOf(text), statement.changes)
 }
 
 // statementsOf splits SQL at semicolons. A client's backslash command ends with its line.
-func statementsOf(text string) (all []statement) {
-	tokens := tokenize(text, lexRules{nested: true})
+func (r lexRules) statementsOf(text string) (all []statement) {
+	tokens := tokenize(text, r)
 	for start, end := 0, 0; start < len(tokens); start = end {
 		isCommand := tokens[start].word == `\`
 		for end = start + 1; end < len(tokens) && tokens[end-1].word != ";"; end++ {
@@ -91,7 +91,7 @@ func changesMongo(text string) bool {
 	return strings.HasPrefix(text, unknownPrefix) || strings.Contains(text, "$out") || strings.Contains(text, "$merge")
 }
 
-// Databases returns the databases that text names itself. It also reports whether it works on the one
+// Databases returns the databases that text switches to or changes by name. It also reports whether it works on the one
 // that the client connects to, which creating or dropping others does not.
 func Databases(dialect, text string) (names []string, usesCurrent bool) {
 	if dialect != "sql" {
@@ -105,7 +105,8 @@ func Databases(dialect, text string) (names []string, usesCurrent bool) {
 		}
 		return names, true
 	}
-	for _, s := range statementsOf(text) {
+	mysql := lexRules{backslashes: true, mysql: true}
+	for _, s := range append(lexRules{nested: true}.statementsOf(text), mysql.statementsOf(text)...) {
 		isWhole := oneOf(s.word(0), "CREATE DROP") && s.word(1) == "DATABASE"
 		usesCurrent = usesCurrent || !isWhole
 		for i := 1; i < len(s.tokens); i++ {
@@ -115,7 +116,9 @@ func Databases(dialect, text string) (names []string, usesCurrent bool) {
 			}
 			isNamed := oneOf(s.word(lead), "DATABASE SCHEMA KEYSPACE USE") || s.word(lead-1) == `\` && oneOf(s.word(lead), "C CONNECT U")
 			inList := s.word(lead) == "," && oneOf(s.word(0), "DROP TRUNCATE")
-			qualifies := s.word(i+1) == "." && (inList || oneOf(s.word(lead), "TABLE TABLES FROM TRUNCATE UPDATE INTO"))
+			qualifies := s.word(i+1) == "." && (inList || oneOf(s.word(lead), "TABLE TABLES TRUNCATE UPDATE INTO") ||
+				s.word(lead) == "FROM" && s.has("DELETE"))
+			isNamed = isNamed || inList && isWhole
 			if name := s.tokens[i].content(text); (isNamed || qualifies) && !oneOf(strings.ToUpper(name), "IF NOT EXISTS PUBLIC DBO MAIN ( ;") {
 				names = append(names, name)
 			}
