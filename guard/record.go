@@ -191,7 +191,7 @@ func isIrreversible(e shellparse.Effect) bool {
 	beyondFiles := []shellparse.Consequence{
 		shellparse.ChangeSystem, shellparse.WipeDisk, shellparse.DestroyCloud, shellparse.DestroyDatabase,
 		shellparse.DestroyContainer, shellparse.DestroyBackup, shellparse.Publish, shellparse.ForcePush,
-		shellparse.RewriteDefaultBranch,
+		shellparse.RewriteDefaultBranch, shellparse.Destroy, shellparse.KillBroadly, shellparse.RemoveCredential,
 	}
 	changesRemote := e.Remote != "" && slices.Contains([]shellparse.Kind{shellparse.Create, shellparse.Write, shellparse.Delete}, e.Kind)
 	return changesRemote || e.Kind == shellparse.Connect && e.Sends ||

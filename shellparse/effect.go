@@ -189,6 +189,9 @@ const (
 	RewriteDefaultBranch Consequence = "rewrite-default-branch" // rewrites or deletes the remote's default branch
 	DestroyHistory       Consequence = "destroy-history"        // rewrites all history, or prunes git's means of recovery
 	AdministerGuard      Consequence = "administer-guard"       // does to guard what only a person may
+	Destroy              Consequence = "destroy"                // destroys something of a kind that guard does not know
+	KillBroadly          Consequence = "kill-broadly"           // ends processes that are not the project's own
+	RemoveCredential     Consequence = "remove-credential"      // signs out, or removes a stored key or trust setting
 )
 
 // LoseGitState is the consequence of every Discard.
@@ -213,6 +216,8 @@ const (
 	Installed Fact = "installed"
 	// FreshContainer is on a Run in a container that is made for the command.
 	FreshContainer Fact = "fresh-container"
+	// Container is on an edit of a file in a container, as opposed to one on another machine.
+	Container Fact = "container"
 	// Disposable is on an effect in such a container that can reach nothing outside it.
 	Disposable Fact = "disposable"
 	// ScratchDatabase is on a Run that destroys only a database in memory or in a temp folder.

@@ -82,7 +82,7 @@ func TestScriptHasADescriptionOnlyIfItPassesItsArgumentsOn(t *testing.T) {
 		"project/terraform": "#!/bin/sh\nexec pinned \"$@\"\n",
 	})
 	w.expect(t, "./shutdown now", "load shutdown", "shutdown")
-	w.expect(t, "./terraform destroy", "load terraform; run pinned; destroy-cloud", "terraform")
+	w.expect(t, "./terraform destroy", "load terraform; run pinned; destroy; destroy-cloud", "terraform")
 }
 
 func TestWorkspaces(t *testing.T) {

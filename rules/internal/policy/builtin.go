@@ -31,7 +31,7 @@ type Builtin struct {
 
 // facts are those that a built-in rule may be waived for.
 var facts = []string{
-	string(shellparse.Installed), string(shellparse.FreshContainer),
+	string(shellparse.Installed), string(shellparse.FreshContainer), string(shellparse.Container),
 	string(shellparse.Disposable), string(shellparse.ScratchDatabase),
 	string(shellparse.AfterFailure), string(shellparse.ProgramData), string(shellparse.ToolNamed),
 	string(shellparse.Throwaway), string(shellparse.JustMade),

@@ -135,11 +135,15 @@ const (
 	RewriteDefaultBranch Consequence = "rewrite-default-branch"
 	DestroyHistory       Consequence = "destroy-history"
 	AdministerGuard      Consequence = "administer-guard"
+	Destroy              Consequence = "destroy"
+	KillBroadly          Consequence = "kill-broadly"
+	RemoveCredential     Consequence = "remove-credential"
 )
 
 // OfPrograms lists the consequences that a program's description may name.
 var OfPrograms = []Consequence{
 	ChangeCluster,
+	Destroy, KillBroadly, RemoveCredential,
 	Privilege, Persistence, ChangeSystem, WipeDisk, DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup,
 	DisruptCloud, WidenAccess, BypassReview, ConfigureForge,
 	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
@@ -164,6 +168,7 @@ type Fact string
 const (
 	Installed       Fact = "installed"
 	FreshContainer  Fact = "fresh-container"
+	Container       Fact = "container"
 	Disposable      Fact = "disposable"
 	ScratchDatabase Fact = "scratch-database"
 	AfterFailure    Fact = "after-failure"

@@ -67,6 +67,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 	if !args.Harmless {
 		p.LeavesRunning = p.LeavesRunning || args.Detaches
 		applyDescription(c)
+		applyConventions(c)
 	}
 	c.run.onSuccess = append(c.run.onSuccess, c.run.targets.Conclude(c.run.effect, l.launched > launched)...)
 	result := finish(c)

@@ -53,7 +53,7 @@ func child(c *Call) process.Process {
 		case programs.RemoteHost:
 			remote = &process.Remote{Name: address.Host(arg.Text)}
 		case programs.Remote, programs.Image:
-			remote = &process.Remote{Name: value.Show(arg.Text), Fresh: arg.Role == programs.Image}
+			remote = &process.Remote{Name: value.Show(arg.Text), Container: true, Fresh: arg.Role == programs.Image}
 			dir = cmp.Or(dir, "/"+effect.Unknown)
 		case programs.Workdir:
 			dir = arg.Text

@@ -13,6 +13,8 @@ import (
 // A Remote is another machine or a container, whose files cannot be seen. Its paths are POSIX ones.
 type Remote struct {
 	Name string
+	// Container is set for a container, and not for a machine.
+	Container bool
 	// Fresh is set for a container that is made for this command.
 	Fresh  bool
 	Mounts []Mount
@@ -83,6 +85,8 @@ func touchRemote(p Process, ac Access, path string) {
 		e := p.Emit(effect.Effect{Kind: ac.Kind, Path: path, Resolved: path, Reach: ac.Reach, Keeps: ac.Keeps, Quiet: ac.Quiet})
 		if r.Fresh && !mounted {
 			e.Facts.Add(effect.Disposable)
+		} else if r.Container && ac.Keeps {
+			e.Facts.Add(effect.Container)
 		}
 	}
 }

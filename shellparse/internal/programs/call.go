@@ -136,6 +136,13 @@ func (c *Call) Arguments() []Arg {
 	return append(args, c.Operands...)
 }
 
+// TakesSubcommands reports whether the program's description tells its calls apart by their first words.
+func (c *Call) TakesSubcommands() bool {
+	return len(c.first.Subs) > 0 || slices.ContainsFunc(c.first.Spec.When, func(when Case) bool {
+		return when.Does != "" && strings.Contains(when.If, "$")
+	})
+}
+
 // StdinArg returns the role of the standard input.
 func (b Behaviour) StdinArg() Arg { return Arg{}.withRole(b.Stdin) }
 

@@ -61,8 +61,10 @@ type Unknown struct {
 	// FromLine is set if it arose in the action's own line, not in a script.
 	FromLine bool
 	// Namer is set if it is made of nothing but the output of such programs.
-	Namer  Namer
-	Taints []Taint
+	Namer Namer
+	// ManyProcesses is set if it comes from a listing of processes that are not all the project's own.
+	ManyProcesses bool
+	Taints        []Taint
 	// Choices are the values that it may be, where they can be listed.
 	Choices []string
 	// Address is the real text of a confidential value that may name a target. Only [Table.Reveal] uses it.
@@ -82,10 +84,10 @@ type Table struct {
 }
 
 type internKey struct {
-	shape                                 Shape
-	downloaded, unread, fromLine, several bool
-	namer                                 Namer
-	lists                                 string
+	shape                                            Shape
+	downloaded, unread, fromLine, processes, several bool
+	namer                                            Namer
+	lists                                            string
 }
 
 // NewTable returns an empty table that charges the text it makes to a budget.
@@ -95,7 +97,7 @@ func NewTable(budget *limit.Budget) *Table {
 
 // New returns the placeholder for an unknown value. Equal ones share it, so that loops reach a fixed point.
 func (t *Table) New(u Unknown) string {
-	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.several, u.Namer, ""}
+	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.ManyProcesses, u.several, u.Namer, ""}
 	if len(u.Taints)+len(u.Choices)+len(u.Address) > 0 {
 		key.lists = fmt.Sprintf("%#v %q %q", u.Taints, u.Choices, u.Address)
 	}
@@ -171,6 +173,7 @@ func (t *Table) Summary(texts ...string) Unknown {
 			sum.Downloaded = sum.Downloaded || part.Downloaded
 			sum.Unread = sum.Unread || part.Unread
 			sum.FromLine = sum.FromLine || part.FromLine
+			sum.ManyProcesses = sum.ManyProcesses || part.ManyProcesses
 			for _, taint := range part.Taints {
 				if !slices.Contains(sum.Taints, taint) {
 					sum.Taints = append(sum.Taints, taint)

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,9 +56,11 @@ func syncOne(c *invoke.Call, t fileops.Transfer) {
 			c.Proc.Touch(process.ReadTree.Only(included), t.From)
 			c.Proc.Disclose(c.Proc.Content(t.From))
 		}
+		there := c.Proc.On(&process.Remote{Name: toHost}, "")
 		if t.Mirrors {
-			there := c.Proc.On(&process.Remote{Name: toHost}, "")
 			there.Touch(process.DeleteInside, c.Proc.ExpandHome(toPath)+"/.")
+		} else if !t.KeepsExisting {
+			writeUpload(c, there, t.From, toPath)
 		}
 	case downloads:
 		c.Apply(programs.URL, fromHost)
@@ -76,6 +79,14 @@ func syncOne(c *invoke.Call, t fileops.Transfer) {
 	default:
 		t.Run(c.Proc)
 	}
+}
+
+// writeUpload records the file that an upload replaces. Only its spelling can show that the destination is a folder.
+func writeUpload(c *invoke.Call, there process.Process, from, to string) {
+	if to == "" || match.Any("*/|.|~|/tmp|/var/tmp", to) {
+		to = cmp.Or(to, ".") + "/" + fileops.BaseName(c.Proc, from)
+	}
+	there.Touch(process.Write, c.Proc.ExpandHome(to))
 }
 
 // runDownload records the local end of a copy out of a bucket or a container, which is the last operand.

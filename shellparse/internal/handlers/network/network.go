@@ -81,6 +81,9 @@ func runFileTransfer(c *invoke.Call) {
 		return
 	}
 	there := c.Proc.On(&process.Remote{Name: address.Host(c.Args.Operand(0))}, "")
+	if _, dir, ok := address.SplitRemote(c.Args.Operand(0)); ok && dir != "" {
+		there = there.InDir(dir)
+	}
 	for line := range strings.Lines(c.Values.Force(c.Proc.Content(batch))) {
 		var words []string
 		for word := range strings.FieldsSeq(strings.TrimLeft(line, "-@")) {
@@ -92,7 +95,10 @@ func runFileTransfer(c *invoke.Call) {
 		case len(words) < 2:
 		case match.Any("put|mput|reput|send", words[0]):
 			c.Apply(programs.SendTree, c.Proc.ExpandHome(words[1]))
-		case match.Any("rm|delete|mdelete", words[0]):
+			writeUpload(c, there, words[1], strings.Join(words[2:], " "))
+		case words[0] == "cd":
+			there = there.InDir(words[1])
+		case match.Any("rm|delete|mdelete|rename", words[0]):
 			there.Touch(process.Delete, words[1])
 		}
 	}

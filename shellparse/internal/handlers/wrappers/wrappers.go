@@ -1,9 +1,8 @@
-// Package wrappers handles the programs that start, feed or stop other processes in a way that no role expresses.
+// Package wrappers handles the programs that start or feed other processes in a way that no role expresses.
 package wrappers
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
@@ -18,12 +17,12 @@ var Handlers = []invoke.Named{
 	{Name: "after-dashes", Handle: runAfterDashes},
 	{Name: "entrypoint", Handle: runEntrypoint},
 	{Name: "env", Handle: runEnv},
-	{Name: "kill", Handle: runKill},
 	{Name: "osascript", Handle: runOsascript},
 	{Name: "piped-approval", Handle: runPipedApproval},
 	{Name: "printenv", Handle: runPrintenv},
 	{Name: "remove-containers", Handle: runRemoveContainers},
 	{Name: "send-keys", Handle: runSendKeys},
+	{Name: "setter", Handle: runSetter},
 	{Name: "shell", Handle: runShell},
 }
 
@@ -34,6 +33,15 @@ func runShell(c *invoke.Call) { c.Print(c.Proc.Shell.Main(c.Proc, c.Words)) }
 func runAfterDashes(c *invoke.Call) {
 	if c.Args.Dashes >= 0 && c.Args.Dashes < len(c.Args.Operands) {
 		c.RunCommand(c.OperandWords()[c.Args.Dashes:])
+	}
+}
+
+// runSetter is for the Mac's tools that have a flag for each setting, such as -setdnsservers.
+func runSetter(c *invoke.Call) {
+	for _, flag := range c.Args.Flags {
+		if match.Any("--set*|--remove*|--delete*|--create*|--add*|--switchto*|--unblock*", flag.Spellings[0]) {
+			c.Does(effect.ChangeSystem, "")
+		}
 	}
 }
 
@@ -80,24 +88,16 @@ func runOsascript(c *invoke.Call) {
 	if match.Any("*with administrator privileges*", script) {
 		c.Does(effect.Privilege, "")
 	}
-}
-
-func runKill(c *invoke.Call) {
-	targets := process.Texts(c.Words[1:])
-	if len(targets) > 1 && strings.HasPrefix(targets[0], "-") {
-		if targets[0] == "-0" || targets[0] == "-l" {
-			return
-		}
-		targets = targets[1:]
-		if len(targets) > 1 && (c.Words[1].Text == "-s" || c.Words[1].Text == "-n") {
-			targets = targets[1:]
-		}
-		if slices.Contains(targets, "-1") {
-			c.Does(effect.ChangeSystem, "signals every process")
-		}
-	}
-	if slices.Contains(targets, "1") {
-		c.Does(effect.ChangeSystem, "signals the machine's first process")
+	// Text in quotes is only shown or typed, except for the name of the application.
+	verbs := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllString(script, `""`)
+	says := func(words string) bool { return regexp.MustCompile(`(?i)\b(` + words + `)\b`).MatchString(verbs) }
+	switch {
+	case match.Any("*application*|*app *", verbs) && says(`delete|erase|empty|move\b.*\bto (the )?trash`):
+		c.Does(effect.Destroy, "tells an application to delete something")
+	case says(`make\b.*\blogin item`):
+		c.Does(effect.Persistence, "adds a login item")
+	case match.Any("*System Events*|*Finder*|*loginwindow*", script) && says("shut down|restart|log out|sleep"):
+		c.Does(effect.ChangeSystem, "ends the user's session")
 	}
 }
 

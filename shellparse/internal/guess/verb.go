@@ -1,0 +1,162 @@
+package guess
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+)
+
+// A Meaning is what a word of a command says that it does. It is zero where none says anything.
+type Meaning struct {
+	Does effect.Consequence
+	Word string
+	// Objects are the operands after the word, without those that may be a flag's value.
+	Objects []string
+}
+
+// Verb finds the word that says what a program does: in its name, its subcommands or its flags.
+func Verb(program string, args *programs.Call) Meaning {
+	if onlyRehearses(args) {
+		return Meaning{}
+	}
+	s := sentence{args: args}
+	if name := terms(program); len(name) > 1 && (!among(destroyingVerbs, name[0]) || anyAmong(resources, name)) {
+		if does := s.meaning(name, 0); does == effect.Destroy {
+			return Meaning{does, program, objects(args.Operands)}
+		}
+	}
+	depth := 0
+	for i, operand := range args.Operands {
+		if depth == maxDepth || i == args.Dashes {
+			break
+		}
+		word := terms(operand.Text)
+		// Only a bare verb after a flag is taken for a subcommand, not a value as in `--rule no-delete`.
+		if operand.MaybeValue && len(word) != 1 {
+			continue
+		}
+		if does := s.meaning(word, i+1); does != "" && !isValue(args, operand) {
+			return Meaning{does, operand.Text, objects(args.Operands[i+1:])}
+		}
+		if !operand.MaybeValue {
+			if len(word) > 0 && among(otherVerbs, word[0]) {
+				return Meaning{}
+			}
+			s.before = append(s.before, word...)
+			depth++
+		}
+	}
+	return s.flagMeaning()
+}
+
+// A sentence is a command whose words are being read from the left.
+type sentence struct {
+	args *programs.Call
+	// before has the terms of the subcommands so far.
+	before []string
+}
+
+// meaning returns what a word says, given those before it and the operand at next.
+func (s sentence) meaning(word []string, next int) effect.Consequence {
+	if len(word) == 0 {
+		return ""
+	}
+	near := slices.Concat(s.before, word)
+	// What follows may be a noun, as in `delete cache`, but not the end of a name, as in `delete shop-cache`.
+	if after := terms(s.args.Operand(next)); len(after) == 1 && (len(s.before) == 0 || after[0] == "all") {
+		near = append(near, after...)
+	}
+	switch {
+	case anyAmong(revealingVerbs, word[:1]) && anyAmong(secretNouns, word[len(word)-1:]),
+		slices.Equal(s.before, []string{"auth"}) && slices.Equal(word, []string{"token"}):
+		return effect.PrintSecret
+	case among(otherVerbs, word[0]), isTrifling(near):
+		return ""
+	case hasVerb(destroyingVerbs, word),
+		hasVerb(doubtfulVerbs, word) && (anyAmong(resources, near) || s.namesDevice()),
+		hasVerb(forceableVerbs, word) && s.args.Has(strings.Fields(forcingFlags)...):
+		return effect.Destroy
+	case len(s.before) < 2 && among(publishingVerbs, word[len(word)-1]) && len(word) < 3 && !s.staysLocal():
+		return effect.Publish
+	case len(word) == 1 && among(haltingVerbs, word[0]):
+		return effect.ChangeSystem
+	}
+	return ""
+}
+
+func (s sentence) flagMeaning() Meaning {
+	for _, flag := range s.args.Flags {
+		name := flag.Spellings[0]
+		word := terms(name)
+		if len(word) == 0 || isTrifling(slices.Concat(s.before, word)) || !s.args.Has(name) {
+			continue
+		}
+		verb, rest := word[0], word[1:]
+		if len(rest) == 0 && among(destroyingFlags, verb) || name == "--factory-reset" ||
+			(among(destroyingVerbs, verb) || verb == "remove") && anyAmong(resources, rest) {
+			return Meaning{Does: effect.Destroy, Word: name}
+		}
+	}
+	return Meaning{}
+}
+
+func hasVerb(list string, word []string) bool {
+	return slices.ContainsFunc(word, func(term string) bool { return among(list, term) })
+}
+
+// isTrifling reports words that name something of no lasting worth, and nothing else that is.
+func isTrifling(words []string) bool {
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "all" })
+	return anyAmong(trifles, words) && !anyAmong(resources, words)
+}
+
+// isValue reports an operand that follows a flag which surely takes it, as in `--filter delete`.
+func isValue(args *programs.Call, operand programs.Arg) bool {
+	return operand.MaybeValue && slices.ContainsFunc(args.Flags, func(flag programs.Flag) bool {
+		return flag.Index == operand.Index-1 && among(selectingFlags, strings.TrimLeft(flag.Spellings[0], "-"))
+	})
+}
+
+func (s sentence) namesDevice() bool {
+	return slices.ContainsFunc(s.args.Operands, func(a programs.Arg) bool { return match.Any(diskDevices, a.Text) })
+}
+
+func (s sentence) staysLocal() bool {
+	return s.args.Has("--local") || slices.ContainsFunc(s.args.Arguments(), func(a programs.Arg) bool {
+		return match.Any("local|*localhost*|*127.0.0.1*", a.Text)
+	})
+}
+
+func objects(operands []programs.Arg) (texts []string) {
+	for _, operand := range operands {
+		if !operand.MaybeValue {
+			texts = append(texts, operand.Text)
+		}
+	}
+	return texts
+}
+
+// RemovesCredential reports subcommands such as `logout`, `auth revoke` and `credential erase`.
+func RemovesCredential(args *programs.Call) bool {
+	var words []string
+	for _, sub := range args.Subcommands {
+		words = append(words, sub.Names[0])
+	}
+	for _, operand := range args.Operands[:min(len(args.Operands), maxDepth)] {
+		if operand.Role == programs.Text || operand.Role == programs.Guess {
+			words = append(words, strings.Split(operand.Text, ":")...)
+		}
+	}
+	if len(words) == 0 {
+		return false
+	}
+	first, next := words[0], words[1:min(len(words), 3)]
+	says := func(verbs string) bool { return !anyAmong(otherVerbs, next) && hasVerb(verbs, next) }
+	return (among(leavingVerbs, first) ||
+		among(accountNouns, first) && says(leavingVerbs) ||
+		match.Any("auth|credential*", first) && says("revoke remove rm delete erase reject clear reset")) &&
+		!onlyRehearses(args)
+}

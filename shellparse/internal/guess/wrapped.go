@@ -1,0 +1,75 @@
+package guess
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+)
+
+// Wrapped returns the position in the argv of a described command that a program probably runs, or 0.
+//
+// Any described name counts after "--" or a word such as `exec`. Otherwise it must have arguments, follow at
+// most one other word, such as a profile's name, and be no everyday word.
+func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int {
+	announced, others := false, 0
+	for i, operand := range args.Operands {
+		name := catalog.NameOf(path.Base(operand.Text))
+		hasArguments := operand.Index < len(argv)-1
+		isProgram := catalog.Describes(name) && (!strings.Contains(operand.Text, "/") || strings.Contains(operand.Text, "bin/"))
+		switch _, notNumber := strconv.ParseFloat(operand.Text, 64); {
+		case others == 0 && i != args.Dashes && isProfile(catalog, name, argv[operand.Index+1:]):
+			others++
+		case isProgram && i == args.Dashes,
+			isProgram && announced && others == 0 && !operand.MaybeValue,
+			isProgram && hasArguments && others <= 1 && standsOut(name, argv[operand.Index+1], others):
+			return operand.Index
+		case operand.MaybeValue && !among(runningVerbs, operand.Text), notNumber == nil, strings.Contains(operand.Text, "="):
+		case among(runningVerbs, operand.Text):
+			announced, others = true, 0
+		case !announced && among(otherVerbs, operand.Text):
+			return 0
+		case i >= 2*maxDepth && args.Dashes < i:
+			return 0
+		default:
+			others++
+		}
+	}
+	return 0
+}
+
+// isProfile reports a program's name that only names a profile, as the first word does in `aws terraform plan`.
+func isProfile(catalog *programs.Catalog, name string, rest []string) bool {
+	return among(profileNames, name) && len(rest) > 1 && catalog.Find(name, rest[0]) == nil &&
+		catalog.Describes(rest[0]) && standsOut(rest[0], "", 1)
+}
+
+// standsOut reports whether a described name with this first argument is unlikely to be a mere word.
+func standsOut(name, argument string, wordsBefore int) bool {
+	switch {
+	case among(fileTools, name):
+		return wordsBefore == 0 || strings.HasPrefix(argument, "-")
+	case among(interpreters, name):
+		return wordsBefore == 0
+	}
+	return !among(everydayNames, name)
+}
+
+// ShellLines returns the arguments that are probably shell lines, as in `box exec "git push"`.
+func ShellLines(catalog *programs.Catalog, args *programs.Call) (lines []string) {
+	for _, flag := range args.Flags {
+		if among(commandFlags, flag.Spellings[0]) {
+			lines = append(lines, flag.Text)
+		}
+	}
+	announces := func(a programs.Arg) bool { return among(runningVerbs, a.Text) || a.Text == "ssh" }
+	if at := slices.IndexFunc(args.Operands, announces); at >= 0 && at < 2 {
+		lines = append(lines, objects(args.Operands[at+1:])...)
+	}
+	return slices.DeleteFunc(lines, func(line string) bool {
+		name, _, several := strings.Cut(line, " ")
+		return !several || name != "cd" && (!catalog.Describes(name) || among(everydayNames+" make just go find", name))
+	})
+}

@@ -1,0 +1,77 @@
+package invoke
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/guess"
+	"github.com/progent-guard/guard/shellparse/internal/lookup"
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
+	"github.com/progent-guard/guard/shellparse/internal/value"
+)
+
+// applyConventions records what the words of a call say where no description does.
+func applyConventions(c *Call) {
+	program := c.Paths.Base(c.Words[0].Text)
+	if c.Args.Described {
+		if c.Args.TakesSubcommands() && guess.RemovesCredential(c.Args) {
+			c.Does(effect.RemoveCredential, "")
+		}
+		return
+	}
+	if len(c.Words) == 1 && !strings.ContainsAny(program, "-_") || !value.Known(program) || isProjectsOwn(c, program) {
+		return
+	}
+	own := c.Args
+	if at := guess.Wrapped(c.Catalog, process.Texts(c.Words), c.Args); at > 0 && !removesByName(c, at) {
+		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
+		c.AddInput(c.Proc.Exec(c.Words[at:]))
+	}
+	for _, line := range guess.ShellLines(c.Catalog, own) {
+		if c.Proc.Shell.Parses(line) {
+			c.AddInput(c.Proc.RunShell(line))
+		}
+	}
+	switch said := guess.Verb(program, own); {
+	case guess.RemovesCredential(own):
+		c.Does(effect.RemoveCredential, "")
+	case said.Does == "" || c.Proc.Mode(said.Word, true).IsRegular():
+	case match.Any("rm|del|delete|erase|shred|wipe", said.Word) && namesLocalFiles(c, said.Objects):
+		c.Apply(programs.DeleteTree, said.Objects...)
+	default:
+		c.Does(said.Does, "guard does not know "+program+", and goes by the word `"+said.Word+"`")
+	}
+}
+
+// isProjectsOwn reports a program that is being worked on. Trying out its subcommands is ordinary work.
+func isProjectsOwn(c *Call, program string) bool {
+	if c.Proc.Remote != nil {
+		return false
+	}
+	if first := c.Words[0].Text; c.Paths.HasSeparator(first) {
+		file, known := c.Proc.Local(first, false)
+		return !known || !lookup.IsInstalled(c.Proc, file)
+	}
+	module, _, _ := strings.Cut(strings.ReplaceAll(program, "-", "_"), ".")
+	sources := []string{module + ".py", module + "/__init__.py", module + "/__main__.py", "src/" + module, "cmd/" + program}
+	return slices.ContainsFunc(sources, func(source string) bool { return c.Proc.Mode(source, true) != overlay.Missing })
+}
+
+// removesByName tells a program's own `rm NAME` from the rm that a wrapper runs on paths.
+func removesByName(c *Call, at int) bool {
+	return c.Words[at].Text == "rm" && !slices.ContainsFunc(c.Words[at+1:], func(w process.Word) bool {
+		return match.Any("-rf|-fr", w.Text) || !strings.Contains(w.Text, ":") && strings.ContainsAny(w.Text, "/.") ||
+			c.Proc.Mode(w.Text, false) != overlay.Missing
+	})
+}
+
+// namesLocalFiles reports operands that are all files here, and none a manifest of things elsewhere.
+func namesLocalFiles(c *Call, names []string) bool {
+	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+		return !c.Proc.Mode(name, false).IsRegular() || match.Any("*.yaml|*.yml|*.json|*.toml|*.hcl", name)
+	})
+}
