@@ -193,6 +193,9 @@ func isIrreversible(e shellparse.Effect) bool {
 		shellparse.DestroyContainer, shellparse.DestroyBackup, shellparse.Publish, shellparse.ForcePush,
 		shellparse.RewriteDefaultBranch, shellparse.Destroy, shellparse.KillBroadly, shellparse.RemoveCredential,
 	}
+	if e.Command != nil && e.Remote == "" && slices.Contains([]string{"sqlite3", "duckdb"}, e.Command.Program) {
+		return false // its database is a file
+	}
 	changesRemote := e.Remote != "" && slices.Contains([]shellparse.Kind{shellparse.Create, shellparse.Write, shellparse.Delete}, e.Kind)
 	return changesRemote || e.Kind == shellparse.Connect && e.Sends ||
 		slices.ContainsFunc(e.Does, func(c shellparse.Consequence) bool { return slices.Contains(beyondFiles, c) })

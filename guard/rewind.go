@@ -144,6 +144,8 @@ type rewinding struct {
 	// session is the point's, and action what the policy is asked about.
 	session string
 	action  Action
+	// routine are the effects that the policy may deny, but does not ask about.
+	routine []shellparse.Effect
 	// forbidden are the paths that the policy does not let it change.
 	forbidden map[string]bool
 	// unlocked is set once it has only made paths readable, and must start again.
@@ -183,7 +185,7 @@ func (r *rewinding) propose() (done bool, err error) {
 	r.action = Action{
 		Argv: []string{"guard", "rewind", plan.Point.ID}, Session: r.request.Session, NoCheckpoint: true, NoPoint: true,
 	}
-	r.action.Effects = plan.Effects(r.action.line())
+	r.action.Effects, r.action.revives = slices.Concat(plan.Effects(r.action.line())), plan.Worktrees()
 	for _, f := range r.engine.Check(r.action).Effects {
 		if f.Decision >= Deny && f.Resolved != "" {
 			r.forbidden[f.Resolved] = true
@@ -193,8 +195,8 @@ func (r *rewinding) propose() (done bool, err error) {
 		if plan, err = rewind.Make(present.Timeline, present.Entries, r.target, r.forbidden); err != nil {
 			return false, err
 		}
-		r.action.Effects = plan.Effects(r.action.line())
 	}
+	r.action.Effects, r.routine = plan.Effects(r.action.line())
 	switch {
 	case plan.Empty() && !rewind.Finishes(present.Entries, r.session):
 		r.conclude(plan)
@@ -211,7 +213,11 @@ func (r *rewinding) choose(present *timeline.Present) (err error) {
 	}
 	r.target.All = r.target.All || r.request.All
 	for _, path := range r.request.Paths {
-		r.target.Names = append(r.target.Names, r.nameOf(present, path))
+		name := r.nameOf(present, path)
+		if !present.Entries.Touches(string(name)) && !workspace.Exists(present.Abs(name)) {
+			return fmt.Errorf("the timeline knows nothing at %s", display.Line(path))
+		}
+		r.target.Names = append(r.target.Names, name)
 	}
 	return nil
 }
@@ -231,7 +237,7 @@ func (r *rewinding) nameOf(present *timeline.Present, path string) state.Text {
 }
 
 func (r *rewinding) diff(plan *rewind.Plan) error {
-	action := Action{Effects: plan.Reads(r.action.line() + " --diff"), Session: r.request.Session}
+	action := Action{Effects: plan.Reads(r.action.line() + " --diff"), Session: r.request.Session, revives: r.action.revives}
 	outcome, readable := r.engine.admitReads(action, r.ask)
 	if r.outcome.Outcome = outcome; !outcome.Admitted {
 		return nil
@@ -252,10 +258,10 @@ func (r *rewinding) apply() error {
 		return err
 	}
 	admitted := map[[2]string]bool{}
-	for _, e := range r.action.Effects {
+	for _, e := range slices.Concat(r.action.Effects, r.routine) {
 		admitted[[2]string{string(e.Kind), e.Path}] = true
 	}
-	for _, e := range plan.Effects("") {
+	for _, e := range slices.Concat(plan.Effects("")) {
 		if !admitted[[2]string{string(e.Kind), e.Path}] {
 			return fmt.Errorf("nothing was restored, because %s changed meanwhile: try again", display.Line(e.Path))
 		}

@@ -165,7 +165,7 @@ func (e *Engine) planUndo(request UndoRequest) (*checkpoint.Undo, error) {
 func (e *Engine) applyUndo(undo *checkpoint.Undo, request UndoRequest, ask func(Question) Answer) (UndoOutcome, error) {
 	action := Action{
 		Argv: []string{"guard", "undo", request.ID}, Effects: undo.Effects(), Session: request.Session,
-		NoCheckpoint: true, revives: undo.Worktrees(),
+		NoCheckpoint: true, NoPoint: true, revives: undo.Worktrees(),
 	}
 	outcome := UndoOutcome{Outcome: e.Admit(action, ask), From: request.ID}
 	if !outcome.Admitted {

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/timeline"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // ErrNothing says that the session has no action to take back.
@@ -25,7 +27,12 @@ func Choose(log timeline.Log, session, name string) (timeline.Target, error) {
 	why := "the session has no point"
 	switch name {
 	case "":
-		return latest(points)
+		target, err := latest(points)
+		if other := log.LatestSession(""); err != nil && other != session {
+			err = fmt.Errorf("%w; for the session before: %s", err,
+				display.Line(shellparse.Quote([]string{"guard", "rewind", "--session", other})))
+		}
+		return target, err
 	case "session":
 		isFrom = func(*timeline.Point) bool { return true }
 	case "prompt":
@@ -62,7 +69,7 @@ func latest(points []*timeline.Point) (timeline.Target, error) {
 		if p.Interrupted && slices.ContainsFunc(points[:i], func(to *timeline.Point) bool { return to.ID == p.Rewind.Point }) {
 			return *p.Rewind, nil
 		}
-		if len(p.Names()) > 0 {
+		if len(p.Names()) > 0 || p.Doubtful {
 			return timeline.Target{Point: p.ID}, nil
 		}
 	}

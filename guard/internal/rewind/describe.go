@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/timeline"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -23,22 +25,39 @@ func (p *Plan) visible() []snapshot.Change {
 	})
 }
 
-// Effects returns what the plan does to paths, for the policy to judge. As with refs, path rules do not apply
-// to taking back what the session itself did to git's config.
-func (p *Plan) Effects(source string) (effects []shellparse.Effect) {
+// Effects returns what the plan does to paths, for the policy to judge. routine are the changes that take back what
+// the session itself did to git's settings. Like those to refs they need no question, though a policy may deny them.
+func (p *Plan) Effects(source string) (effects, routine []shellparse.Effect) {
 	for _, c := range p.visible() {
-		if c.Path == c.Repo+"/config" && !p.target.All && p.target.Names == nil {
-			continue
-		}
 		e := p.effect(shellparse.Write, source, c)
 		if c.From.Kind == snapshot.Absent {
 			e.Kind = shellparse.Create
 		} else if c.To.Kind == snapshot.Absent {
 			e.Kind = shellparse.Delete
 		}
-		effects = append(effects, e)
+		if c.Repo != "" && !p.target.All && p.target.Names == nil {
+			routine = append(routine, e)
+		} else {
+			effects = append(effects, e)
+		}
 	}
-	return effects
+	return effects, routine
+}
+
+// Worktrees returns the linked work trees that the plan brings back.
+func (p *Plan) Worktrees() (revived []workspace.Repo) {
+	for _, c := range p.Files {
+		if c.Path != c.Repo+"/gitdir" || c.From.Kind != snapshot.Absent || timeline.Common(c.Repo) == c.Repo {
+			continue
+		}
+		if pointer, err := p.timeline.Text(c.To); err == nil {
+			revived = append(revived, workspace.Repo{
+				Top:    filepath.Dir(snapshot.Abs(p.timeline.Abs(c.Repo), strings.TrimSpace(pointer))),
+				GitDir: p.timeline.Abs(c.Repo), CommonDir: p.timeline.Abs(timeline.Common(c.Repo)),
+			})
+		}
+	}
+	return revived
 }
 
 // Reads returns a read of each file whose lines a diff would show.
@@ -107,7 +126,8 @@ func (p *Plan) Notes() (notes []string) {
 			notes = append(notes, display.Line(fmt.Sprintf(format, display.List(names, most))))
 		}
 	}
-	note(p.Kept, "keeps the changes to %s, which are not this session's")
+	note(p.Kept, "keeps the changes to %s, which are not known to be this session's (--all takes those back too)")
+	note(p.Unbuilt, "does not bring back %s, which a tool can build again")
 	note(p.Merged, "keeps others' changes within %s")
 	for why, format := range []string{
 		Conflict: "leaves %s, which someone else changed too; to take back their changes as well: guard rewind --all " +

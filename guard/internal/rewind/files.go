@@ -10,6 +10,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 type fileSteps map[state.Text][]step[snapshot.Node]
@@ -19,7 +20,13 @@ func (p *Plan) fileSteps() (steps fileSteps, repoOf map[state.Text]state.Text) {
 	steps, repoOf = fileSteps{}, map[state.Text]state.Text{}
 	for i, entry := range p.since {
 		for _, c := range entry.Changes {
-			if taken := p.takes(c.By); taken || p.isOthers(c.By) {
+			switch taken := p.takes(c.By); {
+			case c.From.Kind == snapshot.Absent && c.To.Kind == snapshot.Absent:
+				if taken && p.wants(c.Path) && !workspace.Exists(p.timeline.Abs(c.Path)) && !slices.Contains(p.Unbuilt, string(c.Path)) {
+					p.Unbuilt = append(p.Unbuilt, string(c.Path))
+				}
+			case taken || p.isOthers(c.By):
+				p.output[c.Path] = c.Output
 				steps[c.Path] = append(steps[c.Path], step[snapshot.Node]{c.From, c.To, taken, i})
 				repoOf[c.Path] = c.Repo
 			}
@@ -54,7 +61,7 @@ func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 		planned, merged, ok := p.reverseFile(now, taken)
 		switch {
 		case taken == nil:
-			if !isGit && now.Kind != snapshot.Folder && steps[0].from.Kind != snapshot.Folder && !now.Same(steps[0].from) {
+			if !isGit && !p.output[name] && now.Kind != snapshot.Folder && steps[0].from.Kind != snapshot.Folder && !now.Same(steps[0].from) {
 				p.Kept = append(p.Kept, string(name))
 			}
 		case !ok && isGit && !isPlainGitFile(name, repoOf[name]):
@@ -65,7 +72,7 @@ func (p *Plan) planFiles(all fileSteps, repoOf map[state.Text]state.Text) {
 			p.leave(string(name), NotSaved)
 		default:
 			p.Files = append(p.Files, snapshot.Change{Path: name, From: now, To: planned, Repo: repoOf[name]})
-			if merged && !isGit {
+			if merged && !isGit && !p.output[name] {
 				p.Merged = append(p.Merged, string(name))
 			}
 		}

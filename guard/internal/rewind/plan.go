@@ -27,6 +27,8 @@ type Plan struct {
 	Merged, Kept []string
 	// Left are the things that should go back and cannot.
 	Left []Left
+	// Unbuilt names the deleted folders that were not covered.
+	Unbuilt []string
 	// Irreversible describes what the actions did beyond the timeline's reach.
 	Irreversible []string
 	// Unlocks says that the plan only makes paths readable, so that they can be recorded. Another must follow it.
@@ -41,6 +43,8 @@ type Plan struct {
 	// since are the entries after the point.
 	since timeline.Log
 	repos []*repoPlan
+	// output holds the paths that are probable build output. It is restored where it can be, but not spoken of.
+	output map[state.Text]bool
 }
 
 // A Left is a file or a part of git's state that a rewind leaves as it is.
@@ -76,6 +80,7 @@ func Make(t *timeline.Timeline, log timeline.Log, target timeline.Target, forbid
 		return nil, err
 	}
 	p := &Plan{timeline: t, table: table, target: target}
+	p.output = map[state.Text]bool{}
 	if err := p.choosePoints(log); err != nil {
 		return nil, err
 	}
@@ -160,7 +165,9 @@ func (p *Plan) wants(name state.Text) bool {
 
 // leave notes something that is left. It returns true, for use in a filter.
 func (p *Plan) leave(name string, why Reason) bool {
-	p.Left = append(p.Left, Left{name, why})
+	if !p.output[state.Text(name)] {
+		p.Left = append(p.Left, Left{name, why})
+	}
 	p.Merged = slices.DeleteFunc(p.Merged, func(merged string) bool { return merged == name })
 	return true
 }

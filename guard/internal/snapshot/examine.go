@@ -132,13 +132,13 @@ func (x *examiner) compare(s *scan, v *visit, fd int, e *entry) (f finding, diff
 		x.subfolders = append(x.subfolders, s.subfolder(v, e, stamp))
 	}
 	switch {
-	case !isSameKind, e.flags&newRoot != 0, isSkipped && s.Reconsider:
+	case !isSameKind, e.flags&newRoot != 0, e.flags&(skipped|output) != 0 && s.Reconsider:
 	case isSkipped, now.Kind == Absent, now.Kind == Folder && now.Perm == e.Perm, stamp != 0 && stamp == e.stamp:
 		return finding{}, false
 	}
 	f = finding{in: v, path: join(v.name, e.name), was: e.Node, modified: stat.Mtim.Nano()}
-	if isSkipped {
-		f.was = Node{}
+	if f.wasOutput = e.flags&output != 0; isSkipped {
+		f.was, f.wasSkipped = Node{}, e.Kind
 	}
 	f.baseline = v.folder.unlisted || e.flags&newRoot != 0 || isSkipped && isSameKind
 	e.Node, e.stamp, e.flags = now, stamp, e.flags&gitRoot

@@ -5,7 +5,7 @@
 // the files whose stamp has. It returns each difference as a [Change]. Since all present content is stored, the
 // earlier side of any later change can be had back.
 //
-// Rebuildable files are not covered, and of a .git folder only the small files are (git.go). A scan writes
+// What tools make is not covered (cover.go), and of a .git folder only the small files are (git.go). A scan writes
 // nothing in the project.
 package snapshot
 
@@ -103,6 +103,8 @@ type Change struct {
 	To   Node       `json:"to,omitzero"`
 	// Repo is set for one of git's own files, to the git folder that it is or belongs to.
 	Repo state.Text `json:"repo,omitempty"`
+	// Output is set for probable build output. If both sides are absent, it is a folder that was not covered and is gone.
+	Output bool `json:"output,omitempty"`
 	// Cost is the number of bytes that storing To added, for a large file.
 	Cost int64 `json:"cost,omitempty"`
 }

@@ -94,6 +94,8 @@ type visit struct {
 	repo   string
 	stamp  uint64
 	folder *folder
+	// isOutput is set for a folder of probable build output.
+	isOutput bool
 }
 
 // A finding is an entry that is new, gone or has another stamp. The entry already has its present kind, size and
@@ -104,8 +106,11 @@ type finding struct {
 	was Node
 	// baseline is set if the entry was not covered before, so that its state is no change.
 	baseline bool
-	path     string
-	modified int64
+	// wasOutput is set if it was probable build output, and wasSkipped is its kind if it was not covered.
+	wasOutput  bool
+	wasSkipped Kind
+	path       string
+	modified   int64
 }
 
 // Scan brings the table up to date, and stores the content that is new. The caller must flush the store. After an
@@ -188,9 +193,12 @@ func (s *scan) descend(level []visit) (next []visit) {
 			s.forget(f.path, f.in.repo, s.report)
 		}
 		switch {
+		case f.entry == nil && f.wasSkipped == Folder:
+			s.report(Change{Path: state.Text(f.path), Output: true})
 		case f.entry == nil:
 			s.conclude(f, Node{}, 0)
 		case leftOut[f.path]:
+			f.baseline = f.baseline || f.Kind == f.was.Kind // it has outgrown its cover, and is still there
 			*f.entry = entry{name: f.name, Node: Node{Kind: f.Kind}, flags: skipped}
 			s.conclude(f, Node{}, 0)
 		case f.Kind == File, f.Kind == Link:
@@ -211,38 +219,9 @@ func (s *scan) descend(level []visit) (next []visit) {
 	return next
 }
 
-// leaveOut decides which of the new entries are not to be covered.
-func (s *scan) leaveOut(found []finding) map[string]bool {
-	leftOut := map[string]bool{}
-	isNew := func(f finding) bool { return f.entry != nil && f.Kind != f.was.Kind && f.in.name != rootsFolder }
-	var entries []workspace.Entry
-	for _, f := range found {
-		if isNew(f) && f.in.role == workFolder {
-			entries = append(entries, workspace.Entry{Path: Abs(s.project, f.path), IsDir: f.Kind == Folder})
-		}
-	}
-	if len(entries) == 0 {
-		return nil
-	}
-	rebuildable := s.Workspace.RebuildableAmong(entries)
-	for _, f := range found {
-		switch {
-		case !isNew(f):
-		case s.roots[f.path], f.path == s.Excluded, rebuildable[Abs(s.project, f.path)]:
-			leftOut[f.path] = true
-		case s.added >= s.MaxEntries && f.in.role == workFolder:
-			leftOut[f.path] = true
-			s.gap(f.in.name, TooLarge)
-		default:
-			s.added++
-		}
-	}
-	return leftOut
-}
-
 // subfolder returns the visit of an entry that is a folder.
 func (s *scan) subfolder(in *visit, e *entry, stamp uint64) visit {
-	v := visit{name: join(in.name, e.name), repo: in.repo, stamp: stamp}
+	v := visit{name: join(in.name, e.name), repo: in.repo, stamp: stamp, isOutput: e.flags&output != 0}
 	v.folder = s.folders[v.name]
 	if in.role != workFolder || e.name == ".git" {
 		v.role = in.role.of(e.name, Abs(s.project, v.name))
@@ -264,6 +243,7 @@ func (s *scan) conclude(f finding, now Node, cost int64) {
 	case !f.baseline && (!now.Same(f.was) || now.Unsaved() && !f.was.Unsaved()):
 		change := newChange(f.path, f.in.repo, f.was, now)
 		change.Cost = cost
+		change.Output = (f.was.Kind == Absent || f.wasOutput) && (now.Kind == Absent || f.flags&output != 0)
 		s.report(change)
 	}
 }

@@ -205,7 +205,17 @@ func TestRebuildableFolders(t *testing.T) {
 	f.want("")
 	const edit = "echo 1 | tee -a node_modules/a dist/tracked.js dist/built.js lib/node_modules/patched .env"
 	f.Sh(edit)
-	f.want("~.env ~dist/tracked.js ~lib/node_modules/patched")
+	isOutput := func(result Result) (names []string) {
+		for _, c := range result.Changes {
+			if c.Output {
+				names = append(names, string(c.Path))
+			}
+		}
+		return names
+	}
+	if names := isOutput(f.want("~.env ~dist/built.js ~dist/tracked.js ~lib/node_modules/patched")); len(names) != 1 || names[0] != "dist/built.js" {
+		t.Errorf("the build output is %q", names)
+	}
 
 	// What becomes covered is no change, or a rewind would remove it.
 	f.Sh("git add -f node_modules/a")
@@ -213,14 +223,16 @@ func TestRebuildableFolders(t *testing.T) {
 	f.Sh("echo .env >.gitignore")
 	f.want("~.gitignore")
 	f.Sh(edit)
-	f.want("~.env ~dist/built.js ~dist/tracked.js ~lib/node_modules/patched ~node_modules/a")
+	if names := isOutput(f.want("~.env ~dist/built.js ~dist/tracked.js ~lib/node_modules/patched ~node_modules/a")); names != nil {
+		t.Errorf("%q is still build output", names)
+	}
 }
 
 func TestFolderThatStopsBeingIgnored(t *testing.T) {
-	f := newFixture(t, "git init -q; mkdir -p .git/info build/deep; echo build >.git/info/exclude; echo 1 >build/deep/a")
+	f := newFixture(t, "git init -q; mkdir -p .git/info build/deep; echo build >.git/info/exclude; seq 99999 >build/deep/a")
 	f.want("")
 	if _, covered := f.table.Lookup("build/deep/a"); covered {
-		t.Error("ignored output is covered")
+		t.Error("large ignored output is covered")
 	}
 	f.Sh(": >.git/info/exclude")
 	f.want("")

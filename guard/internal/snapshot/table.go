@@ -52,6 +52,8 @@ const (
 	// newRoot marks a root that has not been scanned, and gitRoot one that is a git folder.
 	newRoot
 	gitRoot
+	// output marks an entry that is probably build output, and is covered because it is small.
+	output
 )
 
 // NewTable returns a table that covers nothing yet. project is the folder to which names are relative.
@@ -139,11 +141,17 @@ func (t *Table) forget(dir, repo string, report func(Change)) {
 		repo = dir
 	}
 	for _, e := range entries {
-		if name := join(dir, e.name); e.flags&skipped == 0 {
-			report(newChange(name, repo, e.Node, Node{}))
-			if e.Kind == Folder {
+		name := join(dir, e.name)
+		change := newChange(name, repo, e.Node, Node{})
+		change.Output = e.flags&(output|skipped) != 0
+		switch {
+		case e.flags&skipped == 0:
+			if report(change); e.Kind == Folder {
 				t.forget(name, repo, report)
 			}
+		case e.Kind == Folder:
+			change.From = Node{}
+			report(change)
 		}
 	}
 	delete(t.folders, dir)

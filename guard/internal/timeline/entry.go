@@ -54,6 +54,8 @@ type Entry struct {
 	Irreversible []string `json:"irreversible,omitempty"`
 	// Rewind is what a rewind set out to do, so that it can be finished.
 	Rewind *Target `json:"rewind,omitempty"`
+	// Unended lists, at a prompt, the actions that were declined or interrupted. They own none of the changes.
+	Unended []string `json:"unended,omitempty"`
 	// Merged counts the later points of the session that have been merged into this one, to save space.
 	Merged int `json:"merged,omitempty"`
 

@@ -10,8 +10,17 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-// A change belongs to the actions that were running since the scan before. An action runs from its point until its
-// end is reported. If none is, it runs until a later action supersedes it, or its session's turn ends.
+// A change belongs to the actions that were running since the scan before. An action starts at its point, and
+// is then in one of these states:
+//
+//   - live: it owns the changes that it was expected to make and, unless it is exact, all that nothing else was.
+//   - returned: its end was reported, but it left a job running. It stays live until the turn ends.
+//   - superseded: no end is expected, and a later action has begun. It owns only what no live action does, and only
+//     if it is exact. An end that comes after all makes it live for that scan.
+//   - abandoned: the next prompt came before its end, so it was declined or interrupted. It owns nothing, since a
+//     person who declines a call often does the work by hand.
+//
+// Its end, the end of its turn and the next prompt each remove it.
 
 // RewindKey is the key of a rewind's own events.
 const RewindKey = "guard rewind"
@@ -43,6 +52,7 @@ type running struct {
 	// Returned is set for a background action whose end has been reported.
 	Returned   bool `json:"returned,omitempty"`
 	Superseded bool `json:"superseded,omitempty"`
+	abandoned  bool
 }
 
 func (r running) expects(name state.Text) bool {
@@ -77,6 +87,16 @@ func (h *head) ending(event Event) (ending []running) {
 	return ending
 }
 
+// abandon marks the actions of a session whose end should have been reported by now, and returns their points.
+func (h *head) abandon(session string) (ids []string) {
+	for i, r := range h.Running {
+		if r.Session == session && r.Key != "" && !r.Returned && !r.Rewind {
+			h.Running[i].abandoned, ids = true, append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
 // owners returns the points of the actions that may have changed a path: in each session, the latest that could have.
 func (h *head) owners(c snapshot.Change, ending []running) (ids []string) {
 	// An action also makes the folders on the way to its paths.
@@ -85,11 +105,11 @@ func (h *head) owners(c snapshot.Change, ending []running) (ids []string) {
 		return r.expects(c.Path) || isNewFolder &&
 			slices.ContainsFunc(r.Names, func(name state.Text) bool { return snapshot.Within(string(name), string(c.Path)) })
 	}
-	isLive := func(r running) bool { return !r.Superseded || r.in(ending) && r.Key != "" }
+	isLive := func(r running) bool { return !r.abandoned && (!r.Superseded || r.in(ending) && r.Key != "") }
 	for _, claims := range []func(running) bool{
 		func(r running) bool { return isLive(r) && expects(r) },
 		func(r running) bool { return isLive(r) && !r.Exact },
-		func(r running) bool { return r.Exact && expects(r) },
+		func(r running) bool { return !r.abandoned && r.Exact && expects(r) },
 	} {
 		var sessions []string
 		for _, r := range slices.Backward(h.Running) {

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type Point struct {
 	Prompt *Entry
 	// Interrupted is set for a rewind that did not finish.
 	Interrupted bool
+	// Doubtful is set if its end was never reported, and something changed before the next prompt.
+	Doubtful bool
 }
 
 // Points returns the points of all sessions, the oldest first.
@@ -50,6 +53,11 @@ func (log Log) Points() []*Point {
 			points = append(points, byID[entry.ID])
 		case entry.Kind == Prompt:
 			prompts[entry.Session] = entry
+			for _, id := range entry.Unended {
+				if point := byID[id]; point != nil {
+					point.Doubtful = len(Net(entry.files())) > 0
+				}
+			}
 		case entry.Kind == AfterAction && byID[entry.ID] != nil:
 			byID[entry.ID].Interrupted = false
 		}
@@ -57,28 +65,36 @@ func (log Log) Points() []*Point {
 	return points
 }
 
-// LatestSession returns preferred if the log has an entry of that session, and otherwise the session of the
-// latest point.
+func (e *Entry) files() (files []snapshot.Change) {
+	for _, c := range e.Changes {
+		files = append(files, c.Change)
+	}
+	return files
+}
+
+// LatestSession returns preferred if the log has an entry of that session. Otherwise it returns the session of the
+// latest action that changed something, or else of the latest point.
 func (log Log) LatestSession(preferred string) (latest string) {
-	for _, entry := range log {
-		if entry.Session == preferred && preferred != "" {
-			return preferred
+	if preferred != "" && slices.ContainsFunc(log, func(e *Entry) bool { return e.Session == preferred }) {
+		return preferred
+	}
+	for _, point := range slices.Backward(log.Points()) {
+		if len(point.Names()) > 0 || point.Doubtful {
+			return point.Session
 		}
-		if entry.IsPoint() {
-			latest = entry.Session
-		}
+		latest = cmp.Or(latest, point.Session)
 	}
 	return latest
 }
 
-// Net returns one change for each path, from its first state to its last, sorted. It leaves out git's files, and
-// paths that end as they began.
+// Net returns one change for each path, from its first state to its last, sorted. It leaves out git's files, build
+// output, and paths that end as they began.
 func Net(changes []snapshot.Change) (net []snapshot.Change) {
 	at := map[state.Text]int{}
 	for _, c := range changes {
 		if i, seen := at[c.Path]; seen {
 			net[i].To = c.To
-		} else if c.Repo == "" {
+		} else if c.Repo == "" && !c.Output {
 			at[c.Path], net = len(net), append(net, c)
 		}
 	}

@@ -47,8 +47,11 @@ func Awaits(stateDir, project string, event Event) bool {
 	}
 	h, err := folderOf(found).head().Read()
 	own := h.Sessions[event.Session]
-	return err != nil || own != nil && len(own.Untold) > 0 && (!event.Quiet || event.Kind == TurnEnd) ||
-		len(h.ending(event)) > 0
+	if err != nil || own == nil {
+		return err != nil || len(h.ending(event)) > 0
+	}
+	isFirstEnd := !own.Ended && event.Kind != Look
+	return isFirstEnd || len(own.Untold) > 0 && (!event.Quiet || event.Kind == TurnEnd) || len(h.ending(event)) > 0
 }
 
 // Exists reports whether a project has a timeline.
@@ -71,7 +74,11 @@ func (t *Timeline) Record(event Event) (entry *Entry, notices []string, err erro
 		entry.ID = ending[0].ID
 	}
 	scansAll := false
-	if entry.IsPoint() || entry.Kind == Look || len(ending) > 0 {
+	if entry.Kind == Prompt && own.Ended {
+		entry.Unended = t.head.abandon(event.Session)
+	}
+	// A prompt is scanned so that what a person changed before it is not dated after a file tool's point.
+	if entry.IsPoint() || entry.Kind == Look || len(ending) > 0 || entry.Kind == Prompt && own.Scanned {
 		if scansAll, err = t.scan(entry, event, ending); err != nil {
 			return nil, nil, err
 		}
@@ -108,6 +115,7 @@ func (t *Timeline) session(event Event) *session {
 	own.Used = time.Now().UTC().Truncate(time.Millisecond)
 	own.ReportsEnds = own.ReportsEnds || event.Kind == Prompt || event.Kind == TurnEnd ||
 		event.Kind == AfterAction && event.Key != RewindKey
+	own.Ended = own.Ended || event.Kind == TurnEnd || event.Kind == AfterAction && event.Key != RewindKey
 	if len(t.head.Sessions) > maxSessions {
 		oldest := slices.MinFunc(slices.Collect(maps.Keys(t.head.Sessions)), func(a, b string) int {
 			return t.head.Sessions[a].Used.Compare(t.head.Sessions[b].Used)
@@ -200,7 +208,7 @@ func (t *Timeline) limitedTo(event Event, ending []running) []string {
 		ending = slices.Concat(ending, slices.DeleteFunc(slices.Clone(t.head.Running), func(r running) bool {
 			return !r.Exact || r.Superseded
 		}))
-	case event.Kind == Look || event.IsPoint():
+	case event.Kind == Look || event.Kind == Prompt || event.IsPoint():
 		return nil
 	}
 	for _, r := range ending {

@@ -41,6 +41,8 @@ type RepoState struct {
 	Stashes []gitstate.Stash          `json:"stashes,omitempty"`
 	// Staged are the blobs that the index has and HEAD has not.
 	Staged []string `json:"staged,omitempty"`
+	// Shallow is a hash of the commits at which a shallow clone's history ends.
+	Shallow string `json:"shallow,omitempty"`
 	// StagedSum is a hash of all that is staged, with paths and modes.
 	StagedSum string `json:"staged_sum,omitempty"`
 }
@@ -111,6 +113,12 @@ func (t *Timeline) captureRepos(names []string, deadline time.Time) ([]RepoChang
 				t.head.Repos[name] = repo
 			}
 			continue
+		}
+		if ends, err := os.ReadFile(t.Abs(name + "/shallow")); err == nil {
+			now.Shallow = state.Key(string(ends))
+		}
+		if now.Shallow != last.Shallow { // the same tips now reach other commits
+			repo.Archive = 0
 		}
 		if !t.archiveObjects(name, t.Git(name).WithDeadline(deadline), &repo, last, now) {
 			gaps = append(gaps, snapshot.Gap{Path: name, Why: noHistory})

@@ -2,14 +2,12 @@ package timeline
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -42,7 +40,8 @@ func (t *Timeline) tellLosses(entry *Entry) {
 		var lost []Change
 		for _, c := range entry.Changes {
 			toldAlready := r.Rewind || r.Saved && r.expects(c.Path)
-			if Destroys(c.Change) && c.Repo == "" && !moved[c.From.Content] && !toldAlready && slices.Contains(c.By, r.ID) {
+			isOwn := slices.Contains(c.By, r.ID) || c.By == nil && !r.Exact && r.abandoned && r.ID == entry.Unended[len(entry.Unended)-1]
+			if Destroys(c.Change) && c.Repo == "" && !moved[c.From.Content] && !toldAlready && isOwn {
 				lost = append(lost, c)
 			}
 		}
@@ -60,28 +59,9 @@ func (t *Timeline) tellLosses(entry *Entry) {
 	}
 }
 
-// Destroys reports whether a change deletes or empties a file that had content.
+// Destroys reports whether a change deletes or empties a file that had content, and is not build output.
 func Destroys(c snapshot.Change) bool {
-	return c.From.Kind == snapshot.File && c.From.Size > 0 && (c.To.Kind != snapshot.File || c.To.Size == 0)
-}
-
-// NotInGit returns the changes whose earlier content their repository lacks.
-func (t *Timeline) NotInGit(changes []Change) []Change {
-	byRepo := map[*workspace.Repo][]string{}
-	for _, c := range changes {
-		if repo := t.ws.RepoOf(filepath.Dir(t.Abs(c.Path))); repo != nil {
-			byRepo[repo] = append(byRepo[repo], c.From.Content.String())
-		}
-	}
-	inGit := map[string]bool{}
-	for repo, ids := range byRepo {
-		// If git fails, it cannot give them back.
-		out, _ := t.ws.GitIn(repo.Top).WithTimeout(gitTime).WithLines(ids...).Run("cat-file", "--batch-check=%(objectname)")
-		for line := range strings.Lines(out) {
-			inGit[strings.TrimSuffix(line, "\n")] = true
-		}
-	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return inGit[c.From.Content.String()] })
+	return !c.Output && c.From.Kind == snapshot.File && c.From.Size > 0 && (c.To.Kind != snapshot.File || c.To.Size == 0)
 }
 
 func lossNotice(r running, lost []Change) string {
@@ -107,11 +87,16 @@ func lossNotice(r running, lost []Change) string {
 		did = append(did, "emptied "+display.List(emptied, maxNamed))
 	}
 	notice := fmt.Sprintf("guard: `%s` %s, which git cannot give back", r.Text, strings.Join(did, ", and "))
+	all := ""
+	if r.abandoned {
+		notice = fmt.Sprintf("guard: the user, or else `%s`, whose end was not reported, %s", r.Text, strings.Join(did, ", and "))
+		all = "--all "
+	}
 	switch {
 	case operands == nil:
 		return display.Line(notice + ", and which the timeline could not hold")
 	case len(operands) > maxOperands:
-		operands = nil
+		return display.Line(notice + "; to take back that action and all since: guard rewind " + all + r.ID)
 	}
 	return display.Line(notice + "; to restore: " + shellparse.Quote(append([]string{"guard", "rewind", r.ID}, operands...)))
 }

@@ -54,6 +54,8 @@ type session struct {
 	Scanned bool `json:"scanned,omitempty"`
 	// ReportsEnds is set once it has sent an event that is not an action, so that its actions' ends can be expected.
 	ReportsEnds bool `json:"reports_ends,omitempty"`
+	// Ended is set once it has reported the end of an action or of a turn.
+	Ended bool `json:"ended,omitempty"`
 	// Untold are the notices that wait for its next event.
 	Untold []string `json:"untold,omitempty"`
 	// Shown is how many of them the person has seen.

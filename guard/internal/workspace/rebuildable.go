@@ -12,39 +12,62 @@ import (
 type Entry struct {
 	Path  string
 	IsDir bool
+	// InOutput says that its folder is ProbableOutput.
+	InOutput bool
 }
 
-// RebuildableAmong returns the entries that a tool can make again, with all that they hold. It is for a caller that
-// walks a tree from the top and does not enter such folders. Unlike [Workspace.Reached] it never lists a work
-// tree: git is asked only about entries whose names are in doubt. If git fails, none of those is returned.
-func (w *Workspace) RebuildableAmong(entries []Entry) map[string]bool {
-	found := map[string]bool{}
+// An Origin says how sure it is that a path can be built again.
+type Origin int
+
+// The origins.
+const (
+	Handmade       Origin = iota
+	ProbableOutput        // ignored, and named like build output or in a folder that is
+	ToolMade
+)
+
+// OriginsOf returns the origin of each entry. It is for a caller that walks a tree from the top, and does not enter
+// what tools made. Unlike [Workspace.Reached] it never lists a work tree: git is asked only about entries whose
+// names are in doubt. If git fails, those count as Handmade.
+func (w *Workspace) OriginsOf(entries []Entry) map[string]Origin {
+	found, once := map[string]Origin{}, map[string]Origin{} // once is the origin if git ignores the path
 	unlessTracked, ifIgnored := map[*Repo][]string{}, map[*Repo][]string{}
-	inOutput := map[string]bool{}
-	var byFolder []string // those that count only because of their folder
+	type folder struct{ isNamed, isMarked bool }
+	folders := map[string]folder{}
+	byName := map[string]bool{} // those that count only because of their folder's name
 	for _, e := range entries {
 		dir := filepath.Dir(e.Path)
 		repo := w.RepoOf(dir)
 		byTool := e.IsDir && isToolFolder(e.Path) || !e.IsDir && nameMatches(e.Path, toolFiles)
-		if _, known := inOutput[dir]; !known && repo != nil {
-			inOutput[dir] = dir != repo.Top && (!w.containsHome(repo.Top) && nameMatches(dir, outputFolders) ||
-				hasOutputMarker(dir))
+		in, known := folders[dir]
+		if !known && repo != nil && dir != repo.Top {
+			in = folder{!w.containsHome(repo.Top) && nameMatches(dir, outputFolders), hasOutputMarker(dir)}
+			folders[dir] = in
 		}
 		switch {
+		case repo == nil && byTool:
+			found[e.Path] = ToolMade
 		case repo == nil:
-			found[e.Path] = byTool
 		case byTool && e.IsDir:
 			unlessTracked[repo] = append(unlessTracked[repo], e.Path)
-		case byTool, !e.IsDir && isOutputFile(e.Path):
+		case byTool:
+			once[e.Path] = ToolMade
+		case nameMatches(e.Path, preciousFiles), e.IsDir && (in != folder{} || e.InOutput) && Exists(e.Path+"/.git"):
+		case in.isMarked:
+			once[e.Path] = ToolMade
+		case e.InOutput, !e.IsDir && isOutputFile(e.Path):
+			once[e.Path] = ProbableOutput
+		case in.isNamed:
+			once[e.Path], byName[e.Path] = ProbableOutput, true
+			ifIgnored[repo] = append(ifIgnored[repo], filepath.Dir(dir))
+		}
+		if once[e.Path] != Handmade {
 			ifIgnored[repo] = append(ifIgnored[repo], e.Path)
-		case inOutput[dir] && !nameMatches(e.Path, preciousFiles) && (!e.IsDir || !Exists(e.Path+"/.git")):
-			ifIgnored[repo] = append(ifIgnored[repo], e.Path, filepath.Dir(dir))
-			byFolder = append(byFolder, e.Path)
 		}
 	}
 	for repo, paths := range unlessTracked {
 		for _, path := range w.untrackedFolders(repo, paths) {
-			found[path] = true
+			found[path] = ToolMade
 		}
 	}
 	ignored := map[string]bool{}
@@ -53,15 +76,10 @@ func (w *Workspace) RebuildableAmong(entries []Entry) map[string]bool {
 			ignored[path] = true
 		}
 	}
-	// Inside an ignored folder, a name such as bin means nothing: scratch/bin holds someone's scripts.
-	kept := map[string]bool{}
-	for _, path := range byFolder {
-		dir := filepath.Dir(path)
-		kept[path] = ignored[filepath.Dir(dir)] && !hasOutputMarker(dir)
-	}
-	for _, e := range entries {
-		if ignored[e.Path] && !kept[e.Path] {
-			found[e.Path] = true
+	for path, origin := range once {
+		// Inside an ignored folder, a name such as bin means nothing: scratch/bin holds someone's scripts.
+		if ignored[path] && (!byName[path] || !ignored[filepath.Dir(filepath.Dir(path))]) {
+			found[path] = origin
 		}
 	}
 	return found
