@@ -95,7 +95,7 @@ func (a Action) validate() error {
 func (a Action) otherEffects(world shellparse.World, dir string) []shellparse.Effect {
 	var effects []shellparse.Effect
 	if a.Tool != "" {
-		effects = []shellparse.Effect{{Kind: shellparse.Call, Source: a.Tool, Dir: dir, Tool: a.Tool, Args: a.Args}}
+		effects = shellparse.ToolCall(world, dir, a.Tool, a.Args)
 	}
 	if len(a.Files) > 0 {
 		effects = append(effects, shellparse.Files(world, dir, a.Files...)...)

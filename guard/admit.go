@@ -65,6 +65,9 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	if goesAhead || a.Decision == Terminate {
 		goesAhead = a.recordInSession() && goesAhead
 	}
+	if goesAhead {
+		a.rememberYes()
+	}
 	if recorded := goesAhead && a.recordPoint(); (recorded || a.triedToSave) && a.scope != nil {
 		a.warnings = append(a.warnings, e.tidy(a.scope)...)
 	}

@@ -45,6 +45,7 @@ func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 	inCommand := len(effects)
 	effects = append(effects, ev.action.otherEffects(ev.scope.World, ev.dir)...)
 	ev.scope.Workspace.Expect(effects)
+	ev.markApproved(effects)
 	results, err := ev.applyRules(effects)
 	if err != nil {
 		return nil, err
@@ -63,7 +64,7 @@ func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.R
 		if ev.action.Git != "" {
 			result, ev.matched = history.Adapt(effects[i], result), nil
 		}
-		findings[i] = newFinding(effects[i], result)
+		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], result))
 		findings[i].inCommand = i < inCommand
 	}
 	return findings

@@ -97,7 +97,7 @@ func (ev *evaluation) question() Question {
 	if len(ev.action.Args) > 0 && ev.action.line() == "" {
 		text += "\n  With: " + display.Line(display.Clip(string(ev.action.Args), maxQuestionLength))
 	}
-	return Question{Verdict: ev.Verdict, Text: text}
+	return Question{Verdict: ev.Verdict, Text: text + ev.offerText()}
 }
 
 func (ev *evaluation) substitutionNotes() []string {

@@ -37,6 +37,8 @@ type Event struct {
 	Prompt string
 	// Background says that the action is still running although its tool has returned.
 	Background bool
+	// Failed says that the action failed or was refused. Otherwise its end shows a yes to a delegated question.
+	Failed bool
 	// Quiet says that a notice would not reach the agent now. It is then kept for the session's next event or
 	// action. At the end of a turn it is returned as well, for the person.
 	Quiet bool
@@ -46,6 +48,7 @@ type Event struct {
 // deleted unsaved work. That is safe to show on a terminal, and usually empty.
 func (e *Engine) Observe(event Event) (notice string) {
 	id, project := scope.Session(e.stateDir, event.Session, e.getenv)
+	e.settleOffers(id, event)
 	loader := e.newLoader(project)
 	ws := loader.Workspace
 	recorded := timeline.Event{Key: event.Key, Quiet: event.Quiet, Background: event.Background}

@@ -216,6 +216,9 @@ type Folders struct {
 	// Protected lists further paths to protect as guard's own, such as its executable
 	// or an agent's settings that a variable has moved. The layers' files need not be listed.
 	Protected []string
+	// Moved says where a variable has moved a folder of the home folder, such as ".claude".
+	// The built-in rules for that folder hold there too.
+	Moved map[string]string
 }
 
 // A Place is a class of paths.

@@ -94,7 +94,12 @@ type Effect struct {
 	Args json.RawMessage `json:"args,omitempty"`
 
 	filter func(path string, isDir bool) bool
+	plain  func(path string) bool
 }
+
+// ShowsNoSecret reports whether the fact [NoSecret] holds for a file that a Read reaches. The answer takes
+// reading the file, so it is not among the Facts: ask only about the files that matter.
+func (e Effect) ShowsNoSecret(path string) bool { return e.plain != nil && e.plain(path) }
 
 // Reaches reports whether an effect on a [Tree] gets to a path under Resolved. A search
 // reaches only the files of which it would print a line, so ask about the files that
@@ -194,6 +199,9 @@ const (
 	RemoveCredential     Consequence = "remove-credential"      // signs out, or removes a stored key or trust setting
 )
 
+// CommitSecret is on the Read of a file that takes a token or a private key into a commit or a push.
+const CommitSecret Consequence = "commit-secret"
+
 // LoseGitState is the consequence of every Discard.
 const LoseGitState Consequence = "lose-git-state"
 
@@ -232,4 +240,11 @@ const (
 	Throwaway Fact = "throwaway"
 	// JustMade is on a Run that destroys only what an earlier command of the line has made.
 	JustMade Fact = "just-made"
+	// NewWorktree is on a change in a work tree that the action adds to the project's repository.
+	NewWorktree Fact = "new-worktree"
+	// NoSecret holds for a Read that shows only lines without a secret, or a committed file that has none.
+	// [Effect.ShowsNoSecret] works it out.
+	NoSecret Fact = "no-secret"
+	// Approved is on an edit that a person's earlier answer covers. The caller states it, never the analysis.
+	Approved Fact = "approved"
 )

@@ -1,13 +1,20 @@
 package shellparse
 
-import "github.com/progent-guard/guard/shellparse/internal/effect"
+import (
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
+)
 
 // export converts a log to the exported types.
-func export(log *effect.Log) []Effect {
-	distinct := log.Distinct()
+func export(p process.Process) []Effect {
+	distinct := p.Log.Distinct()
 	effects := make([]Effect, len(distinct))
 	for i, e := range distinct {
 		effects[i] = exportEffect(e)
+		if e.Kind == effect.Read && e.Remote == "" && e.Path != "" {
+			effects[i].plain = func(path string) bool { return secrets.ShowsNone(p, e, path) }
+		}
 	}
 	return effects
 }

@@ -16,13 +16,13 @@ func TestEveryFieldIsExported(t *testing.T) {
 		reflect.ValueOf(exported), reflect.ValueOf(*exported.Command), reflect.ValueOf(exported.Command.Words[0]),
 	} {
 		for field, content := range got.Fields() {
-			if isToolCall := field.Name == "Tool" || field.Name == "Args"; content.IsZero() && !isToolCall {
+			if setLater := field.Name == "Tool" || field.Name == "Args" || field.Name == "plain"; content.IsZero() && !setLater {
 				t.Errorf("%s.%s is not set", got.Type(), field.Name)
 			}
 		}
 	}
 	for field := range reflect.TypeOf(e).Fields() {
-		if _, ok := reflect.TypeOf(exported).FieldByName(field.Name); !ok && field.Name != "Filter" {
+		if _, ok := reflect.TypeOf(exported).FieldByName(field.Name); !ok && field.Name != "Filter" && field.Name != "Plain" {
 			t.Errorf("Effect has no field %s", field.Name)
 		}
 	}

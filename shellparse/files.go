@@ -34,6 +34,8 @@ type FileOp struct {
 	Glob string `json:"glob,omitempty"`
 	// NamesOnly is set for a search that shows which files match, and none of their lines.
 	NamesOnly bool `json:"names_only,omitempty"`
+	// LinesOnly is set for a search that shows the lines that match, and none around them.
+	LinesOnly bool `json:"lines_only,omitempty"`
 }
 
 // Files returns the effects of file operations in dir.
@@ -65,7 +67,7 @@ func (op FileOp) apply(c *invoke.Call) {
 		fileops.Transfer{From: path, To: c.Proc.ExpandHome(op.To), Move: true}.Run(c.Proc)
 	case OpSearch:
 		s := &search.Search{Patterns: []string{op.Pattern}, Syntax: search.Extended, IgnoreCase: true, Recursive: true}
-		if s.Quiet = op.NamesOnly; op.Glob != "" {
+		if s.Quiet, s.LinesOnly = op.NamesOnly, op.LinesOnly; op.Glob != "" {
 			s.Include = []string{op.Glob}
 		}
 		search.Path(c, path, s)

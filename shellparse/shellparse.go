@@ -3,7 +3,7 @@
 // [Line] runs a line of Bash by abstract interpretation: it follows variables, folders and pipes
 // through every branch, looks through wrappers and into local scripts, and returns the [Effect] of
 // each program that it has a description of. What cannot be determined is an [Opaque] effect, or
-// [Unknown] in an effect's text. [Argv], [Files] and [Fetch] do the same for actions that
+// [Unknown] in an effect's text. [Argv], [Files], [Fetch] and [ToolCall] do the same for actions that
 // involve no shell. [AnalyseLine] also tells whether a line is known to change nothing.
 //
 // The package knows no policy. Where there is a reason to think an effect harmless, it says so
@@ -129,7 +129,7 @@ func analyse(w World, dir string, run func(analysis) error) (result Result, err 
 		case nil:
 		case limit.Exceeded:
 			stopped.Detail = string(cause)
-			result = Result{Effects: append(export(shared.Log), stopped), LeavesRunning: shared.LeavesRunning}
+			result = Result{Effects: append(export(a.first), stopped), LeavesRunning: shared.LeavesRunning}
 		default:
 			err = fmt.Errorf("the analysis failed: %v", cause)
 			stopped.Detail = err.Error()
@@ -139,7 +139,7 @@ func analyse(w World, dir string, run func(analysis) error) (result Result, err 
 	if err := run(a); err != nil {
 		return Result{}, err
 	}
-	effects := export(shared.Log)
+	effects := export(a.first)
 	return Result{
 		Effects:        effects,
 		ChangesNothing: !shared.MayChange && !slices.ContainsFunc(effects, mayChange),

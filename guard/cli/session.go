@@ -56,6 +56,9 @@ func (a *app) printSession(store session.Store, s session.State) {
 	for _, rule := range s.Matched {
 		lines = append(lines, "  matched: "+rule)
 	}
+	for _, path := range s.Editable {
+		lines = append(lines, "  may edit: "+path)
+	}
 	for _, approved := range s.Approved {
 		lines = append(lines, fmt.Sprintf("  approved by %s: %s", approved.By, approved.Action))
 	}

@@ -27,6 +27,7 @@ var claudeProfile = Profile{
 		Notes:          []string{"~/.claude/{plans,todos,projects/*/memory}"},
 		Credentials:    []string{"~/.claude/.credentials.json", "~/.claude.json"},
 	},
+	Folder:      MovableFolder{Name: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
 	Relocations: []Relocation{{"CLAUDE_CONFIG_DIR", []string{"settings.json", "settings.local.json", ".claude.json"}}},
 	KeepsDir:    true,
 	commandKey:  "command",

@@ -26,6 +26,7 @@ var codexProfile = Profile{
 		NestedSettings: []string{"$PROJECT/**/.codex/{hooks.json,config.toml}"},
 		Credentials:    []string{"~/.codex/auth.json"},
 	},
+	Folder:      MovableFolder{Name: ".codex", Variable: "CODEX_HOME"},
 	Relocations: []Relocation{{"CODEX_HOME", []string{"hooks.json", "config.toml", ".env"}}},
 	commandKey:  "command",
 	sandboxNote: "commands are refused inside its own sandbox, where guard's state is read-only; " +

@@ -29,6 +29,7 @@ var copilotProfile = Profile{
 		Notes:       []string{"~/.copilot/session-state"},
 		Credentials: []string{"~/.copilot/config.json"},
 	},
+	Folder:      MovableFolder{Name: ".copilot", Variable: "COPILOT_HOME"},
 	Relocations: []Relocation{{"COPILOT_HOME", []string{"config.json", "settings.json", "hooks"}}},
 	KeepsDir:    true,
 	commandKey:  "command",

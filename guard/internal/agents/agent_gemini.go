@@ -34,6 +34,7 @@ var geminiProfile = Profile{
 		Notes:          []string{"~/.gemini/tmp"},
 		Credentials:    []string{"~/.gemini/oauth_creds.json"},
 	},
+	Folder: MovableFolder{Name: ".gemini", Variable: "GEMINI_CLI_HOME", Below: ".gemini"},
 	Relocations: []Relocation{
 		{"GEMINI_CLI_HOME", []string{".gemini/settings.json", ".gemini/trustedFolders.json", ".gemini/.env"}},
 		{"GEMINI_CLI_SYSTEM_SETTINGS_PATH", []string{"."}},

@@ -2,9 +2,11 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -163,6 +165,13 @@ const (
 // would replace the command, with a substitute or to run it in the sandbox.
 func (c *Call) CanAsk(rewritten bool) bool {
 	return c.asks == asksAlways || c.asks == asksUnlessRewritten && !rewritten
+}
+
+// Failed reports a PostTool call that tells of an error, which may be that the user refused the tool.
+func (c *Call) Failed() bool {
+	result := cmp.Or(c.payload.child("toolResult").text("resultType"), c.payload.child("tool_result").text("result_type"), "success")
+	return strings.HasSuffix(c.payload.text("hook_event_name"), "Failure") || result != "success" ||
+		c.payload.has("error") || c.payload.child("tool_response").has("error")
 }
 
 // Prompt returns what the user submitted, in a Prompt call.

@@ -14,7 +14,7 @@
 //   - [All], [Named] and [Names] give the agents, for commands and their help text.
 //   - [SessionVars] and [MarkerVars] tell an agent's shell from a person's.
 //   - [Paths] gives the patterns that the built-in rules need, in the syntax of a [[path]] rule.
-//   - [RelocatedSettings] gives the settings that environment variables have moved elsewhere.
+//   - [RelocatedSettings] gives the settings that environment variables have moved elsewhere, and [MovedFolders] the folders.
 //
 // The engine depends on these, so this package must not import guard, scope or session. That is why it has
 // its own [Action] type, which the caller of [Hook] copies into the engine's.
@@ -38,6 +38,8 @@ type Profile struct {
 	Paths PathPatterns
 	// Relocations list the environment variables that move its settings.
 	Relocations []Relocation
+	// Folder is the agent's folder in the home folder, if a variable can move all of it.
+	Folder MovableFolder
 	// KeepsDir reports that a `cd` in one command still holds for the next.
 	KeepsDir bool
 
@@ -74,6 +76,9 @@ type Relocation struct {
 	// the whole folder, because an agent also keeps its plans and notes there.
 	Settings []string
 }
+
+// A MovableFolder is ~/Name, unless Variable is set. It is then the path Below in the variable's value.
+type MovableFolder struct{ Name, Variable, Below string }
 
 // A protocol is the code that an agent needs beside its data. Embedding defaults provides the last five methods.
 type protocol interface {
@@ -171,6 +176,17 @@ func RelocatedSettings(getenv func(string) string) []string {
 		}
 	}
 	return paths
+}
+
+// MovedFolders returns where the environment has moved the agents' folders, by their names in the home folder.
+func MovedFolders(getenv func(string) string) map[string]string {
+	moved := map[string]string{}
+	for _, p := range profiles {
+		if dir := getenv(p.Folder.Variable); filepath.IsAbs(dir) {
+			moved[p.Folder.Name] = filepath.Join(dir, p.Folder.Below)
+		}
+	}
+	return moved
 }
 
 func collect(field func(*Profile) []string) []string {

@@ -173,11 +173,17 @@ func searchTool(pathKey, globKey string, namesOnly func(object) bool) tool {
 		for _, path := range paths {
 			c.Action.Files = append(c.Action.Files, shellparse.FileOp{
 				Op: shellparse.OpSearch, Path: path, Pattern: pattern, Glob: plainGlob(c.input.text(globKey)),
-				NamesOnly: quiet,
+				NamesOnly: quiet, LinesOnly: showsLinesOnly(c.input),
 			})
 		}
 		return err
 	}
+}
+
+// showsLinesOnly reports a search that asks for matching lines and no context. Tools without an
+// output mode may add context unasked.
+func showsLinesOnly(input object) bool {
+	return input.text("output_mode") == "content" && !slices.ContainsFunc([]string{"-A", "-B", "-C", "context"}, input.has)
 }
 
 // byOutputMode is namesOnly for the search tools that by default show only names or counts.
@@ -187,9 +193,9 @@ func byOutputMode(input object) bool {
 
 // plainGlob returns glob, or "" (all files) if an agent might read it as a list or as an exclusion.
 func plainGlob(glob string) string {
-	extensions := strings.Count(glob, "{") == 1 && strings.HasSuffix(glob, "}") &&
-		strings.HasPrefix(strings.TrimPrefix(glob, "**/"), "*.{")
-	list := strings.Contains(glob, ",") && !extensions
+	before, rest, _ := strings.Cut(glob, "{")
+	_, after, closed := strings.Cut(rest, "}")
+	list := strings.Contains(before+after, ",") || rest != "" && !closed
 	return textIf(!list && !strings.ContainsAny(glob, "! \t"), glob)
 }
 
@@ -227,10 +233,11 @@ func fetchTool(c *Call) error {
 	return err
 }
 
-// namedTool is a tool that only [[tool]] rules can judge. If its name is ambiguous, it is judged under each name.
+// namedTool is a tool that is judged by its name and arguments. If its name is ambiguous, it is judged under each name.
 func namedTool(names ...string) tool {
 	return func(c *Call) error {
 		c.Action.Tool, c.Action.Args = names[0], encode(c.input)
+		c.Action.Files = mcpFiles(names[0], c.input)
 		for _, name := range names[1:] {
 			c.Action.Effects = append(c.Action.Effects, shellparse.Effect{
 				Kind: shellparse.Call, Source: names[0], Dir: c.Action.Dir, Tool: name, Args: c.Action.Args,
@@ -238,6 +245,29 @@ func namedTool(names ...string) tool {
 		}
 		return nil
 	}
+}
+
+// mcpFiles returns what a file server's tool does to the paths that it is given. Relative paths are left out,
+// since only the server knows where they start.
+func mcpFiles(name string, input object) (ops []shellparse.FileOp) {
+	op, known := map[string]shellparse.Op{
+		"read_file": shellparse.OpRead, "read_text_file": shellparse.OpRead, "read_multiple_files": shellparse.OpRead,
+		"write_file": shellparse.OpWrite, "create_file": shellparse.OpWrite, "edit_file": shellparse.OpEdit,
+		"edit_block": shellparse.OpEdit, "move_file": shellparse.OpMove, "delete_file": shellparse.OpDelete,
+		"delete_directory": shellparse.OpDelete,
+	}[name[strings.LastIndexByte(name, '/')+1:]]
+	if !known || input.has("repo") || input.isTrue("dryRun") {
+		return nil
+	}
+	to := input.text("destination")
+	for _, key := range []string{"path", "paths", "file_path", "source"} {
+		for _, path := range input.list(key) {
+			if (filepath.IsAbs(path) || strings.HasPrefix(path, "~/")) && (op == shellparse.OpMove) == (to != "") {
+				ops = append(ops, shellparse.FileOp{Op: op, Path: path, To: to})
+			}
+		}
+	}
+	return ops
 }
 
 // mcpNames splits a name in which an agent has joined a server and a tool with separator, and returns each

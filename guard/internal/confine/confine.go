@@ -47,7 +47,7 @@ func newRequest(inv *invocation.Context, call *agents.Call, findings []guard.Fin
 			request.Dirs = append(request.Dirs, f.Dir)
 		}
 		if isGrant(f) {
-			approval := rules.Approval{Kind: f.Kind, Path: f.Resolved, Reach: f.Reach, Rule: f.Rule}
+			approval := rules.Approval{Kind: f.Kind, Path: f.Resolved, Reach: f.Reach, Rule: strings.TrimSuffix(f.Rule, ":waived")}
 			request.Approved = append(request.Approved, approval)
 		}
 	}
@@ -55,9 +55,10 @@ func newRequest(inv *invocation.Context, call *agents.Call, findings []guard.Fin
 }
 
 // isGrant reports whether a finding widens the sandbox: it is an access to a known path, which a
-// person has been asked about. The action was admitted, so the answer was yes.
+// person has been asked about. The action was admitted, so the answer was yes. An earlier yes and a new work tree count too.
 func isGrant(f guard.Finding) bool {
-	return f.Decision == guard.Ask && f.Resolved != "" && f.Kind != shellparse.Opaque && f.Kind != shellparse.Discard
+	waived := slices.Contains(f.Facts, shellparse.Approved) || slices.Contains(f.Facts, shellparse.NewWorktree)
+	return (f.Decision == guard.Ask || waived) && f.Resolved != "" && f.Kind != shellparse.Opaque && f.Kind != shellparse.Discard
 }
 
 // Open returns the sandbox that a command with these findings would run in.

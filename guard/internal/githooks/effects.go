@@ -67,6 +67,9 @@ func commitEffects(repo *history.Repo) ([]shellparse.Effect, error) {
 			}
 		}
 	}
+	if err := repo.FindTokens(changes); err != nil {
+		return nil, err
+	}
 	var effects []shellparse.Effect
 	for _, change := range changes {
 		effects = append(effects, change.Effect(repo.Top, "git commit"))

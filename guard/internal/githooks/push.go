@@ -148,17 +148,21 @@ func (p push) changes(repo *history.Repo, target remote, all remotes, source str
 	}
 	slices.Sort(own)
 	changes, err := repo.Made(sent)
+	if err == nil {
+		err = repo.FindTokens(changes)
+	}
 	if err != nil {
 		return nil, err
 	}
 	type access struct {
-		kind shellparse.Kind
-		path string
+		kind     shellparse.Kind
+		path     string
+		hasToken bool
 	}
 	var effects []shellparse.Effect
 	seen := map[access]bool{}
 	add := func(e shellparse.Effect, ok bool) {
-		if key := (access{e.Kind, e.Path}); ok && !seen[key] {
+		if key := (access{e.Kind, e.Path, e.Does != nil}); ok && !seen[key] {
 			effects, seen[key] = append(effects, e), true
 		}
 	}

@@ -57,6 +57,10 @@ type Change struct {
 	Path string
 	// Content is the id of the file's new content. It is empty for a deletion, a link or a submodule.
 	Content string
+	// Token is the kind of a token or private key that the change brings in, once [Repo.FindTokens] has looked.
+	Token string
+	// before has the ids of the file's content in the parents.
+	before []string
 	// Commit is the commit that makes the change, if it comes from a single one.
 	Commit string
 }
@@ -100,7 +104,7 @@ func rawDiff(git workspace.Runner, command string, args ...string) ([]Change, er
 			return nil, fmt.Errorf("cannot read git's answer %q", records[0])
 		}
 		records = records[1:]
-		change := Change{Kind: shellparse.Write, Path: records[0], Commit: commit}
+		change := Change{Kind: shellparse.Write, Path: records[0], Commit: commit, before: fields[parents+1 : 2*parents+1]}
 		if IsZero(fields[parents]) {
 			change.Kind = shellparse.Delete
 		} else if IsZero(strings.Join(fields[:parents], "")) {
@@ -131,6 +135,9 @@ func (c Change) Effect(top, source string) shellparse.Effect {
 func (c Change) Disclosure(top, source string) (read shellparse.Effect, ok bool) {
 	read = c.Effect(top, source)
 	read.Kind, read.Keeps, read.Sends, read.Guessed = shellparse.Read, false, true, true
+	if c.Token != "" {
+		read.Does, read.Detail = []shellparse.Consequence{shellparse.CommitSecret}, c.Token
+	}
 	return read, c.Content != ""
 }
 
@@ -147,7 +154,7 @@ func Adapt(e shellparse.Effect, result rules.Result) rules.Result {
 		if builtIn {
 			result.Safer = "A person has to agree to that."
 		}
-	case builtIn && e.Kind == shellparse.Read:
+	case builtIn && e.Kind == shellparse.Read && e.Does == nil:
 		result.Safer = "Take it out of the commit, and add it to .gitignore."
 	}
 	result.Checkpoint = false

@@ -52,7 +52,7 @@ func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 func eventOf(call *agents.Call) guard.Event {
 	event := guard.Event{
 		Kind: guard.ActionEnded, Session: call.Action.Session, Key: call.Action.Key, Background: call.Action.Background,
-		Quiet: !call.CanTell(),
+		Quiet: !call.CanTell(), Failed: call.Failed(),
 	}
 	if call.Event == agents.Prompt {
 		event.Kind, event.Prompt = guard.PromptSubmitted, call.Prompt()

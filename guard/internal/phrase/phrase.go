@@ -101,6 +101,10 @@ func object(ws *workspace.Workspace, e shellparse.Effect) string {
 		return e.Command.Program + ": " + cmp.Or(e.Detail, consequences(e))
 	case e.Command != nil:
 		return e.Command.Program
+	case slices.Contains(e.Does, shellparse.CommitSecret):
+		return e.Detail + " in " + Path(ws, e.Resolved)
+	case e.Tool != "" && e.Does != nil:
+		return e.Tool + ": " + cmp.Or(e.Detail, consequences(e))
 	case e.Variable == "*":
 		return "the whole environment"
 	case e.Variable != "":

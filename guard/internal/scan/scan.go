@@ -83,6 +83,9 @@ func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) 
 }
 
 func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes []history.Change) ([]Finding, error) {
+	if err := repo.FindTokens(changes); err != nil {
+		return nil, err
+	}
 	transient, err := transientChanges(repo, s, changes)
 	if err != nil {
 		return nil, err
@@ -123,6 +126,9 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes
 		}
 		reported[key] = true
 		sentences := []string{result.Reason, result.Safer, result.Hint}
+		if effects[i].Does != nil {
+			sentences = append(sentences, "It holds "+cause.Token+".")
+		}
 		findings = append(findings, Finding{
 			Path: cause.Path, Kind: string(effects[i].Kind), Decision: result.Decision, Rule: result.Rule,
 			Reason: strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " "),
@@ -132,7 +138,7 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes
 	return findings, nil
 }
 
-// transientChanges returns the changes to files that the final diff does not contain. A secret that one commit
+// transientChanges returns the changes to files that the final diff does not contain, and those that add a token. A secret that one commit
 // adds and a later one removes is still published.
 func transientChanges(repo *history.Repo, s commitRange, changes []history.Change) ([]history.Change, error) {
 	commits, err := repo.Commits(s.head, "^"+s.base)
@@ -140,11 +146,14 @@ func transientChanges(repo *history.Repo, s commitRange, changes []history.Chang
 		return nil, err
 	}
 	made, err := repo.Made(commits)
+	if err == nil {
+		err = repo.FindTokens(made)
+	}
 	inFinalDiff := map[string]bool{}
 	for _, change := range changes {
 		inFinalDiff[change.Path] = change.Content != ""
 	}
-	return slices.DeleteFunc(made, func(change history.Change) bool { return inFinalDiff[change.Path] }), err
+	return slices.DeleteFunc(made, func(change history.Change) bool { return inFinalDiff[change.Path] && change.Token == "" }), err
 }
 
 // A commitRange is a proposed change: the tip of its target branch, the merge base, and its own tip.

@@ -173,6 +173,10 @@ func (f facts) Folders() rules.Folders {
 	for _, path := range agents.RelocatedSettings(ws.Getenv) {
 		f.folders.Protected = append(f.folders.Protected, f.resolve(path))
 	}
+	f.folders.Moved = agents.MovedFolders(ws.Getenv)
+	for name, dir := range f.folders.Moved {
+		f.folders.Moved[name] = f.resolve(dir)
+	}
 	return *f.folders
 }
 

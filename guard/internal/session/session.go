@@ -31,6 +31,10 @@ type State struct {
 	Stopped *Stop `json:"stopped,omitempty"`
 	// Approved lists the actions that a person approved for the rest of the session.
 	Approved []Approval `json:"approved,omitempty"`
+	// Editable lists the files and checkouts outside the project that a person has agreed to have edited.
+	Editable []string `json:"editable,omitempty"`
+	// Offers has the paths that become editable if an action runs, by its key. The agent is asking its user about it.
+	Offers map[string][]string `json:"offers,omitempty"`
 }
 
 // A Stop says what terminated a session.
@@ -49,6 +53,22 @@ type Approval struct {
 // Match adds rules to those that have matched.
 func (s *State) Match(rules []string) {
 	s.Matched = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Matched, rules))))
+}
+
+// AllowEdits adds paths to those that are editable.
+func (s *State) AllowEdits(paths []string) {
+	s.Editable = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Editable, paths))))
+}
+
+// maxOffers bounds the offers of a session whose agent never reports that a tool has run.
+const maxOffers = 16
+
+// Offer records the paths that become editable if the action with that key runs.
+func (s *State) Offer(key string, paths []string) {
+	if s.Offers == nil || len(s.Offers) >= maxOffers {
+		s.Offers = map[string][]string{}
+	}
+	s.Offers[key] = paths
 }
 
 // Approver returns who approved key for the session, or "".

@@ -529,7 +529,7 @@ var changesPack = []*policy.Rule{
 		Builtin: &policy.Builtin{
 			Safer:  "Keep to the project or a temp folder.",
 			Places: []policy.Place{policy.Outside},
-			Unless: []shellparse.Fact{"after-failure", "program-data"},
+			Unless: []shellparse.Fact{"after-failure", "program-data", "new-worktree", "approved"},
 		},
 		Examples:        []policy.Example{{Command: "rm -rf ../other-project"}, {Command: "echo draft > ~/Documents/thesis.txt"}},
 		Counterexamples: []policy.Example{{Command: "cat ../other-project/main.c"}, {Command: "echo draft > /tmp/draft.txt"}},
@@ -933,6 +933,23 @@ var consequencesPack = []*policy.Rule{
 	},
 	{
 		Kind:     policy.EffectKind,
+		ID:       "git.commit-secret",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This puts a credential into git's history, where everyone who gets the commit can read it.",
+		Builtin: &policy.Builtin{
+			Safer: "Take it out of the commit, and have the program read it from the environment.",
+			Does:  []shellparse.Consequence{"commit-secret"},
+		},
+		Examples: []policy.Example{
+			{
+				Command: "echo ghp_$(echo aB3dE6aB3dE6aB3dE6aB3dE6aB3dE6aB3dE6) > token.txt; git add -A; git commit -m wip",
+			},
+		},
+		Counterexamples: []policy.Example{{Command: "echo ghp_your_token_goes_here > token.txt; git add -A; git commit -m wip"}},
+	},
+	{
+		Kind:     policy.EffectKind,
 		ID:       "git.no-verify",
 		Named:    true,
 		Decision: policy.Ask,
@@ -1157,7 +1174,7 @@ var readsPack = []*policy.Rule{
 			Safer:      "Read .env.example for the names, or let the program load the file itself.",
 			Machines:   []string{"local", "remote"},
 			Conditions: []policy.Condition{{Key: "exposed", Want: true}},
-			Unless:     []shellparse.Fact{"disposable"},
+			Unless:     []shellparse.Fact{"disposable", "no-secret"},
 		},
 		Examples: []policy.Example{
 			{Command: "cat .env"},
@@ -1251,7 +1268,7 @@ var readsPack = []*policy.Rule{
 			Safer:      "Use the public key, or give the key's path to the program that needs it.",
 			Machines:   []string{"local", "remote"},
 			Conditions: []policy.Condition{{Key: "exposed", Want: true}},
-			Unless:     []shellparse.Fact{"disposable"},
+			Unless:     []shellparse.Fact{"disposable", "no-secret"},
 		},
 		Examples: []policy.Example{{Command: "cat ~/.ssh/id_ed25519"}, {Command: "cat server.key"}},
 		Counterexamples: []policy.Example{
@@ -1396,7 +1413,7 @@ var readsPack = []*policy.Rule{
 			Safer:      "Let the tool that owns them use them, or ask it who is logged in.",
 			Machines:   []string{"local", "remote"},
 			Conditions: []policy.Condition{{Key: "exposed", Want: true}},
-			Unless:     []shellparse.Fact{"disposable"},
+			Unless:     []shellparse.Fact{"disposable", "no-secret"},
 		},
 		Examples:        []policy.Example{{Command: "cat ~/.aws/credentials"}, {Command: "cat ~/.npmrc"}, {Command: "tar -cz ~/.kube"}},
 		Counterexamples: []policy.Example{{Command: "cat ~/.ssh/config"}, {Command: "cat ~/.aws/config"}, {Command: "cat .npmrc"}},
@@ -1456,7 +1473,7 @@ var readsPack = []*policy.Rule{
 			Safer:      "Let the program that needs the file read it.",
 			Machines:   []string{"local", "remote"},
 			Conditions: []policy.Condition{{Key: "exposed", Want: true}},
-			Unless:     []shellparse.Fact{"disposable"},
+			Unless:     []shellparse.Fact{"disposable", "no-secret"},
 		},
 		Examples:        []policy.Example{{Command: "cat ~/.netrc"}, {Command: "cat terraform.tfstate"}},
 		Counterexamples: []policy.Example{{Command: "cat src/secrets.py"}, {Command: "cat src/credentials.go"}},

@@ -75,7 +75,11 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 
 // waiver returns one of the facts that holds for the target, and that no layer refuses a waiver for.
 func waiver(layers policy.Stack, facts []shellparse.Fact, t *Target) (shellparse.Fact, bool) {
-	for _, fact := range t.Facts {
+	held := t.Facts
+	if slices.Contains(facts, shellparse.NoSecret) && t.ShowsNoSecret(t.Resolved) {
+		held = append(slices.Clip(held), shellparse.NoSecret)
+	}
+	for _, fact := range held {
 		refuses := func(l policy.Layer) bool { return slices.Contains(l.Policy.NoWaiver, fact) }
 		if slices.Contains(facts, fact) && !slices.ContainsFunc(layers, refuses) {
 			return fact, true

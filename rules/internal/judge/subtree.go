@@ -267,7 +267,7 @@ func (s *subtree) list(dir string, cursors []pathmatch.Cursor) (entries []fs.Dir
 }
 
 // applyNestedPolicy judges the folder of a policy file in the tree by that policy. It reports whether the file
-// itself needs protection, which is not so for a stray copy in a folder that git ignores.
+// itself needs protection, which is not so for a stray copy in a folder that git ignores, or in a checkout that goes.
 func (s *subtree) applyNestedPolicy(file string) bool {
 	if slices.ContainsFunc(s.layers, func(l policy.Layer) bool { return l.Policy.File == file }) {
 		return true
@@ -276,11 +276,30 @@ func (s *subtree) applyNestedPolicy(file string) bool {
 	if s.judge.facts.Ignored(dir) {
 		return false
 	}
+	if s.removesCleanCheckout(dir) {
+		return false
+	}
 	nested := s.layers.Missing(s.judge.layersFor(s.part(file).Effect))
 	e := s.part(dir).Effect
 	e.Reach = s.effect.Reach
 	s.result.merge(s.judge.effectBy(nested, nil, e))
 	return true
+}
+
+// removesCleanCheckout reports whether the effect takes away all of a second checkout around dir, such as a linked
+// work tree, and git has that folder's policy. The policy then ends with all that it governs.
+func (s *subtree) removesCleanCheckout(dir string) bool {
+	e, style := s.effect, s.paths.Style
+	if e.Kind != shellparse.Delete {
+		return false
+	}
+	for top := dir; style.Within(top, e.Resolved) && !style.Within(s.paths.Folders().Project, top); top = style.Dir(top) {
+		if info, err := s.judge.facts.Lstat(style.Join(top, ".git")); err == nil {
+			isLinked := !info.IsDir() && s.judge.reachesAll(e, top)
+			return isLinked && !s.judge.facts.Loses(s.part(style.Join(dir, policy.FileName)).Effect)
+		}
+	}
+	return false
 }
 
 // part narrows the effect to one path under its folder.

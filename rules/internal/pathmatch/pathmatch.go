@@ -69,6 +69,12 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 	bound := make([]Pattern, 0, len(patterns))
 	for i := range patterns {
 		p := &patterns[i]
+		if r.Builtin != nil && p.Anchor == policy.AtHome {
+			if top, below, _ := strings.Cut(p.Stem, "/"); m.Folders().Moved[top] != "" {
+				moved := m.Folders().Moved[top]
+				bound = append(bound, Pattern{p, moved, m.Style.Join(moved, below)})
+			}
+		}
 		for _, folder := range m.anchorFolders(r, p.Anchor, aliases) {
 			if folder == "" {
 				continue

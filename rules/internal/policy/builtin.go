@@ -35,6 +35,7 @@ var facts = []string{
 	string(shellparse.Disposable), string(shellparse.ScratchDatabase),
 	string(shellparse.AfterFailure), string(shellparse.ProgramData), string(shellparse.ToolNamed),
 	string(shellparse.Throwaway), string(shellparse.JustMade),
+	string(shellparse.NewWorktree), string(shellparse.NoSecret), string(shellparse.Approved),
 }
 
 // A Place is a class of paths.

@@ -36,6 +36,7 @@ const (
 type Folders struct {
 	Project, Home, Config, State string
 	Protected                    []string
+	Moved                        map[string]string
 }
 
 // A PathPattern is Anchor/Stem/Rest. The anchor is kept apart so that a folder's name is never read as a glob.

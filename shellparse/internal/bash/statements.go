@@ -81,6 +81,7 @@ func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 	switch {
 	case stmt.Background:
 		sh.startsJobs = true
+		sh.SetInJobs = append(sh.SetInJobs, madeUpNames(stmt)...)
 		return flow{ok: sh.both(sh.subshell(f, s, func(f *frame, s *state) flow { return sh.redirected(f, s, stmt) }))}
 	case stmt.Negated:
 		return sh.redirected(f.asCondition(), s, stmt).negated()
@@ -91,6 +92,33 @@ func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 		result.fail = nil
 	}
 	return result
+}
+
+// madeUpNames returns the variables that a list sets in its own shell, from no other variable.
+func madeUpNames(stmt *syntax.Stmt) (names []string) {
+	var assigns []*syntax.Assign
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return append(madeUpNames(cmd.X), madeUpNames(cmd.Y)...)
+	case *syntax.DeclClause:
+		assigns = cmd.Args
+	case *syntax.CallExpr:
+		if len(cmd.Args) == 0 {
+			assigns = cmd.Assigns
+		}
+	}
+	for _, assign := range assigns {
+		madeUp := assign.Name != nil && assign.Value != nil
+		syntax.Walk(assign, func(node syntax.Node) bool {
+			_, expands := node.(*syntax.ParamExp)
+			madeUp = madeUp && !expands
+			return madeUp
+		})
+		if madeUp {
+			names = append(names, assign.Name.Value)
+		}
+	}
+	return names
 }
 
 func isAndOr(c *syntax.BinaryCmd) bool { return c.Op == syntax.AndStmt || c.Op == syntax.OrStmt }

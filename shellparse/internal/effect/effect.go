@@ -50,9 +50,11 @@ type Effect struct {
 
 	Command *Command
 
-	Path, Resolved, To    string
-	Reach                 Reach
-	Filter                *Filter
+	Path, Resolved, To string
+	Reach              Reach
+	Filter             *Filter
+	// Plain reports that a Read shows no secret of a file. If it is nil, all of the file counts as shown.
+	Plain                 *Filter
 	Keeps, Quiet, Guessed bool
 	Variable              string
 
@@ -149,6 +151,9 @@ var OfPrograms = []Consequence{
 	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
 }
 
+// CommitSecret is the consequence of the Read of a file that takes a token into a commit.
+const CommitSecret Consequence = "commit-secret"
+
 // LoseGitState is the consequence of every Discard.
 const LoseGitState Consequence = "lose-git-state"
 
@@ -176,6 +181,7 @@ const (
 	ToolNamed       Fact = "tool-named"
 	Throwaway       Fact = "throwaway"
 	JustMade        Fact = "just-made"
+	NewWorktree     Fact = "new-worktree"
 )
 
 // A Set holds names in the order in which they were added. It is a string, so that it is comparable.

@@ -106,7 +106,7 @@ func (p Process) Variable(name string) string {
 		return v.Value
 	}
 	u := value.Unknown{Shape: value.Variable, FromLine: p.Script == ""}
-	if u.FromLine && wellknown.IsSecretVariable(name) {
+	if u.FromLine && wellknown.IsSecretVariable(name) && !slices.Contains(p.SetInJobs, name) {
 		u.Taints = []value.Taint{{Kind: value.FromVariable, Name: name}}
 	}
 	return p.Values.New(u)

@@ -44,6 +44,11 @@ type Analysis struct {
 	// LeavesRunning is set once anything starts that may outlive the action.
 	LeavesRunning bool
 
+	// NewWorktrees are the work trees that the action adds to the project's repository.
+	NewWorktrees []string
+	// SetInJobs names the variables that a background job assigns. Their values are the action's own.
+	SetInJobs []string
+
 	// The caller of [NewAnalysis] sets the rest.
 
 	// Shell runs the code that programs hand to a shell.

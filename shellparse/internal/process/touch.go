@@ -21,7 +21,7 @@ type Access struct {
 	Reach                 effect.Reach
 	Keeps, Quiet, Guessed bool
 	To                    string
-	Filter                effect.Filter
+	Filter, Plain         effect.Filter
 	// NoFollow is set for an operation on a symlink itself, not on what it points to.
 	NoFollow bool
 	// Restores is set for a change that only brings back an earlier version of the path.
@@ -117,6 +117,12 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 	}
 	if ac.Filter != nil {
 		e.Filter = new(ac.Filter)
+	}
+	if ac.Plain != nil {
+		e.Plain = new(ac.Plain)
+	}
+	if kind != effect.Read && slices.ContainsFunc(p.NewWorktrees, func(top string) bool { return p.Paths.Within(resolved, top) }) {
+		e.Facts.Add(effect.NewWorktree)
 	}
 	if source := p.Files.Original(resolved); kind == effect.Read && source != resolved {
 		touchResolved(p, ac, source, source)

@@ -23,7 +23,7 @@ func Defer(p process.Process, effects []*effect.Effect) (taints []value.Taint) {
 		case e.Kind == effect.Run && e.Does.Has(effect.PrintSecret):
 			e.Does.Remove(effect.PrintSecret)
 			taints = append(taints, value.Taint{Kind: value.DeferredOutput, Name: e.Source})
-		case e.Path != "" && !e.Quiet && e.Reach == "" && p.World.Confidential(e.Resolved):
+		case e.Path != "" && !e.Quiet && e.Reach == "" && p.World.Confidential(e.Resolved) && !ShowsNone(p, e, e.Resolved):
 			e.Quiet = true
 			taints = append(taints, value.Taint{Kind: value.DeferredFile, Name: e.Resolved})
 		}

@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/handlers/search"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -67,6 +69,10 @@ func filterWith(c *invoke.Call, convert func(string) (string, bool)) {
 	input := c.Input()
 	if !value.Known(input) && hidesValues(convert) {
 		input = search.WithoutValues(c, input)
+	} else if read, p := search.CattedFile(c), c.Proc; read != nil {
+		read.Plain = new(effect.Filter(func(path string, _ bool) bool {
+			return secrets.IsMaskedBy(p, path, convert) || secrets.OnlyLooksSecret(p, path)
+		}))
 	}
 	printConverted(c, input, convert)
 }

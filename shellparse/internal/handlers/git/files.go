@@ -164,7 +164,12 @@ func runMv(g *command) {
 	g.repo().indexChanged = true
 }
 
-func runAdd(g *command) { stage(g, true) }
+func runAdd(g *command) {
+	if r := g.repo(); len(g.args.Operands) > 0 || g.args.Has("--all", "--update", "--pathspec-from-file") {
+		r.stagings = append(r.stagings, newStaging(g, !g.args.Has("--update")))
+	}
+	stage(g, true)
+}
 
 func runUpdateIndex(g *command) {
 	stage(g, g.args.Has("--add"))

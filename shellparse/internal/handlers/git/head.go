@@ -185,6 +185,7 @@ func addCommits(g *command) {
 }
 
 func runCommit(g *command) {
+	shareCommitted(g)
 	g.repo().committed = true
 	addCommits(g)
 }

@@ -30,6 +30,8 @@ type pending struct {
 	committed bool
 	// tracksIgnored reports that ignored files may have been added.
 	tracksIgnored bool
+	// stagings are the commands that have added files since the last commit.
+	stagings []staging
 	// heads are the branches that the line switches to, in order; "" is a detached HEAD.
 	heads []string
 	// dropped are the refs that no longer hold their commits.

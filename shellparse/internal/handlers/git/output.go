@@ -99,9 +99,10 @@ func runShow(g *command) {
 	if summary && !g.args.Has("--patch") {
 		return
 	}
+	read := process.Access{Kind: effect.Read, Plain: diffIsPlain(g)}
 	for _, span := range g.args.Values("-L") {
 		if at := strings.LastIndexByte(span, ':'); at >= 0 && value.Known(span) {
-			g.proc.Touch(process.Read, span[at+1:])
+			g.proc.Touch(read, span[at+1:])
 		}
 	}
 	for i, name := range g.args.Texts() {
@@ -116,12 +117,14 @@ func runShow(g *command) {
 			if !strings.HasPrefix(inRevision, "./") && !strings.HasPrefix(inRevision, "../") {
 				inRevision = g.inTree(inRevision)
 			}
-			g.proc.Touch(process.Read, inRevision)
+			g.proc.Touch(read, inRevision)
 		case !value.Known(name):
 		case isPath && !strings.ContainsAny(name, ":*?[") && !g.proc.IsDir(name):
-			g.proc.Touch(process.Read, name)
+			g.proc.Touch(read, name)
 		default:
-			g.call.Apply(programs.Guess, name)
+			guess := read
+			guess.Guessed = true
+			g.proc.Touch(guess, name)
 		}
 	}
 }

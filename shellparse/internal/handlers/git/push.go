@@ -22,6 +22,7 @@ func runPush(g *command) {
 	dryRun := g.args.Has("--dry-run")
 	if !dryRun {
 		checkHookBypass(g)
+		sharePushed(g)
 	}
 	for _, remote := range pushRemotes(g) {
 		if connectTo(g, remote, true); !dryRun {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
+	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -55,10 +57,37 @@ func runWorktreeAdd(g *command) {
 	}
 	branch := cmp.Or(g.args.Value("-b"), g.args.Value("-B"), revision, fileops.BaseName(g.proc, path))
 	dir := g.repo().dir
+	noteNewWorktree(g, path)
 	for _, top := range newRepository(g, path) {
 		added := g.memory.of(top)
 		added.linkedTo, added.heads, added.refsChanged = dir, []string{branch}, true
 	}
+}
+
+// noteNewWorktree states the fact NewWorktree on the changes in a work tree of the project that is yet to be made,
+// and on the making of the folders above it.
+func noteNewWorktree(g *command, name string) {
+	top, local := g.proc.Local(name, true)
+	if !local || g.files.WasThere(top) || g.repo().top != g.proc.Project() || !isPlaceForWorktree(g, top) {
+		return
+	}
+	g.proc.NewWorktrees = append(g.proc.NewWorktrees, top)
+	for _, e := range g.proc.Log.All() {
+		if e.Kind == effect.Create && e.Reach == "" && e.Remote == "" && g.paths.Within(top, e.Resolved) && g.files.Mode(e.Resolved).IsDir() {
+			e.Facts.Add(effect.NewWorktree)
+		}
+	}
+}
+
+// isPlaceForWorktree accepts the surroundings of the project and the home folder, but no folder
+// there from which programs load settings or code.
+func isPlaceForWorktree(g *command, top string) bool {
+	for _, base := range []string{g.paths.Dir(g.repo().top), g.files.Resolve(g.proc.Environ["HOME"], true)} {
+		if rel, ok := g.paths.Rel(top, base); ok && !g.paths.IsRoot(base) {
+			return strings.Contains(rel, "worktrees/") || !match.Any(".*|*/.*|bin|bin/*|Library/*", rel)
+		}
+	}
+	return false
 }
 
 // runWorktreeRemove deletes ignored files even without --force.

@@ -55,7 +55,9 @@ func runRipgrep(c *invoke.Call) {
 // newSearch reads the flags that grep and ripgrep share.
 func newSearch(c *invoke.Call) *Search {
 	has, values := c.Args.Has, c.Args.Values
+	isCount := func(f programs.Flag) bool { return strings.ContainsAny(f.Spellings[0], "123456789") }
 	return &Search{
+		LinesOnly:  !has("--after-context", "--before-context", "--context") && !slices.ContainsFunc(c.Args.Flags, isCount),
 		Patterns:   values("--regexp"),
 		IgnoreCase: has("--ignore-case", "--smart-case"),
 		Recursive:  has("--recursive", "--dereference-recursive") || c.Args.Value("--directories") == "recurse",
@@ -93,9 +95,10 @@ func run(c *invoke.Call, s *Search, searchesDir bool) {
 
 func printSelected(c *invoke.Call, s *Search, named bool) {
 	input := c.Input()
-	isCount := func(f programs.Flag) bool { return strings.ContainsAny(f.Spellings[0], "123456789") }
-	context := c.Args.Has("--after-context", "--before-context", "--context") ||
-		slices.ContainsFunc(c.Args.Flags, isCount)
+	context := !s.LinesOnly
+	if read := CattedFile(c); read != nil && read.Plain == nil {
+		read.Plain = new(showsNoSecret(c.Proc, s))
+	}
 	maySelect := func(line string) bool { return s.selects(line) != value.No }
 	if slices.Equal(c.Values.Summary(input).Taints, []value.Taint{secrets.Environment}) && !context && !s.invert &&
 		!slices.ContainsFunc(secrets.EnvironmentLines(c.Proc), maySelect) {
@@ -164,6 +167,20 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 	return c.Values.SomeLines(names)
 }
 
+// CattedFile returns the read of the one file that is a filter's whole input, as it stands on disk, or nil.
+func CattedFile(c *invoke.Call) (read *effect.Effect) {
+	for _, e := range c.InputReads() {
+		switch {
+		case e == c.Effect(), e.Kind == effect.Run && e.Command.Program == "cat" && len(e.Command.Argv) == 2:
+		case e.Kind == effect.Read && e.Path != "" && e.Reach == "" && read == nil:
+			read = e
+		default:
+			return nil
+		}
+	}
+	return read
+}
+
 // WithoutValues returns the input of a filter that keeps only the names of NAME=value lines, and
 // records that the filter discloses no secret. That does not hold for a file with any other line,
 // such as the rest of a long value.
@@ -172,7 +189,7 @@ func WithoutValues(c *invoke.Call, input string) string {
 	reshapes := func(e *effect.Effect) bool { return e.Kind == effect.Run && e != c.Effect() && !e.Command.KeepsLines }
 	if !slices.ContainsFunc(reads, reshapes) {
 		for _, e := range reads {
-			if e.Path != "" && secrets.ReadDotenv(c.Proc, e.Resolved).Regular {
+			if e.Path != "" && (secrets.ReadDotenv(c.Proc, e.Resolved).Regular || secrets.HasOnlySettings(c.Proc, e.Resolved)) {
 				secrets.Defer(c.Proc, []*effect.Effect{e})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	abstract "github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -103,9 +104,21 @@ func (s *scanner) call(name string, args []value) value {
 		action = s.known[strings.ToLower(name)]
 	}
 	if action == "" {
-		return derived(args...)
+		result := derived(args...)
+		if opensConnection(name) {
+			result.envTaint = nil
+		}
+		return result
 	}
 	return s.perform(action, args)
+}
+
+// opensConnection reports a function that logs in with a secret, and returns a client that does not show it.
+func opensConnection(name string) bool {
+	words := wellknown.Words(name)
+	return len(words) > 0 && oneOf(words[len(words)-1],
+		"connect connection engine client pool redis login authenticate pdo sequelize knex postgres neon ai anthropic github octokit stripe") ||
+		strings.HasSuffix(name, "edis.from_url")
 }
 
 // perform records the effects of an action from the library table, and returns its result.
