@@ -118,7 +118,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 	if ac.Filter != nil {
 		e.Filter = new(ac.Filter)
 	}
-	if ac.Plain != nil {
+	if ac.Plain != nil && (ac.Reach != "" || p.World.Confidential(resolved)) {
 		e.Plain = new(ac.Plain)
 	}
 	if kind != effect.Read && slices.ContainsFunc(p.NewWorktrees, func(top string) bool { return p.Paths.Within(resolved, top) }) {

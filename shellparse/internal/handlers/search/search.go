@@ -167,12 +167,12 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 	return c.Values.SomeLines(names)
 }
 
-// CattedFile returns the read of the one file that is a filter's whole input, as it stands on disk, or nil.
+// CattedFile returns the read of the one confidential file that is a filter's whole input, as it stands on disk, or nil.
 func CattedFile(c *invoke.Call) (read *effect.Effect) {
 	for _, e := range c.InputReads() {
 		switch {
 		case e == c.Effect(), e.Kind == effect.Run && e.Command.Program == "cat" && len(e.Command.Argv) == 2:
-		case e.Kind == effect.Read && e.Path != "" && e.Reach == "" && read == nil:
+		case e.Kind == effect.Read && e.Path != "" && e.Reach == "" && read == nil && c.Proc.World.Confidential(e.Resolved):
 			read = e
 		default:
 			return nil

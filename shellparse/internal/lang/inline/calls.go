@@ -104,13 +104,18 @@ func (s *scanner) call(name string, args []value) value {
 		action = s.known[strings.ToLower(name)]
 	}
 	if action == "" {
-		result := derived(args...)
-		if opensConnection(name) {
-			result.envTaint = nil
-		}
-		return result
+		return resultOf(name, args)
 	}
 	return s.perform(action, args)
+}
+
+// resultOf returns the result of a function or method that is not known.
+func resultOf(name string, args []value) value {
+	result := derived(args...)
+	if len(result.envTaint) > 0 && opensConnection(name) {
+		result.envTaint = nil
+	}
+	return result
 }
 
 // opensConnection reports a function that logs in with a secret, and returns a client that does not show it.
@@ -118,7 +123,7 @@ func opensConnection(name string) bool {
 	words := wellknown.Words(name)
 	return len(words) > 0 && oneOf(words[len(words)-1],
 		"connect connection engine client pool redis login authenticate pdo sequelize knex postgres neon ai anthropic github octokit stripe") ||
-		strings.HasSuffix(name, "edis.from_url")
+		strings.HasSuffix(name, "from_url")
 }
 
 // perform records the effects of an action from the library table, and returns its result.

@@ -216,7 +216,7 @@ func (s *scanner) method(receiver value, name string, args []value) value {
 		}
 		return s.perform(action, withReceiver)
 	}
-	return derived(withReceiver...)
+	return resultOf(name, withReceiver)
 }
 
 func (s *scanner) pathMethod(action string, args []value) value {
