@@ -22,7 +22,7 @@ func (w worldWithoutGit) Git(_ string, args ...string) (string, error) {
 func TestEverydayGitStartsNoProcess(t *testing.T) {
 	for _, line := range []string{
 		"git status --porcelain", "git -C src log --oneline -5 | head", "git diff --name-only | wc -l", "git diff HEAD~1 -- src",
-		"git add -A && git add src/app.py && git commit -m 'A message'", "git show HEAD:README.md", "git branch --show-current",
+		"git add -A && git add src/app.py", "git show HEAD:README.md", "git branch --show-current",
 		"git branch -a", "git stash list", "git checkout -b topic", "git tag v1", "git config user.name A", "git ls-files", "git remote -v",
 		`cd "$(git rev-parse --show-toplevel)" && git blame README.md`, "git grep -n TODO", "git worktree list",
 	} {

@@ -91,8 +91,9 @@ func isPlainSetting(name, value string) bool {
 	switch value = unquote(value); {
 	case isPlaceholder(value):
 		return true
-	case strings.Contains(value, "://") && !containsAny(strings.ToUpper(name), "HOOK SECRET"):
-		return isPlainValue(value) && (!namesSecret(name) || strings.HasSuffix(strings.ToUpper(name), "URL"))
+	case strings.Contains(value, "://"):
+		return !containsAny(strings.ToUpper(name), "HOOK SECRET") && isPlainValue(value) &&
+			(!namesSecret(name) || strings.HasSuffix(strings.ToUpper(name), "URL"))
 	}
 	return !namesSecret(name) && isPlainValue(value)
 }
