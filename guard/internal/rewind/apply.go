@@ -125,7 +125,8 @@ func (p *Plan) hasFate(name state.Text, f fate) bool {
 // revives reports whether the plan writes back files of a git folder that does not work.
 func (p *Plan) revives(r *repoPlan) bool {
 	return r.fate == revived && slices.ContainsFunc(p.Files, func(c snapshot.Change) bool {
-		return c.Repo == r.name && c.To.Kind != snapshot.Absent
+		isPointer := c.Path == r.name && c.To.Kind != snapshot.Folder // a .git file in the folder's place
+		return c.Repo == r.name && c.To.Kind != snapshot.Absent && !isPointer
 	})
 }
 
