@@ -54,9 +54,10 @@ func eventOf(call *agents.Call) guard.Event {
 		Kind: guard.ActionEnded, Session: call.Action.Session, Key: call.Action.Key, Background: call.Action.Background,
 		Quiet: !call.CanTell(), Failed: call.Failed(),
 	}
-	if call.Event == agents.Prompt {
+	switch call.Event {
+	case agents.Prompt:
 		event.Kind, event.Prompt = guard.PromptSubmitted, call.Prompt()
-	} else if call.Event == agents.TurnEnd {
+	case agents.TurnEnd:
 		event.Kind = guard.TurnEnded
 	}
 	return event
