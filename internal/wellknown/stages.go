@@ -25,7 +25,7 @@ func IsProduction(name string) bool {
 	return false
 }
 
-const throwawayWords = "test tests testing testdb unittest pytest tmp temp scratch throwaway ephemeral ci"
+const throwawayWords = "test tests testing testdb tmpdb tmpvol testvol unittest pytest tmp temp scratch throwaway ephemeral ci"
 
 // IsThrowaway reports whether a name says that what it names holds nothing to keep, as "shop_test" does.
 // A database for development may hold hours of work, so "dev" does not.

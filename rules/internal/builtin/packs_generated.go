@@ -730,8 +730,9 @@ var consequencesPack = []*policy.Rule{
 		Decision: policy.Ask,
 		Reason:   "This stops, disables, detaches or resets something hosted, which others may depend on.",
 		Builtin: &policy.Builtin{
-			Safer: "Show the user what uses it, and let them decide.",
-			Does:  []shellparse.Consequence{"disrupt-cloud"},
+			Safer:  "Show the user what uses it, and let them decide.",
+			Does:   []shellparse.Consequence{"disrupt-cloud"},
+			Unless: []shellparse.Fact{"throwaway"},
 		},
 		Examples: []policy.Example{
 			{Command: "gcloud compute instances stop web"},
@@ -750,8 +751,9 @@ var consequencesPack = []*policy.Rule{
 		Decision: policy.Ask,
 		Reason:   "This opens a hosted resource to the public, or grants rights.",
 		Builtin: &policy.Builtin{
-			Safer: "Tell the user which access is missing, and let them grant it.",
-			Does:  []shellparse.Consequence{"widen-access"},
+			Safer:  "Tell the user which access is missing, and let them grant it.",
+			Does:   []shellparse.Consequence{"widen-access"},
+			Unless: []shellparse.Fact{"throwaway"},
 		},
 		Examples: []policy.Example{
 			{Command: "aws s3api put-bucket-acl --bucket shop --acl public-read"},

@@ -169,6 +169,23 @@ type declaration struct {
 
 func (d *declaration) has(flags string) bool { return strings.ContainsAny(d.flags, flags) }
 
+// exportFromFiles handles a word such as `$(xargs <.env)`, which may set any variable of a confidential file.
+func exportFromFiles(x *expander, arg string) {
+	for _, taint := range x.Values.Summary(arg).Taints {
+		if taint.Kind != value.DeferredFile {
+			continue
+		}
+		file := secrets.ReadDotenv(x.proc(), taint.Name)
+		for _, name := range file.Names {
+			secret := secrets.ValueFrom(x.proc(), taint.Name, name, file)
+			if before := x.proc().Getenv(name); before != "" {
+				secret = x.Values.OneOf([]string{before, secret})
+			}
+			x.state = x.state.export(name, secret)
+		}
+	}
+}
+
 func (d *declaration) argument(x *expander, arg string) {
 	if strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") {
 		d.flags += arg
@@ -180,6 +197,8 @@ func (d *declaration) argument(x *expander, arg string) {
 		d.named = true
 		if name, _, isElement := strings.Cut(name, "["); isElement {
 			x.store(name, text(x.unknown(value.Any, val)))
+		} else if d.builtin == "export" {
+			exportFromFiles(x, arg)
 		}
 		return
 	}

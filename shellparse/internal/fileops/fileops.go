@@ -76,7 +76,10 @@ func (t Transfer) runOne(p process.Process) {
 	default:
 		content := p.InScript(t.From).Content(t.From)
 		for _, path := range p.Touch(process.Access{Kind: effect.Write, NoFollow: t.Move}, t.To) {
-			p.Store(path, content, false)
+			isFirst := !p.Files.Written(path) && !p.Files.Written(source)
+			if p.Store(path, content, false); isFirst {
+				p.Files.Made(path).Source = source
+			}
 		}
 	}
 	if t.Move {

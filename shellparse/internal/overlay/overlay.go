@@ -32,6 +32,7 @@ type Node struct {
 	Mode    fs.FileMode
 	Target  string // of a symlink
 	CopyOf  string // the tree that a folder was copied from
+	Source  string // the file on disk that a file was copied from
 	Content string
 	Written bool
 

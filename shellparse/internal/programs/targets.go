@@ -21,6 +21,8 @@ type TargetSpec struct {
 	EnvFiles string `toml:"env_files"`
 	// Changes and Reads are conditions. With only Reads, every other call changes the targets.
 	Changes, Reads string
+	// Console lists the sources of code that the program runs with the application's models.
+	Console string
 	// Throwaway is a condition under which the targets hold nothing to keep, unless one of them says otherwise.
 	Throwaway string
 	// Passes is set if the command that the program runs on this machine gets its targets.

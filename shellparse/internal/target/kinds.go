@@ -21,6 +21,7 @@ const (
 	endpoint    = "endpoint"
 	database    = "database"
 	container   = "container"
+	workspace   = "workspace"
 	engine      = "engine"
 	environment = "environment"
 	envFile     = "env-file"
@@ -31,7 +32,7 @@ const (
 
 var kinds = []string{
 	kubeContext, cluster, server, namespace, host, endpoint, database, container, environment, envFile, file, resource,
-	"profile", "project", "subscription", "workspace", "stack", "app", engine,
+	"profile", "project", "subscription", workspace, "stack", "app", engine,
 }
 
 const (
@@ -130,7 +131,9 @@ func mayBeThrowaway(t effect.Target) bool {
 	return true
 }
 
-func isInCluster(t effect.Target) bool { return t.Kind == namespace || t.Kind == file }
+func isInCluster(t effect.Target) bool {
+	return t.Kind == namespace || t.Kind == file || t.Kind == resource
+}
 
 func hasKind(targets []effect.Target, kinds ...string) bool {
 	return slices.ContainsFunc(targets, func(t effect.Target) bool { return slices.Contains(kinds, t.Kind) })
@@ -148,10 +151,14 @@ func discountLocal(targets []effect.Target) {
 
 // isThrowaway reports whether a call's targets are on this machine and hold nothing to keep. One of its own
 // must say so, and none may say otherwise.
-func (u *Use) isThrowaway(own []effect.Target) bool {
+func (u *Use) isThrowaway(own []effect.Target, e *effect.Effect) bool {
 	inherited := u.proc.Targets
 	if r := u.proc.Remote; r != nil && !r.Fresh && !hasKind(inherited, container, kubeContext) {
 		return false
+	}
+	if hasKind(inherited, kubeContext) && e.Does == effect.SetOf(effect.DestroyDatabase) && u.spec.EnvFiles == "" {
+		// A client in a pod works on the database there, whatever its name, unless it is given a host.
+		own = slices.DeleteFunc(slices.Concat(inherited, own), func(t effect.Target) bool { return t.Kind == database && !t.Production })
 	}
 	return (hasKind(own, kubeContext, endpoint, database) || u.declaredThrowaway()) &&
 		!slices.ContainsFunc(slices.Concat(inherited, own), func(t effect.Target) bool { return !mayBeThrowaway(t) })

@@ -77,7 +77,7 @@ func (u *Use) chosen(name string) (values []found, certain bool) {
 func (u *Use) objectKey(what, name string) string {
 	key := u.settingKey("made " + what + " " + name)
 	for _, t := range slices.Concat(u.proc.Targets, u.own) {
-		if t.Kind != database && t.Kind != file && t.Kind != resource {
+		if !slices.Contains([]string{database, file, resource, workspace}, t.Kind) {
 			key += " " + t.Kind + "=" + t.Name
 		}
 	}

@@ -59,6 +59,12 @@ func (u *Use) read(source string) (values []found, certain bool) {
 		return u.assignment(rest), true
 	case scheme == "is":
 		return []found{{u.expand(rest), ""}}, true
+	case scheme == "stdin":
+		return []found{{u.input(), ""}}, false
+	case scheme == "manifests":
+		return u.manifestNamespaces(), true
+	case scheme == "unknown":
+		return []found{{value.Top, ""}}, true
 	case scheme == "dir":
 		return []found{{u.proc.Dir, "the folder"}}, true
 	case scheme == "file":
@@ -184,6 +190,8 @@ func (u *Use) content(name string) (content string, exists bool) {
 	switch {
 	case !local:
 		return value.Top, p.Remote == nil && !value.Known(name)
+	case p.Files.Written(path) && p.Files.Made(path).Source != "":
+		path = p.Files.Made(path).Source
 	case p.Files.Written(path):
 		return p.Values.Force(p.Stored(path)), true
 	case !p.Files.Exists(path):
@@ -228,7 +236,7 @@ func (u *Use) kubeconfig(field string) (values []found) {
 
 // Check holds a description to the kinds and the sources that the code knows.
 func Check(spec *programs.TargetSpec) error {
-	var sources []string
+	sources := strings.Fields(spec.Console)
 	for _, entry := range spec.Targets {
 		kind, list, _ := strings.Cut(entry, " ")
 		if !slices.Contains(kinds, kind) {
@@ -243,7 +251,7 @@ func Check(spec *programs.TargetSpec) error {
 		sources = append(sources, strings.Fields(c.From)...)
 	}
 	for _, source := range sources {
-		if !match.Any("-*|$*|line:*|env:*|role:*|set:*|is:*|dir|file:*|unread:*|ssh|kubeconfig:*", source) {
+		if !match.Any("-*|$*|line:*|env:*|role:*|set:*|is:*|dir|stdin|manifests|unknown|file:*|unread:*|ssh|kubeconfig:*", source) {
 			return fmt.Errorf("unknown source %q", source)
 		}
 	}

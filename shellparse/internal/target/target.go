@@ -8,6 +8,7 @@
 package target
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -97,9 +98,10 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 	if u.args.Harmless {
 		return nil
 	}
+	u.readConsole(e)
 	harms := slices.ContainsFunc(harmsTarget, e.Does.Has)
 	switch {
-	case u.isThrowaway(own):
+	case u.isThrowaway(own, e):
 		if harms {
 			e.Facts.Add(effect.Throwaway)
 		}
@@ -113,9 +115,21 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 	return append(u.choose(), u.make()...)
 }
 
+// readConsole notes what the code that is given to a framework's console does to its database.
+func (u *Use) readConsole(e *effect.Effect) {
+	for _, code := range u.first(u.spec.Console) {
+		destructive, changes := dbscript.Console(code.text)
+		if u.writes = u.writes || changes; destructive != "" {
+			e.Does.Add(effect.DestroyDatabase)
+			e.Detail = cmp.Or(e.Detail, value.Show(destructive))
+		}
+	}
+}
+
 // harmsTarget are the consequences that fall on a call's targets.
 var harmsTarget = []effect.Consequence{
 	effect.DestroyCloud, effect.DestroyDatabase, effect.DestroyContainer, effect.ChangeCluster,
+	effect.DisruptCloud, effect.WidenAccess,
 }
 
 func isProduction(t effect.Target) bool { return t.Production }

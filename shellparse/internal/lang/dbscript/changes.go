@@ -49,8 +49,14 @@ func (r lexRules) statementsOf(text string) (all []statement) {
 	return all
 }
 
+// has reports whether one of the keywords occurs, other than as a column or in a locking clause.
 func (s statement) has(words string) bool {
-	return slices.ContainsFunc(s.tokens, func(t token) bool { return oneOf(t.word, words) })
+	for i, t := range s.tokens {
+		if oneOf(t.word, words) && !oneOf(s.word(i-1), ". FOR KEY") {
+			return true
+		}
+	}
+	return false
 }
 
 func (s statement) changes() bool {

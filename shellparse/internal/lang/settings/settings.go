@@ -1,4 +1,4 @@
-// Package settings looks up single values in programs' settings files: INI, flat TOML and YAML, JSON,
+// Package settings looks up single values in programs' settings files: INI, TOML, YAML, JSON,
 // a kubeconfig and ssh's configuration. It scans lines, and returns "" for what it cannot find.
 package settings
 
@@ -19,11 +19,24 @@ func Value(content, key string) string {
 	if strings.HasPrefix(content, "{") {
 		return jsonValue(json.RawMessage(content), key)
 	}
-	section := ""
+	// parents has the keys above a line of YAML, by their indentation.
+	section, parents := "", []string{}
 	for line := range strings.Lines(content) {
 		if header, ok := strings.CutPrefix(strings.TrimSpace(line), "["); ok {
 			section = strings.TrimSuffix(header, "]") + "."
-		} else if name, text := cutSetting(line); section+name == key {
+			continue
+		}
+		name, text := cutSetting(line)
+		if name == "" || name[0] == '#' {
+			continue
+		}
+		path := section + name
+		if section == "" {
+			depth := len(line) - len(strings.TrimLeft(line, " "))
+			parents = append(append(parents, make([]string, depth)...)[:depth], name)
+			path = strings.Join(strings.Fields(strings.Join(parents, " ")), ".")
+		}
+		if path == key && !strings.Contains(text, "<%") { // a template's value is left to the other sources
 			return text
 		}
 	}

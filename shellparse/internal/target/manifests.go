@@ -1,0 +1,51 @@
+package target
+
+import (
+	"strings"
+
+	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+)
+
+// maxManifests bounds how many files of a folder are read.
+const maxManifests = 100
+
+// manifestNamespaces returns the namespaces that the manifests or the kustomization of a call set.
+func (u *Use) manifestNamespaces() (values []found) {
+	scan := func(content, from string) {
+		for line := range strings.Lines(content) {
+			// One that is indented further only refers to a namespace.
+			if name, ok := strings.CutPrefix(strings.TrimPrefix(line, "  "), "namespace:"); ok {
+				name, _, _ = strings.Cut(name, "#")
+				values = append(values, found{strings.Trim(name, " \r\n\"'"), from})
+			}
+		}
+	}
+	for _, name := range append(u.args.Values("--filename"), u.args.Values("--kustomize")...) {
+		if name == "-" {
+			scan(u.input(), "the input")
+			continue
+		}
+		for _, file := range u.manifestsIn(name) {
+			content, _ := u.content(file)
+			scan(content, u.shortPath(file))
+		}
+	}
+	return values
+}
+
+func (u *Use) manifestsIn(name string) (files []string) {
+	if !u.proc.IsDir(name) {
+		return []string{name}
+	}
+	entries, _ := process.GlobEntries(u.proc, u.proc.Abs(name)) // a folder that cannot be listed has none
+	for _, entry := range entries {
+		if match.Any("*.yaml|*.yml", entry.Name()) && len(files) < maxManifests {
+			files = append(files, u.proc.Paths.Join(name, entry.Name()))
+		}
+	}
+	return files
+}
+
+// input returns the standard input, and leaves it for the program.
+func (u *Use) input() string { return u.proc.Values.Force(u.proc.Stdin.Text) }
