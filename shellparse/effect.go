@@ -57,7 +57,7 @@ type Effect struct {
 
 	// Command is what Run runs.
 	Command *Command `json:"command,omitempty"`
-	// Targets are what a Run acts on, as far as they are found. Those of the command that started it come first.
+	// Targets are what a Run or a Call acts on, as far as they are found. Those of the command that started it come first.
 	Targets []Target `json:"targets,omitempty"`
 
 	// Path is absolute and clean. Where only its last element is known, it is "/…/name",

@@ -132,3 +132,23 @@ func TestTargetsFromSettings(t *testing.T) {
 		w.expectTargets(t, c.line, c.want)
 	}
 }
+
+func TestTargetsOfTools(t *testing.T) {
+	for _, c := range []struct {
+		tool, args string
+		changes    bool
+	}{
+		{"kubernetes/kubectl_patch", `{"namespace": "prod"}`, true},
+		{"kubernetes/kubectl_apply", `{"namespace": "prod", "dryRun": true}`, false},
+		{"kubernetes/kubectl_get", `{"context": "prod"}`, false},
+		{"kubernetes/kubectl_scale", `{"namespace": "products"}`, false},
+		{"postgres-prod/query", `{"sql": "INSERT INTO a VALUES (1)"}`, true},
+		{"postgres-prod/query", `{"sql": "SELECT 1"}`, false},
+		{"jira/create_task", `{"project": "PROD"}`, false},
+	} {
+		call := ToolCall(workspace(), workspace().project(), c.tool, json.RawMessage(c.args))[0]
+		if slices.Contains(call.Does, ChangeProduction) != c.changes {
+			t.Errorf("%s %s: does %v", c.tool, c.args, call.Does)
+		}
+	}
+}

@@ -46,18 +46,9 @@ func IsReleaseJob(name string) bool {
 		!hasWord(words, "notes drafter check checks lint")
 }
 
-// wordsOf returns the runs of letters in lower case. A capital after a small letter starts a word.
+// wordsOf is [Words], with digits as separators.
 func wordsOf(name string) []string {
-	var spaced strings.Builder
-	var last rune
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(last) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		last = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.FieldsFunc(strings.Join(Words(name), " "), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }

@@ -45,6 +45,19 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestRedactPasswords(t *testing.T) {
+	for text, want := range map[string]string{
+		"psql postgres://me:pw@db/shop":      "psql postgres://me:[redacted]@db/shop",
+		"PGPASSWORD=pw psql 'password=pw'":   "PGPASSWORD=[redacted] psql 'password=[redacted]'",
+		"psql postgres://me:$(reboot)@db/a":  "psql postgres://me:$(reboot)@db/a",
+		"PGPASSWORD=a`reboot` psql http://b": "PGPASSWORD=a`reboot` psql http://b",
+	} {
+		if got := RedactPasswords(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestEntriesAreRedactedAndBounded(t *testing.T) {
 	log := In(t.TempDir())
 	huge := strings.Repeat("TOKEN=hunter2 ", 100_000)

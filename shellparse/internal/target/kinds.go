@@ -44,27 +44,33 @@ const (
 	localHosts = "/*|*.docker.internal|*.orb.local|*.localstack.cloud|localstack|db|database|postgres|mysql|mariadb|mongo|redis"
 )
 
-// newTarget names the target in a value. It reports false if the value holds none of this kind.
-func (u *Use) newTarget(kind string, f found) (effect.Target, bool) {
-	name := u.proc.Values.Reveal(f.text)
+// Named returns the target of a kind that a value names, without any credentials in it.
+func Named(kind, text string) effect.Target {
 	switch kind {
 	case host, server, endpoint:
-		name = hostIn(name)
+		text = hostIn(text)
 	case database:
-		name = databaseIn(name)
-	case file:
-		name = u.shortPath(name)
+		text = databaseIn(text)
 	default:
-		name = withoutCredentials(name)
+		text = withoutCredentials(text)
 	}
-	t := effect.Target{Kind: kind, Name: value.Excerpt(name), From: f.from, Production: wellknown.IsProduction(name)}
-	if kind == envFile {
-		t.Production = wellknown.IsProduction(u.shortPath(name))
+	return effect.Target{Kind: kind, Name: value.Excerpt(text), Production: wellknown.IsProduction(text)}
+}
+
+// newTarget names the target in a value. It reports false if the value holds none of this kind.
+func (u *Use) newTarget(kind string, f found) (effect.Target, bool) {
+	text := u.proc.Values.Reveal(f.text)
+	if kind == file {
+		text = u.shortPath(text)
 	}
-	if origin := u.productionOrigin(f); origin != "" && !t.Production && !isLocalHost(name) {
+	t := Named(kind, text)
+	if t.From = f.from; kind == envFile {
+		t.Production = wellknown.IsProduction(u.shortPath(text))
+	}
+	if origin := u.productionOrigin(f); origin != "" && !t.Production && !isLocalHost(t.Name) {
 		t.From, t.Production = origin, true
 	}
-	return t, name != "" && (t.Production || kind != file && kind != resource)
+	return t, t.Name != "" && (t.Production || kind != file && kind != resource)
 }
 
 // productionOrigin returns the variable or the file that a value came from, if that is named as production.

@@ -179,7 +179,11 @@ func (u *Use) setting(name string, find func(content string) string) []found {
 	if text == "" {
 		return nil
 	}
-	return []found{{text, value.Show(u.shortPath(u.proc.ExpandHome(name)))}}
+	name = u.proc.ExpandHome(name)
+	if path, ok := u.proc.Local(name, true); ok && u.proc.Files.Written(path) {
+		name = cmp.Or(u.proc.Files.Made(path).Source, name)
+	}
+	return []found{{text, value.Show(u.shortPath(name))}}
 }
 
 // content returns a file as the line has left it. Unlike the rest of the analysis it reads a confidential

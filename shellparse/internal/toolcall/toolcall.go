@@ -48,9 +48,8 @@ type call struct {
 // Apply records the effects of the code that a tool is given, and returns what the call itself destroys, if anything.
 // The tool's name may start with "server/".
 func Apply(c *invoke.Call, tool string, args json.RawMessage) (does effect.Consequence, detail string) {
-	split := strings.LastIndexByte(tool, '/') + 1
-	t := call{wellknown.Words(tool[:split]), wellknown.Words(tool[split:]), decode(args)}
-	if has(t.name, inertWords) && !has(t.name, "run exec execute and") {
+	t := newCall(tool, args)
+	if t.isInert() {
 		return "", ""
 	}
 	t.runCode(c)
@@ -59,6 +58,13 @@ func Apply(c *invoke.Call, tool string, args json.RawMessage) (does effect.Conse
 	}
 	return t.destroys(), ""
 }
+
+func newCall(tool string, args json.RawMessage) call {
+	split := strings.LastIndexByte(tool, '/') + 1
+	return call{wellknown.Words(tool[:split]), wellknown.Words(tool[split:]), decode(args)}
+}
+
+func (t call) isInert() bool { return has(t.name, inertWords) && !has(t.name, "run exec execute and") }
 
 func decode(args json.RawMessage) map[string][][]string {
 	var members map[string]json.RawMessage
@@ -165,8 +171,8 @@ func (t call) commandLines(c *invoke.Call) []string {
 	return lines
 }
 
-// destructiveStatement returns an excerpt of the first statement in the arguments that destroys data, or "".
-func (t call) destructiveStatement() string {
+// statements returns the arguments that a database is to run.
+func (t call) statements() []string {
 	names, dialect := "sql sqlquery sqlstatement sqlstatements ddl", t.dialect()
 	if dialect != "" || has(t.name, queryWords) {
 		names += " query queries statement statements"
@@ -174,8 +180,13 @@ func (t call) destructiveStatement() string {
 	if dialect != "" || t.language() == "sql" {
 		names += " command commands code script"
 	}
-	for _, text := range t.texts(names) {
-		if statement, found := dbscript.Destructive(cmp.Or(dialect, "sql"), text); found {
+	return t.texts(names)
+}
+
+// destructiveStatement returns an excerpt of the first statement in the arguments that destroys data, or "".
+func (t call) destructiveStatement() string {
+	for _, text := range t.statements() {
+		if statement, found := dbscript.Destructive(cmp.Or(t.dialect(), "sql"), text); found {
 			return value.Excerpt(statement)
 		}
 	}

@@ -1,0 +1,60 @@
+package toolcall
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
+	"github.com/progent-guard/guard/shellparse/internal/target"
+)
+
+const (
+	// platformWords mark a server whose tools work on clusters or cloud accounts.
+	platformWords = "kubernetes k8s kube kubectl openshift helm argocd flux aws gcp gcloud azure terraform pulumi docker heroku"
+	changeWords   = "create update patch apply set put insert upsert edit modify replace scale restart rollback install upgrade " +
+		"uninstall deploy sync migrate stop cordon drain " + destroyWords
+)
+
+// targetArguments has a kind of target, and then the arguments that name one.
+var targetArguments = [...]string{
+	"context context kubecontext", "cluster cluster clustername", "namespace namespace", "profile profile awsprofile",
+	"project project projectid", "workspace workspace workspacename", "environment environment env stage", "app app appname",
+	"host host hostname connectionstring databaseurl dsn", "database database databasename db dbname connectionstring databaseurl dsn",
+}
+
+// Targets returns what a call on a platform or a database acts on, and whether it changes one that is named as
+// production. The server's own name counts too, as in "postgres-prod".
+func Targets(tool string, args json.RawMessage) (targets []effect.Target, changesProduction bool) {
+	t := newCall(tool, args)
+	if t.dialect() == "" && !has(slices.Concat(t.server, t.name), platformWords) {
+		return nil, false
+	}
+	if server, _, ok := strings.Cut(tool, "/"); ok && wellknown.IsProduction(server) {
+		targets = append(targets, effect.Target{Kind: "server", Name: server, Production: true})
+	}
+	for _, entry := range targetArguments {
+		kind, names, _ := strings.Cut(entry, " ")
+		for _, text := range t.texts(names) {
+			if named := target.Named(kind, text); named.Name != "" {
+				targets = append(targets, named)
+			}
+		}
+	}
+	changes := has(t.name, changeWords) && !isDryRun(args)
+	if statements := t.statements(); len(statements) > 0 && t.dialect() != "mongo" {
+		changes = slices.ContainsFunc(statements, func(text string) bool { return dbscript.Changes(cmp.Or(t.dialect(), "sql"), text) })
+	}
+	return targets, changes && !t.isInert() && slices.ContainsFunc(targets, func(t effect.Target) bool { return t.Production })
+}
+
+func isDryRun(args json.RawMessage) bool {
+	var flags struct {
+		Camel bool `json:"dryRun"`
+		Snake bool `json:"dry_run"`
+	}
+	return json.Unmarshal(args, &flags) == nil && (flags.Camel || flags.Snake)
+}
