@@ -14,7 +14,13 @@ type address struct {
 	host, path string
 }
 
+// maxAddressBytes bounds the text that is taken for an address.
+const maxAddressBytes = 8 << 10
+
 func parseAddress(text string) address {
+	if len(text) > maxAddressBytes {
+		return address{value.Top, value.Top}
+	}
 	scheme, rest, isURL := strings.Cut(strings.TrimPrefix(text, "jdbc:"), "://")
 	if !isURL {
 		scheme, rest = "", text
@@ -25,7 +31,10 @@ func parseAddress(text string) address {
 	// A password may hold any character, so only a "?" that a setting follows starts the query.
 	var query address
 	for at, r := range rest {
-		if key, _, assigns := strings.Cut(rest[at+1:], "="); (r == '?' || r == ';') && assigns && isPlain(key) {
+		if r != '?' && r != ';' {
+			continue
+		}
+		if key, _, assigns := strings.Cut(rest[at+1:], "="); assigns && isPlain(key) {
 			rest, query = rest[:at], parseSettings(rest[at+1:], "&;")
 			break
 		}

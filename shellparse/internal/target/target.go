@@ -14,6 +14,7 @@ import (
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -67,14 +68,26 @@ func (u *Use) Pass(child process.Process) process.Process {
 	return child
 }
 
+// maxStatementBytes bounds the statements that are searched for their targets.
+const maxStatementBytes = 256 << 10
+
 // Statements notes what a database client is given to run.
 func (u *Use) Statements(dialect, text string) {
 	if u == nil {
 		return
 	}
+	u.hasStatements = true
+	if len(text) > maxStatementBytes {
+		u.writes, u.usesDatabase = true, true
+		u.databases = append(u.databases, effect.Target{Kind: database, Name: effect.Unknown}) // a dump may name any
+		return
+	}
 	names, usesCurrent := dbscript.Databases(dialect, text)
-	u.hasStatements, u.usesDatabase = true, u.usesDatabase || usesCurrent
+	u.usesDatabase = u.usesDatabase || usesCurrent
 	u.writes = u.writes || dbscript.Changes(dialect, text)
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > limit.Alternatives {
+		names = append(names[:limit.Alternatives], value.Top)
+	}
 	for _, name := range names {
 		if t, ok := u.newTarget(database, found{name, "the statement"}); ok && !slices.Contains(u.databases, t) {
 			u.databases = append(u.databases, t)

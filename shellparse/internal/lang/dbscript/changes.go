@@ -115,15 +115,15 @@ func Databases(dialect, text string) (names []string, usesCurrent bool) {
 	for _, s := range append(lexRules{nested: true}.statementsOf(text), mysql.statementsOf(text)...) {
 		isWhole := oneOf(s.word(0), "CREATE DROP") && s.word(1) == "DATABASE"
 		usesCurrent = usesCurrent || !isWhole
+		deletes, lead := s.has("DELETE"), 0
 		for i := 1; i < len(s.tokens); i++ {
-			lead := i - 1
-			for oneOf(s.word(lead), "IF NOT EXISTS ONLY") {
-				lead--
+			if !oneOf(s.word(i-1), "IF NOT EXISTS ONLY") {
+				lead = i - 1
 			}
 			isNamed := oneOf(s.word(lead), "DATABASE SCHEMA KEYSPACE USE") || s.word(lead-1) == `\` && oneOf(s.word(lead), "C CONNECT U")
 			inList := s.word(lead) == "," && oneOf(s.word(0), "DROP TRUNCATE")
 			qualifies := s.word(i+1) == "." && (inList || oneOf(s.word(lead), "TABLE TABLES TRUNCATE UPDATE INTO") ||
-				s.word(lead) == "FROM" && s.has("DELETE"))
+				s.word(lead) == "FROM" && deletes)
 			isNamed = isNamed || inList && isWhole
 			if name := s.tokens[i].content(text); (isNamed || qualifies) && !oneOf(strings.ToUpper(name), "IF NOT EXISTS PUBLIC DBO MAIN ( ;") {
 				names = append(names, name)
