@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -114,8 +115,9 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs guard with the arguments that follow its name, and returns its exit status.
 // It does not return if an admitted command replaces the process, or if a hook misses its deadline.
 func Main(args []string) int {
-	// Most runs end before a garbage collection would be worth its time.
+	// Most runs end before a garbage collection would be worth its time. After the first, the usual pace holds.
 	debug.SetGCPercent(400)
+	runtime.AddCleanup(new([16]byte), func(usual int) { debug.SetGCPercent(min(usual, debug.SetGCPercent(usual))) }, 100)
 	debug.SetMemoryLimit(200 << 20)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, exit: os.Exit}
 	a.inv = &invocation.Context{Env: os.Environ(), Getwd: sync.OnceValues(os.Getwd), Warn: a.warn}

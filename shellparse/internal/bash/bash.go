@@ -5,6 +5,8 @@
 // two branches. Where branches meet they are joined, and past a limit merged. A loop is unrolled
 // while its condition is decided, and then iterated to a fixed point, with widening.
 //
+// A large script is followed more coarsely (coarse.go), and what the parser rejects is repaired (repair.go).
+//
 // The interpreter knows the shell's own builtins and no program. It hands every other command to the
 // [process.Launcher], and programs come back to it as a [process.Shell]. Word expansion is that of
 // mvdan.cc/sh, with the parts that it cannot do on unknown values worked out beforehand.
@@ -31,11 +33,21 @@ type Interpreter struct {
 	reached map[*syntax.CallExpr]bool
 	// startsJobs is set once a statement has run in the background.
 	startsJobs bool
+
+	// undecided is set inside a loop that is run once for all its iterations.
+	undecided bool
+	// scripted counts the statements of scripts that have run, over all branches.
+	scripted  int
+	summaries map[callKey]callSummary
+	expanded  map[*syntax.Stmt][]string
 }
 
 // New returns the interpreter for an analysis.
 func New(a *process.Analysis) *Interpreter {
-	return &Interpreter{Analysis: a, reached: map[*syntax.CallExpr]bool{}}
+	return &Interpreter{
+		Analysis: a, reached: map[*syntax.CallExpr]bool{},
+		summaries: map[callKey]callSummary{}, expanded: map[*syntax.Stmt][]string{},
+	}
 }
 
 // RunLine runs the action's own line. It fails if that does not parse.

@@ -201,6 +201,9 @@ func exit(p point, words []process.Word) flow {
 		}
 	}
 	status, ok := count(words, 0)
+	if ends == p.frame.exits {
+		p.forgetExits(ends, p.state)
+	}
 	p.add(ends, branch(value.Decide(ok && len(words) > 1, status%256 == 0), p.state))
 	return flow{}
 }
@@ -312,6 +315,10 @@ func setOptions(s *state, args []process.Word) (_ *state, rest []process.Word, l
 }
 
 func set(p point, words []process.Word) flow {
+	if len(words) == 1 && p.Budget.Coarse {
+		// A script such as configure picks its own variables from these, by patterns that are no longer known.
+		return succeed(p.deliver(p.unknown(value.Any)))
+	}
 	if len(words) == 1 {
 		return succeed(p.deliver(secrets.DumpEnvironment(p.proc())))
 	}

@@ -64,7 +64,7 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 	}
 	for _, definition := range definitions {
 		if definition != nil {
-			p.add(&result, p.call(name, definition, words[1:]))
+			p.add(&result, p.summarised(definition, words[1:], func() flow { return p.call(name, definition, words[1:]) }))
 		} else if run := builtin(name); run != nil {
 			p.MayChange = p.MayChange || !isReadingBuiltin(name)
 			p.LeavesRunning = p.LeavesRunning || name == "disown"
@@ -107,6 +107,7 @@ func (p point) call(name string, fn *function, args []process.Word) flow {
 		f.proc.InLine = fn.inLine && f.proc.Script == "" && f.proc.Remote == nil
 		f.proc.Script = cmp.Or(fn.script, f.proc.Script)
 	})
+	defer p.coarsen(f)()
 	p.add(&result, p.statement(f, states{p.state.enterScope().withArgs(args)}, fn.body))
 	return p.mapFlow(result, func(s *state) *state {
 		for s.scope != nil && s.scope.depth() > p.state.scope.depth() {
@@ -142,7 +143,9 @@ func (p point) evalVersion(code string) flow {
 	readings, err := p.readings(code)
 	for _, r := range readings {
 		f := p.frame.with(func(f *frame) { f.text, f.proc.InLine = r.text, false })
+		leave := p.coarsen(f)
 		p.add(&result, p.list(f, states{p.state}, r.file.Stmts))
+		leave()
 		p.noteConduct(code, r.file)
 	}
 	// What follows an exit, such as an archive, is no code.
@@ -156,7 +159,7 @@ func (p point) evalVersion(code string) flow {
 // holds it, unless the script has computed it.
 func (p point) unreadable(code string, fault error) {
 	proc, detail := p.proc(), "runs code that does not parse: "
-	if proc.Script != "" && (value.Known(code) || !p.frame.computed) {
+	if proc.Script != "" && (!p.frame.computed || value.Known(code) && !p.Budget.Coarse) {
 		proc.Script, detail = "", detail+proc.Script+": "
 	}
 	proc.UnknownCode(detail+value.Show(unmask(fault.Error())), code)
@@ -179,7 +182,7 @@ func source(p point, words []process.Word) flow {
 	}
 	var result flow
 	inside, outer := p.at(p.state.bind("BASH_SOURCE", text(name))), p.variable(p.state, "BASH_SOURCE")
-	inside.frame = p.frame.with(func(f *frame) { f.proc, f.returns = proc, &result })
+	inside.frame = p.frame.with(func(f *frame) { f.proc, f.returns, f.computed = proc, &result, false })
 	if len(args) > 1 {
 		inside.state = inside.state.withArgs(args[1:])
 	}

@@ -12,7 +12,7 @@ import (
 
 // ignoringStatus returns the branches that go on after a statement whose status nothing tests.
 func (sh *Interpreter) ignoringStatus(stmt *syntax.Stmt, result flow) states {
-	if len(result.ok) == 0 || !isStep(stmt) {
+	if len(result.ok) == 0 || sh.Budget.Coarse || !isStep(stmt) {
 		return sh.both(result)
 	}
 	all := result.ok

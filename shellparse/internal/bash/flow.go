@@ -64,6 +64,10 @@ type states []*state
 func (sh *Interpreter) join(all states, more ...*state) states {
 	all = slices.Clip(all)
 	for _, s := range more {
+		if sh.Budget.Coarse {
+			all = sh.joinCoarsely(all, s)
+			continue
+		}
 		if at := slices.IndexFunc(all, s.equal); at >= 0 {
 			if all[at].offCourse && !s.offCourse {
 				all = slices.Clip(slices.Clone(all))
@@ -115,13 +119,15 @@ func (sh *Interpreter) merge(s, t *state, combine func(s, t string) string) *sta
 		}
 	}
 	merged := &m
-	for _, name := range slices.Compact(slices.Sorted(s.variables.differences(t.variables))) {
+	for _, name := range slices.Collect(s.variables.differences(t.variables)) {
 		v, w := sh.variable(s, name), sh.variable(t, name)
 		both := expand.Variable{Set: true, Exported: v.Exported || w.Exported, Kind: expand.String, Str: value.Top}
 		if v.Kind <= expand.String && w.Kind <= expand.String {
 			both.Str = text(v.Str, w.Str)
 		}
-		merged = merged.bind(name, both)
+		if !w.Set || w.Kind != both.Kind || w.Str != both.Str || w.Exported != both.Exported || w.ReadOnly || w.Local {
+			m.variables = m.variables.with(name, &entry{name, both})
+		}
 	}
 	return mergeFunctions(merged, s)
 }

@@ -32,6 +32,9 @@ func (sh *Interpreter) leaveLoop(l *loop, ends states) flow {
 
 // fixedPoint returns the branches after any number of iterations. What still changes after two is widened.
 func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states {
+	if sh.Budget.Coarse {
+		return sh.iterateOnce(in, iterate)
+	}
 	seen := in
 	for n := 0; len(in) > 0; n++ {
 		if n > limit.Unrolled {
@@ -57,7 +60,7 @@ func (sh *Interpreter) fixedPoint(in states, iterate func(states) states) states
 
 // forEach runs an iteration for each item. Where the list is not exact, any item may be missing or repeated.
 func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate func(in states, item string) states) states {
-	if len(items) > limit.Unrolled {
+	if len(items) > limit.Unrolled || sh.Budget.Coarse && len(items) > limit.CoarseUnrolled {
 		items, exact = []string{sh.Values.OneOf(items)}, false
 	}
 	if exact || len(items) == 0 {
@@ -67,7 +70,7 @@ func (sh *Interpreter) forEach(in states, items []string, exact bool, iterate fu
 		return in
 	}
 	// One iteration with each item finds its effects. A fixed point over any of them finds what builds up.
-	if len(items) > 1 {
+	if len(items) > 1 && !sh.Budget.Coarse {
 		for _, item := range items {
 			iterate(in, item)
 		}
@@ -96,14 +99,14 @@ func (p point) conditionLoop(body []*syntax.Stmt, test func(*frame, states) flow
 	var ends states
 	decided := true
 	cycle := func(in states) states {
-		cond := test(inside, in)
+		cond := p.doubted(test(inside, in))
 		ends = p.join(ends, cond.fail...)
 		out := iterate(cond.ok)
 		decided = len(ends) == 0 && len(l.broken) == 0 && len(out) == 1
 		return step(out)
 	}
 	in := states{p.state}
-	for n := 0; decided && n < limit.Unrolled/5; n++ {
+	for n := 0; decided && n < limit.Unrolled/5 && !(p.Budget.Coarse && n >= limit.CoarseUnrolled); n++ {
 		before := in[0]
 		if in = cycle(in); len(in) == 0 || in[0].equal(before) {
 			break

@@ -264,6 +264,9 @@ func (x *expander) operate(p syntax.ParamExp, val string) string {
 		result := x.Values.OneOf([]string{val, x.literal(p.Exp.Word)})
 		x.store(name, text(result))
 		return result
+	case op == syntax.AssignUnset && val == "": // merged branches do not tell unset from empty
+		x.store(name, text(x.literal(p.Exp.Word)))
+		return x.parameter(name).String()
 	case value.Known(val), op == syntax.ErrorUnset, op == syntax.ErrorUnsetOrNull, op == syntax.AssignUnset:
 		return on(val)
 	case testsPresence(&p) && len(val) > len(value.Top):

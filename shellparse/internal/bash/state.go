@@ -179,7 +179,7 @@ func (s *state) Lookup(name string) (process.Var, bool) {
 }
 
 // Names implements [process.ShellVars].
-func (s *state) Names() []string { return slices.Collect(maps.Keys(s.variables.all())) }
+func (s *state) Names() []string { return slices.Collect(s.variables.differences(nil)) }
 
 // inherit returns the state of a new shell that a process starts.
 func inherit(p process.Process, name string) *state {
@@ -187,13 +187,11 @@ func inherit(p process.Process, name string) *state {
 	if parent, ok := p.Env.Shell.(*state); ok {
 		s.functions = parent.functions // any of them may have been exported
 	}
-	inherited := map[string]expand.Variable{}
 	for _, name := range p.Env.Names() {
 		if v, _ := p.Env.Lookup(name); v.Exported || !v.Set {
-			inherited[name] = fromVar(v)
+			s.variables = s.variables.with(name, &entry{name, fromVar(v)})
 		}
 	}
-	s.variables = &variables{base: inherited}
 	return s
 }
 

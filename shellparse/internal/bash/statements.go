@@ -67,6 +67,7 @@ func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 		return flow{}
 	}
 	defer sh.Budget.Descend()()
+	sh.countStatement(f, len(in))
 	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isAndOr(chain) && !stmt.Background && !stmt.Negated {
 		return sh.andOr(f, in, chain)
 	}
@@ -88,6 +89,7 @@ func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 	}
 	result := sh.redirected(f, s, stmt)
 	if _, simple := stmt.Cmd.(*syntax.CallExpr); simple && s.has(errExit) && !f.testing {
+		sh.forgetExits(f.exits, s)
 		sh.add(f.exits, flow{fail: result.fail})
 		result.fail = nil
 	}
@@ -147,6 +149,7 @@ func (sh *Interpreter) andOr(f *frame, in states, chain *syntax.BinaryCmd) flow 
 		if i < len(ops)-1 {
 			g = f.asCondition()
 		}
+		result = sh.doubted(result)
 		next, rest := result.ok, flow{fail: result.fail}
 		if ops[i] == syntax.OrStmt {
 			next, rest = result.fail, flow{ok: result.ok}
@@ -248,7 +251,7 @@ func (sh *Interpreter) ifClause(f *frame, in states, clause *syntax.IfClause) fl
 			return result
 		}
 		assumed := sh.assumed
-		cond := sh.list(f.asCondition(), in, clause.Cond)
+		cond := sh.doubted(sh.list(f.asCondition(), in, clause.Cond))
 		if sh.assumed != assumed && len(cond.ok) == 0 {
 			sh.runUnlikely(f, cond.fail, clause.Then...)
 		} else if sh.assumed != assumed && len(cond.fail) == 0 && clause.Else != nil {
@@ -272,6 +275,9 @@ func (p point) caseClause(clause *syntax.CaseClause) flow {
 			if len(untested) > 0 {
 				matches = max(matches, p.at(untested[0]).expander().matches(subject, pattern))
 			}
+		}
+		if p.undecided {
+			matches = value.Maybe
 		}
 		if matches != value.No {
 			fallen = p.join(fallen, untested...)

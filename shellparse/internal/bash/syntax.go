@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -12,9 +13,17 @@ import (
 
 func newParser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }
 
+// parsers spares a script that calls eval often the buffers of a new parser each time.
+var parsers sync.Pool
+
 // parseStatements returns the statements before the first fault.
 func parseStatements(code string) (stmts []*syntax.Stmt, fault error) {
-	for stmt, err := range newParser().StmtsSeq(strings.NewReader(code)) {
+	parser, ok := parsers.Get().(*syntax.Parser)
+	if !ok {
+		parser = newParser()
+	}
+	defer parsers.Put(parser)
+	for stmt, err := range parser.StmtsSeq(strings.NewReader(code)) {
 		if fault = cmp.Or(fault, err); fault == nil {
 			stmts = append(stmts, stmt)
 		}

@@ -1,8 +1,6 @@
 package bash
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,91 +10,13 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// variables are those that the line has set: a short chain of changes over a shared map,
-// so that branches copy little.
-type variables struct {
-	base  map[string]expand.Variable
-	name  string // empty at the end of the chain
-	value expand.Variable
-	next  *variables
-	chain int
-}
-
-const maxChain = 48
-
-func (v *variables) get(name string) (expand.Variable, bool) {
-	for ; v != nil; v = v.next {
-		if v.name == name {
-			return v.value, true
-		}
-		if v.next == nil {
-			val, ok := v.base[name]
-			return val, ok
-		}
-	}
-	return expand.Variable{}, false
-}
-
-func (v *variables) all() map[string]expand.Variable {
-	if v == nil {
-		return map[string]expand.Variable{}
-	}
-	all := v.next.all()
-	maps.Copy(all, v.base)
-	if v.name != "" {
-		all[v.name] = v.value
-	}
-	return all
-}
-
-// differences yields the names whose values differ, some more than once.
-func (v *variables) differences(w *variables) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		// Branches mostly share all but the last few links.
-		for x, y := v, w; x != y; x = x.next {
-			if x == nil || y != nil && y.chain > x.chain {
-				x, y = y, x
-			}
-			if x.name != "" && !v.agree(w, x.name) && !yield(x.name) {
-				return
-			}
-			for name := range x.base {
-				if !v.agree(w, name) && !yield(name) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (v *variables) agree(w *variables, name string) bool {
-	a, inV := v.get(name)
-	b, inW := w.get(name)
-	return inV == inW && a.Set == b.Set && a.Str == b.Str && a.Kind == b.Kind &&
-		a.Exported == b.Exported && a.ReadOnly == b.ReadOnly && a.Local == b.Local &&
-		slices.Equal(a.List, b.List) && slices.Equal(a.Indexes, b.Indexes) && maps.Equal(a.Map, b.Map)
-}
-
-func (v *variables) equal(w *variables) bool {
-	for range v.differences(w) {
-		return false
-	}
-	return true
-}
-
 func (s *state) bind(name string, val expand.Variable) *state {
-	next := s.variables
-	if next == nil || next.chain >= maxChain {
-		next = &variables{base: next.all()}
-	}
-	return s.with(func(s *state) { s.variables = &variables{name: name, value: val, next: next, chain: next.chain + 1} })
+	return s.with(func(s *state) { s.variables = s.variables.with(name, &entry{name, val}) })
 }
 
 // forget makes a variable what it was before the line set it.
 func (s *state) forget(name string) *state {
-	all := s.variables.all()
-	delete(all, name)
-	return s.with(func(s *state) { s.variables = &variables{base: all} })
+	return s.with(func(s *state) { s.variables = s.variables.with(name, nil) })
 }
 
 func (s *state) export(name, val string) *state {
@@ -142,7 +62,8 @@ func (sh *Interpreter) variable(s *state, name string) expand.Variable {
 // parameter returns what `$name` gives.
 func (p point) parameter(name string) expand.Variable {
 	s := p.state
-	if n, err := strconv.Atoi(name); err == nil {
+	if name != "" && name[0] >= '0' && name[0] <= '9' {
+		n, _ := strconv.Atoi(name) // one that is too large gives the largest
 		return p.positional(n)
 	}
 	switch name {

@@ -29,6 +29,18 @@ const (
 	SourceBytes  = 400     // of a command quoted in an effect
 )
 
+// Soft limits past which a script is followed coarsely, and those that hold then.
+const (
+	PreciseBytes = 32 << 10
+	PreciseSteps = 4000 // statements of scripts, over all branches
+
+	CoarseStates       = 2
+	CoarseChoices      = 3 // of a variable where branches meet
+	CoarseUnrolled     = 8
+	coarseAlternatives = 32
+	RepeatedSteps      = 30 // in a call of a function that is followed each time
+)
+
 // Exceeded is the panic that unwinds the analysis, which is deeply recursive and has nothing to clean up.
 type Exceeded string
 
@@ -38,7 +50,20 @@ func Exceed(format string, limit int) {
 }
 
 // A Budget counts the work done on one action.
-type Budget struct{ steps, depth, bytes int }
+type Budget struct {
+	// Coarse is set while a script is followed coarsely.
+	Coarse bool
+
+	steps, depth, bytes int
+}
+
+// Alternatives returns how many values one word may stand for.
+func (b *Budget) Alternatives() int {
+	if b.Coarse {
+		return coarseAlternatives
+	}
+	return Alternatives
+}
 
 // Descend counts one step at one more level of nesting. Call the result on leaving that level.
 func (b *Budget) Descend() (leave func()) {

@@ -46,6 +46,9 @@ const (
 
 // Glob tests a subject against a glob in which a star also matches slashes.
 func Glob(glob, subject string, options pattern.Mode) value.Truth {
+	if options&IgnoreCase == 0 && !strings.ContainsAny(glob, `?[\(`) && value.Known(glob) {
+		return value.Decide(true, matchStars(strings.Split(glob, "*"), subject))
+	}
 	expr := GlobRegexp(glob, options)
 	return value.Decide(expr != nil, expr != nil && expr.MatchString(subject))
 }

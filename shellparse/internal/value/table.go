@@ -271,7 +271,7 @@ func (t *Table) Alternatives(text string) []string {
 			continue
 		}
 		u, before, after := t.First(next[at:]), next[:at], next[at+len(Top):]
-		if len(done)+len(todo)+len(u.Choices) > limit.Alternatives {
+		if len(done)+len(todo)+len(u.Choices) > t.budget.Alternatives() {
 			return []string{text}
 		}
 		for _, choice := range u.Choices {
