@@ -1,6 +1,7 @@
 package bash
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -36,7 +38,7 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if simple && !sh.MayChange {
 		sh.reached[call] = true
 	}
-	r := redirection{frame: *f}
+	r, start := redirection{frame: *f}, sh.Log.Position()
 	for _, redirect := range stmt.Redirs {
 		x.redirect(&r, redirect)
 		_, isProcess := redirect.Word.Parts[0].(*syntax.ProcSubst)
@@ -56,6 +58,9 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if len(stmt.Redirs) == 0 {
 		return result
 	}
+	if simple && r.proc.Stdout == process.Dropped && r.proc.Stdin != f.proc.Stdin {
+		p.excuseTest(sh.Log.Contained(start), result)
+	}
 	if len(words) == 1 && words[0].Text == "exec" && r.proc.Stdin != f.proc.Stdin {
 		*f.proc.Stdin = process.Stream{Text: p.unknown(value.Any, f.proc.Stdin.Text, r.proc.Stdin.Text)}
 	}
@@ -66,6 +71,22 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 		result.fail = sh.join(result.fail, x.state)
 	}
 	return result
+}
+
+// excuseTest takes the disclosure off the input of a search whose output is dropped, so that only its status tells.
+func (p point) excuseTest(effects []*effect.Effect, result flow) {
+	runs := slices.DeleteFunc(slices.Clone(effects), func(e *effect.Effect) bool { return e.Kind != effect.Run })
+	stores := func(s *state) bool {
+		for name := range s.variables.differences(p.state.variables) {
+			if !value.Known(p.variable(s, name).String()) {
+				return true
+			}
+		}
+		return false
+	}
+	if len(runs) == 1 && runs[0].Command.KeepsLines && !slices.ContainsFunc(p.both(result), stores) {
+		secrets.Defer(p.proc(), effects)
+	}
 }
 
 // captures reports whether the output goes to a file or a socket.
