@@ -54,6 +54,10 @@ echo 'machine example.com login me password hunter2' >~/.netrc`)
 		allow grep PORT .env
 		allow grep -rn PORT .
 		allow cat .env | grep PORT
+		allow grep -v '^#' .env | grep PORT
+		allow sed -n 's/^PORT=//p' .env
+		ask sed -n 's/^API_TOKEN=//p' .env
+		ask grep -n . .env | grep ^1:
 		allow grep -vE 'TOKEN|URL' .env
 		allow sed -n '/^PORT/p' .env
 		allow P=$(grep ^PORT= .env | cut -d= -f2); echo $P

@@ -19,7 +19,7 @@ func IsPlainFile(content string) bool {
 	case strings.HasPrefix(trimmed, "{") && json.Unmarshal([]byte(content), &document) == nil:
 		return isPlainJSON("", document)
 	}
-	return !slices.ContainsFunc(strings.Split(content, "\n"), func(line string) bool { return !IsPlainLine(line) })
+	return !slices.ContainsFunc(strings.Split(content, "\n"), func(line string) bool { return !IsPlainLine(line) && !IsProse(line) })
 }
 
 // isPlainJSON checks a value under a key. A secret's name holds for all that lies under it.
@@ -69,7 +69,7 @@ func IsMasked(line string) bool {
 
 // IsProse reports a line of several words that neither is a setting nor speaks of a secret.
 func IsProse(line string) bool {
-	return len(strings.Fields(line)) > 2 && !strings.ContainsAny(line, "=:") && isPlainValue(line) &&
+	return len(strings.Fields(line)) > 1 && !strings.ContainsAny(line, "=:") && isPlainValue(line) &&
 		!slices.ContainsFunc(strings.Fields(line), namesSecret)
 }
 

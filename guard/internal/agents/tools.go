@@ -172,12 +172,26 @@ func searchTool(pathKey, globKey string, namesOnly func(object) bool) tool {
 		quiet := namesOnly != nil && namesOnly(c.input)
 		for _, path := range paths {
 			c.Action.Files = append(c.Action.Files, shellparse.FileOp{
-				Op: shellparse.OpSearch, Path: path, Pattern: pattern, Glob: plainGlob(c.input.text(globKey)),
+				Op: shellparse.OpSearch, Path: path, Pattern: pattern, Glob: searchedFiles(c.input, globKey),
 				NamesOnly: quiet, LinesOnly: showsLinesOnly(c.input),
 			})
 		}
 		return err
 	}
+}
+
+// searchedFiles returns one glob for the files that a search is limited to, or "" for all.
+func searchedFiles(input object, globKey string) string {
+	glob := input.text(globKey)
+	if glob == "" { // ripgrep's usual types
+		return map[string]string{
+			"py": "*.{py,pyi}", "js": "*.{js,jsx,vue,cjs,mjs}", "ts": "*.{ts,tsx,cts,mts}", "go": "*.go", "rust": "*.rs",
+		}[input.text("type")]
+	}
+	if list := strings.Fields(strings.ReplaceAll(glob, ",", " ")); len(list) > 1 && !strings.ContainsAny(glob, "!{}/") {
+		return "{" + strings.Join(list, ",") + "}"
+	}
+	return plainGlob(glob)
 }
 
 // showsLinesOnly reports a search that asks for matching lines and no context. Tools without an

@@ -295,8 +295,12 @@ func (s *subtree) removesCleanCheckout(dir string) bool {
 	}
 	for top := dir; style.Within(top, e.Resolved) && !style.Within(s.paths.Folders().Project, top); top = style.Dir(top) {
 		if info, err := s.judge.facts.Lstat(style.Join(top, ".git")); err == nil {
-			isLinked := !info.IsDir() && s.judge.reachesAll(e, top)
-			return isLinked && !s.judge.facts.Loses(s.part(style.Join(dir, policy.FileName)).Effect)
+			kept := s.part(style.Join(dir, policy.FileName)).Effect
+			if info.IsDir() { // a clone takes its history with it
+				kept = s.part(top).Effect
+				kept.Reach = shellparse.Tree
+			}
+			return s.judge.reachesAll(e, top) && !s.judge.facts.Loses(kept)
 		}
 	}
 	return false

@@ -102,6 +102,10 @@ func madeUpNames(stmt *syntax.Stmt) (names []string) {
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		return append(madeUpNames(cmd.X), madeUpNames(cmd.Y)...)
+	case *syntax.Subshell:
+		for _, inner := range cmd.Stmts {
+			names = append(names, madeUpNames(inner)...)
+		}
 	case *syntax.DeclClause:
 		assigns = cmd.Args
 	case *syntax.CallExpr:

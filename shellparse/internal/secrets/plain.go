@@ -50,18 +50,41 @@ func HasOnlySettings(p process.Process, path string) bool {
 	})
 }
 
-// IsMaskedBy reports whether a filter leaves no secret of a file: each line that it prints is
-// one that held none, or a setting whose value is masked.
+// IsMaskedBy reports whether a filter leaves no secret of a file: its output is the same whatever the secrets
+// are, or each line of it is one that held none, or a setting whose value is masked.
 func IsMaskedBy(p process.Process, path string, convert func(string) (string, bool)) bool {
 	content, ok := Unchanged(p, path)
 	if !ok {
 		return false
 	}
 	output, ok := convert(content)
+	if other, converts := convert(withOtherSecrets(content)); ok && converts && other == output {
+		return true
+	}
 	lines := strings.Split(content, "\n")
 	return ok && !slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool {
 		name, _, _ := strings.Cut(line, "=")
 		keepsName := slices.ContainsFunc(lines, func(old string) bool { return strings.HasPrefix(old, name+"=") })
 		return line != "" && (!slices.Contains(lines, line) || !credential.IsPlainLine(line)) && (!keepsName || !credential.IsMasked(line))
 	})
+}
+
+// withOtherSecrets changes every byte of each secret in a file of settings.
+func withOtherSecrets(content string) string {
+	lines := strings.Split(content, "\n")
+	for i, line := range lines {
+		if credential.IsPlainLine(line) {
+			continue
+		}
+		start := strings.IndexByte(line, '=') + 1
+		if !credential.IsPlainLine(line[:start]) {
+			start = 0
+		}
+		changed := []byte(line)
+		for at := start; at < len(changed); at++ {
+			changed[at] = 'a' + changed[at]%26 // never the same byte, since 'a' is no multiple of 26
+		}
+		lines[i] = string(changed)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -29,7 +29,7 @@ const (
 	shellWords = "shell bash sh zsh terminal ssh"
 	queryWords = "sql query execute exec run migration migrate statement transaction ddl dml write"
 
-	destroyWords = "delete destroy drop purge truncate terminate wipe flush erase remove"
+	destroyWords = "delete destroy drop purge truncate terminate wipe flush erase remove reset"
 	dataWords    = "database db table collection schema keyspace dataset index many"
 	hostedWords  = "repository repo project organization org workspace account bucket cluster namespace instance server vm droplet " +
 		"volume disk stack deployment service app application site zone domain function worker queue topic environment " +
@@ -120,6 +120,9 @@ func (t call) language() string {
 		if has(words, known[1]) {
 			return known[0]
 		}
+	}
+	if has(t.name, "code cell") && t.first("language lang") == "" {
+		return "python" // as in a notebook
 	}
 	return ""
 }
@@ -212,7 +215,7 @@ func (t call) destroys() effect.Consequence {
 	switch noun := []string{last, strings.TrimSuffix(last, "s")}; {
 	case has(noun, dataWords), has(noun, "branch") && has(t.server, "neon supabase planetscale"):
 		return effect.DestroyDatabase
-	case has(noun, hostedWords):
+	case has(noun, hostedWords) && !has(t.name, "reset"):
 		return effect.DestroyCloud
 	}
 	return ""

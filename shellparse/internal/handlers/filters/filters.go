@@ -69,7 +69,7 @@ func filterWith(c *invoke.Call, convert func(string) (string, bool)) {
 	input := c.Input()
 	if !value.Known(input) && hidesValues(convert) {
 		input = search.WithoutValues(c, input)
-	} else if read, p := search.CattedFile(c), c.Proc; read != nil {
+	} else if read, p := search.CattedFile(c, false), c.Proc; read != nil {
 		read.Plain = new(effect.Filter(func(path string, _ bool) bool {
 			return secrets.IsMaskedBy(p, path, convert) || secrets.OnlyLooksSecret(p, path)
 		}))

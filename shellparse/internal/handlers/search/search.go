@@ -96,8 +96,8 @@ func run(c *invoke.Call, s *Search, searchesDir bool) {
 func printSelected(c *invoke.Call, s *Search, named bool) {
 	input := c.Input()
 	context := !s.LinesOnly
-	if read := CattedFile(c); read != nil && read.Plain == nil {
-		read.Plain = new(showsNoSecret(c.Proc, s))
+	if read := CattedFile(c, true); read != nil {
+		read.Plain = new(either(read.Plain, showsNoSecret(c.Proc, s)))
 	}
 	maySelect := func(line string) bool { return s.selects(line) != value.No }
 	if slices.Equal(c.Values.Summary(input).Taints, []value.Taint{secrets.Environment}) && !context && !s.invert &&
@@ -167,11 +167,24 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 	return c.Values.SomeLines(names)
 }
 
+func either(first *effect.Filter, second effect.Filter) effect.Filter {
+	return func(path string, isDir bool) bool { return first != nil && (*first)(path, isDir) || second(path, isDir) }
+}
+
+// onlyPicksLines reports a grep that prints lines as they are.
+func onlyPicksLines(command *effect.Command) bool {
+	return command.Program == "grep" && !slices.ContainsFunc(command.Argv, func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && strings.Trim(arg[1:], "vEie") != ""
+	})
+}
+
 // CattedFile returns the read of the one confidential file that is a filter's whole input, as it stands on disk, or nil.
-func CattedFile(c *invoke.Call) (read *effect.Effect) {
+// With anyLines, a grep may have left lines out.
+func CattedFile(c *invoke.Call, anyLines bool) (read *effect.Effect) {
 	for _, e := range c.InputReads() {
 		switch {
 		case e == c.Effect(), e.Kind == effect.Run && e.Command.Program == "cat" && len(e.Command.Argv) == 2:
+		case anyLines && e.Kind == effect.Run && onlyPicksLines(e.Command):
 		case e.Kind == effect.Read && e.Path != "" && e.Reach == "" && read == nil && c.Proc.World.Confidential(e.Resolved):
 			read = e
 		default:
