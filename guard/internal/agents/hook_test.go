@@ -114,7 +114,7 @@ func TestTools(t *testing.T) {
 		{"claude", "NotebookEdit", `{"notebook_path":"a.ipynb"}`, "edit a.ipynb"},
 		{"claude", "Grep", `{"pattern":"KEY"}`, "search . KEY (names)"},
 		{"claude", "Grep", `{"pattern":"KEY","path":"src","glob":"*.{js,ts}","output_mode":"content"}`, "search src KEY *.{js,ts}"},
-		{"claude", "Grep", `{"pattern":"a.b","glob":"*.go,.env","output_mode":"content","multiline":true}`, "search ."},
+		{"claude", "Grep", `{"pattern":"a.b","glob":"*.go,.env","output_mode":"content","multiline":true}`, "search . {*.go,.env}"},
 		{"claude", "TodoWrite", `{}`, "inert"},
 		{"claude", "WebSearch", `{"query":"go"}`, `WebSearch {"query":"go"}`},
 		{"codex", "mcp__a__b__c", `null`, "a/b__c {} call a__b/c"},

@@ -168,7 +168,9 @@ func matchingFiles(c *invoke.Call, s *Search, operands []string) string {
 }
 
 func either(first *effect.Filter, second effect.Filter) effect.Filter {
-	return func(path string, isDir bool) bool { return first != nil && (*first)(path, isDir) || second(path, isDir) }
+	return func(path string, isDir bool) bool {
+		return first != nil && (*first)(path, isDir) || second(path, isDir)
+	}
 }
 
 // onlyPicksLines reports a grep that prints lines as they are.
