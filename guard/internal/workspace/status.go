@@ -203,9 +203,23 @@ func (k walker) visit(path string, kind fs.FileMode, at ancestry) bool {
 	return true
 }
 
-// isCheckout detects a clone inside an output folder such as vendor.
+// isCheckout detects a clone, or the way to one, inside an output folder such as vendor.
 func (at ancestry) isCheckout(dir string) bool {
-	return !at.inTool && Exists(filepath.Join(dir, ".git"))
+	return !at.inTool && holdsRepository(dir, 2)
+}
+
+// holdsRepository looks for a repository in a folder and some levels below, as in vendor/host/owner/name.
+func holdsRepository(dir string, levels int) bool {
+	if Exists(filepath.Join(dir, ".git")) {
+		return true
+	}
+	if levels == 0 {
+		return false
+	}
+	entries, _ := os.ReadDir(dir) // what cannot be listed is taken for output, like the rest
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.IsDir() && holdsRepository(filepath.Join(dir, e.Name()), levels-1)
+	})
 }
 
 // classifyFile returns the item for a path that is not a folder.

@@ -35,6 +35,7 @@ func (t Transfer) Run(p process.Process) {
 			}
 			if t.From != "" && to != "" {
 				one.runOne(p)
+				one.coverUnseenMatches(p, to)
 			}
 		}
 	}
@@ -87,6 +88,28 @@ func (t Transfer) runOne(p process.Process) {
 	}
 }
 
+// coverUnseenMatches is for a glob that matches nothing yet, as in a folder that the line fills.
+// What it will match may replace any entry of such a name in dir.
+func (t Transfer) coverUnseenMatches(p process.Process, dir string) {
+	glob := p.Paths.Base(t.From)
+	target, local := p.Local(dir, true)
+	if !t.IntoDir || t.KeepsExisting || !local || !p.Files.WasThere(target) ||
+		!strings.ContainsAny(glob, "*?[") || p.Mode(t.From, false) != overlay.Missing {
+		return
+	}
+	entries, _ := p.Files.Entries(target)
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case name[0] == '.' && glob[0] != '.' || match.Glob(glob, name, 0) == value.No:
+		case !entry.IsDir():
+			p.Touch(process.Write, dir+"/"+name)
+		case t.Recursive && name != ".git":
+			p.Touch(process.WriteInto, dir+"/"+name)
+		}
+	}
+}
+
 // brings accepts the paths that a copy of one folder puts in another.
 func (t Transfer) brings(p process.Process, source, target string) effect.Filter {
 	included := Unless(p, t.Excludes, target)
@@ -126,6 +149,9 @@ func (t Transfer) merge(p process.Process, source, target string) {
 	if !complete || len(changes) > limit.Alternatives {
 		p.Touch(process.WriteInto, target)
 		return
+	}
+	if p.Files.MayHoldMore(source) && !t.KeepsExisting && p.Files.WasThere(target) {
+		p.Touch(process.WriteInto, target)
 	}
 	for _, c := range changes {
 		p.Touch(c.access, p.Paths.Join(target, c.name))

@@ -28,14 +28,17 @@ func Verb(program string, args *programs.Call) Meaning {
 			return Meaning{does, program, objects(args.Operands)}
 		}
 	}
+	if match.Any(destroyingNames, program) && !match.Any("*undelete|*unerase|*swipe", program) && len(args.Operands) > 0 {
+		return Meaning{effect.Destroy, program, objects(args.Operands)}
+	}
 	depth := 0
 	for i, operand := range args.Operands {
 		if depth == maxDepth || i == args.Dashes {
 			break
 		}
-		word := terms(operand.Text)
+		word := subcommandTerms(operand.Text)
 		// Only a bare verb after a flag is taken for a subcommand, not a value as in `--rule no-delete`.
-		if operand.MaybeValue && len(word) != 1 {
+		if operand.MaybeValue && (len(word) != 1 || among(publishingVerbs, word[0])) {
 			continue
 		}
 		if does := s.meaning(word, i+1); does != "" && !isValue(args, operand) {
@@ -50,6 +53,14 @@ func Verb(program string, args *programs.Call) Meaning {
 		}
 	}
 	return s.flagMeaning()
+}
+
+// subcommandTerms is [terms] for an operand, which may also be spelled as vm.destroy, or as /delete on Windows.
+func subcommandTerms(text string) []string {
+	if at := strings.LastIndexAny(text, "./"); at >= 0 && among(destroyingFlags, text[at+1:]) {
+		return terms(strings.ReplaceAll(strings.TrimLeft(text, "/"), ".", "-"))
+	}
+	return terms(text)
 }
 
 // A sentence is a command whose words are being read from the left.
@@ -77,11 +88,12 @@ func (s sentence) meaning(word []string, next int) effect.Consequence {
 		return ""
 	case hasVerb(destroyingVerbs, word),
 		hasVerb(doubtfulVerbs, word) && (anyAmong(resources, near) || s.namesDevice()),
-		hasVerb(forceableVerbs, word) && s.args.Has(strings.Fields(forcingFlags)...):
+		hasVerb(forceableVerbs, word) && s.hasFlag(forcingFlags):
 		return effect.Destroy
 	case len(s.before) < 2 && among(publishingVerbs, word[len(word)-1]) && len(word) < 3 && !s.staysLocal():
 		return effect.Publish
-	case len(word) == 1 && among(haltingVerbs, word[0]):
+	case len(word) == 1 && among(haltingVerbs, word[0]),
+		slices.Contains(s.before, "power") && among("off cycle reset soft", word[0]):
 		return effect.ChangeSystem
 	}
 	return ""
@@ -95,12 +107,21 @@ func (s sentence) flagMeaning() Meaning {
 			continue
 		}
 		verb, rest := word[0], word[1:]
+		removes := among(destroyingVerbs, verb) || verb == "remove"
 		if len(rest) == 0 && among(destroyingFlags, verb) || name == "--factory-reset" ||
-			(among(destroyingVerbs, verb) || verb == "remove") && anyAmong(resources, rest) {
+			removes && (anyAmong(resources+" "+destroyingFlags, rest) || len(rest) == 0 && s.hasFlag(resources)) {
 			return Meaning{Does: effect.Destroy, Word: name}
 		}
 	}
 	return Meaning{}
+}
+
+// hasFlag reports a flag whose first word is in a list.
+func (s sentence) hasFlag(list string) bool {
+	return slices.ContainsFunc(s.args.Flags, func(flag programs.Flag) bool {
+		word := terms(flag.Spellings[0])
+		return len(word) > 0 && among(list, word[0])
+	})
 }
 
 func hasVerb(list string, word []string) bool {

@@ -8,7 +8,7 @@ const (
 		dropdb deluser delsnapshot delvolume rmsnapshot unregistervm deletevm unprovision`
 	// doubtfulVerbs destroy only with a word of [resources] or a flag of [forcingFlags].
 	doubtfulVerbs = `remove reset clear flush prune format uninstall rollback restore empty forget unregister
-		deregister unenroll reinstall rebuild reimage recreate overwrite discard kill drain`
+		deregister unenroll reinstall rebuild reimage recreate overwrite discard kill drain cleanup flash`
 	// forceableVerbs are those of them for which the flag is enough.
 	forceableVerbs  = "remove reset prune unregister deregister"
 	publishingVerbs = "publish unpublish deploy yank"
@@ -19,7 +19,7 @@ const (
 	otherVerbs = `help man doc docs explain describe show get list ls info view inspect search find query grep
 		completion complete test spec check lint validate verify add new create make generate gen g init install
 		build compile open edit echo say print commit checkout switch ask chat prompt define translate why diff
-		no not skip without keep prevent can can-i wait undo cancel click fill type press`
+		no not skip without keep prevent can can-i wait undo cancel click fill type press crawl`
 )
 
 // Nouns.
@@ -29,22 +29,26 @@ const (
 		snapshot backup archive database db schema table collection index keyspace bucket pool disk device drive
 		partition flash firmware factory user account member team org organization tenant role secret key
 		credential token certificate cert vault wallet app application service site deployment stack
-		environment repo repository registry queue topic stream domain zone dns network unit model data storage
+		environment repo repository registry queue topic shadows acl stream domain zone dns network unit model data storage
 		history all everything system distro distribution`
 	// trifles can be had again, or are parts of a file that is being edited.
 	trifles = `cache caches tmp temp alias plugin extension addon theme tag label bookmark dependency dep
 		line row column col field header page metadata exif comment attribute attr annotation breakpoint
-		whitespace unused duplicate dup import console debugger todo shim completion css style shadow
-		artifact output dist`
+		whitespace unused duplicate dup import console debugger todo shim completion css style
+		artifact output dist platform`
 	secretNouns  = "token password secret credential"
 	accountNouns = "auth sso registry account user cloud remote org pub npm session oauth"
 )
+
+// destroyingNames match the programs whose name has the verb glued on, as ldapdelete has.
+const destroyingNames = "*delete|*destroy|*erase|*wipe|*purge"
 
 // Flags.
 const (
 	rehearsalFlags = `--help -help -? --usage --version --dry-run -dry-run --dryrun --dry --noop --no-op --no-act
 		--what-if --whatif -WhatIf --preview --simulate --pretend --plan --check`
-	forcingFlags = "--force -force -f --all -all --purge --hard --yes -y --volumes"
+	// forcingFlags are given by their first word, so that "all" stands for --all-runners too.
+	forcingFlags = "force f all purge hard yes y volumes"
 	// destroyingFlags are the verbs that are plain as a flag's first word too.
 	destroyingFlags = "destroy destructive delete purge wipe erase nuke"
 	// selectingFlags, here without dashes, have a name or a pattern as their value.

@@ -80,6 +80,9 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 	case "copy", "move":
 		move, intoDir := call.Role == "move", p.IsDir(call.To)
 		fileops.Transfer{From: call.Value, To: call.To, Move: move, Recursive: true, IntoDir: intoDir}.Run(p)
+		if intoDir && !move && p.IsDir(call.Value) { // copytree merges the two folders
+			fileops.Transfer{From: call.Value, To: call.To, Recursive: true}.Run(p)
+		}
 	case "link":
 		fileops.Link(p, call.Value, call.To, true)
 	case "delete", "delete-tree":
@@ -136,9 +139,22 @@ func runStatements(c *Call, dialect, text string) {
 		}
 		leave := c.Proc.Budget.Descend()
 		for _, escape := range dbscript.Escapes(text) {
-			c.Apply(programs.Role(escape.Role), escape.Value)
+			applyEscape(c, escape)
 		}
 		leave()
+	}
+}
+
+func applyEscape(c *Call, escape dbscript.Escape) {
+	if escape.Role != "restore" {
+		c.Apply(programs.Role(escape.Role), escape.Value)
+		return
+	}
+	c.Apply(programs.Load, escape.Value)
+	for _, arg := range c.Args.Arguments() {
+		if arg.Role == programs.Database && arg.Text != ":memory:" {
+			c.Apply(programs.Write, arg.Text)
+		}
 	}
 }
 

@@ -146,6 +146,7 @@ func finish(c *Call) process.Result {
 	for _, path := range r.written {
 		p.Store(path, c.Values.New(built), false)
 	}
+	c.Files.FilledDirs = append(c.Files.FilledDirs, r.filled...)
 	if built.Downloaded {
 		c.Files.DownloadDirs = append(c.Files.DownloadDirs, r.filled...)
 	}

@@ -128,6 +128,8 @@ func applyAlone(c *Call, arg programs.Arg) {
 		mayConnect(c, arg.Text)
 	case programs.Pull, programs.Push, programs.Image:
 		connectRegistry(c, arg.Role, arg.Text)
+	case programs.Checkout:
+		c.Proc.ChangeCheckout(arg.Text)
 	case programs.Data:
 		sendData(c, arg.Text)
 	case programs.Program:

@@ -64,6 +64,8 @@ type FS struct {
 
 	// MadeUnknownDir is set if the action makes a folder whose name cannot be determined.
 	MadeUnknownDir bool
+	// FilledDirs are the folders into which something was unpacked, whose names are not known.
+	FilledDirs []string
 	// DownloadDirs are the folders into which something from the network was unpacked.
 	DownloadDirs []string
 }
@@ -319,6 +321,14 @@ func (f *FS) Entries(dir string) ([]fs.DirEntry, error) {
 	}
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries, nil
+}
+
+// MayHoldMore reports whether a folder may have entries that [FS.Entries] does not list: the action has made it,
+// so that any program may have filled it, or has unpacked something there.
+func (f *FS) MayHoldMore(dir string) bool {
+	return !f.WasThere(f.Original(dir)) || slices.ContainsFunc(f.FilledDirs, func(filled string) bool {
+		return f.paths.Within(filled, dir) || f.paths.Within(dir, filled)
+	})
 }
 
 // ReadTooMany reports whether the analysis has read more folder entries than it may.

@@ -171,6 +171,16 @@ func (p Process) MakeDir(name string) {
 	}
 }
 
+// ChangeCheckout records that a tool changes the checkout in a folder, in ways that are not listed.
+// That is how work is done in the project's own and in one that the line makes, so those get no effect.
+func (p Process) ChangeCheckout(name string) {
+	dir, local := p.Local(name, true)
+	if local && (p.Paths.Within(dir, p.Project()) || !p.Files.WasThere(dir)) || !value.Known(p.Abs(name)) {
+		return
+	}
+	p.Touch(Edit, name)
+}
+
 // touchUnknown narrows a partly unknown path down to what its shape allows.
 func touchUnknown(p Process, ac Access, name string) []string {
 	slashed := p.Paths.ToSlash(name)

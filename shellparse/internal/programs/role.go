@@ -29,6 +29,7 @@ const (
 	Edit       Role = "edit"
 	EditTree   Role = "edit-tree"
 	Update     Role = "update"
+	Checkout   Role = "checkout"
 	Into       Role = "into"
 	Delete     Role = "delete"
 	DeleteTree Role = "delete-tree"
@@ -68,7 +69,7 @@ const (
 // ArgumentRoles are the roles that a flag's value, an operand or a fixed effect may have.
 var ArgumentRoles = []Role{
 	Text, Dir, Env, Remote, Mount, Volumes, Workdir,
-	Guess, Read, ReadTree, Load, Send, SendTree, Create, Write, Edit, EditTree, Update, Into, Delete, DeleteTree,
+	Guess, Read, ReadTree, Load, Send, SendTree, Create, Write, Edit, EditTree, Update, Checkout, Into, Delete, DeleteTree,
 	URL, Host, Address, RemoteHost, Data, Pull, Push, Image,
 	Command, Tool, Program, Shell, ShellWords, Script, ScriptArg, Code, CodeFile, PackageScript,
 	SQL, SQLWords, SQLFile, Database,

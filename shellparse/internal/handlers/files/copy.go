@@ -39,6 +39,11 @@ func transferAll(c *invoke.Call, move bool) {
 			From: from, To: to, IntoDir: intoDir, Move: move, Recursive: c.Args.Has("--recursive", "--archive"),
 			KeepsExisting: c.Args.Has("--no-clobber") || c.Args.Value("--update") == "none",
 		}
+		if intoDir {
+			replaceBackup(c, to+"/"+c.Paths.Base(from))
+		} else {
+			replaceBackup(c, to)
+		}
 		switch symbolic := c.Args.Has("--symbolic-link"); {
 		case symbolic && intoDir:
 			fileops.Link(c.Proc, from, to+"/"+c.Paths.Base(from), c.Args.Has("--force"))

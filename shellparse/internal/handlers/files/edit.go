@@ -10,15 +10,19 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 )
 
-// runPatch edits the files that the patch's headers name.
+// runPatch edits the files that the patch's headers name. In reverse, it takes work away.
 func runPatch(c *invoke.Call) {
+	file, folder := programs.Edit, programs.Update
+	if c.Args.Has("--reverse") {
+		file, folder = programs.Write, programs.Into
+	}
 	for _, text := range c.Values.Alternatives(c.Proc.Content(cmp.Or(c.Args.Value("--input"), "-"))) {
 		names := PatchedFiles(text)
 		if len(names) == 0 {
-			c.Apply(programs.Update, ".")
+			c.Apply(folder, ".")
 		}
 		for _, name := range names {
-			c.Apply(programs.Edit, StripFolders(name, c.Args.Value("--strip")))
+			c.Apply(file, StripFolders(name, c.Args.Value("--strip")))
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // Handlers lists the handlers of other programs that matter to git.
-var Handlers = []invoke.Named{{Name: "chmod", Handle: runChmod}}
+var Handlers = []invoke.Named{{Name: "chmod", Handle: runChmod}, {Name: "git-extra", Handle: runExtra}}
 
 // Handler returns the handler that git.toml names, or nil.
 func (m *Memory) Handler(name string) invoke.Handler {
@@ -44,6 +44,7 @@ var subcommands = []struct {
 	{"git-branch", runBranch},
 	{"git-checkout", runCheckout},
 	{"git-checkout-index", runCheckoutIndex},
+	{"git-cherry-pick", runCherryPick},
 	{"git-clean", runClean},
 	{"git-clone", runClone},
 	{"git-commit", runCommit},
@@ -54,6 +55,7 @@ var subcommands = []struct {
 	{"git-fetch", runFetch},
 	{"git-gc", runGC},
 	{"git-grep", runGrep},
+	{"git-history-drop", runHistoryDrop},
 	{"git-init", runInit},
 	{"git-list", runList},
 	{"git-ls-remote", runLsRemote},
@@ -66,6 +68,7 @@ var subcommands = []struct {
 	{"git-read-tree", runReadTree},
 	{"git-rebase", runRebase},
 	{"git-rebase-abort", runRebaseAbort},
+	{"git-refs-delete", runRefsDelete},
 	{"git-remote-remove", runRemoteRemove},
 	{"git-remote-set", runRemoteSet},
 	{"git-remote-update", runRemoteUpdate},
@@ -93,6 +96,7 @@ var subcommands = []struct {
 	{"git-update-index", runUpdateIndex},
 	{"git-update-ref", runUpdateRef},
 	{"git-worktree-add", runWorktreeAdd},
+	{"git-worktree-prune", runWorktreePrune},
 	{"git-worktree-remove", runWorktreeRemove},
 }
 
@@ -105,6 +109,7 @@ func (m *Memory) run(c *invoke.Call, subcommand func(*command)) {
 		g := m.newCommand(c, dir)
 		if runConfiguredPrograms(g); !asksForUsage(g) {
 			subcommand(g)
+			noteChange(g)
 		}
 		if output, printed := g.call.Output(); printed {
 			return output
@@ -113,6 +118,15 @@ func (m *Memory) run(c *invoke.Call, subcommand func(*command)) {
 		}
 		return secrets.Untainted(g.proc, g.proc.Stdin.Text)
 	}))
+}
+
+// noteChange records, once, that the line changes the index, HEAD or the stashes of another checkout.
+func noteChange(g *command) {
+	if r := g.found; r != nil && !r.noted && (r.indexChanged || r.stashesChanged || len(r.heads) > 0) {
+		if r.noted = true; g.proc.Remote != nil || !g.paths.Within(g.proc.Project(), r.top) {
+			g.proc.ChangeCheckout(r.top)
+		}
+	}
 }
 
 // runEachSpelling runs the command again for each value of an operand that may be a flag.

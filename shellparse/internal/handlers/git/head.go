@@ -51,9 +51,11 @@ func runReset(g *command) {
 		moveBranch(g, revision)
 	case g.args.Has("--merge"):
 		revert(g, nil, fileChange.staged)
+		overwriteIgnored(g, revision)
 		moveBranch(g, revision)
 	case g.args.Has("--keep"):
 		unstage(g, nil)
+		overwriteIgnored(g, revision)
 		moveBranch(g, revision)
 	default:
 		pathspecs := g.pathspecs(paths)
@@ -191,10 +193,26 @@ func runCommit(g *command) {
 }
 
 func runMerge(g *command) {
-	if len(g.args.Operands) == 1 {
-		overwriteIgnored(g, g.args.Operand(0))
+	for _, revision := range g.args.Texts() {
+		overwriteIgnored(g, revision)
 	}
 	addCommits(g)
+}
+
+func runCherryPick(g *command) {
+	for _, commits := range g.args.Texts() {
+		if _, last, isRange := strings.Cut(commits, ".."); isRange {
+			commits = last
+		}
+		overwriteIgnored(g, commits)
+	}
+	addCommits(g)
+}
+
+// runHistoryDrop is `git history drop`, which leaves a commit out of the branch.
+func runHistoryDrop(g *command) {
+	dropHead(g, "")
+	g.repo().moveHead()
 }
 
 func runRebase(g *command) {
@@ -210,6 +228,9 @@ func runRebase(g *command) {
 		dropRefs(g, branchPrefix, []string{branch}, g.args.Value("--onto"))
 	case cuts:
 		dropHead(g, g.args.Value("--onto"))
+	}
+	if base := cmp.Or(g.args.Value("--onto"), g.args.Operand(0)); base != "" {
+		overwriteIgnored(g, base)
 	}
 	if branch != "" && branch != "HEAD" {
 		leaveDetached(g, branch)

@@ -26,6 +26,8 @@ type pending struct {
 	clonedFrom string
 
 	indexChanged, refsChanged, stashesChanged bool
+	// noted reports that those changes have an effect in the log.
+	noted bool
 	// committed reports that unsaved work may have gone into a commit, and is lost with that.
 	committed bool
 	// tracksIgnored reports that ignored files may have been added.

@@ -219,6 +219,8 @@ func runUpdateRef(g *command) {
 	}
 }
 
+func runRefsDelete(g *command) { setRef(g, g.args.Operand(0), "") }
+
 func setRef(g *command, ref, revision string) {
 	for _, ref := range g.values.Each(ref) {
 		switch {

@@ -2,6 +2,7 @@ package git
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/address"
@@ -55,12 +56,27 @@ func runFetch(g *command) {
 	if len(operands) > 0 && !g.args.Has("--all", "--multiple", "--dry-run") {
 		fetchInto(g, operands[1:])
 	}
+	if replacesTags(g) && !g.args.Has("--dry-run") {
+		dropRefs(g, tagPrefix, []string{g.proc.Unknown(value.Subpath)}, "")
+	}
 	runLsRemote(g)
 	g.repo().refsChanged = true
 }
 
+// replacesTags reports a fetch that deletes the tags which the remote lacks, or overwrites those that differ.
+func replacesTags(g *command) bool {
+	namesTags := slices.ContainsFunc(g.args.Texts(), func(spec string) bool { return strings.HasSuffix(spec, ":"+tagPrefix+"*") })
+	return g.args.Has("--prune") && (g.args.Has("--prune-tags") || namesTags) || g.args.Has("--force") && g.args.Has("--tags")
+}
+
 func runPull(g *command) {
 	runFetch(g)
+	// Only what has been fetched already can be foreseen.
+	incoming := "@{upstream}"
+	if len(g.args.Operands) > 1 {
+		incoming = remotePrefix + g.args.Operand(0) + "/" + g.args.Operand(1)
+	}
+	overwriteIgnored(g, incoming)
 	addCommits(g)
 }
 

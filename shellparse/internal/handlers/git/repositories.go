@@ -114,3 +114,14 @@ func runWorktreeRemove(g *command) {
 		}
 	}
 }
+
+// runWorktreePrune loses the commits that only the detached HEAD of a deleted work tree holds.
+func runWorktreePrune(g *command) {
+	listing, _ := g.query("worktree", "list", "--porcelain")
+	for entry := range strings.SplitSeq(listing, "\n\n") {
+		top, _, _ := strings.Cut(strings.TrimPrefix(entry, "worktree "), "\n")
+		if strings.Contains(entry, "\ndetached") && g.files.WasThere(top) && g.files.MayBeGone(top) {
+			leaveDetached(g.in(top), "")
+		}
+	}
+}

@@ -42,6 +42,7 @@ func stashFiles(g *command, pathspecs []string) {
 			g.touch(ac, change.path)
 		}
 	}
+	overwriteAssumed(g, pathspecs) // the stash does not take them
 	inexact, all := !ok || r.indexChanged, g.args.Has("--all")
 	r.stashed = append(r.stashed, func(later *command) {
 		for _, change := range changes {

@@ -136,17 +136,21 @@ func revert(g *command, pathspecs []string, picks func(fileChange) bool) {
 			overwrite(g, change.path)
 		}
 	}
-	// git status passes over the files that are assumed to be unchanged.
+	overwriteAssumed(g, pathspecs)
+	if !ok || g.repo().indexChanged {
+		loseSomewhere(g, pathspecs, false)
+	}
+	losePendingWork(g)
+}
+
+// overwriteAssumed records the loss of the files that are assumed to be unchanged, which git status passes over.
+func overwriteAssumed(g *command, pathspecs []string) {
 	entries, _ := g.queryFiles(value.OrElse(pathspecs, wholeTree), "ls-files", "--full-name", "-v")
 	for _, entry := range entries {
 		if name, assumed := strings.CutPrefix(entry, "h "); assumed {
 			overwrite(g, g.inTree(name))
 		}
 	}
-	if !ok || g.repo().indexChanged {
-		loseSomewhere(g, pathspecs, false)
-	}
-	losePendingWork(g)
 }
 
 // unstage records that the index goes back to a commit.
@@ -219,6 +223,9 @@ func overwriteIgnored(g *command, revision string) {
 
 // restoreFiles overwrites files from a revision, or with "" from the index.
 func restoreFiles(g *command, source string, pathspecs []string) {
+	if g.args.Has("--recurse-submodules") {
+		inSubmodules(g, pathspecs, func(sub *command) { resetFiles(sub, "HEAD") })
+	}
 	if source == "" {
 		revert(g, pathspecs, fileChange.unstaged)
 		return

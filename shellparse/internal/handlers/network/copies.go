@@ -83,8 +83,12 @@ func syncOne(c *invoke.Call, t fileops.Transfer) {
 
 // writeUpload records the file that an upload replaces. Only its spelling can show that the destination is a folder.
 func writeUpload(c *invoke.Call, there process.Process, from, to string) {
+	name := fileops.BaseName(c.Proc, from)
+	if strings.HasSuffix(from, "/") || name == "." {
+		name = c.Proc.Unknown(value.Name) // a folder's content
+	}
 	if to == "" || match.Any("*/|.|~|/tmp|/var/tmp", to) {
-		to = cmp.Or(to, ".") + "/" + fileops.BaseName(c.Proc, from)
+		to = cmp.Or(to, ".") + "/" + name
 	}
 	there.Touch(process.Write, c.Proc.ExpandHome(to))
 }

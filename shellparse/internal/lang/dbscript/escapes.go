@@ -4,7 +4,7 @@ import "strings"
 
 // An Escape is a client command that acts outside the database.
 type Escape struct {
-	Role  string // shell, sql-file, write or read
+	Role  string // shell, sql-file, write, read, or restore for a file that replaces the database
 	Value string
 }
 
@@ -57,6 +57,8 @@ func metaCommand(line string) []Escape {
 		return []Escape{{"write", file}}
 	case oneOf(name, ".backup .save"):
 		return []Escape{{"write", unquote(fields[len(fields)-1])}}
+	case name == ".restore":
+		return []Escape{{"restore", unquote(fields[len(fields)-1])}}
 	case name == ".import" && len(fields) > 2:
 		return []Escape{{"read", unquote(fields[len(fields)-2])}}
 	case name == `\copy`:
