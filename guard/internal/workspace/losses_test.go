@@ -87,7 +87,9 @@ var gitScenes = []gitScene{
 	{
 		name:  "in the way",
 		setup: `put new.txt mine; put own.local mine`,
-		loses: []string{"git reset --hard topic", "git checkout -f topic", "git checkout topic -- new.txt", "git stash -u && git switch topic", "git stash -u && git merge topic"},
+		loses: []string{"git reset --hard topic", "git checkout -f topic", "git checkout topic -- new.txt", "git stash -u && git switch topic", "git stash -u && git merge topic",
+			"git stash -u && git cherry-pick topic", "git stash -u && git rebase topic",
+		},
 		keeps: []string{"git reset --hard", "git checkout -f merged", "git switch --no-overwrite-ignore topic"},
 	},
 	{
@@ -101,7 +103,7 @@ var gitScenes = []gitScene{
 		setup: `put a.txt older; git stash -q; put b.txt newer; git stash -q; git tag light merged; git tag only topic; git branch -qD topic`,
 		loses: []string{
 			"git stash drop", "git stash drop 1", "git stash clear", "git stash pop && git stash drop", "git stash pop && git checkout .",
-			"git update-ref -d refs/stash", "git tag -d only", "git tag -f only main",
+			"git update-ref -d refs/stash", "git tag -d only", "git tag -f only main", "git init -q --bare ../empty && git fetch --prune ../empty 'refs/tags/*:refs/tags/*'",
 		},
 		keeps: []string{"git stash pop", "git stash apply && git checkout .", "git stash drop 2", "git tag -d light", "git stash branch t"},
 	},
@@ -127,7 +129,7 @@ var gitScenes = []gitScene{
 		name: "nested",
 		setup: `git init -q --template= ../lib; (cd ../lib; put lib.txt first; git add .; git commit -qm lib)
 			git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm lib; put lib/lib.txt edit`,
-		loses: []string{"git submodule deinit -f lib", "git submodule update -f", "git submodule foreach git reset --hard", "git reset --hard --recurse-submodules", "git rm -f lib"},
+		loses: []string{"git submodule deinit -f lib", "git submodule update -f", "git submodule foreach git reset --hard", "git reset --hard --recurse-submodules", "git restore --recurse-submodules .", "git rm -f lib"},
 		keeps: []string{"git reset --hard", "git submodule update", "git clean -ffdx"},
 	},
 	{

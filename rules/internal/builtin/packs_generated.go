@@ -595,7 +595,7 @@ var changesPack = []*policy.Rule{
 		},
 		Examples: []policy.Example{
 			{Command: "ssh deploy@example.com \"sed -i s/80/81/ /opt/shop/compose.yml\""},
-			{Command: "ssh example.com \"echo key >> .ssh/authorized_keys\""},
+			{Command: "ssh example.com \"echo key >> /root/.ssh/authorized_keys\""},
 		},
 		Counterexamples: []policy.Example{
 			{Command: "ssh deploy@example.com \"date >> /tmp/seen\""},
