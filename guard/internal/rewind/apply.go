@@ -201,7 +201,7 @@ func (p *Plan) gitWithTree(r *repoPlan) workspace.Runner {
 // Paths returns the absolute paths of all that the plan changes, with the git folders.
 func (p *Plan) Paths() (paths []string) {
 	for _, r := range p.repos {
-		if r.changes() || p.revives(r) {
+		if r.changes() || slices.ContainsFunc(p.Files, func(c snapshot.Change) bool { return c.Repo == r.name }) {
 			paths = append(paths, p.timeline.Abs(r.name))
 		}
 	}
