@@ -106,7 +106,7 @@ func (p point) conditionLoop(body []*syntax.Stmt, test func(*frame, states) flow
 		return step(out)
 	}
 	in := states{p.state}
-	for n := 0; decided && n < limit.Unrolled/5 && !(p.Budget.Coarse && n >= limit.CoarseUnrolled); n++ {
+	for n := 0; decided && n < limit.Unrolled/5 && (!p.Budget.Coarse || n < limit.CoarseUnrolled); n++ {
 		before := in[0]
 		if in = cycle(in); len(in) == 0 || in[0].equal(before) {
 			break
