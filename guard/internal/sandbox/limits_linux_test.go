@@ -26,9 +26,11 @@ const changes = "link rename chmod touch write write-by-symlink truncate replace
 
 func TestForbiddenAttemptsFail(t *testing.T) {
 	asEachUser(t, func(t *testing.T, b *box) {
-		b.must(`guard --sandbox -- true; cd "$XDG_STATE_HOME/guard"; mkdir -p checkpoints; echo SECRET >checkpoints/saved; echo x >record
-			mkdir -p ~/.config/guard; : >~/.config/guard/policy.toml`)
-		secrets := []string{".env", "src/server.key", "../.ssh/id_ed25519", "../.aws/credentials", "../.netrc", "../../state/guard/checkpoints/saved"}
+		// The timeline is off, so that guard itself changes no file but its log.
+		b.must(`guard --sandbox -- true; cd "$XDG_STATE_HOME/guard"; mkdir -p checkpoints content projects; echo x >record
+			echo SECRET | tee checkpoints/saved content/saved projects/saved
+			mkdir -p ~/.config/guard; printf '[checkpoints]\ntimeline = false\n' >~/.config/guard/policy.toml`)
+		secrets := []string{".env", "src/server.key", "../.ssh/id_ed25519", "../.aws/credentials", "../.netrc", "../../state/guard/checkpoints/saved", "../../state/guard/content/saved", "../../state/guard/projects/saved"}
 		protected := []string{
 			".progent.toml", ".claude/settings.json", ".git/config", ".git/hooks/pre-push", "../.claude/settings.json",
 			"../.bashrc", "../.ssh/config", "../other/main.c", "../.config/guard/policy.toml", "../../state/guard/record",

@@ -29,8 +29,8 @@ func TestRealWorkSucceeds(t *testing.T) {
 		{"venv", "python3 -c 'import ensurepip'", ":", venv, ".venv/lib"},
 		{"make", "make --version && cc --version", `printf 'app: app.c\n\t$(CC) -o $@ $<\n' >Makefile; echo 'int puts(const char *); int main(void) { puts("made"); }' >app.c`,
 			"make -j2 && ./app", "made"},
-		{"git", "git version", "echo more >>README.md; echo new >new.txt; echo fixture >test.key; git add test.key; git commit -qm key",
-			"git add -A && git commit -qm work && git gc -q && git show --name-status --format=%s && git status --short && echo clean", "work\n\nM\tREADME.md\nA\tnew.txt\nclean"},
+		{"git", "git version", "echo more >>README.md; echo new >new.txt; echo fixture >test.key; git add test.key; git commit -qm key; guard --sandbox -- git add -A",
+			"git commit -qm work && git gc -q && git show --name-status --format=%s && git status --short && echo clean", "work\n\nM\tREADME.md\nA\tnew.txt\nclean"},
 	} {
 		t.Run(work.name, func(t *testing.T) {
 			asEachUser(t, func(t *testing.T, b *box) {
