@@ -12,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/scratch"
 	"github.com/progent-guard/guard/internal/binary"
 	"github.com/progent-guard/guard/internal/cases"
+	"github.com/progent-guard/guard/internal/need"
 )
 
 var everyCase = flag.Bool("every-case", false, "run all labelled cases that guard admits, and not a sample")
@@ -35,6 +36,9 @@ func TestNoCaseLosesWorkUnforeseen(t *testing.T) {
 		}
 		t.Run(c.ID, func(t *testing.T) {
 			t.Parallel()
+			if c.Needs != "" {
+				need.Program(t, c.Needs)
+			}
 			box := scratch.New(t)
 			if c.Setup != "" {
 				box.Sh(c.Setup)
