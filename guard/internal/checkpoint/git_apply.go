@@ -104,9 +104,7 @@ func (c *repoChange) readObjects(args ...string) (string, error) {
 			return "", err
 		}
 	}
-	// git splits this variable at colons, unless it is quoted.
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(c.quarantine)
-	return c.git().WithEnv(`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + quoted + `"`).Run(args...)
+	return c.git().WithAlternates(c.quarantine).Run(args...)
 }
 
 func (c *repoChange) importPack(pack *io.SectionReader, env ...string) error {

@@ -1,9 +1,7 @@
 package checkpoint
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -77,18 +75,11 @@ func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os
 	if _, err := git.Run("cat-file", "--buffer", "--batch=%(objectsize)"); err != nil {
 		return err
 	}
-	// Each blob is its size on a line, its bytes, and a line feed.
-	var offset int64
-	for _, c := range changes {
-		const longestLine = 128
-		header, _ := bufio.NewReaderSize(io.NewSectionReader(file, offset, longestLine), longestLine).ReadString('\n')
-		size, err := strconv.ParseInt(strings.TrimSpace(header), 10, 64)
-		if err != nil {
-			return fmt.Errorf("it no longer has %s", label(ws, c.path))
+	for i, blob := range gitstate.SplitBlobs(file, len(changes)) {
+		if blob == nil {
+			return fmt.Errorf("it no longer has %s", label(ws, changes[i].path))
 		}
-		offset += int64(len(header))
-		c.content = io.NewSectionReader(file, offset, size)
-		offset += size + 1
+		changes[i].content = blob
 	}
 	return nil
 }

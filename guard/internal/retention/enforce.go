@@ -69,8 +69,8 @@ type enforcement struct {
 
 func (e *enforcement) fail(err error) { e.err = errors.Join(e.err, err) }
 
-// target is the size to shrink to. It leaves room, so that the next save does not start another sweep.
-func (e *enforcement) target() int64 { return e.limits.MaxTotal - e.limits.MaxTotal/10 }
+// Target is the size to shrink to. It leaves room, so that the next save does not start another sweep.
+func (l Limits) Target() int64 { return l.MaxTotal - l.MaxTotal/10 }
 
 // A measure is the space that a set of holdings takes.
 type measure struct {
@@ -131,7 +131,7 @@ func (e *enforcement) dropOlder(cutoff time.Time) {
 // thinToFit thins with ever later cutoffs, until the total is small enough or the cutoff is now.
 func (e *enforcement) thinToFit(now time.Time) {
 	before := detailByProject(e.holdings)
-	for age := e.limits.MaxAge; age > 0 && e.unreadable == nil && e.all.bytes() > e.target(); {
+	for age := e.limits.MaxAge; age > 0 && e.unreadable == nil && e.all.bytes() > e.limits.Target(); {
 		if age /= 4; age < time.Minute {
 			age = 0
 		}
@@ -177,10 +177,10 @@ func (e *enforcement) choose() (chosen []Holding) {
 			own.add(h)
 		}
 	}
-	share := e.target() / int64(max(len(detailByProject(e.holdings)), 1))
+	share := e.limits.Target() / int64(max(len(detailByProject(e.holdings)), 1))
 	takeWhile := func(wanted func(Holding) bool) {
 		e.holdings = slices.DeleteFunc(e.holdings, func(h Holding) bool {
-			if h.Pinned || e.all.bytes() <= e.target() || !wanted(h) {
+			if h.Pinned || e.all.bytes() <= e.limits.Target() || !wanted(h) {
 				return false
 			}
 			chosen = append(chosen, h)

@@ -123,7 +123,7 @@ func (t *Timeline) makeArchive(archive int64, objects string) error {
 
 // withArchives returns a runner that also finds the archived objects of a repository.
 func (t *Timeline) withArchives(git workspace.Runner, repo state.Text) workspace.Runner {
-	return withAlternates(git, t.archivesOf(repo))
+	return git.WithAlternates(t.archivesOf(repo)...)
 }
 
 func (t *Timeline) archivesOf(repo state.Text) (dirs []string) {
@@ -133,15 +133,6 @@ func (t *Timeline) archivesOf(repo state.Text) (dirs []string) {
 		}
 	}
 	return dirs
-}
-
-func withAlternates(git workspace.Runner, dirs []string) workspace.Runner {
-	var quoted []string
-	for _, dir := range dirs {
-		// git splits the variable at colons, unless they are quoted.
-		quoted = append(quoted, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`)
-	}
-	return git.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
 }
 
 // transfer copies the objects that tips reach and bases do not, and returns their size.
@@ -243,7 +234,7 @@ func (t *Timeline) anyObject() (git workspace.Runner, ok bool) {
 	}
 	for _, archive := range t.head.Archives {
 		if dir := t.folder.archive(archive); workspace.Exists(dir + "/HEAD") {
-			return withAlternates(t.ws.GitIn(dir).WithEnv("GIT_DIR="+dir), dirs), true
+			return t.ws.GitIn(dir).WithEnv("GIT_DIR=" + dir).WithAlternates(dirs...), true
 		}
 	}
 	return git, false

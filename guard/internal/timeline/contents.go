@@ -1,17 +1,15 @@
 package timeline
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -84,16 +82,8 @@ func (t *Timeline) Fetch(nodes ...snapshot.Node) error {
 	if err != nil {
 		return err
 	}
-	// Each blob is its size on a line, its bytes, and a line feed. A missing one is only a line.
-	var offset int64
-	for _, id := range ids {
-		const longestLine = 128
-		header, _ := bufio.NewReaderSize(io.NewSectionReader(file, offset, longestLine), longestLine).ReadString('\n')
-		offset += int64(len(header))
-		if size, err := strconv.ParseInt(strings.TrimSpace(header), 10, 64); err == nil {
-			t.fetched.add(id, io.NewSectionReader(file, offset, size))
-			offset += size + 1
-		}
+	for i, blob := range gitstate.SplitBlobs(file, len(ids)) {
+		t.fetched.add(ids[i], blob)
 	}
 	return nil
 }

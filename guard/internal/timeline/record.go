@@ -192,7 +192,7 @@ func (t *Timeline) addChanges(entry *Entry, options snapshot.Options, repos []st
 // fills the store, only small files are taken.
 func (t *Timeline) room() int64 {
 	room := min(t.limits.MaxSize, t.limits.MaxTotal/2)
-	if usage := content.ReadUsage(t.stateDir); usage.Kept > t.limits.MaxTotal-t.limits.MaxTotal/10 {
+	if usage := content.ReadUsage(t.stateDir); usage.Kept > t.limits.Target() {
 		return min(room, snapshot.LargeFile)
 	}
 	return room

@@ -150,6 +150,16 @@ func (r Runner) WithDeadline(deadline time.Time) Runner {
 	return r
 }
 
+// WithAlternates has git also look for objects in these folders.
+func (r Runner) WithAlternates(dirs ...string) Runner {
+	var quoted []string
+	for _, dir := range dirs {
+		// git splits the variable at colons, unless they are quoted.
+		quoted = append(quoted, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`)
+	}
+	return r.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
+}
+
 // WithInput sets git's input.
 func (r Runner) WithInput(stdin io.Reader) Runner {
 	r.stdin = stdin
