@@ -60,6 +60,10 @@ type Word struct {
 	Start, End int
 	// Origin is set if the word is the whole output of a pipeline.
 	Origin *Pipeline
+	// Raw is the word as it stands in a Windows command line, where the caller has written that line itself.
+	Raw string
+	// Builtin is set on the name of one of cmd's own commands, which a program may have too.
+	Builtin bool
 }
 
 // A Pipeline is a run of commands with literal words, each of which read files or the one before it.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/progent-guard/guard/shellparse/internal/match"
 )
 
 // A Catalog holds the descriptions of programs.
@@ -60,12 +62,21 @@ func (c *Catalog) NameOf(program string) string {
 	if c.Describes(program) {
 		return program
 	}
-	names := []string{strings.TrimSuffix(program, ".exe"), strings.TrimRight(program, "0123456789.-")}
+	bare := withoutExtension(program)
+	names := []string{bare, strings.TrimRight(bare, "0123456789.-")}
 	if stem, _, dotted := strings.Cut(program, "."); dotted {
 		names = append(names, stem+".*")
 	}
 	if at := slices.IndexFunc(names, c.Describes); at >= 0 {
 		return names[at]
+	}
+	return program
+}
+
+// withoutExtension drops an extension by which Windows runs a file. Such a name ignores case.
+func withoutExtension(program string) string {
+	if at := len(program) - len(".exe"); at > 0 && program[at] == '.' && match.Any("exe|cmd|bat|com|ps1", program[at+1:]) {
+		return strings.ToLower(program[:at])
 	}
 	return program
 }
