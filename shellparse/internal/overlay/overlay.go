@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -62,6 +63,8 @@ type FS struct {
 	// programs caches searches of the PATH, by the program's name.
 	programs map[string]map[Search]string
 
+	// Speller knows which names are the same file on the disk.
+	Speller *spelling.Speller
 	// MadeUnknownDir is set if the action makes a folder whose name cannot be determined.
 	MadeUnknownDir bool
 	// FilledDirs are the folders into which something was unpacked, whose names are not known.
@@ -75,7 +78,7 @@ func New(disk Disk, paths fspath.Style) *FS {
 	return &FS{
 		disk: disk, paths: paths, diskModes: map[string]fs.FileMode{}, nodes: map[string]*Node{},
 		children: map[string][]string{}, removed: map[string]bool{}, madeNames: map[string]bool{},
-		programs: map[string]map[Search]string{},
+		programs: map[string]map[Search]string{}, Speller: spelling.New(disk, paths),
 	}
 }
 
@@ -146,7 +149,7 @@ func (f *FS) LargerThan(path string, size int64) bool {
 // maxSymlinks is how many links the kernel follows in one path.
 const maxSymlinks = 40
 
-// Resolve follows the symlinks in a path, as far as it exists.
+// Resolve follows the symlinks in a path, as far as it exists. All spellings of a file give the same result.
 func (f *FS) Resolve(path string, followLast bool) string {
 	resolved, rest := f.cutRoot(path, "/")
 	for hops := 0; rest != ""; {
@@ -155,7 +158,7 @@ func (f *FS) Resolve(path string, followLast bool) string {
 		if name == "" || name == "." {
 			continue
 		}
-		next := f.paths.Join(resolved, name)
+		next := f.paths.Join(resolved, f.spell(resolved, name))
 		if name == ".." || !more && !followLast || hops > maxSymlinks || IsStream(next) || f.Mode(next) != fs.ModeSymlink {
 			resolved = next
 			continue

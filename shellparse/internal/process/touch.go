@@ -91,7 +91,10 @@ func touchAbsolute(p Process, ac Access, path string) []string {
 		touchUndetermined(p, ac, resolved)
 		return nil
 	}
-	return touchResolved(p, ac, p.Paths.Clean(path), resolved)
+	if path = p.Paths.Clean(path); path != resolved {
+		path = p.Files.Spell(path)
+	}
+	return touchResolved(p, ac, path, resolved)
 }
 
 // touchResolved emits the effect on one known local path, and applies it to the overlay.

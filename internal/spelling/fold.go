@@ -1,0 +1,56 @@
+package spelling
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fold returns what all spellings of a name share on a disk that ignores case and Unicode form.
+func Fold(name string) string {
+	if isASCII(name) {
+		return strings.ToLower(name)
+	}
+	var folded strings.Builder
+	for _, r := range norm.NFD.String(name) {
+		switch r = unicode.ToLower(unicode.ToUpper(r)); {
+		case r == 'ß':
+			folded.WriteString("ss")
+		case r >= 'ﬀ' && r <= 'ﬆ': // the Latin ligatures, which APFS and ext4 also take for their letters
+			folded.WriteString(norm.NFKD.String(string(r)))
+		default:
+			folded.WriteRune(r)
+		}
+	}
+	return norm.NFC.String(folded.String())
+}
+
+// Alike reports whether two names differ at most in case and Unicode form.
+func Alike(a, b string) bool {
+	if isASCII(a) && isASCII(b) {
+		return len(a) == len(b) && strings.EqualFold(a, b)
+	}
+	return Fold(a) == Fold(b)
+}
+
+func isASCII(name string) bool {
+	for i := range len(name) {
+		if name[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// otherCase swaps the case of a name's ASCII letters, on which all disks that ignore case agree.
+func otherCase(name string) string {
+	swapped := []byte(name)
+	for i, c := range swapped {
+		if lower := c | 0x20; lower >= 'a' && lower <= 'z' {
+			swapped[i] = c ^ 0x20
+		}
+	}
+	return string(swapped)
+}
