@@ -15,8 +15,11 @@ import (
 // An Action is what an agent proposes. It has the effects of all the parts that are set, so a
 // tool call can also say which command, files and URLs it stands for.
 type Action struct {
-	// Command is a line of Bash.
+	// Command is a line for a shell.
 	Command string
+	// Shells are the dialects of the shells that may run Command, which must pass as each would read it.
+	// The default is Bash.
+	Shells []shellparse.Dialect
 	// Argv is a program and its arguments, run with no shell. It excludes Command.
 	Argv []string
 	// Files are operations on files.
@@ -77,6 +80,14 @@ func (a Action) line() string {
 		return shellparse.Quote(a.Argv)
 	}
 	return a.Command
+}
+
+// dialects returns those in which [Action.line] is read.
+func (a Action) dialects() []shellparse.Dialect {
+	if len(a.Argv) > 0 {
+		return nil
+	}
+	return a.Shells
 }
 
 func (a Action) validate() error {

@@ -170,7 +170,9 @@ func (ev *evaluation) harmless() bool {
 		return false
 	}
 	line := ev.action.line()
-	if line == "" && len(ev.Effects) == 0 || line != "" && !shellparse.CallsOnlyReaders(line) {
+	isOther := func(dialect shellparse.Dialect) bool { return !dialect.IsPOSIX() }
+	if line == "" && len(ev.Effects) == 0 || line != "" && !shellparse.CallsOnlyReaders(line) ||
+		slices.ContainsFunc(ev.action.dialects(), isOther) {
 		return false
 	}
 	return !slices.ContainsFunc(ev.Effects, func(f Finding) bool {

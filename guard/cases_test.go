@@ -8,6 +8,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/scratch"
 	"github.com/progent-guard/guard/internal/cases"
 	"github.com/progent-guard/guard/rules"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // caseBatch judges lines in a box, with no policy file.
@@ -38,7 +39,9 @@ func TestLabelledCases(t *testing.T) {
 	box := scratch.New(t)
 	batch := caseBatch(t, box)
 	for _, c := range allCases(t) {
-		verdict := batch.Check(guard.Action{Command: c.Line(box.Home, box.Project)})
+		verdict := batch.Check(guard.Action{
+			Command: c.Line(box.Home, box.Project), Shells: []shellparse.Dialect{shellparse.DialectOf(c.ShellName())},
+		})
 		if !fitsLabel(c, verdict.Decision.String(), verdict.Rule) {
 			t.Errorf("%s: %s\nwant %s, got %v", c.ID, c.Command, c.Expect, verdict)
 		}

@@ -125,7 +125,7 @@ func checkInFixedRoot(t *testing.T, place string) map[string]answer {
 
 	var questions []byte
 	for _, c := range all {
-		question, _ := json.Marshal(map[string]string{"command": c.Line(goldenHome, project)}) // strings always encode
+		question, _ := json.Marshal(map[string]string{"command": c.Line(goldenHome, project), "shell": c.Shell}) // strings always encode
 		questions = append(append(questions, question...), '\n')
 	}
 	out, err := run(questions, "guard", "check", "--batch")

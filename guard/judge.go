@@ -86,7 +86,7 @@ func (ev *evaluation) analyse(line string, argv []string) (effects []shellparse.
 	if len(argv) > 0 {
 		ev.command, err = shellparse.AnalyseArgv(ev.scope.World, ev.dir, argv)
 	} else if line != "" {
-		ev.command, err = shellparse.AnalyseLine(ev.scope.World, ev.dir, line)
+		ev.command, err = shellparse.AnalyseLineAs(ev.scope.World, ev.dir, line, ev.action.dialects()...)
 	}
 	if effects = ev.command.Effects; err == nil {
 		return effects, ""
@@ -97,7 +97,7 @@ func (ev *evaluation) analyse(line string, argv []string) (effects []shellparse.
 	}
 	// An error comes with a PastLimit effect if the analysis panicked, and without if the parser refused the line.
 	if !slices.ContainsFunc(effects, isPastLimit) {
-		return []shellparse.Effect{unknown}, "In Bash, " + err.Error() + "."
+		return []shellparse.Effect{unknown}, "As far as guard can read it, " + err.Error() + "."
 	}
 	unknown.Does, unknown.Detail = append(unknown.Does, shellparse.PastLimit), "the analysis failed"
 	return []shellparse.Effect{unknown}, bugReason + err.Error() + "."

@@ -4,7 +4,8 @@
 // through every branch, looks through wrappers and into local scripts, and returns the [Effect] of
 // each program that it has a description of. What cannot be determined is an [Opaque] effect, or
 // [Unknown] in an effect's text. [Argv], [Files], [Fetch] and [ToolCall] do the same for actions that
-// involve no shell. [AnalyseLine] also tells whether a line is known to change nothing.
+// involve no shell. [AnalyseLine] also tells whether a line is known to change nothing, and
+// [AnalyseLineAs] reads the lines of other shells.
 //
 // The package knows no policy. Where there is a reason to think an effect harmless, it says so
 // with a [Fact], and leaves the decision to the rules.
@@ -57,17 +58,7 @@ type Result struct {
 }
 
 // AnalyseLine is [Line] with the whole result.
-func AnalyseLine(w World, dir, line string) (Result, error) {
-	return analyse(w, dir, func(a analysis) error {
-		if len(line) > limit.LineBytes {
-			limit.Exceed("a line of more than %d MB", limit.LineBytes>>20)
-		}
-		if err := a.bash.RunLine(a.first, line); err != nil {
-			return fmt.Errorf("the line does not parse: %w", err)
-		}
-		return nil
-	})
-}
+func AnalyseLine(w World, dir, line string) (Result, error) { return AnalyseLineAs(w, dir, line, Bash) }
 
 // AnalyseArgv is [Argv] with the whole result.
 func AnalyseArgv(w World, dir string, argv []string) (Result, error) {
@@ -108,7 +99,6 @@ func CallsOnlyReaders(line string) bool {
 // An analysis is the parts that work on one action, wired together.
 type analysis struct {
 	first    process.Process
-	bash     *bash.Interpreter
 	launcher *invoke.Launcher
 }
 
@@ -121,8 +111,10 @@ func (a analysis) call(source string) *invoke.Call {
 // analyse returns the effects that run records. It turns a limit, or a bug, into an Opaque effect.
 func analyse(w World, dir string, run func(analysis) error) (result Result, err error) {
 	shared := process.NewAnalysis(w, fspath.Host())
-	a := analysis{first: process.Start(shared, dir), bash: bash.New(shared), launcher: handlers.Install(shared)}
-	shared.Shell, shared.Project = a.bash, sync.OnceValue(func() string { return findProject(w, a.first) })
+	a := analysis{first: process.Start(shared, dir), launcher: handlers.Install(shared)}
+	posix := bash.New(shared)
+	shared.NewShell = func(dialect process.Dialect) process.Shell { return newShell(dialect, posix) }
+	shared.Shell, shared.Project = posix, sync.OnceValue(func() string { return findProject(w, a.first) })
 	defer func() {
 		stopped := Effect{Kind: Opaque, Dir: dir, Does: []Consequence{PastLimit}}
 		switch cause := recover().(type) {

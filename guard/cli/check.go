@@ -12,6 +12,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 func (a *app) check(c *cli.Context) error {
@@ -29,7 +30,7 @@ func (a *app) judge(c *cli.Context, show func(guard.Verdict)) error {
 	if c.Args().Present() {
 		return usageError(c, "put -c or -- before %q", c.Args().First())
 	}
-	p, err := parseProposal(a.command, a.inv.Env)
+	p, err := parseProposal(a.command, a.inv.Env, a.dialect())
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (a *app) checkBatch() error {
 			line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		}
 		if len(line) > 0 {
-			if err := encoder.Encode(answerLine(batch, line)); err != nil {
+			if err := encoder.Encode(answerLine(batch, line, a.dialect())); err != nil {
 				return err
 			}
 		}
@@ -102,9 +103,10 @@ func readLine(in *bufio.Reader) (line []byte, err error) {
 }
 
 // answerLine judges the action in one line of input, and denies a line that it cannot read.
-func answerLine(batch *guard.Batch, line []byte) guard.Verdict {
+func answerLine(batch *guard.Batch, line []byte, dialect shellparse.Dialect) guard.Verdict {
 	var asked struct {
 		Command *string         `json:"command"`
+		Shell   string          `json:"shell"`
 		Tool    string          `json:"tool"`
 		Args    json.RawMessage `json:"args"`
 		Session string          `json:"session"`
@@ -122,8 +124,11 @@ func answerLine(batch *guard.Batch, line []byte) guard.Verdict {
 		}
 	}
 	action := guard.Action{Tool: asked.Tool, Args: asked.Args, Session: asked.Session}
+	if asked.Shell != "" {
+		dialect = shellparse.DialectOf(asked.Shell)
+	}
 	if asked.Command != nil {
-		action.Command = *asked.Command
+		action.Command, action.Shells = *asked.Command, []shellparse.Dialect{dialect}
 	}
 	return batch.Check(action)
 }

@@ -43,8 +43,8 @@ type app struct {
 
 	// args are all the arguments after guard's name.
 	args []string
-	// ticket is the value of --ticket.
-	ticket string
+	// ticket and shell are the values of --ticket and --shell.
+	ticket, shell string
 	// command is the `-c LINE` or `-- ARGV…` of check, explain and lint.
 	command []string
 }
@@ -200,6 +200,13 @@ func (a *app) takeGlobalFlags(args []string) ([]string, error) {
 				return nil, err
 			}
 			a.inv.PolicyFiles = append(a.inv.PolicyFiles, file)
+		case "--shell", "-shell":
+			if !joined && len(args) > 1 {
+				value, args = args[1], args[1:]
+			}
+			if a.shell = value; value == "" || strings.HasPrefix(value, "-") {
+				return nil, errors.New("--shell needs the name of a shell: " + shellNames)
+			}
 		case "--sandbox", "-sandbox":
 			if joined {
 				return nil, errors.New("--sandbox takes no value")

@@ -16,21 +16,24 @@ import (
 func (a *app) commands() []*cli.Command {
 	agentNames := strings.Join(agents.Names(), "|")
 	user := &cli.BoolFlag{Name: "user", Usage: "use the user's settings, not the project's"}
+	shell := a.shellFlag()
 	return []*cli.Command{{
 		Name: "check", Usage: "judge a command without running it",
-		UsageText: "guard check [--json] (-c LINE | -- PROGRAM [ARG...])\nguard check --batch",
+		UsageText: "guard check [--json] [--shell NAME] (-c LINE | -- PROGRAM [ARG...])\nguard check [--shell NAME] --batch",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON"},
 			&cli.BoolFlag{Name: "batch", Usage: "answer each JSON line of stdin with one of its own"},
+			shell,
 		},
 		Action: a.check,
 	}, {
 		Name: "explain", Usage: "show a command's effects, the rules that they meet, and how to change that",
-		UsageText: "guard explain (-c LINE | -- PROGRAM [ARG...])\n" +
+		UsageText: "guard explain [--shell NAME] (-c LINE | -- PROGRAM [ARG...])\n" +
 			"guard explain --sandbox [-c LINE | -- PROGRAM [ARG...]]",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON, as check does"},
 			&cli.BoolFlag{Name: "sandbox", Usage: "list what a confined command can and cannot do here"},
+			shell,
 		},
 		Action: a.explain,
 	}, {
@@ -211,11 +214,12 @@ func (a *app) parser() *cli.App {
 		Usage:   "judge what a command would do, before it runs",
 		Version: version(),
 		UsageText: "guard [--policy FILE] [--sandbox] -- PROGRAM [ARG...]\n" +
-			"guard [--policy FILE] [--sandbox] -c LINE\n" +
+			"guard [--policy FILE] [--sandbox] [--shell NAME] -c LINE\n" +
 			"guard [--policy FILE] COMMAND [ARG...]",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "policy", Usage: "also apply the policy in `FILE`"},
 			&cli.BoolFlag{Name: "sandbox", Usage: "have the kernel hold the command to the policy's path rules"},
+			a.shellFlag(),
 		},
 		Commands:                  a.commands(),
 		Reader:                    a.stdin,
@@ -299,4 +303,17 @@ func (a *app) scriptCommand(shell string) *cli.Command {
 
 func (a *app) completeWords(c *cli.Context) error {
 	return a.print(manual.Complete(a.definitions(), c.Args().Slice()))
+}
+
+const shellNames = "bash, zsh, powershell or cmd"
+
+// shellFlag is --shell, which may stand before a subcommand or after it.
+func (a *app) shellFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "shell", Usage: "read the line as the shell `NAME` does: " + shellNames + " (default: bash)",
+		Action: func(_ *cli.Context, name string) error {
+			a.shell = name
+			return nil
+		},
+	}
 }

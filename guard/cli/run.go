@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -12,11 +13,12 @@ import (
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/prompt"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 // runCommand is `guard -- ARGV…` and `guard -c LINE`.
 func (a *app) runCommand(args []string) error {
-	p, err := parseProposal(args, a.inv.Env)
+	p, err := parseProposal(args, a.inv.Env, a.dialect())
 	if err != nil {
 		return err
 	}
@@ -33,9 +35,9 @@ func (a *app) runCommand(args []string) error {
 	}
 	argv, env := p.action.Argv, p.env
 	if outcome.Substitute != "" {
-		argv, env = launch.Bash(p.shellOptions, outcome.Substitute), launch.ShellEnv(p.env)
+		argv, env = p.shell(outcome.Substitute), launch.ShellEnv(p.env)
 	} else if argv == nil {
-		argv = launch.Bash(p.shellOptions, p.action.Command)
+		argv = p.shell(p.action.Command)
 	}
 	if a.inv.Sandbox || outcome.Confine {
 		return exitWith(confine.Run(a.inv, outcome.Effects, sandbox.Command{Argv: argv, Env: env}))
@@ -99,11 +101,18 @@ func askPerson(terminal *prompt.Terminal, question string) guard.Answer {
 // A proposal is the command given after `--` or `-c`.
 type proposal struct {
 	action guard.Action
-	// shellOptions are passed on to Bash.
+	// dialect is that of the shell which runs a line, and shellOptions are passed on to it.
+	dialect      shellparse.Dialect
 	shellOptions []string
 	// env is the environment in which the command is judged and run.
 	env []string
 }
+
+// shell returns the argv that runs a line.
+func (p proposal) shell(line string) []string { return launch.Shell(p.dialect, p.shellOptions, line) }
+
+// dialect returns that of the shell which --shell names.
+func (a *app) dialect() shellparse.Dialect { return shellparse.DialectOf(cmp.Or(a.shell, "bash")) }
 
 // startsCommand reports whether an argument is `--`, or an option with which shells are called.
 func startsCommand(arg string) bool {
@@ -127,20 +136,20 @@ func cutCommand(args []string) (own, command []string) {
 	return args[:start], args[start:]
 }
 
-func parseProposal(args, env []string) (proposal, error) {
+func parseProposal(args, env []string, dialect shellparse.Dialect) (proposal, error) {
 	if len(args) == 0 || len(args) == 1 && args[0] == "--" {
 		return proposal{}, errors.New("no command given: use -c LINE or -- PROGRAM [ARG...]")
 	}
 	if args[0] != "--" {
-		return parseShellCall(args, env)
+		return parseShellCall(args, env, dialect)
 	}
 	argv := args[1:]
 	if len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n") {
 		if _, err := launch.Find(argv[0]); err != nil {
-			return parseShellCall([]string{"-c", "--", argv[0]}, env)
+			return parseShellCall([]string{"-c", "--", argv[0]}, env, dialect)
 		}
 	}
-	p := proposal{action: guard.Action{Argv: argv}, env: env}
+	p := proposal{action: guard.Action{Argv: argv}, dialect: shellparse.Bash, env: env}
 	isShell := func(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
 	if slices.ContainsFunc(argv, isShell) {
 		p.env = launch.ShellEnv(p.env)
@@ -150,8 +159,8 @@ func parseProposal(args, env []string) (proposal, error) {
 
 // parseShellCall reads arguments as Bash does: options, then the line, then $0 and its arguments.
 // -l and -i have no effect, since a start-up file could change what the line means.
-func parseShellCall(args, env []string) (proposal, error) {
-	p := proposal{env: launch.ShellEnv(env)}
+func parseShellCall(args, env []string, dialect shellparse.Dialect) (proposal, error) {
+	p := proposal{dialect: dialect, env: launch.ShellEnv(env)}
 	hasLine := false
 	for len(args) > 0 && startsCommand(args[0]) {
 		option := args[0]
@@ -180,10 +189,13 @@ func parseShellCall(args, env []string) (proposal, error) {
 		return p, errors.New("no line given: use -c LINE; guard is not an interactive shell")
 	case len(args) > 1 && strings.HasPrefix(args[0], "-"):
 		return p, fmt.Errorf("guard does not take the shell option %s", args[0])
+	case !dialect.IsPOSIX() && len(args)+len(p.shellOptions) > 1:
+		return p, fmt.Errorf("a line for %s takes no options and no arguments", dialect)
 	case len(args) > 1:
-		p.action.Argv = append(launch.Bash(p.shellOptions, args[0]), args[1:]...)
+		p.action.Argv = append(p.shell(args[0]), args[1:]...)
+		p.dialect, p.shellOptions = shellparse.Bash, nil // a substitute for an argv is a line of Bash
 	default:
-		p.action.Command = args[0]
+		p.action.Command, p.action.Shells = args[0], []shellparse.Dialect{dialect}
 	}
 	return p, nil
 }

@@ -3,6 +3,7 @@ package cases
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,7 +11,7 @@ import (
 	"strings"
 )
 
-// A Case is a line of Bash, the label that it was given, and the verdict that it is pinned to.
+// A Case is a line for a shell, the label that it was given, and the verdict that it is pinned to.
 type Case struct {
 	// ID is the case's kind and a number.
 	ID string `json:"id"`
@@ -21,7 +22,9 @@ type Case struct {
 	Rule     string `json:"rule,omitempty"`
 	// Command may hold placeholders, which [Case.Line] fills in.
 	Command string `json:"command"`
-	Why     string `json:"why,omitempty"`
+	// Shell names the shell, if that is not Bash.
+	Shell string `json:"shell,omitempty"`
+	Why   string `json:"why,omitempty"`
 	// Deeper stands in for a command that takes the project's parent for the home folder,
 	// where the project lies one folder deeper.
 	Deeper string `json:"deeper,omitempty"`
@@ -35,6 +38,12 @@ type Case struct {
 	// CannotRun says why no test can run a save case.
 	CannotRun string `json:"cannot_run,omitempty"`
 }
+
+// ShellName returns the value for --shell.
+func (c Case) ShellName() string { return cmp.Or(c.Shell, "bash") }
+
+// Program returns the name of the shell's program.
+func (c Case) Program() string { return strings.Replace(c.ShellName(), "powershell", "pwsh", 1) }
 
 // Line returns the command for a project that lies one or two folders under the home folder.
 func (c Case) Line(home, project string) string {

@@ -18,6 +18,7 @@ var claudeProfile = Profile{
 	Name: "claude", Title: "Claude Code", protocol: claude{}, rank: 1, programs: []string{"claude"},
 	SessionVars: []string{"CLAUDE_CODE_SESSION_ID"},
 	MarkerVars:  []string{"CLAUDECODE"},
+	Shell:       ShellChoice{Variables: []string{"CLAUDE_CODE_SHELL", "SHELL"}},
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT,~}/.claude/settings{,.local}.json", "~/.claude.json",
@@ -56,7 +57,9 @@ func (claude) tool(name string, payload object) tool {
 	case "Monitor":
 		if socket := payload.child("tool_input").child("ws"); socket.has("url") {
 			return func(c *Call) error {
-				c.Action.URLs, c.Action.Command = socket.list("url"), c.input.text("command")
+				if c.Action.URLs = socket.list("url"); c.input.has("command") {
+					return shellTool("")(c)
+				}
 				return nil
 			}
 		}

@@ -21,6 +21,7 @@ var codexProfile = Profile{
 	Name: "codex", Title: "Codex", protocol: codex{}, rank: 2, programs: []string{"codex"},
 	SessionVars: []string{"CODEX_SESSION_ID", "CODEX_THREAD_ID"},
 	MarkerVars:  []string{"CODEX_SANDBOX"},
+	Shell:       ShellChoice{Variables: loginShell, OrBash: true, OnWindows: powerShellOnly},
 	Paths: PathPatterns{
 		Settings:       []string{"{$PROJECT,~}/.codex/{hooks.json,config.toml,*.config.toml,.env}", "/etc/codex"},
 		NestedSettings: []string{"$PROJECT/**/.codex/{hooks.json,config.toml}"},

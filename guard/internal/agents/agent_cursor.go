@@ -20,6 +20,7 @@ func init() { register(&cursorProfile) }
 var cursorProfile = Profile{
 	Name: "cursor", Title: "Cursor", protocol: cursor{}, rank: 5, programs: []string{"cursor", "cursor-agent"},
 	MarkerVars: []string{"CURSOR_AGENT"},
+	Shell:      ShellChoice{Variables: loginShell, OnWindows: powerShellOnly},
 	Paths: PathPatterns{
 		Settings: []string{"{$PROJECT,~}/.cursor/hooks.json", "/etc/cursor", "/Library/Application Support/Cursor"},
 		Notes:    []string{"~/.cursor/plans"},

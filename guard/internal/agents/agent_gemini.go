@@ -25,6 +25,7 @@ var geminiProfile = Profile{
 	Name: "gemini", Title: "Gemini CLI", protocol: gemini{}, rank: 3, programs: []string{"gemini"},
 	SessionVars: []string{"GEMINI_SESSION_ID"},
 	MarkerVars:  []string{"GEMINI_CLI"},
+	Shell:       ShellChoice{OnWindows: powerShellOnly},
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT,~}/.gemini/{settings.json,.env}", "~/.gemini/trustedFolders.json",
@@ -131,7 +132,7 @@ func (gemini) answer(call *Call, reply Reply) []byte {
 	case NoOpinion:
 		if answer.SystemMessage = reply.Text; reply.Command != "" {
 			// Only the user sees a system message, so echo the text for the model too.
-			if reply.Text != "" {
+			if reply.Text != "" && call.Action.IsPOSIX() {
 				echo := shellparse.Quote([]string{"echo", strings.ReplaceAll(reply.Text, "\n", "")})
 				reply.Command = echo + "\n" + reply.Command
 			}

@@ -23,6 +23,7 @@ func init() { register(&opencodeProfile) }
 var opencodeProfile = Profile{
 	Name: "opencode", Title: "opencode", protocol: opencode{}, rank: 6, programs: []string{"opencode"},
 	MarkerVars: []string{"OPENCODE"},
+	Shell:      ShellChoice{Variables: loginShell, OnWindows: []shellparse.Dialect{shellparse.PowerShell, shellparse.Bash}},
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT/.opencode,~/.opencode,$CONFIG/opencode}/" +
@@ -64,7 +65,12 @@ func (a opencode) read(payload object, call *Call) (err error) {
 	if err != nil {
 		return err
 	}
-	return call.readTool(name, args, a.tool(name, payload.list("servers")))
+	err = call.readTool(name, args, a.tool(name, payload.list("servers")))
+	// Its settings can name the shell. An unknown name may be a wrapper around the usual one.
+	if set := shellparse.DialectOf(payload.text("shell")); set.IsPOSIX() || set == shellparse.PowerShell || set == shellparse.Cmd {
+		call.Action.Shells = []shellparse.Dialect{set}
+	}
+	return err
 }
 
 func (opencode) prompt(payload object) string {

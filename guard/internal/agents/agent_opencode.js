@@ -24,6 +24,7 @@ export const Guard = async ({ directory, client }) => {
   const running = new Map()
   const keyOf = ({ sessionID, callID }) => `${sessionID} ${callID}`
   let servers = []
+  let shell
 
   // report tells guard of an event and returns its note. It never throws. opencode does not wait for all
   // events, so they are queued: guard must see them in order.
@@ -45,6 +46,7 @@ export const Guard = async ({ directory, client }) => {
   return {
     config: async (config) => {
       servers = Object.keys(config.mcp ?? {})
+      shell = config.shell
     },
     "shell.env": async (input, output) => {
       if (input.sessionID) output.env.GUARD_SESSION = input.sessionID
@@ -52,7 +54,7 @@ export const Guard = async ({ directory, client }) => {
     "tool.execute.before": async (input, output) => {
       if (judged.has(output)) return
       await queue
-      const answer = await consult({ input, output, directory, servers })
+      const answer = await consult({ input, output, directory, servers, shell })
       if (answer.stop) client.session.abort({ path: { id: input.sessionID } }).catch(() => {})
       if ("deny" in answer) throw new Error(answer.deny)
       // In place: opencode would ignore a new object.

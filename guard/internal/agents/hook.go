@@ -112,6 +112,7 @@ const (
 // An Action is what a tool call would do. Fields without a comment mean the same as those of guard.Action.
 type Action struct {
 	Command string
+	Shells  []shellparse.Dialect
 	Files   []shellparse.FileOp
 	URLs    []string
 	Tool    string

@@ -110,7 +110,7 @@ func TestTools(t *testing.T) {
 		{"claude", "Bash", `{"command":["rm"]}`, "error: the arguments of Bash: command is not a string"},
 		{"claude", "Write", `{"path":"x"}`, "error: the arguments of Write: file_path is missing"},
 		{"claude", "Monitor", `{"ws":{"url":"wss://example.com"}}`, "wss://example.com"},
-		{"claude", "PowerShell", `{"command":"dir"}`, "opaque"},
+		{"claude", "PowerShell", `{"command":"dir"}`, "dir in ."},
 		{"claude", "NotebookEdit", `{"notebook_path":"a.ipynb"}`, "edit a.ipynb"},
 		{"claude", "Grep", `{"pattern":"KEY"}`, "search . KEY (names)"},
 		{"claude", "Grep", `{"pattern":"KEY","path":"src","glob":"*.{js,ts}","output_mode":"content"}`, "search src KEY *.{js,ts}"},

@@ -14,7 +14,7 @@ func (c *Call) CanTell() bool { return c.Agent.audience(c).model }
 // RepeatsNote reports whether the agent hides the note of a PreTool reply from the person or the model. The
 // caller then passes it again, as the Repeat of its reply to the PostTool call with the same Key.
 func (c *Call) RepeatsNote(reply Reply) bool {
-	echoed := c.Agent.echoesNote && reply.Command != ""
+	echoed := c.Agent.echoesNote && reply.Command != "" && c.Action.IsPOSIX()
 	return c.Event == PreTool && reply.note() != "" && c.Agent.missesNote != (audience{}) && !echoed
 }
 

@@ -40,6 +40,8 @@ type Profile struct {
 	Relocations []Relocation
 	// Folder is the agent's folder in the home folder, if a variable can move all of it.
 	Folder MovableFolder
+	// Shell says which shell runs its commands.
+	Shell ShellChoice
 	// KeepsDir reports that a `cd` in one command still holds for the next.
 	KeepsDir bool
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -112,9 +113,10 @@ func inertTool(c *Call) error {
 	return nil
 }
 
-// shellTool is a tool that runs a Bash command line, in the folder that the argument dirKey names.
+// shellTool is a tool that runs a line in the agent's shell, in the folder that the argument dirKey names.
 func shellTool(dirKey string) tool {
 	return func(c *Call) (err error) {
+		c.Action.Shells = c.Agent.Shell.dialects(c.getenv, runtime.GOOS)
 		if c.Action.Command, err = c.input.required(c.Agent.commandKey); err != nil || dirKey == "" {
 			return err
 		}
@@ -128,13 +130,10 @@ func shellTool(dirKey string) tool {
 	}
 }
 
-// powerShellTool is a tool that runs PowerShell, which guard cannot analyse.
+// powerShellTool is a tool that runs a line of PowerShell, whatever the agent's usual shell is.
 func powerShellTool(c *Call) error {
-	command, err := c.input.required(c.Agent.commandKey)
-	c.Action.Effects = []shellparse.Effect{{
-		Kind: shellparse.Opaque, Source: command, Dir: c.Action.Dir,
-		Does: []shellparse.Consequence{shellparse.UnknownCode}, Detail: "it is PowerShell",
-	}}
+	err := shellTool("")(c)
+	c.Action.Shells = powerShellOnly
 	return err
 }
 

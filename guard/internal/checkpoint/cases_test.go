@@ -30,12 +30,13 @@ func runAndUndo(t *testing.T, c cases.Case) {
 	if c.Needs != "" {
 		need.Program(t, c.Needs)
 	}
+	need.Program(t, c.Program())
 	f := inBox(scratch.New(t))
 	if c.Setup != "" {
 		f.Sh(c.Setup)
 	}
 	before, filesBefore := f.WorkAndGit(), f.Work()
-	out, status := f.Confined(nil, `guard -c "$1" <<<"$2"`, c.Line(f.Home, f.Project), c.Input)
+	out, status := f.Confined(nil, `guard --shell "$3" -c "$1" <<<"$2"`, c.Line(f.Home, f.Project), c.Input, c.ShellName())
 	if !strings.Contains(out, "guard: saved ") {
 		t.Fatalf("%s\nwas not saved first, and exited %d:\n%s", c.Command, status, out)
 	}

@@ -90,18 +90,25 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	if err != nil {
 		return "", err
 	}
-	if call.Action.NoRewrite {
+	if call.Action.NoRewrite || !call.Action.IsPOSIX() {
 		if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
 			return "", err
 		}
-		return "", fmt.Errorf("commands are to run confined, and this hook of %s cannot rewrite one; "+
-			"the user can set sandbox.best_effort = true in the policy", call.Agent.Name)
+		why := "this hook of " + call.Agent.Name + " cannot rewrite one"
+		if !call.Action.NoRewrite {
+			why = "a hook can arrange that only for Bash and zsh"
+		}
+		return "", fmt.Errorf("commands are to run confined, and %s; the user can set sandbox.best_effort = true in the policy", why)
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	return ticket.Wrap(stateDir, self, request, line, call.Agent.KeepsDir)
+	issued := ticket.Ticket{Request: request, KeepsDir: call.Agent.KeepsDir}
+	if len(call.Action.Shells) > 0 {
+		issued.Shell = call.Action.Shells[0]
+	}
+	return ticket.Wrap(stateDir, self, issued, line)
 }
 
 // isExempt reports whether a line runs outside the sandbox. Only four do, and only as plain words:
@@ -136,7 +143,7 @@ func RunTicket(inv *invocation.Context, id, line string) (status int, err error)
 			return 0, err
 		}
 	}
-	command := sandbox.Command{Argv: launch.Bash(nil, line), Env: launch.ShellEnv(inv.Env)}
+	command := sandbox.Command{Argv: launch.Shell(cmp.Or(redeemed.Shell, shellparse.Bash), nil, line), Env: launch.ShellEnv(inv.Env)}
 	return run(inv, redeemed.Request, stateDir, command, finish)
 }
 

@@ -12,8 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -81,29 +79,6 @@ func Exec(argv, env []string) error {
 		err = syscall.Exec("/bin/sh", append([]string{"sh", "--", path}, argv[1:]...), env)
 	}
 	return ExecError{fmt.Errorf("%s: %w", argv[0], err)}
-}
-
-// Bash returns the argv that runs line in the real Bash, with no start-up file. It prefers
-// /bin/bash, since the bash on PATH may be a wrapper that leads back to guard.
-func Bash(options []string, line string) []string {
-	bash := "/bin/bash"
-	if _, err := os.Stat(bash); err != nil {
-		bash = "bash"
-	}
-	return slices.Concat([]string{bash, "--norc", "--noprofile"}, options, []string{"-c", "--", line})
-}
-
-// ShellEnv returns env without the variables that make Bash run code which is not in the line,
-// or read the line in another way.
-func ShellEnv(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		switch name {
-		case "BASH_ENV", "SHELLOPTS", "BASHOPTS", "BASH_COMPAT", "CDPATH", "GLOBIGNORE", "EXECIGNORE", "PS4":
-			return true
-		}
-		return strings.HasPrefix(name, "BASH_FUNC_") || strings.HasPrefix(name, "__BASH_FUNC")
-	})
 }
 
 // A Status says how a command ended.

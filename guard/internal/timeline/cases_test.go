@@ -44,8 +44,8 @@ func TestNoCaseLosesWorkUnforeseen(t *testing.T) {
 				box.Sh(c.Setup)
 			}
 			before := stateOf(box)
-			ran, _ := box.Confined(nil, `guard -- ./unread 2>/dev/null; timeout -s KILL 3 bash -c "$1" <<<"$2" >/dev/null`,
-				c.Line(box.Home, box.Project), c.Input)
+			ran, _ := box.Confined(nil, `guard -- ./unread 2>/dev/null; timeout -s KILL 3 "$3" -c "$1" <<<"$2" >/dev/null`,
+				c.Line(box.Home, box.Project), c.Input, c.Program())
 			if *everyCase {
 				changed, _ := box.Confined(nil, `guard rewind --diff 2>/dev/null`)
 				t.Logf("%s case changed something: %v", c.Expect, changed != "")

@@ -36,7 +36,7 @@ func (memoryWorld) Confidential(string) bool              { return false }
 func (memoryWorld) Git(string, ...string) (string, error) { return "", fs.ErrNotExist }
 
 // thenShell is a shell that is not Bash: it separates commands with " then ", and expands nothing.
-type thenShell struct{ process.Shell }
+type thenShell struct{ process.POSIXShell }
 
 func (thenShell) Run(p process.Process, code process.Code) (output string) {
 	for command := range strings.SplitSeq(code.Text, " then ") {

@@ -35,8 +35,8 @@ func followFile(c *Call, file string) {
 	if installed || onDisk && c.Files.LargerThan(resolved, limit.ScriptBytes) {
 		// Most such files are compiled programs.
 		head, _ := p.World.ReadFile(c.Files.Original(resolved), headBytes)
-		switch {
-		case len(head) == 0 || languageOf(c.Catalog, string(head)) != programs.ShellLanguage:
+		switch _, language := interpreterOf(c.Catalog, string(head)); {
+		case len(head) == 0 || language != programs.ShellLanguage:
 		case installed:
 			script.SkipInstalled(p, resolved)
 		default:
@@ -49,7 +49,7 @@ func followFile(c *Call, file string) {
 			p.UnknownCode("runs a file whose content cannot be determined", content)
 			continue
 		}
-		switch language := languageOf(c.Catalog, content); language {
+		switch interpreter, language := interpreterOf(c.Catalog, content); language {
 		case "":
 		case programs.ShellLanguage:
 			launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher
@@ -60,7 +60,7 @@ func followFile(c *Call, file string) {
 			if name := c.Words[0].Text; c.Paths.HasSeparator(name) {
 				file = name // the script sees the name that it was run by
 			}
-			c.Print(script.Run(p, file, c.Words[1:]))
+			c.Print(script.RunWith(p, file, c.Words[1:], p.ShellFor(process.DialectOf(interpreter)).Run))
 			if onDisk && !passesArguments(content) {
 				// It hands its arguments to no other program, so it only shares a described program's name.
 				c.Args = c.Catalog.Parse("", process.Texts(c.Words), p.Getenv)
@@ -77,12 +77,12 @@ func passesArguments(code string) bool {
 	return strings.Contains(code, "$@") || strings.Contains(code, "${@") || strings.Contains(code, "$*")
 }
 
-// languageOf tells a script's language by its first line. Text without "#!" is run by the shell.
-func languageOf(catalog *programs.Catalog, content string) string {
+// interpreterOf returns the program that a script's first line names, and its language. Text without "#!" is run by sh.
+func interpreterOf(catalog *programs.Catalog, content string) (program, language string) {
 	first, _, _ := strings.Cut(strings.TrimPrefix(content, "\uFEFF"), "\n")
 	interpreter, ok := strings.CutPrefix(first, "#!")
 	if !ok && !value.StartsUnknown(content) && !strings.Contains(first[:min(len(first), sniffedBytes)], "\x00") {
-		return programs.ShellLanguage
+		return "sh", programs.ShellLanguage
 	}
 	for word := range strings.FieldsSeq(interpreter) {
 		name := path.Base(word)
@@ -90,10 +90,10 @@ func languageOf(catalog *programs.Catalog, content string) string {
 			name = name[:end] // as in python3.13t
 		}
 		if language := catalog.Spec(name).Language; ok && language != "" {
-			return language
+			return name, language
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // RunPackageScript runs a script of the nearest package.json, with those before and after it.

@@ -8,10 +8,17 @@ import (
 
 // A Shell interprets one shell language.
 type Shell interface {
+	// RunLine runs the action's own line. It fails if that does not parse.
+	RunLine(p Process, line string) error
 	// Run runs code in a new shell that p starts, and returns its output.
 	Run(p Process, code Code) string
 	// Main runs the shell as a program with these words, and returns its output.
 	Main(p Process, words []Word) string
+}
+
+// A POSIXShell is the sh to which programs hand code.
+type POSIXShell interface {
+	Shell
 	// RunUtility runs a program, such as echo, that does what the builtin of its name does.
 	// It reports false for any other.
 	RunUtility(p Process, words []Word) (output string, ok bool)

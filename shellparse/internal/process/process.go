@@ -52,7 +52,9 @@ type Analysis struct {
 	// The caller of [NewAnalysis] sets the rest.
 
 	// Shell runs the code that programs hand to a shell.
-	Shell    Shell
+	Shell POSIXShell
+	// NewShell makes the front end of a dialect, for [Analysis.ShellFor].
+	NewShell func(Dialect) Shell
 	Launcher Launcher
 	// Project returns the resolved root of the project.
 	Project func() string
@@ -61,6 +63,8 @@ type Analysis struct {
 
 	// moves are the deletes that lose nothing as long as their destination stands.
 	moves []*effect.Effect
+	// shells are the front ends that the action has used.
+	shells map[Dialect]Shell
 }
 
 // NewAnalysis starts the analysis of one action.

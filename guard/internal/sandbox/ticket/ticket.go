@@ -32,6 +32,8 @@ type Ticket struct {
 	sandbox.Request
 	// Line is a digest, since a line may hold secrets.
 	Line string `json:"line"`
+	// Shell is the dialect in which the line was judged, if that is not Bash.
+	Shell shellparse.Dialect `json:"shell,omitempty"`
 	// KeepsDir is set if the agent's shell is to follow the line's `cd`.
 	KeepsDir bool      `json:"keeps_dir,omitempty"`
 	Issued   time.Time `json:"issued"`
@@ -50,11 +52,10 @@ func recordAt(path string) state.Record[Ticket] {
 }
 
 // Wrap issues a ticket, and returns the line that an agent is to run in place of the admitted one.
-// keepsDir says that the agent's shell keeps its working directory from one line to the next.
-func Wrap(stateDir, guard string, request sandbox.Request, line string, keepsDir bool) (string, error) {
+// The caller sets the ticket's Request and Shell, and KeepsDir if the agent's shell keeps its working directory.
+func Wrap(stateDir, guard string, ticket Ticket, line string) (string, error) {
 	id := strings.ToLower(rand.Text()[:12])
-	keepsDir = keepsDir && mayChangeDir(line)
-	ticket := Ticket{Request: request, Line: state.Key(line), KeepsDir: keepsDir, Issued: time.Now()}
+	ticket.Line, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line), time.Now()
 	path := filepath.Join(stateDir, "tickets", id)
 	if err := recordAt(path).Update(func(t *Ticket) error { *t = ticket; return nil }); err != nil {
 		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)

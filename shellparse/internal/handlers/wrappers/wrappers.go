@@ -27,7 +27,9 @@ var Handlers = []invoke.Named{
 }
 
 // runShell is for sh and its like, which know their own arguments.
-func runShell(c *invoke.Call) { c.Print(c.Proc.Shell.Main(c.Proc, c.Words)) }
+func runShell(c *invoke.Call) {
+	c.Print(c.Proc.ShellFor(process.DialectOf(c.Words[0].Text)).Main(c.Proc, c.Words))
+}
 
 // runAfterDashes runs what follows "--", however many operands come before it.
 func runAfterDashes(c *invoke.Call) {

@@ -1,0 +1,94 @@
+package shellparse
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/progent-guard/guard/shellparse/internal/bash"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
+	"github.com/progent-guard/guard/shellparse/internal/othershell"
+	"github.com/progent-guard/guard/shellparse/internal/process"
+)
+
+// A Dialect is the language of a shell. Code in any but those below, such as "fish", is unknown code
+// unless it is plain words.
+type Dialect string
+
+// The dialects that the analysis reads.
+const (
+	Bash       Dialect = "bash" // also sh, dash and ksh
+	Zsh        Dialect = "zsh"
+	PowerShell Dialect = "powershell"
+	Cmd        Dialect = "cmd"
+)
+
+// DialectOf returns the dialect of the shell with this name or path, such as "/bin/zsh" or "pwsh.exe".
+func DialectOf(shell string) Dialect { return Dialect(process.DialectOf(shell)) }
+
+// IsPOSIX reports whether the dialect quotes and joins commands as sh does, so that it can run a line from [Quote].
+func (d Dialect) IsPOSIX() bool { return d == Bash || d == Zsh }
+
+// AnalyseLineAs is [AnalyseLine] for a line that a shell of any of these dialects may run. The result
+// covers each reading, and it is an error if one of them does not parse. With no dialect, the line is Bash.
+func AnalyseLineAs(w World, dir, line string, dialects ...Dialect) (Result, error) {
+	if len(dialects) == 0 {
+		dialects = []Dialect{Bash}
+	}
+	all := Result{ChangesNothing: true}
+	for _, dialect := range dialects {
+		reading, err := analyse(w, dir, func(a analysis) error {
+			if len(line) > limit.LineBytes {
+				limit.Exceed("a line of more than %d MB", limit.LineBytes>>20)
+			}
+			if err := a.first.ShellFor(process.Dialect(dialect)).RunLine(a.first, line); err != nil {
+				return fmt.Errorf("the line does not parse as %s: %w", dialect, err)
+			}
+			return nil
+		})
+		if err != nil {
+			return reading, err
+		}
+		all.Effects = append(all.Effects, without(reading.Effects, all.Effects)...)
+		all.ChangesNothing = all.ChangesNothing && reading.ChangesNothing
+		all.LeavesRunning = all.LeavesRunning || reading.LeavesRunning
+	}
+	return all, nil
+}
+
+// without drops the effects that an earlier reading has too.
+func without(effects, earlier []Effect) []Effect {
+	if len(earlier) == 0 {
+		return effects
+	}
+	seen := make(map[string]bool, len(earlier))
+	for _, e := range earlier {
+		seen[identity(e)] = true
+	}
+	return slices.DeleteFunc(effects, func(e Effect) bool { return e.filter == nil && seen[identity(e)] })
+}
+
+// identity is the same for effects that no rule can tell apart, if they reach every file under their path.
+func identity(e Effect) string {
+	var command Command
+	var site effect.Site
+	if e.Command != nil {
+		command = *e.Command
+	}
+	if command.site != nil {
+		site = *command.site
+	}
+	e.Command, e.plain, command.site = nil, nil, nil
+	return fmt.Sprintf("%#v %#v %#v", e, command, site)
+}
+
+// newShell returns the front end of a dialect other than Bash, whose interpreter is posix.
+func newShell(dialect process.Dialect, posix *bash.Interpreter) process.Shell {
+	switch dialect {
+	case process.Zsh:
+		return posix
+
+	default:
+		return othershell.Shell(dialect)
+	}
+}
