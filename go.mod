@@ -2,6 +2,9 @@ module github.com/progent-guard/guard
 
 go 1.26.0
 
+// On Windows, a junction counts as a symlink: paths are resolved through it, and it is saved as a link.
+godebug winsymlink=0
+
 require (
 	github.com/BurntSushi/toml v1.6.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/audit"
@@ -13,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -138,8 +138,8 @@ func renderReport(engine *guard.Engine, query report.Query) (html []byte, reads 
 // screen returns the size of the terminal that stdout goes to, less a line for the shell's prompt.
 func (a *app) screen() report.Screen {
 	if file, ok := a.stdout.(*os.File); ok {
-		if size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ); err == nil && size.Row > 1 {
-			return report.Screen{Columns: int(size.Col), Lines: int(size.Row) - 1}
+		if columns, lines := system.TerminalSize(file); lines > 1 {
+			return report.Screen{Columns: columns, Lines: lines - 1}
 		}
 	}
 	return report.Screen{}

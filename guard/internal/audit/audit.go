@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -110,7 +111,7 @@ func (l Log) Append(entry Entry) error {
 
 func (l Log) rotate() error {
 	for generation := generations - 1; generation > 0; generation-- {
-		if err := os.Rename(l.path(generation-1), l.path(generation)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := system.Rename(l.path(generation-1), l.path(generation)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

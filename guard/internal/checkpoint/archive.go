@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/content"
@@ -113,11 +112,6 @@ func addJSON[T Summary | manifest](w *tar.Writer, name string, value T) error {
 	}
 	_, err = w.Write(data)
 	return err
-}
-
-// openFile neither follows a symlink nor blocks on a FIFO, in case one has replaced the file.
-func openFile(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 }
 
 // An archive is an open checkpoint whose checksum has been verified.

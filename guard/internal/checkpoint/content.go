@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // The bytes of a checkpoint's files and packs are in the content store.
@@ -46,8 +46,8 @@ func (snap *snapshot) putPath(store *content.Store, path string) error {
 	if err != nil {
 		return err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	saved := savedFile{Path: text(path), Mode: info.Mode(), UID: int(stat.Uid), GID: int(stat.Gid)}
+	saved := savedFile{Path: text(path), Mode: info.Mode()}
+	saved.UID, saved.GID = system.Owner(info)
 	switch info.Mode().Type() {
 	case fs.ModeDir:
 	case fs.ModeSymlink:
@@ -57,7 +57,7 @@ func (snap *snapshot) putPath(store *content.Store, path string) error {
 		}
 		saved.Target = text(target)
 	case 0:
-		file, err := openFile(path)
+		file, err := system.OpenNoFollow(path)
 		if err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (s Store) discountStored(g *gathered, room int64) bool {
 
 // lacking returns how many of a file's bytes are not stored, or its size if they are more than limit.
 func lacking(store *content.Store, c candidate, limit int64) int64 {
-	file, err := openFile(c.Path)
+	file, err := system.OpenNoFollow(c.Path)
 	if err != nil {
 		return c.size
 	}

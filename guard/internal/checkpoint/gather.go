@@ -10,11 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard/internal/restore"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
@@ -149,7 +147,7 @@ func hardLinkWrites(ws *workspace.Workspace, effects []shellparse.Effect) (write
 			continue
 		}
 		info, err := os.Lstat(e.Resolved)
-		if err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		if err == nil && info.Mode().IsRegular() && system.HasOtherLinks(e.Resolved) {
 			linked = append(linked, info)
 		}
 	}
@@ -229,10 +227,8 @@ func examine(item workspace.Item) (candidate, error) {
 		return c, fmt.Errorf("%s cannot be read", item.Path)
 	}
 	const readableByAll = 0o444
-	if c.mode.IsRegular() && c.mode&readableByAll != readableByAll {
-		if err := unix.Access(item.Path, unix.R_OK); err != nil {
-			return c, &fs.PathError{Op: "read", Path: item.Path, Err: err}
-		}
+	if c.mode.IsRegular() && (c.mode&readableByAll != readableByAll || !system.ModesGuardAccess) {
+		return c, system.CheckReadable(item.Path, false)
 	}
 	return c, nil
 }

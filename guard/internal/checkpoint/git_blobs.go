@@ -46,14 +46,11 @@ func (u *Undo) fetchVerbatim() error {
 		}
 	}
 	for top, changes := range byRepo {
-		file, err := u.store.scratchFile()
+		file, err := u.store.unnamedFile()
 		if err != nil {
 			return err
 		}
 		u.fetched = append(u.fetched, file)
-		if err := os.Remove(file.Name()); err != nil {
-			return err
-		}
 		if err := fetchBlobs(u.ws, string(top), changes, file); err != nil {
 			return blobsUnavailable(err)
 		}

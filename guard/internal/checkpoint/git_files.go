@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -206,19 +205,12 @@ func (u *Undo) workChanges() (changes []change, others bool) {
 // git records only whether a file is executable. Any other permissions are lost when git rewrites the file,
 // which it may do even if the content is unchanged.
 
-var umask = sync.OnceValue(func() fs.FileMode {
-	const strictest = 0o077 // in case another goroutine creates a file meanwhile
-	mask := syscall.Umask(strictest)
-	syscall.Umask(mask)
-	return fs.FileMode(mask)
-})
-
 // checkoutMode returns the permissions that git gives a file with a mode from the index.
 func checkoutMode(mode string) fs.FileMode {
 	if mode == "100755" {
-		return 0o777 &^ umask()
+		return system.CreatedMode(0o777)
 	}
-	return 0o666 &^ umask()
+	return system.CreatedMode(0o666)
 }
 
 func checksOut(word text) bool {

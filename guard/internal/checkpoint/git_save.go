@@ -289,14 +289,11 @@ func (s Store) addRepo(ws *workspace.Workspace, snap *snapshot, state *repoState
 	if err != nil {
 		return err
 	}
-	pack, err := s.scratchFile()
+	pack, err := s.unnamedFile()
 	if err != nil {
 		return err
 	}
 	snap.packs[len(snap.Repos)-1] = pack
-	if err := os.Remove(pack.Name()); err != nil {
-		return err
-	}
 	out := &boundedWriter{to: pack, room: snap.room}
 	git := ws.GitIn(string(state.Top)).WithOutput(out).WithLines(slices.Concat(tips, []string{"--not"}, bases)...)
 	_, err = git.Run("pack-objects", "--quiet", "--revs", "--stdout", "--window=0", "--compression=1")

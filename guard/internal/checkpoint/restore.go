@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/restore"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
@@ -115,7 +116,7 @@ func (c change) needed(removed map[string]bool) bool {
 }
 
 func sameContent(path string, saved *io.SectionReader) bool {
-	file, err := openFile(path)
+	file, err := system.OpenNoFollow(path)
 	if err != nil {
 		return false
 	}
@@ -139,7 +140,7 @@ func restoreFiles(changes []change, temp, blobs string) error {
 	for i, c := range changes {
 		open := func() (io.ReadCloser, error) {
 			if c.content == nil {
-				return openFile(filepath.Join(blobs, c.path))
+				return system.OpenNoFollow(filepath.Join(blobs, c.path))
 			}
 			return io.NopCloser(rewound(c.content)), nil
 		}

@@ -26,6 +26,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/projects"
 	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
@@ -208,6 +209,13 @@ func (s Store) scratchFile() (*os.File, error) {
 		return nil, err
 	}
 	return os.CreateTemp(s.scratchDir(), "")
+}
+
+func (s Store) unnamedFile() (*os.File, error) {
+	if err := state.MkdirAll(s.scratchDir()); err != nil {
+		return nil, err
+	}
+	return system.CreateUnnamed(s.scratchDir())
 }
 
 func (s Store) scratchFolder() (string, error) {

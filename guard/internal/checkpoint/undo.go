@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/restore"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
@@ -220,7 +221,7 @@ func (u *Undo) Apply() (string, error) {
 	}
 	finished := before
 	finished.Unfinished = false
-	return finished.ID, os.Rename(before.path(), finished.path())
+	return finished.ID, system.Rename(before.path(), finished.path())
 }
 
 // saveOverwritten checkpoints what the undo will overwrite. It ignores the limits and expires nothing, since

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -122,7 +124,7 @@ func (s *Store) fail(err error) error {
 		s.batch.file.Close()
 		os.Remove(s.batch.file.Name())
 	}
-	if diskIsFull(err) {
+	if system.IsDiskFull(err) {
 		updateUsage(s.dir, (*Usage).hastenSweep)
 	}
 	s.batch, s.failure = nil, err
@@ -141,7 +143,7 @@ func (s *Store) publish() error {
 	growth := Usage{Added: (b.size() + blockSize - 1) / blockSize * blockSize}
 	if !s.linkLoose(b) {
 		path := newPackPath(s.dir)
-		err := inFolder(s.path(packsDir), func() error { return os.Rename(b.file.Name(), path) })
+		err := inFolder(s.path(packsDir), func() error { return system.Rename(b.file.Name(), path) })
 		if err == nil {
 			err = s.loadPacks()
 		}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 	"sort"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // A pack file holds the objects' bytes, then an entry for each in the order of their ids, then a footer.
@@ -59,7 +59,8 @@ type pack struct {
 	path        string
 	index       []byte
 	indexOffset int64
-	mapping     []byte
+	// unmap is set if the index is mapped.
+	unmap func()
 }
 
 func openPack(path string) (*pack, error) {
@@ -85,10 +86,7 @@ func openPack(path string) (*pack, error) {
 		return nil, fmt.Errorf("%s %w", path, errDamaged)
 	}
 	if entries > mostEntriesRead {
-		skip := p.indexOffset % int64(os.Getpagesize())
-		p.mapping, err = syscall.Mmap(int(file.Fd()), p.indexOffset-skip, int(skip+indexSize), syscall.PROT_READ, syscall.MAP_SHARED)
-		if err == nil {
-			p.index = p.mapping[skip:]
+		if p.index, p.unmap, err = system.Map(file, p.indexOffset, indexSize); err == nil {
 			return p, nil
 		}
 	}
@@ -98,10 +96,10 @@ func openPack(path string) (*pack, error) {
 }
 
 func (p *pack) close() {
-	if p.mapping != nil {
-		_ = syscall.Munmap(p.mapping)
+	if p.unmap != nil {
+		p.unmap()
 	}
-	p.index, p.mapping = nil, nil
+	p.index, p.unmap = nil, nil
 }
 
 func (p *pack) len() int { return len(p.index) / entrySize }
@@ -128,7 +126,7 @@ func (p *pack) search(id ID) (i int, found bool) {
 
 // markRemoved changes the kind of some entries, in place and durably. It needs no free space.
 func (p *pack) markRemoved(entries []int) error {
-	file, err := os.OpenFile(p.path, os.O_WRONLY, 0)
+	file, err := system.OpenFile(p.path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,10 @@ func (w *writer) clone(file *os.File, size int64) *os.File {
 	if err != nil {
 		return nil
 	}
-	os.Remove(clone.Name())
+	if os.Remove(clone.Name()) != nil { // Windows removes no open file
+		_, _ = clone.Close(), os.Remove(clone.Name())
+		return nil
+	}
 	if cloneFile(clone, file) != nil {
 		clone.Close()
 		return nil

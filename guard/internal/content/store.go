@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -77,7 +78,7 @@ func (s *Store) attach(create bool) (err error) {
 	if s.lock != nil {
 		return nil
 	}
-	s.lock, err = lockStore(s.dir, create, syscall.LOCK_SH, openWait)
+	s.lock, err = lockStore(s.dir, create, system.Shared, openWait)
 	if !create && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return nil
 	}
@@ -85,7 +86,7 @@ func (s *Store) attach(create bool) (err error) {
 }
 
 // lockStore opens and locks the version file, and checks the version.
-func lockStore(dir string, create bool, how int, wait time.Duration) (file *os.File, err error) {
+func lockStore(dir string, create bool, kind system.LockKind, wait time.Duration) (file *os.File, err error) {
 	path := filepath.Join(dir, versionFile)
 	if create {
 		file, err = state.OpenFile(path, os.O_RDWR)
@@ -95,7 +96,7 @@ func lockStore(dir string, create bool, how int, wait time.Duration) (file *os.F
 	if err != nil {
 		return nil, err
 	}
-	if err := flock(file, how, wait); err != nil {
+	if err := system.Lock(file, kind, system.AtMost(wait)); err != nil {
 		file.Close()
 		return nil, err
 	}
@@ -114,28 +115,6 @@ func lockStore(dir string, create bool, how int, wait time.Duration) (file *os.F
 	return file, nil
 }
 
-// ErrBusy says that another process held the store's lock for too long.
-var ErrBusy = errors.New("another guard process is using it")
-
-// flock polls for the lock, since the blocking call has no time limit.
-func flock(file *os.File, how int, wait time.Duration) error {
-	start := time.Now()
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
-		if err == nil {
-			return nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			if time.Since(start) < wait {
-				time.Sleep(pause)
-				continue
-			}
-			err = ErrBusy
-		}
-		return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-	}
-}
-
 // Flush makes all that was put visible to other processes. With sync it is also durable, even where it was
 // stored before. If a write has failed, Flush fails too, since earlier puts were lost with it.
 func (s *Store) Flush(sync bool) error {
@@ -148,30 +127,22 @@ func (s *Store) Flush(sync bool) error {
 	synced, dirs := map[uint64]bool{}, map[string]bool{s.dir: true}
 	for path := range s.unsynced {
 		dirs[filepath.Dir(path)] = true
-		var stat syscall.Stat_t
-		if syscall.Stat(path, &stat) == nil && synced[stat.Ino] {
+		details, err := system.Describe(path)
+		if err == nil && synced[details.ID] {
 			continue
 		}
-		synced[stat.Ino] = true
-		if err := syncPath(path); err != nil {
+		synced[details.ID] = true
+		if err := system.SyncFile(path); err != nil {
 			return err
 		}
 	}
 	for dir := range dirs {
-		if err := syncPath(dir); err != nil {
+		if err := system.SyncFolder(dir); err != nil {
 			return err
 		}
 	}
 	clear(s.unsynced)
 	return nil
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // Close releases the store. What was put since the last Flush may be discarded.
@@ -181,16 +152,8 @@ func (s *Store) Close() {
 	_ = s.fail(fs.ErrClosed)
 	s.unloadPacks()
 	if s.lock != nil {
-		unlock(s.lock)
+		system.Unlock(s.lock)
 	}
-}
-
-// unlock releases a lock at once. Closing alone would not, while a child that is being started shares the file.
-func unlock(file *os.File) {
-	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = syscall.Flock(int(fd), syscall.LOCK_UN) })
-	}
-	file.Close()
 }
 
 func (s *Store) path(name string) string { return s.dir + "/" + name }

@@ -2,14 +2,13 @@ package content
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // A pack this small is rewritten rather than pruned.
@@ -60,7 +59,7 @@ func (w *Sweeper) Sweep(keep *Tally, cutoff time.Time) error {
 				errs = append(errs, p.prune())
 			}
 		}
-		if !diskIsFull(err) {
+		if !system.IsDiskFull(err) {
 			errs = append(errs, err)
 		}
 	}
@@ -70,10 +69,6 @@ func (w *Sweeper) Sweep(keep *Tally, cutoff time.Time) error {
 		}
 	}
 	return cmp.Or(errs...)
-}
-
-func diskIsFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 func (w *Sweeper) plan(keep *Tally) []*packPlan {
@@ -113,13 +108,13 @@ func (p *packPlan) prune() error {
 		return nil
 	}
 	if err := p.markRemoved(p.dead); err != nil {
-		if diskIsFull(err) {
+		if system.IsDiskFull(err) {
 			return nil // a disk that copies on write; the next sweep tries again
 		}
 		return err
 	}
 	p.dead = nil
-	file, err := os.OpenFile(p.path, os.O_WRONLY, 0)
+	file, err := system.OpenFile(p.path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -141,8 +136,9 @@ func (p *packPlan) prune() error {
 
 // wasteful reports whether a pack takes over a twentieth more space than its live objects need.
 func (p *packPlan) wasteful() bool {
-	var stat syscall.Stat_t
-	return syscall.Stat(p.path, &stat) == nil && min(stat.Size, stat.Blocks*512) > p.liveBytes+p.liveBytes/20+2*blockSize
+	details, err := system.Describe(p.path)
+	size := p.indexOffset + int64(len(p.index)+footerSize)
+	return err == nil && min(size, details.Used) > p.liveBytes+p.liveBytes/20+2*blockSize
 }
 
 // withSmallPacks adds enough of the smallest others to rewrite that each remaining pack is full, or twice the size

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // sweep removes all but some content, and returns the size of that.
@@ -79,7 +81,7 @@ func TestSweepYieldsToAnOpenStore(t *testing.T) {
 	dir := t.TempDir()
 	put(t, dir, nil)
 	open(t, dir)
-	if _, err := OpenSweeper(dir); !errors.Is(err, ErrBusy) {
+	if _, err := OpenSweeper(dir); !errors.Is(err, system.ErrBusy) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,13 +3,13 @@ package content
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sort"
-	"syscall"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // sweepWait is how long a sweep waits for the stores that are open. A later call will try again.
@@ -37,11 +37,11 @@ type sweptPack struct {
 // A slot is an entry of a pack.
 type slot struct{ pack, entry int32 }
 
-// OpenSweeper locks the store and reads its indexes. If a store stays open, the error matches [ErrBusy].
+// OpenSweeper locks the store and reads its indexes. If a store stays open, the error matches [system.ErrBusy].
 func OpenSweeper(stateDir string) (*Sweeper, error) {
 	w := &Sweeper{dir: storeDir(stateDir)}
 	var err error
-	if w.lock, err = lockStore(w.dir, true, syscall.LOCK_EX, sweepWait); err != nil {
+	if w.lock, err = lockStore(w.dir, true, system.Exclusive, sweepWait); err != nil {
 		return nil, err
 	}
 	// Nobody is writing, so these were left by a crash. Removing them first makes room on a full disk.
@@ -62,7 +62,7 @@ func (w *Sweeper) Close() {
 	for _, p := range w.packs {
 		p.close()
 	}
-	unlock(w.lock)
+	system.Unlock(w.lock)
 }
 
 // load opens a pack and returns its number, or -1 if it is damaged.
@@ -103,20 +103,19 @@ func (w *Sweeper) loadLoose() error {
 			continue
 		}
 		path := filepath.Join(w.dir, looseDir, name)
-		var stat syscall.Stat_t
-		if err := syscall.Stat(path, &stat); err != nil {
-			return &fs.PathError{Op: "stat", Path: path, Err: err}
+		details, err := system.Describe(path)
+		if err != nil {
+			return err
 		}
-		n, loaded := byInode[stat.Ino]
+		n, loaded := byInode[details.ID]
 		if !loaded {
-			var err error
 			if n, err = w.load(path); err != nil {
 				return err
 			}
 			if n < 0 {
 				continue
 			}
-			byInode[stat.Ino], w.packs[n].names = n, map[int]string{}
+			byInode[details.ID], w.packs[n].names = n, map[int]string{}
 		}
 		i, found := w.packs[n].search(id)
 		if !found {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -75,8 +75,8 @@ func updateUsage(dir string, change func(*Usage)) {
 	if err != nil {
 		return
 	}
-	defer unlock(file)
-	if flock(file, syscall.LOCK_EX, usageWait) != nil {
+	defer system.Unlock(file)
+	if system.Lock(file, system.Exclusive, system.AtMost(usageWait)) != nil {
 		return
 	}
 	u := readUsage(file)

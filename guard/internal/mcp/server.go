@@ -9,11 +9,11 @@ import (
 	"io"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/web"
 )
 
@@ -89,10 +89,9 @@ func start(ctx context.Context, s Server) (connection, error) {
 	output, sink := io.Pipe()
 	cmd := exec.CommandContext(ctx, s.Argv[0], s.Argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.Dir, s.Env, sink, s.Stderr, killWait
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
-		err = cmd.Start()
+		err = system.StartServer(cmd)
 	}
 	if err != nil {
 		stop()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -97,7 +98,7 @@ func Make(stateDir, root string) (Folder, error) {
 	}
 	defer unlock()
 	if found, _ := Find(stateDir, root); found.Dir != folder.Dir {
-		if err := os.Rename(found.Dir, folder.Dir); err != nil {
+		if err := system.Rename(found.Dir, folder.Dir); err != nil {
 			return Folder{}, err
 		}
 	}

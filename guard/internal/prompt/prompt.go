@@ -1,26 +1,25 @@
-// Package prompt asks a person to confirm an action. It opens /dev/tty directly, so the standard streams stay
+// Package prompt asks a person to confirm an action. It opens the terminal directly, so the standard streams stay
 // free for the command, and it refuses a terminal that an agent may be typing into.
 package prompt
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"os/user"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // A Terminal is the controlling terminal, with a person at it.
 type Terminal struct {
-	file   *os.File
-	signal os.Signal
+	in, out *os.File
+	signal  os.Signal
 }
 
 // Open returns the terminal, or an error that says why nobody can be asked. It fails in an agent's shell, and
@@ -29,15 +28,11 @@ func Open(getenv func(string) string) (*Terminal, error) {
 	if marker := session.Agent(getenv); marker != "" {
 		return nil, fmt.Errorf("this is an agent's shell (%s is set)", marker)
 	}
-	file, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	in, out, err := system.OpenTerminal()
 	if err != nil {
-		return nil, errors.New("there is no terminal")
+		return nil, err
 	}
-	if group, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCGPGRP); err != nil || group != unix.Getpgrp() {
-		file.Close()
-		return nil, errors.New("guard is running in the background")
-	}
-	return &Terminal{file: file}, nil
+	return &Terminal{in: in, out: out}, nil
 }
 
 // Ask shows a question, which must be safe to display, and returns the line typed, trimmed and in lower case.
@@ -50,7 +45,7 @@ func (t *Terminal) Ask(question string) string {
 		}
 	}
 	defer signal.Stop(signals)
-	if _, err := t.file.WriteString(question); err != nil {
+	if _, err := t.out.WriteString(question); err != nil {
 		return ""
 	}
 	typed := make(chan string, 1)
@@ -59,7 +54,7 @@ func (t *Terminal) Ask(question string) string {
 	case line := <-typed:
 		return strings.ToLower(strings.TrimSpace(line))
 	case t.signal = <-signals:
-		fmt.Fprintln(t.file)
+		fmt.Fprintln(t.out)
 		return ""
 	}
 }
@@ -69,11 +64,12 @@ func (t *Terminal) readLine() string {
 	var line []byte
 	for {
 		var next [1]byte
-		if _, err := t.file.Read(next[:]); err != nil {
-			fmt.Fprintln(t.file)
+		if _, err := t.in.Read(next[:]); err != nil {
+			fmt.Fprintln(t.out)
 			return ""
 		}
-		if next[0] == '\n' || next[0] == '\r' {
+		// Windows' console ends a line with both.
+		if next[0] == '\n' || next[0] == '\r' && runtime.GOOS != "windows" {
 			return string(line)
 		}
 		line = append(line, next[0])
@@ -83,10 +79,10 @@ func (t *Terminal) readLine() string {
 // Close releases the terminal. If a signal interrupted Ask, Close raises it again, which ends the process. So
 // record the refusal before calling Close.
 func (t *Terminal) Close() {
-	if stop, ok := t.signal.(syscall.Signal); ok && syscall.Kill(os.Getpid(), stop) == nil {
-		select {}
+	if t.signal != nil {
+		system.EndBy(t.signal)
 	}
-	t.file.Close()
+	_, _ = t.in.Close(), t.out.Close()
 }
 
 // User names the account that runs guard.

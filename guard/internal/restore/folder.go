@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/fspath"
 )
 
@@ -60,7 +60,7 @@ func (c *cursor) enter(dir string) error {
 
 // enterOrMake is like enter, but makes the folders that are missing.
 func (c *cursor) enterOrMake(dir string) error {
-	if err := c.enter(dir); !errors.Is(err, fs.ErrNotExist) {
+	if err := c.enter(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
 		return err
 	}
 	if err := c.enterOrMake(filepath.Dir(dir)); err != nil {
@@ -78,8 +78,8 @@ func (c *cursor) enterOrMake(dir string) error {
 
 // reach checks that dir and all above it are folders, and gives the owner the needed permissions on dir.
 func (c *cursor) reach(dir string, needed fs.FileMode) (fs.FileInfo, error) {
-	if dir != "/" {
-		if _, err := c.reach(filepath.Dir(dir), ownerSearch); err != nil {
+	if parent := filepath.Dir(dir); parent != dir {
+		if _, err := c.reach(parent, ownerSearch); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +90,8 @@ func (c *cursor) reach(dir string, needed fs.FileMode) (fs.FileInfo, error) {
 	if !info.IsDir() {
 		return nil, errNotFolder
 	}
-	mode, own := info.Mode()&ModeBits, int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	uid, _ := system.Owner(info)
+	mode, own := info.Mode()&ModeBits, system.ModesGuardAccess && uid == os.Geteuid()
 	if own && mode&needed != needed && os.Chmod(dir, mode|needed) == nil {
 		c.unlocked = append(c.unlocked, unlockedFolder{dir, mode})
 	}

@@ -14,7 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // TempPrefix starts the name of a file that is still being written.
@@ -47,9 +48,9 @@ func ComparePaths(a, b string) int {
 	for i := range min(len(a), len(b)) {
 		switch {
 		case a[i] == b[i]:
-		case a[i] == '/':
+		case os.IsPathSeparator(a[i]):
 			return -1
-		case b[i] == '/':
+		case os.IsPathSeparator(b[i]):
 			return 1
 		default:
 			return cmp.Compare(a[i], b[i])
@@ -65,7 +66,7 @@ func ComparePaths(a, b string) int {
 // same when an interrupted run is repeated, so that a leftover is removed.
 func Apply(files []File, temp string) error {
 	for _, f := range files {
-		if !filepath.IsAbs(f.Path) || filepath.Clean(f.Path) != f.Path || f.Path == "/" {
+		if !filepath.IsAbs(f.Path) || filepath.Clean(f.Path) != f.Path || filepath.Dir(f.Path) == f.Path {
 			return fmt.Errorf("bad path %q", f.Path)
 		}
 	}
@@ -126,7 +127,7 @@ func (r *restorer) put(f File) error {
 		err = removeTree(r.folder, name)
 	}
 	if err == nil {
-		err = r.folder.Rename(r.temp, name)
+		err = system.Replace(r.folder, r.temp, name)
 	}
 	if err != nil {
 		_ = r.folder.Remove(r.temp)
@@ -157,7 +158,7 @@ func (r *restorer) putFolder(name string, f File, now fs.FileInfo) error {
 func (r *restorer) writeTemp(f File) error {
 	if f.Mode.Type() == fs.ModeSymlink {
 		defer r.chown(r.temp, f.Owner)
-		return r.folder.Symlink(f.Target, r.temp)
+		return system.Symlink(r.folder, f.Target, r.temp)
 	}
 	if !f.Mode.IsRegular() {
 		return errors.New("only files, symlinks and folders can be restored")
@@ -205,7 +206,7 @@ func (r *restorer) remove(path string) error {
 		err = r.folder.Remove(filepath.Base(path))
 	}
 	gone := errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNotFolder)
-	notEmpty := errors.Is(err, syscall.ENOTEMPTY) || errors.Is(err, syscall.EEXIST)
+	notEmpty := errors.Is(err, fs.ErrExist)
 	if gone || notEmpty {
 		return nil
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/projects"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // Enforce brings what the holders keep within the limits, and removes the content that none of them refers to.
@@ -18,7 +18,7 @@ import (
 // are ready to print, and may come with an error.
 func Enforce(stateDir string, limits Limits, current string, holders ...Holder) (notices []string, err error) {
 	sweeper, err := content.OpenSweeper(stateDir)
-	if errors.Is(err, content.ErrBusy) || errors.Is(err, syscall.EROFS) {
+	if errors.Is(err, system.ErrBusy) || system.IsDiskReadOnly(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -98,7 +98,7 @@ func (e *enforcement) thin(cutoff time.Time) {
 		holdings, err := holder.Holdings()
 		if err != nil {
 			e.unreadable = err
-		} else if e.err == nil && !errors.Is(thinErr, syscall.ENOSPC) {
+		} else if e.err == nil && !system.IsDiskFull(thinErr) {
 			e.fail(thinErr)
 		}
 		newest := true

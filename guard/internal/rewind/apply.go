@@ -6,12 +6,12 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/timeline"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
@@ -106,16 +106,10 @@ func (p *Plan) fileOf(c snapshot.Change) (file restore.File, err error) {
 	case c.To.Kind == snapshot.Link:
 		file.Target, err = p.timeline.Text(c.To)
 	case c.To.Kind == snapshot.File && (c.From.Kind != snapshot.File || c.From.Content != c.To.Content ||
-		!p.Unlocks && hasOtherLinks(file.Path)):
+		!p.Unlocks && system.HasOtherLinks(file.Path)): // a change of mode would reach those too
 		file.Open = func() (io.ReadCloser, error) { return p.timeline.Reader(c.To) }
 	}
 	return file, err
-}
-
-// hasOtherLinks reports whether a change to a file's mode would change that of another path too.
-func hasOtherLinks(path string) bool {
-	var stat syscall.Stat_t
-	return syscall.Lstat(path, &stat) == nil && stat.Nlink > 1
 }
 
 func (p *Plan) hasFate(name state.Text, f fate) bool {
@@ -187,7 +181,7 @@ func (p *Plan) replaceIndex(r *repoPlan, entries []gitstate.IndexEntry) error {
 	if err := gitstate.SetIndex(p.gitWithTree(r).WithEnv("GIT_INDEX_FILE="+temp), nil, entries); err != nil {
 		return err
 	}
-	return os.Rename(temp, path)
+	return system.Rename(temp, path)
 }
 
 // gitWithTree returns a runner for a git folder and its work tree, if that exists.

@@ -2,12 +2,12 @@ package rewind
 
 import (
 	"errors"
+	"io/fs"
 	"os"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // The timeline cannot know what a file or folder holds once it is unreadable. Going back from what it last knew would
@@ -16,22 +16,30 @@ import (
 // unlocking returns a change that makes a path readable, if it is not and its owner is the caller.
 func (p *Plan) unlocking(name state.Text, now snapshot.Node) (c snapshot.Change, ok bool) {
 	c = snapshot.Change{Path: name, From: now, To: now}
-	c.To.Perm |= neededToRead(now) << 6
-	var stat unix.Stat_t
-	return c, c.To != now && p.isLocked(name, now) && unix.Lstat(p.timeline.Abs(name), &stat) == nil && int(stat.Uid) == os.Geteuid()
+	c.To.Perm |= neededToRead(now)
+	if c.To == now || !system.ModesGuardAccess || !p.isLocked(name, now) {
+		return c, false
+	}
+	info, err := os.Lstat(p.timeline.Abs(name))
+	if err != nil {
+		return c, false
+	}
+	uid, _ := system.Owner(info)
+	return c, uid == os.Geteuid()
 }
 
 func (p *Plan) isLocked(name state.Text, now snapshot.Node) bool {
-	needed := neededToRead(now)
-	return needed != 0 && errors.Is(unix.Access(p.timeline.Abs(name), uint32(needed)), unix.EACCES)
+	return neededToRead(now) != 0 &&
+		errors.Is(system.CheckReadable(p.timeline.Abs(name), now.Kind == snapshot.Folder), fs.ErrPermission)
 }
 
+// neededToRead returns the permissions that a node's owner needs.
 func neededToRead(node snapshot.Node) uint16 {
 	switch node.Kind {
 	case snapshot.File:
-		return unix.R_OK
+		return 0o400
 	case snapshot.Folder:
-		return unix.R_OK | unix.X_OK
+		return 0o500
 	default:
 		return 0
 	}

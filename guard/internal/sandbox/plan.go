@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -146,7 +145,7 @@ func (p *planner) narrow(path string, access Access, rule string) {
 // at returns the region that a path lies in.
 func (p *planner) at(path string) Region {
 	for {
-		if region, ok := p.regions[path]; ok || path == "/" {
+		if region, ok := p.regions[path]; ok || filepath.Dir(path) == path {
 			return region
 		}
 		path = filepath.Dir(path)
@@ -159,7 +158,7 @@ func (p *planner) hideDisks() {
 	p.narrow("/sys", ReadOnly, "system.change")
 	devices, _ := os.ReadDir("/dev") // without a listing there is no disk to open either
 	for _, device := range devices {
-		if path := "/dev/" + device.Name(); device.Type() == fs.ModeDevice && unix.Access(path, unix.R_OK) == nil {
+		if path := "/dev/" + device.Name(); device.Type() == fs.ModeDevice && system.CheckReadable(path, false) == nil {
 			p.set(path, Hidden, "files.disk-device")
 		}
 	}

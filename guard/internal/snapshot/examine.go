@@ -2,12 +2,12 @@ package snapshot
 
 import (
 	"errors"
+	"io/fs"
 	"math/bits"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard/internal/restore"
 )
@@ -23,7 +23,7 @@ const (
 type examiner struct {
 	subfolders []visit
 	entries    []entry
-	dirents    []byte
+	folder     openFolder
 }
 
 // examine stats a folder's entries, updates them, and adds a finding for each that differs.
@@ -32,22 +32,19 @@ func (x *examiner) examine(s *scan, v *visit) {
 		s.gap(v.name, OutOfTime)
 		return
 	}
-	fd := unix.AT_FDCWD
+	defer x.folder.close()
 	if v.name != rootsFolder {
-		var err error
-		fd, err = unix.Open(Abs(s.project, v.name), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-		if err != nil {
+		if err := x.folder.open(Abs(s.project, v.name)); err != nil {
 			s.gapUnlessGone(v.name, err)
 			return
 		}
-		defer unix.Close(fd)
 	}
 	x.entries = v.folder.list(x.entries)
 	names, limited := s.only[v.name]
 	relist := !limited && v.name != rootsFolder && (v.stamp == 0 || v.stamp != v.folder.stamp)
 	if relist {
 		var err error
-		if names, err = x.readNames(fd); err != nil {
+		if names, err = x.folder.names(); err != nil {
 			s.gapUnlessGone(v.name, err)
 			return
 		}
@@ -59,7 +56,7 @@ func (x *examiner) examine(s *scan, v *visit) {
 	for _, e := range x.entries {
 		f, differs := finding{}, false
 		if !limited || slices.Contains(names, e.name) {
-			f, differs = x.compare(s, v, fd, &e)
+			f, differs = x.compare(s, v, &e)
 		}
 		if differs {
 			found = append(found, f)
@@ -86,22 +83,6 @@ func (x *examiner) examine(s *scan, v *visit) {
 	s.found = append(s.found, found...)
 }
 
-func (x *examiner) readNames(fd int) (names []string, err error) {
-	if x.dirents == nil {
-		x.dirents = make([]byte, 16<<10)
-	}
-	for {
-		n, err := unix.ReadDirent(fd, x.dirents)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if n <= 0 {
-			return names, err
-		}
-		_, _, names = unix.ParseDirent(x.dirents[:n], -1, names)
-	}
-}
-
 // addNames adds an absent entry for each name that the table lacks.
 func (x *examiner) addNames(v *visit, names []string) {
 	known := x.entries
@@ -116,17 +97,16 @@ func (x *examiner) addNames(v *visit, names []string) {
 }
 
 // compare updates an entry from the disk, and returns a finding if it differs.
-func (x *examiner) compare(s *scan, v *visit, fd int, e *entry) (f finding, differs bool) {
+func (x *examiner) compare(s *scan, v *visit, e *entry) (f finding, differs bool) {
 	name := e.name
 	if v.name == rootsFolder {
 		name = Abs(s.project, name)
 	}
-	var stat unix.Stat_t
-	err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	stat, err := x.folder.stat(name)
 	if err != nil && s.gapUnlessGone(join(v.name, e.name), err) {
 		return finding{}, false
 	}
-	now, stamp := nodeOf(&stat), stampOf(&stat, s.start)
+	now, stamp := stat.node, stat.stamp(s.start)
 	isSameKind, isSkipped := now.Kind == e.Kind, e.flags&skipped != 0
 	if isSameKind && now.Kind == Folder && !isSkipped {
 		x.subfolders = append(x.subfolders, s.subfolder(v, e, stamp))
@@ -136,7 +116,7 @@ func (x *examiner) compare(s *scan, v *visit, fd int, e *entry) (f finding, diff
 	case isSkipped, now.Kind == Absent, now.Kind == Folder && now.Perm == e.Perm, stamp != 0 && stamp == e.stamp:
 		return finding{}, false
 	}
-	f = finding{in: v, path: join(v.name, e.name), was: e.Node, modified: stat.Mtim.Nano()}
+	f = finding{in: v, path: join(v.name, e.name), was: e.Node, modified: stat.modified}
 	if f.wasOutput = e.flags&output != 0; isSkipped {
 		f.was, f.wasSkipped = Node{}, e.Kind
 	}
@@ -147,38 +127,35 @@ func (x *examiner) compare(s *scan, v *visit, fd int, e *entry) (f finding, diff
 
 // gapUnlessGone notes a gap and returns true, unless the error says that the path no longer exists.
 func (s *scan) gapUnlessGone(name string, err error) bool {
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
 		return false
 	}
 	s.gap(name, Unreadable)
 	return true
 }
 
-func nodeOf(stat *unix.Stat_t) Node {
-	perm := uint16(stat.Mode & 0o7777)
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		return Node{Kind: File, Perm: perm, Size: stat.Size}
-	case unix.S_IFLNK:
-		return Node{Kind: Link, Size: stat.Size}
-	case unix.S_IFDIR:
-		return Node{Kind: Folder, Perm: perm}
-	}
-	return Node{}
+// A status is what the disk says of a path. Times are in nanoseconds since 1970.
+type status struct {
+	node           Node
+	mode, id, size uint64
+	// changed is the time of the last change of any kind. Programs can set modified, but not this.
+	modified, changed int64
+	// unreliable is set if a change may leave all of this as it is.
+	unreliable bool
 }
 
-// stampOf hashes the parts of a stat that any write changes. It returns zero if the last write was too recent.
-func stampOf(stat *unix.Stat_t, now time.Time) uint64 {
+// stamp hashes the parts of a status that any write changes. It returns zero if the last write was too recent.
+func (s *status) stamp(now time.Time) uint64 {
 	tick := fineTick
-	if stat.Ctim.Nsec == 0 {
+	if s.changed%int64(time.Second) == 0 {
 		tick = coarseTick
 	}
-	if age := time.Duration(now.UnixNano() - stat.Ctim.Nano()); age.Abs() < tick {
+	if age := time.Duration(now.UnixNano() - s.changed); age.Abs() < tick || s.unreliable {
 		return 0
 	}
 	const odd = 0x9e3779b97f4a7c15
-	sum := uint64(stat.Mode)
-	for _, part := range [...]uint64{stat.Ino, uint64(stat.Size), uint64(stat.Mtim.Nano()), uint64(stat.Ctim.Nano())} {
+	sum := s.mode
+	for _, part := range [...]uint64{s.id, s.size, uint64(s.modified), uint64(s.changed)} {
 		sum = bits.RotateLeft64(sum*odd, 29) ^ part
 	}
 	return sum*odd | 1

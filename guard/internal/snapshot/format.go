@@ -8,9 +8,9 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // A table is stored in one or two layers: a base with all folders, and a smaller one with those that have changed
@@ -49,10 +49,10 @@ func Load(project string, layers ...string) (*Table, error) {
 
 // Close releases the layers.
 func (t *Table) Close() {
-	for _, data := range t.mapped {
-		_ = syscall.Munmap(data)
+	for _, unmap := range t.unmaps {
+		unmap()
 	}
-	t.mapped, t.folders = nil, nil
+	t.unmaps, t.folders = nil, nil
 }
 
 func (t *Table) loadLayer(path string, isBase bool) error {
@@ -68,11 +68,11 @@ func (t *Table) loadLayer(path string, isBase bool) error {
 	if size < int64(len(magic)+crc32.Size) {
 		return fmt.Errorf("%s %w", path, ErrDamaged)
 	}
-	data, err := syscall.Mmap(int(file.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_PRIVATE)
+	data, unmap, err := system.Map(file, 0, size)
 	if err != nil {
 		return err
 	}
-	t.mapped = append(t.mapped, data)
+	t.unmaps = append(t.unmaps, unmap)
 	data, sum := data[:size-crc32.Size], data[size-crc32.Size:]
 	if crc32.ChecksumIEEE(data) != order.Uint32(sum) || string(data[:len(magic)]) != magic {
 		return fmt.Errorf("%s %w", path, ErrDamaged)

@@ -8,11 +8,11 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -89,8 +89,7 @@ func (r *reader) store(f finding) (cost int64, err error) {
 		r.postpone(f, os.ErrDeadlineExceeded)
 		return 0, nil
 	}
-	// Neither follow a symlink nor block on a FIFO, in case one has replaced the file.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := system.OpenNoFollow(path)
 	if err != nil {
 		r.postpone(f, err)
 		return 0, nil

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/scratch"
 	"github.com/progent-guard/guard/guard/internal/workspace"
@@ -119,8 +117,8 @@ func TestStampsWithinOneTick(t *testing.T) {
 		{1, 0, false}, {1, fineTick - 1, false}, {1, -fineTick / 2, false}, {1, fineTick, true},
 		{0, time.Second, false}, {0, coarseTick, true},
 	} {
-		stat := unix.Stat_t{Ctim: unix.NsecToTimespec(written.Add(c.fraction).UnixNano())}
-		if trusted := stampOf(&stat, written.Add(c.fraction+c.age)) != 0; trusted != c.trusted {
+		stat := status{changed: written.Add(c.fraction).UnixNano()}
+		if trusted := stat.stamp(written.Add(c.fraction+c.age)) != 0; trusted != c.trusted {
 			t.Errorf("%+v: trusted is %v", c, trusted)
 		}
 	}

@@ -22,7 +22,7 @@ type Table struct {
 	// removed are the folders that are gone since the base layer was written.
 	removed map[string]bool
 	dirty   bool
-	mapped  [][]byte
+	unmaps  []func()
 }
 
 // A folder is the listing of one folder, sorted by name. Most are never changed, and stay packed.

@@ -1,5 +1,5 @@
 // Package state reads and writes the files in guard's state folder. Many guard processes may run at once, so
-// files are replaced by an atomic rename and updated under flock. Only their owner can read them. [Record] adds
+// files are replaced by an atomic rename and updated under a lock. Only their owner can read them. [Record] adds
 // a versioned JSON format on top.
 package state
 
@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -54,7 +56,7 @@ func MkdirAll(dir string) error {
 
 // Open opens a regular file for reading. Anything else is an error, since reading a FIFO or a device may never end.
 func Open(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	file, err := system.OpenFile(path, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -89,16 +91,15 @@ func ReadFile(path string) ([]byte, error) {
 
 // OpenFile opens a file that only its owner can access, creating it and its folder if necessary.
 func OpenFile(path string, flag int) (*os.File, error) {
-	// Without O_NONBLOCK, package os spends four system calls on setting and clearing it.
-	flag |= os.O_CREATE | syscall.O_NONBLOCK
-	file, err := os.OpenFile(path, flag, 0o600)
+	flag |= os.O_CREATE
+	file, err := system.OpenFile(path, flag, 0o600)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
 	if err := MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flag, 0o600)
+	return system.OpenFile(path, flag, 0o600)
 }
 
 // AppendLine adds a line to a file, which it creates if necessary. It first terminates a previous line that a crash
@@ -143,7 +144,7 @@ func Commit(temp *os.File, path string, sync bool, fill func() error) error {
 		err = temp.Sync()
 	}
 	if err = cmp.Or(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = system.Rename(temp.Name(), path)
 	}
 	if err != nil {
 		os.Remove(temp.Name())
@@ -152,11 +153,7 @@ func Commit(temp *os.File, path string, sync bool, fill func() error) error {
 	if !sync {
 		return nil
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return system.SyncFolder(filepath.Dir(path))
 }
 
 // Lock takes an exclusive lock on the file at path, waiting a few seconds at most. The lock is released by
@@ -166,29 +163,18 @@ func Lock(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := flock(file); err != nil {
+	start := time.Now()
+	err = system.Lock(file, system.Exclusive, func(waited time.Duration) bool {
+		return waited <= lockWait || waited <= queueWait && changedRecently(filepath.Dir(path))
+	})
+	if errors.Is(err, system.ErrBusy) {
+		err = fmt.Errorf("lock %s: another process has held it for %v", path, time.Since(start).Round(time.Second))
+	}
+	if err != nil {
 		file.Close()
 		return nil, err
 	}
-	return func() { file.Close() }, nil
-}
-
-// flock polls for the lock, since the blocking call has no time limit.
-func flock(file *os.File) error {
-	start := time.Now()
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		switch {
-		case err == nil:
-			return nil
-		case !errors.Is(err, syscall.EWOULDBLOCK):
-			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-		case time.Since(start) > queueWait, time.Since(start) > lockWait && !changedRecently(filepath.Dir(file.Name())):
-			return fmt.Errorf("lock %s: another process has held it for %v", file.Name(),
-				time.Since(start).Round(time.Second))
-		}
-		time.Sleep(pause)
-	}
+	return func() { system.Unlock(file) }, nil
 }
 
 func changedRecently(dir string) bool {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/fspath"
 )
 
@@ -23,7 +23,7 @@ func RequireWritable(stateDir, dir, line string) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
-		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		case errors.Is(err, fs.ErrPermission), system.IsDiskReadOnly(err):
 			return fmt.Errorf("nothing was restored, because %w\n  Ask the user to run, in %s: %s",
 				ErrReadOnly, display.Line(dir), display.Line(line))
 		case err == nil:

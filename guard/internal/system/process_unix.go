@@ -3,12 +3,20 @@
 package system
 
 import (
+	"os"
 	"os/exec"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // IsRunning reports whether the user has a process with this id.
 func IsRunning(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+// Inheritable returns a descriptor of a file that commands inherit, with at least the given number.
+func Inheritable(file *os.File, lowest int) (fd int, err error) {
+	return unix.FcntlInt(file.Fd(), unix.F_DUPFD, lowest)
+}
 
 // StartDetached starts a command that has no terminal, and outlives guard.
 func StartDetached(cmd *exec.Cmd) error {

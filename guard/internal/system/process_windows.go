@@ -3,6 +3,7 @@ package system
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -22,6 +23,9 @@ func IsRunning(pid int) bool {
 	event, _ := windows.WaitForSingleObject(process, 0)
 	return event == uint32(windows.WAIT_TIMEOUT)
 }
+
+// Inheritable fails, since a program on Windows inherits no numbered descriptors.
+func Inheritable(*os.File, int) (fd int, err error) { return 0, errors.ErrUnsupported }
 
 // withoutConsole gives a program a console that nobody sees. With none at all, each of its children would open a window.
 const withoutConsole = windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP

@@ -21,6 +21,12 @@ type Details struct {
 	Used int64
 }
 
+// HasOtherLinks reports whether a file has more names than this one.
+func HasOtherLinks(path string) bool {
+	details, err := Describe(path)
+	return err == nil && details.Links > 1
+}
+
 // A LockKind says whether others may hold a lock too.
 type LockKind int
 

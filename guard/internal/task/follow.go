@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/audit"
@@ -20,6 +19,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/mcp"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -73,8 +73,8 @@ func (s Store) startWorker(env []string) error {
 		return err
 	}
 	cmd := exec.Command(self, "task", "--work", "--session", s.Session)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.Project, env, &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	cmd.Dir, cmd.Env = s.Project, env
+	if err := system.StartDetached(cmd); err != nil {
 		return err
 	}
 	go func() { _ = cmd.Wait() }() // the task's record has the outcome
@@ -196,10 +196,10 @@ func (s Store) lockWorker() (lock *os.File, err error) {
 	if lock, err = state.OpenFile(session.In(s.StateDir).TaskRecord(s.Session)+"-worker", os.O_RDWR); err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	if err = system.Lock(lock, system.Exclusive, system.AtMost(0)); err == nil {
 		return lock, nil
 	}
-	if lock.Close(); errors.Is(err, syscall.EWOULDBLOCK) {
+	if lock.Close(); errors.Is(err, system.ErrBusy) {
 		return nil, nil
 	}
 	return nil, err
@@ -218,7 +218,7 @@ func (s Store) Work(ctx context.Context, config Config, ws *workspace.Workspace)
 			return err
 		}
 		err = s.revise(ctx, config, ws)
-		if lock.Close(); err != nil || ctx.Err() != nil {
+		if system.Unlock(lock); err != nil || ctx.Err() != nil {
 			return err
 		}
 	}

@@ -13,12 +13,12 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/web"
 )
 
@@ -153,9 +153,11 @@ func (c Config) askCommand(ctx context.Context, conversation []turn) (string, er
 	cmd := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
 	cmd.Dir, cmd.Env = dir, append(session.WithoutAgent(c.env), session.Drafting+"=1")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(prompt.String()), &stdout, &stderr
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	switch err := cmd.Run(); {
+	cmd.WaitDelay = time.Second
+	if err = system.StartGroup(cmd); err == nil {
+		err = cmd.Wait()
+	}
+	switch {
 	case stdout.full:
 		return "", fmt.Errorf("%s printed more than %d MiB", c.Command[0], maxReply>>20)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

@@ -12,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -46,14 +47,11 @@ func (t *Timeline) runToFile(git workspace.Runner, args ...string) (*io.SectionR
 	if t.unlock == nil {
 		dir = "" // the state folder may be read-only
 	}
-	file, err := os.CreateTemp(dir, "scratch-")
+	file, err := system.CreateUnnamed(dir)
 	if err != nil {
 		return nil, err
 	}
 	t.fetched.files = append(t.fetched.files, file)
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, err
-	}
 	if _, err := git.WithOutput(file).Run(args...); err != nil {
 		return nil, err
 	}

@@ -3,11 +3,11 @@ package timeline
 import (
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // A change belongs to the actions that were running since the scan before. An action starts at its point, and
@@ -62,7 +62,7 @@ func (r running) expects(name state.Text) bool {
 // isAlive reports whether the action's process, if it is known, still runs.
 func (r running) isAlive() bool {
 	return r.Process > 0 && r.Process != os.Getpid() && time.Since(r.Time) < longestAction &&
-		syscall.Kill(r.Process, 0) == nil
+		system.IsRunning(r.Process)
 }
 
 func (r running) in(list []running) bool {

@@ -19,11 +19,11 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -111,14 +111,14 @@ func Redeem(stateDir, id, line string) (Ticket, error) {
 // after the line has run. It writes the script that the agent's shell sources to change to that
 // directory and to take on the line's exit status.
 func (t Ticket) FollowDir(line string) (string, func(status int) error, error) {
-	report, err := os.CreateTemp("", "guard-dir")
+	report, err := system.CreateUnnamed("")
 	if err != nil {
 		return "", nil, err
 	}
 	defer report.Close()
 	// The command inherits this descriptor. Its number is above those that scripts use.
-	fd, err := unix.FcntlInt(report.Fd(), unix.F_DUPFD, 200)
-	if err := errors.Join(err, os.Remove(report.Name())); err != nil {
+	fd, err := system.Inheritable(report, 200)
+	if err != nil {
 		return "", nil, err
 	}
 	finish := func(status int) error {
