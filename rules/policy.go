@@ -164,9 +164,16 @@ type Tool struct {
 // Lint returns the problems of a policy, which it treats as trusted. It runs no command.
 func (p *Policy) Lint(around Surroundings) []Problem {
 	tools := convert(around.Tools, func(t Tool) lint.Tool { return lint.Tool(t) })
-	internal := lint.Surroundings{Stack: around.Stack.internal(), Effects: around.Effects, Tools: tools}
+	internal := lint.Surroundings{Stack: around.Stack.internal(), Tools: tools}
+	edge := newEdge(around.Facts)
 	if around.Facts != nil {
-		internal.Facts = internalFacts{around.Facts}
+		internal.Facts = edge.facts
+	}
+	if around.Effects != nil {
+		internal.Effects = func(line string) ([]shellparse.Effect, error) {
+			effects, err := around.Effects(line)
+			return edge.effectsIn(effects), err
+		}
 	}
 	return convert(lint.Check(p.internal(), internal), func(p lint.Problem) Problem { return Problem(p) })
 }

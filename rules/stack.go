@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules/internal/judge"
 	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/rules/internal/sandboxpaths"
@@ -168,10 +169,11 @@ type Result struct {
 
 // Judge decides all the effects of one action. It fails, with the decision Deny, only if [Facts.LayersAbove] does.
 func (s Stack) Judge(facts Facts, effects []shellparse.Effect) (Judgement, error) {
-	j, err := judge.Action(s.internal(), internalFacts{facts}, effects)
+	edge := newEdge(facts, effects...)
+	j, err := judge.Action(s.internal(), edge.facts, edge.effectsIn(effects))
 	results := convert(j.Results, func(r judge.Result) Result {
 		return Result{
-			Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, r.Path,
+			Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, edge.pathOut(r.Path),
 			r.Liftable, r.Hint, r.Checkpoint, r.With, r.Words,
 		}
 	})
@@ -281,9 +283,16 @@ type Approval struct {
 // Bounds judges the given folders, the approved paths and every path that a rule names.
 // A pattern that applies anywhere is looked for in the project and at the top of the home folder.
 func (s Stack) Bounds(facts Facts, folders []string, approved []Approval) Bounds {
-	approvals := convert(approved, func(a Approval) sandboxpaths.Approval { return sandboxpaths.Approval(a) })
-	found := sandboxpaths.Find(s.internal(), internalFacts{facts}, folders, approvals)
-	paths := convert(found.Paths, func(b sandboxpaths.Bound) Bound { return Bound(b) })
+	edge := newEdge(facts)
+	approvals := convert(approved, func(a Approval) sandboxpaths.Approval {
+		a.Path = fspath.Slashed(a.Path)
+		return sandboxpaths.Approval(a)
+	})
+	found := sandboxpaths.Find(s.internal(), edge.facts, convert(folders, fspath.Slashed), approvals)
+	paths := convert(found.Paths, func(b sandboxpaths.Bound) Bound {
+		b.Path = edge.pathOut(b.Path)
+		return Bound(b)
+	})
 	return Bounds{paths, found.Incomplete, found.Partial, found.Hosts, found.Defaults}
 }
 
@@ -292,5 +301,6 @@ func (s Stack) Bounds(facts Facts, folders []string, approved []Approval) Bounds
 // none lies under another, though one may contain the project. The home folder, the folders above it, a whole
 // temp folder and caches are left out. It lists no folder.
 func (s Stack) WritableFolders(facts Facts) []string {
-	return sandboxpaths.Writable(s.internal(), internalFacts{facts})
+	edge := newEdge(facts)
+	return convert(sandboxpaths.Writable(s.internal(), edge.facts), edge.pathOut)
 }

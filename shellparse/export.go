@@ -15,6 +15,9 @@ func export(p process.Process) []Effect {
 		if e.Kind == effect.Read && e.Remote == "" && e.Path != "" {
 			effects[i].plain = func(path string) bool { return secrets.ShowsNone(p, e, path) }
 		}
+		if p.Paths.OnWindows() {
+			effects[i] = effects[i].inWindowsForm(p.Paths)
+		}
 	}
 	return effects
 }

@@ -20,7 +20,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/bash"
 	"github.com/progent-guard/guard/shellparse/internal/handlers"
@@ -110,7 +109,7 @@ func (a analysis) call(source string) *invoke.Call {
 
 // analyse returns the effects that run records. It turns a limit, or a bug, into an Opaque effect.
 func analyse(w World, dir string, run func(analysis) error) (result Result, err error) {
-	shared := process.NewAnalysis(w, fspath.Host())
+	shared := newAnalysis(w, dir)
 	a := analysis{first: process.Start(shared, dir), launcher: handlers.Install(shared)}
 	posix := bash.New(shared)
 	shared.NewShell = func(dialect process.Dialect) process.Shell { return newShell(dialect, posix) }

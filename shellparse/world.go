@@ -6,7 +6,8 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 
-// World is the read-only view through which the analysis sees the machine. Paths are absolute.
+// World is the read-only view through which the analysis sees the machine. Paths are absolute, and the
+// machine's own: if the working directory is a Windows path, so are they, and so are those of the effects.
 //
 // A World may also have the method Project() string, which returns the project's root with its symlinks
 // resolved. Otherwise the project is the repository that holds the working directory, or else that folder.
@@ -29,7 +30,7 @@ type World interface {
 
 func findProject(w World, p process.Process) string {
 	if w, ok := w.(interface{ Project() string }); ok {
-		return w.Project()
+		return p.Paths.ToSlash(w.Project())
 	}
 	if dotGit, ok := p.FindUp(".git"); ok {
 		return p.Paths.Dir(dotGit)

@@ -2,6 +2,25 @@
 //
 // The style of a path is a value, not a build tag, because one action can involve several: a
 // command on Windows may name files on a POSIX host. Nothing here looks at the disk.
+//
+// # The slash form
+//
+// The analysis and the rules work in one form on every system: POSIX paths under a single root, with
+// what Windows has besides in the places that WSL gives it.
+//
+//	C:\Users\me, \\?\C:\Users\me   /mnt/c/Users/me
+//	\\host\share\x                 /mnt/unc/host/share/x
+//	NUL, CON                       /dev/null, /dev/tty
+//	\\.\PhysicalDrive0, \\.\C:     /dev/disk/PhysicalDrive0, /dev/disk/C:
+//
+// So code there may join and split paths at slashes, and a pattern for C:/Windows holds on Windows and
+// under WSL alike. On Windows, paths are converted at three edges:
+//
+//   - A name in a command is converted as it becomes absolute. The style that [GitBash] returns reads every
+//     spelling that Git Bash does, and PowerShell and cmd use [FromWindows] on any host.
+//   - A question to the disk or to git takes [Style.Native], and its answer [Slashed].
+//   - So do the paths in the API of shellparse and rules. Package guard sees only the machine's own paths,
+//     whose style is [Host].
 package fspath
 
 import (
@@ -19,6 +38,8 @@ type Style struct {
 	Volumes bool
 	// IgnoresCase reports that names which differ only in case are the same file.
 	IgnoresCase bool
+	// Mounts is set for the slash form on a Windows machine, which also reads Windows' spellings.
+	Mounts *Mounts
 }
 
 // The styles of the usual file systems.
@@ -49,6 +70,9 @@ func (s Style) Fold(name string) string {
 
 // Root returns the root that p starts with, or "" if p is relative.
 func (s Style) Root(p string) string {
+	if s.OnWindows() {
+		return POSIX.Root(s.ToSlash(p))
+	}
 	volume := s.volume(p)
 	switch {
 	case s.Volumes && volume == "":
@@ -82,6 +106,9 @@ func (s Style) Base(p string) string {
 // Join joins the elements that are not empty, and cleans the result.
 func (s Style) Join(elements ...string) string {
 	for i, element := range elements {
+		if s.OnWindows() && element == "/" { // two slashes would start a share
+			return s.Clean("/" + strings.TrimLeft(strings.Join(elements[i+1:], "/"), "/"))
+		}
 		if element != "" {
 			return s.Clean(strings.Join(elements[i:], string(s.Separator)))
 		}
@@ -127,8 +154,11 @@ func (s Style) Upward(p string) iter.Seq[string] {
 	}
 }
 
-// ToSlash returns p with slashes for separators.
+// ToSlash returns p with slashes for separators. In the style of [GitBash], that is its slash form.
 func (s Style) ToSlash(p string) string {
+	if s.OnWindows() {
+		return s.Mounts.read(p)
+	}
 	if s.Separator == '/' {
 		return p
 	}

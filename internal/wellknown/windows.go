@@ -1,6 +1,7 @@
 package wellknown
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/internal/fspath"
@@ -38,6 +39,42 @@ func WindowsVariable(name string) (value string, ok bool) {
 		value = ".COM;.EXE;.BAT;.CMD"
 	}
 	return value, value != ""
+}
+
+// InWindowsSystemFolder reports whether a path in the slash form lies among the programs of Windows and its package managers.
+func InWindowsSystemFolder(path string) bool {
+	return inFolderOf(path, fspath.Volume(path),
+		"Windows", "Program Files", "Program Files (x86)", "ProgramData", "msys64", "cygwin64")
+}
+
+// InWindowsUserPrograms reports whether a path in the slash form lies where programs are installed for one user.
+func InWindowsUserPrograms(path string) bool {
+	profile := WindowsProfile(path)
+	return inFolderOf(path, profile, "AppData", "scoop", "miniconda3", "anaconda3") &&
+		!inFolderOf(path, profile, "AppData/Local/Temp")
+}
+
+func inFolderOf(path, base string, names ...string) bool {
+	return base != "" && slices.ContainsFunc(names, func(name string) bool { return fspath.MacOS.Within(path, base+"/"+name) })
+}
+
+// WindowsCacheFolders are the toolchains' caches in a Windows profile, besides those that every system has.
+var WindowsCacheFolders = []string{
+	"AppData/Local/npm-cache", "AppData/Roaming/npm-cache", "AppData/Local/pnpm/store", "AppData/Local/pnpm-cache",
+	"AppData/Local/Yarn/Cache", "AppData/Local/Yarn/Berry/cache", "AppData/Local/node-gyp/Cache", "AppData/Local/deno",
+	"AppData/Local/pip/cache", "AppData/Local/uv/cache", "AppData/Local/pypoetry/Cache", "AppData/Local/go-build",
+	"AppData/Local/golangci-lint", "AppData/Local/gopls", "AppData/Local/NuGet/v3-cache", "AppData/Local/NuGet/plugins-cache",
+	"AppData/Local/Composer/files", "AppData/Local/Composer/repo", "AppData/Local/Pub/Cache", "AppData/Local/ms-playwright",
+	"AppData/Local/Cypress/Cache", "AppData/Local/electron/Cache", "AppData/Local/Microsoft/TypeScript", "AppData/Local/ccache",
+	"AppData/Local/Mozilla/sccache", "AppData/Local/vcpkg/archives", "scoop/cache",
+}
+
+// WindowsTempFolder returns the temp folder of the profile that holds a path in the slash form, or "".
+func WindowsTempFolder(path string) string {
+	if profile := WindowsProfile(path); profile != "" {
+		return profile + "/AppData/Local/Temp"
+	}
+	return ""
 }
 
 // WindowsProfile returns the folder such as /mnt/c/Users/NAME that is or holds a path in the slash form, or "".

@@ -89,6 +89,9 @@ func New(stack policy.Stack, facts Facts) *Judge {
 // Action decides all the effects of an action. It fails, with the decision Deny, only if Facts.LayersAbove does.
 func Action(stack policy.Stack, facts Facts, effects []shellparse.Effect) (Judgement, error) {
 	j := New(stack, facts)
+	for _, e := range effects {
+		j.Paths.Expect(e.Path, e.Resolved, e.To)
+	}
 	for {
 		judgement := Judgement{Results: make([]Result, len(effects))}
 		for i, e := range effects {

@@ -32,6 +32,7 @@ type Matcher struct {
 	Folders func() policy.Folders
 
 	machine  Machine
+	windows  windowsFolders
 	stack    policy.Stack
 	bound    map[*policy.PathPattern][]Pattern // by the first pattern of a list
 	resolved map[string]Resolution
@@ -84,6 +85,9 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 				base = m.Style.Join(folder, p.Stem)
 			}
 			bound = append(bound, Pattern{p, folder, base})
+			if placed := m.inGitBash(p, base); placed != base {
+				bound = append(bound, Pattern{p, folder, placed})
+			}
 			if real := m.realBase(r, p, base, aliases); real != base {
 				bound = append(bound, Pattern{p, folder, real})
 			}
@@ -144,12 +148,14 @@ func (m *Matcher) Resolve(file string) Resolution {
 // anchorFolders returns the folders that an anchor stands for in a rule.
 func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) []string {
 	switch {
+	case at == policy.AtDrive:
+		return m.drives()
 	case at == policy.AtHome:
-		return []string{m.Folders().Home}
+		return m.withProfiles(r, m.Folders().Home, "")
 	case at == policy.AtProject:
 		return []string{m.Folders().Project}
 	case at == policy.AtConfig:
-		return []string{m.Folders().Config}
+		return m.withProfiles(r, m.Folders().Config, "/.config")
 	case at == policy.AtState:
 		return []string{m.Folders().State}
 	case at == policy.AtProtected:

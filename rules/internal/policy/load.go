@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
 	"github.com/progent-guard/guard/rules/internal/when"
@@ -63,17 +65,17 @@ func (s Source) Decode() (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.File = filepath.Join(s.dir, filepath.Base(s.abs))
-	p.Dirs = slices.Compact([]string{s.dir, filepath.Dir(s.abs)})
+	p.File = fspath.Slashed(filepath.Join(s.dir, filepath.Base(s.abs)))
+	p.Dirs = slices.Compact([]string{fspath.Slashed(s.dir), fspath.Slashed(filepath.Dir(s.abs))})
 	return p, nil
 }
 
 // Parse decodes a user's policy, whose relative patterns start from dir.
 func Parse(name, dir string, data []byte) (*Policy, error) {
-	if !filepath.IsAbs(dir) {
+	if !path.IsAbs(fspath.Slashed(dir)) {
 		return nil, fmt.Errorf("%s: the policy's folder %q is not absolute", name, dir)
 	}
-	p := &Policy{Name: name, Dirs: []string{filepath.Clean(dir)}}
+	p := &Policy{Name: name, Dirs: []string{path.Clean(fspath.Slashed(dir))}}
 	if err := p.parse(data, false); err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
 )
 
-// PathStyle returns the style of the paths that rules are matched with. Patterns are always written with slashes.
-func PathStyle() fspath.Style { return fspath.Host() }
+// PathStyle returns the style of the paths that rules are matched with. They are in the slash form on every system.
+func PathStyle() fspath.Style { return fspath.SlashForm() }
 
 // An Anchor stands for the folder that a path pattern starts from.
 type Anchor string
@@ -29,6 +29,7 @@ const (
 	AtProject   Anchor = "$PROJECT"
 	AtConfig    Anchor = "$CONFIG"
 	AtState     Anchor = "$STATE"
+	AtDrive     Anchor = "$DRIVE"     // the root of each Windows drive or share that the action touches
 	AtProtected Anchor = "$PROTECTED" // each of [Folders.Protected], and the file of each policy in force
 )
 
@@ -80,7 +81,7 @@ func (r *Rule) decodePaths(value any) ([]PathPattern, error) {
 
 func (r *Rule) compilePaths(written []string) (patterns []PathPattern, err error) {
 	for _, pattern := range written {
-		alternatives, err := glob.Expand(pattern)
+		alternatives, err := glob.Expand(withSlashes(pattern))
 		if err != nil {
 			return patterns, err
 		}
@@ -93,7 +94,7 @@ func (r *Rule) compilePaths(written []string) (patterns []PathPattern, err error
 			}
 		}
 		for _, text := range alternatives {
-			compiled, err := compilePath(text, r.Builtin != nil)
+			compiled, err := compilePath(withoutDrive(text), r.Builtin != nil)
 			if err != nil {
 				return patterns, err
 			}
@@ -104,6 +105,30 @@ func (r *Rule) compilePaths(written []string) (patterns []PathPattern, err error
 		}
 	}
 	return patterns, nil
+}
+
+// withSlashes reads backslashes as separators, and not as escapes, in a pattern that starts as only a Windows path does.
+func withSlashes(pattern string) string {
+	first, _, _ := strings.Cut(pattern, `\`)
+	isDrive := len(first) == len("C:") && first[1] == ':' || strings.HasPrefix(first, "{") && strings.HasSuffix(first, "}:")
+	switch {
+	case strings.HasPrefix(pattern, `\\`) && strings.Count(pattern, `\`) > 2:
+		return fspath.FromWindows(pattern)
+	case isDrive, first == "~", first == ".":
+		return strings.ReplaceAll(pattern, `\`, "/")
+	}
+	return pattern
+}
+
+// withoutDrive puts a pattern that starts at a drive in the slash form. *: is any drive.
+func withoutDrive(pattern string) string {
+	if rest, ok := strings.CutPrefix(pattern, "*:/"); ok {
+		return "/mnt/?/" + rest
+	}
+	if fspath.StartsWithDrive(pattern) && strings.HasPrefix(pattern[2:], "/") {
+		return fspath.FromWindows(pattern[:2]) + pattern[2:]
+	}
+	return pattern
 }
 
 func compilePath(text string, builtin bool) (PathPattern, error) {
@@ -142,7 +167,7 @@ func compilePath(text string, builtin bool) (PathPattern, error) {
 
 func (r *Rule) compileCommands(patterns []string) (commands []CommandPattern, err error) {
 	for _, pattern := range patterns {
-		alternatives, err := glob.Expand(pattern)
+		alternatives, err := glob.Expand(withSlashes(pattern))
 		if err != nil {
 			return commands, err
 		}

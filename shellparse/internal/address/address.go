@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -33,7 +34,10 @@ func Host(address string) string {
 }
 
 // SplitRemote takes [user@]host:path or a URL apart, as scp and rsync do. It reports false for a local path.
-func SplitRemote(operand string) (host, path string, ok bool) {
+func SplitRemote(local fspath.Style, operand string) (host, path string, ok bool) {
+	if local.OnWindows() && fspath.Windows.IsAbs(operand) {
+		return "", "", false
+	}
 	if _, rest, isURL := strings.Cut(operand, "://"); isURL {
 		_, path, _ = strings.Cut(rest, "/")
 		return Host(operand), "/" + path, true

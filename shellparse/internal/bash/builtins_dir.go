@@ -1,9 +1,9 @@
 package bash
 
 import (
-	"path/filepath"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -36,7 +36,7 @@ func cd(p point, words []process.Word) flow {
 			dir = p.Files.Resolve(dir, true)
 		}
 		if value.Known(dir) || !strings.Contains(dir, "..") {
-			dir = p.Paths.Clean(dir)
+			dir = p.proc().Clean(dir)
 		}
 		moved := s.changeDir(dir)
 		if pushes {
@@ -64,7 +64,7 @@ func (p point) searchDirs(target string) []string {
 	if p.Paths.IsAbs(target) || strings.HasPrefix(target, ".") {
 		return targets
 	}
-	for _, base := range filepath.SplitList(p.variable(p.state, "CDPATH").String()) {
+	for _, base := range fspath.SplitList(p.variable(p.state, "CDPATH").String()) {
 		if candidate := p.Paths.Join(base, target); !value.Known(base) || p.Files.IsDir(p.proc().Abs(candidate)) {
 			targets = append(targets, candidate)
 		}

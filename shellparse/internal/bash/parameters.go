@@ -3,7 +3,7 @@ package bash
 import (
 	"io/fs"
 	"maps"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -316,8 +316,8 @@ func (x *expander) mayBeInRoot(parts []syntax.WordPart) bool {
 	if !ok {
 		return true
 	}
-	path, absolute := strings.CutPrefix(lit.Value, "/")
-	glob, _, ended := strings.Cut(path, "/")
+	rest, absolute := strings.CutPrefix(lit.Value, "/")
+	glob, _, ended := strings.Cut(rest, "/")
 	if !absolute || strings.Trim(glob, ".") == "" || strings.ContainsAny(glob, `[{\`) {
 		return true
 	}
@@ -326,7 +326,7 @@ func (x *expander) mayBeInRoot(parts []syntax.WordPart) bool {
 	}
 	entries, err := x.Files.Entries("/")
 	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		matches, _ := filepath.Match(strings.ToLower(glob), strings.ToLower(entry.Name())) // without [ and \ it is valid
+		matches, _ := path.Match(strings.ToLower(glob), strings.ToLower(entry.Name())) // without [ and \ it is valid
 		return matches
 	})
 }

@@ -90,11 +90,11 @@ func parseMount(p process.Process, spec string) (m process.Mount) {
 				m.ReadOnly = text != "false"
 			}
 		}
-	} else if parts := strings.Split(spec, ":"); len(parts) > 1 {
+	} else if parts := splitMount(spec); len(parts) > 1 {
 		m.Source, m.Target = parts[0], parts[1]
 		m.ReadOnly = len(parts) > 2 && slices.Contains(strings.Split(parts[2], ","), "ro")
 	}
-	if m.Source = p.ExpandHome(m.Source); strings.HasPrefix(m.Source, ".") {
+	if m.Source = p.ExpandHome(m.Source); strings.HasPrefix(m.Source, ".") || p.Paths.OnWindows() && p.Paths.IsAbs(m.Source) {
 		m.Source = p.Abs(m.Source)
 	}
 	m.Binds = p.Paths.IsAbs(m.Source) || !value.Known(m.Source)
@@ -102,6 +102,14 @@ func parseMount(p process.Process, spec string) (m process.Mount) {
 		m.Target = fspath.POSIX.Clean(m.Target)
 	}
 	return m
+}
+
+// splitMount splits at colons, but for that of a drive.
+func splitMount(spec string) []string {
+	if fspath.Windows.IsAbs(spec) && fspath.StartsWithDrive(spec) && strings.Contains(spec[2:], ":/") {
+		spec = fspath.FromWindows(spec)
+	}
+	return strings.Split(spec, ":")
 }
 
 // maxValuedFlags is how many flags that are not described may be taken to have a value.

@@ -3,10 +3,10 @@ package lookup
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -22,7 +22,7 @@ func Program(p process.Process, name string) (file string, onPath bool) {
 	usual := func() string { return Search(p, p.Environ["PATH"], p.Paths.Base(name)) }
 	_, preloads := p.Env.Lookup("LD_PRELOAD")
 	if p.Paths.HasSeparator(name) {
-		if file = p.Abs(name); !value.Known(file) {
+		if file = WithExtension(p, p.Abs(name)); !value.Known(file) {
 			return "", false
 		}
 		found := usual()
@@ -50,14 +50,30 @@ func Program(p process.Process, name string) (file string, onPath bool) {
 // Search returns the first file of a name in a list of folders such as PATH, or "".
 func Search(p process.Process, path, name string) string {
 	return p.Files.FindProgram(name, overlay.Search{Path: path, Dir: p.Dir}, func() string {
-		for _, dir := range filepath.SplitList(path) {
-			file := p.Abs(p.Paths.Join(dir, name))
-			if value.Known(file) && p.Files.Mode(p.Files.Resolve(file, true)).IsRegular() {
+		for _, dir := range fspath.SplitList(path) {
+			if file := WithExtension(p, p.Abs(p.Paths.Join(dir, name))); isFile(p, file) {
 				return p.Paths.Clean(file)
 			}
 		}
 		return ""
 	})
+}
+
+func isFile(p process.Process, path string) bool {
+	return value.Known(path) && p.Files.Mode(p.Files.Resolve(path, true)).IsRegular()
+}
+
+// WithExtension returns the file that runs for an absolute path. On Windows that may have an extension from PATHEXT.
+func WithExtension(p process.Process, path string) string {
+	if !p.Paths.OnWindows() || isFile(p, path) {
+		return path
+	}
+	for extension := range strings.SplitSeq(strings.ToLower(process.WindowsVariable(p, "PATHEXT")), ";") {
+		if isFile(p, path+extension) {
+			return path + extension
+		}
+	}
+	return path
 }
 
 // Which returns the output of a command that prints where a program is.
@@ -77,7 +93,7 @@ func IsSystemFile(p process.Process, path string) bool {
 // What the folders above a project are called makes no difference.
 func IsInstalled(p process.Process, path string) bool {
 	inHome, _ := p.Paths.Rel(path, home(p))
-	mayBe := inNodeModules(p, path) || inSystemFolder(p, path) || strings.HasPrefix(inHome, ".")
+	mayBe := inNodeModules(p, path) || inSystemFolder(p, path) || strings.HasPrefix(inHome, ".") || wellknown.InWindowsUserPrograms(path)
 	if !mayBe || p.Files.Made(path) != nil {
 		return false
 	}
@@ -92,7 +108,8 @@ func inNodeModules(p process.Process, path string) bool {
 }
 
 func inSystemFolder(p process.Process, path string) bool {
-	return slices.ContainsFunc(wellknown.SystemFolders, func(dir string) bool { return p.Paths.Within(path, dir) })
+	return wellknown.InWindowsSystemFolder(path) ||
+		slices.ContainsFunc(wellknown.SystemFolders, func(dir string) bool { return p.Paths.Within(path, dir) })
 }
 
 // ownFolder returns the folder by which a path belongs to the work in hand, or "". That is the project or the
@@ -104,7 +121,7 @@ func ownFolder(p process.Process, path string) string {
 			inHome, _ := p.Paths.Rel(folder, home(p))
 			isShared := slices.Contains(wellknown.SystemFolders, folder) ||
 				slices.Contains(wellknown.InstallFolders, p.Paths.ToSlash(cmp.Or(inHome, folder)))
-			if p.Paths.Within(home(p), folder) || isShared && folder != start {
+			if p.Paths.Within(home(p), folder) || folder == fspath.Volume(folder) && folder != start || isShared && folder != start {
 				break
 			}
 			if p.Paths.Within(path, folder) {

@@ -175,10 +175,10 @@ func (f *FS) Resolve(path string, followLast bool) string {
 	return resolved
 }
 
-// cutRoot returns the folder that a path starts from, which is base for a relative one, and the rest with slashes.
+// cutRoot returns the folder that a path starts from, which is base for a relative one, and the rest.
 func (f *FS) cutRoot(path, base string) (start, rest string) {
-	if root := f.paths.Root(path); root != "" {
-		base, path = root, path[min(len(root), len(path)):]
+	if rest, isAbs := strings.CutPrefix(f.paths.ToSlash(path), "/"); isAbs {
+		return "/", rest
 	}
 	return base, f.paths.ToSlash(path)
 }

@@ -24,14 +24,23 @@ func style(p Process) fspath.Style {
 	return p.Paths
 }
 
+// Clean returns the shortest spelling of one of the process's own paths.
+func (p Process) Clean(path string) string { return style(p).Clean(path) }
+
 // Abs joins a name to the working directory. The result is not cleaned, since ".." follows symlinks.
 func (p Process) Abs(name string) string {
 	s := style(p)
-	if s.IsAbs(name) || p.Values.First(name).Shape > value.Subpath {
+	if s.OnWindows() {
+		name = gitBashName(p, name)
+	}
+	return s.ToSlash(joinToDir(p, name))
+}
+
+func joinToDir(p Process, name string) string {
+	if strings.HasPrefix(name, "/") || p.Values.First(name).Shape > value.Subpath {
 		return name
 	}
-	separator := string(s.Separator)
-	return strings.TrimSuffix(p.Dir, separator) + separator + name
+	return strings.TrimSuffix(p.Dir, "/") + "/" + name
 }
 
 // Local returns the resolved path that a name has on this machine, if that is known.
@@ -131,7 +140,7 @@ func (p Process) Stored(path string) string {
 	}
 	source := p.Files.Original(path)
 	holdsPath := func(dir string) bool { return p.Paths.Within(path, dir) }
-	if !p.Files.WasThere(source) && slices.ContainsFunc(p.Files.DownloadDirs, holdsPath) {
+	if !p.Files.WasThere(source) && (slices.ContainsFunc(p.Files.DownloadDirs, holdsPath) || foreignHost(p, source) != "") {
 		return p.Downloaded()
 	}
 	return p.Lazy("", func() string {

@@ -115,6 +115,9 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 		Kind: kind, Path: path, Resolved: resolved, Reach: ac.Reach, To: ac.To, Guessed: ac.Guessed,
 		Keeps: ac.Keeps && kind == effect.Write, Quiet: ac.Quiet || kind == effect.Read && holdsOnlyOwnText(p, resolved),
 	})
+	if host := foreignHost(p, resolved); host != "" {
+		p.Emit(effect.Effect{Kind: effect.Connect, Host: host, Sends: kind == effect.Create || kind == effect.Write})
+	}
 	if p.Circumstance != "" && kind != effect.Read && !p.Files.WasThere(resolved) {
 		e.Facts.Add(p.Circumstance)
 	}
@@ -187,7 +190,7 @@ func (p Process) ChangeCheckout(name string) {
 // touchUnknown narrows a partly unknown path down to what its shape allows.
 func touchUnknown(p Process, ac Access, name string) []string {
 	slashed := p.Paths.ToSlash(name)
-	dir, _ := path.Split(slashed[:value.IndexUnknown(name)])
+	dir, _ := path.Split(slashed[:value.IndexUnknown(slashed)])
 	rest, shape := slashed[len(dir):], p.Values.Shape(name)
 	switch {
 	case ac.Guessed && shape > value.Name:
@@ -305,7 +308,7 @@ func staysInTemp(p Process, dir, name string) bool {
 
 // IsScratch reports whether a resolved folder lies in a temp folder, and in no repository there.
 func IsScratch(p Process, dir string) bool {
-	temps := append(wellknown.TempFolders(), cmp.Or(p.Getenv("TMPDIR"), wellknown.DefaultTempFolder))
+	temps := append(wellknown.TempFolders(), cmp.Or(p.Getenv("TMPDIR"), wellknown.DefaultTempFolder), wellknown.WindowsTempFolder(dir))
 	inTemp := slices.ContainsFunc(temps, func(temp string) bool {
 		return p.Paths.IsAbs(temp) && p.Paths.Within(dir, p.Files.Resolve(temp, true))
 	})

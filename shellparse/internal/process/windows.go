@@ -32,18 +32,41 @@ func windowsName(p Process, name string) string {
 		return "/dev/null"
 	}
 	if strings.Contains(path, "..") {
-		if abs := p.Abs(path); value.Known(abs) && !fspath.POSIX.Within(fspath.POSIX.Clean(abs), cmp.Or(fspath.Volume(abs), "/")) {
+		if abs := joinToDir(p, path); value.Known(abs) && !fspath.POSIX.Within(fspath.POSIX.Clean(abs), cmp.Or(fspath.Volume(abs), "/")) {
 			path = fspath.CleanOnVolume(abs)
 		}
 	}
-	if distribution, inside, ok := fspath.FromWSLShare(path); ok && !onWindows(p) &&
+	if distribution, inside, ok := fspath.FromWSLShare(path); ok && !style(p).OnWindows() &&
 		strings.EqualFold(distribution, cmp.Or(p.Environ["WSL_DISTRO_NAME"], distribution)) {
 		return inside
 	}
 	return path
 }
 
-func onWindows(p Process) bool { return style(p).Volumes }
+// gitBashName is [WindowsName] for Git Bash and its programs, in which a leading slash is not the current drive's
+// root, C: is a root wherever the shell is, and a file may well be called aux.
+func gitBashName(p Process, name string) string {
+	switch {
+	case len(name) == len("C:") && fspath.StartsWithDrive(name):
+		return fspath.FromWindows(name)
+	case fspath.StartsWithDrive(name), strings.HasPrefix(name, `\`), strings.EqualFold(name, "NUL"):
+		return windowsName(p, name)
+	case strings.Contains(name, "://"):
+		return name
+	case strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "//") && strings.Contains(name, "/..") && value.Known(name):
+		name = fspath.POSIX.Clean(name) // above /tmp is /, wherever that folder is mounted from
+	}
+	return trimElements(p.Paths.ToSlash(name))
+}
+
+// foreignHost returns the machine on whose share a path lies, unless the project lies there too.
+func foreignHost(p Process, path string) string {
+	host := fspath.ShareHost(path)
+	if host == "" || host == fspath.ShareHost(p.Project()) {
+		return ""
+	}
+	return host
+}
 
 // completeRoot returns the slash form of a name, with the drive that \name leaves out and the folder that C:name does.
 func completeRoot(p Process, name string) string {
@@ -59,7 +82,7 @@ func completeRoot(p Process, name string) string {
 		return path
 	}
 	switch {
-	case name[0] == '/' && !onWindows(p):
+	case name[0] == '/' && !style(p).OnWindows():
 		return path
 	case !value.Known(p.Dir) && fspath.Volume(p.Dir) == "":
 		return p.Unknown(value.Any, p.Dir) + path

@@ -6,7 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"path/filepath"
+	"path"
 	"strings"
 
 	"github.com/progent-guard/guard/internal/fspath"
@@ -158,7 +158,7 @@ func runZip(c *invoke.Call) {
 	if len(names) == 0 {
 		return
 	}
-	if names[0] != "-" && filepath.Ext(names[0]) == "" {
+	if names[0] != "-" && path.Ext(names[0]) == "" {
 		names[0] += ".zip"
 	}
 	c.Apply(programs.Edit, names[0])

@@ -3,7 +3,7 @@ package files
 import (
 	"cmp"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,12 +61,15 @@ func printEach(c *invoke.Call, operands []string, convert func(string) string) {
 }
 
 func runDirname(c *invoke.Call) {
-	printEach(c, c.Args.Texts(), func(path string) string {
-		dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	printEach(c, c.Args.Texts(), func(operand string) string {
+		if c.Paths.OnWindows() {
+			operand = strings.ReplaceAll(operand, `\`, "/")
+		}
+		dir, name := path.Split(strings.TrimRight(operand, "/"))
 		if shape := c.Values.Shape(name); shape > value.Name {
 			return dir + c.Proc.Unknown(shape, name)
 		}
-		if dir == "" && !strings.HasPrefix(path, "/") {
+		if dir == "" && !strings.HasPrefix(operand, "/") {
 			return "."
 		}
 		return cmp.Or(strings.TrimRight(dir, "/"), "/")

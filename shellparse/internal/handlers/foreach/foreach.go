@@ -4,7 +4,7 @@ package foreach
 import (
 	"cmp"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,11 +59,11 @@ func replacing(placeholder string) func(template, item string) string {
 }
 
 // fillPath replaces the placeholders that fd and parallel share.
-func fillPath(template, path string) string {
-	stem := strings.TrimSuffix(path, filepath.Ext(path))
+func fillPath(template, file string) string {
+	stem := strings.TrimSuffix(file, path.Ext(file))
 	return strings.NewReplacer(
-		"{}", path, "{1}", path, "{.}", stem,
-		"{/}", filepath.Base(path), "{//}", filepath.Dir(path), "{/.}", filepath.Base(stem),
+		"{}", file, "{1}", file, "{.}", stem,
+		"{/}", path.Base(file), "{//}", path.Dir(file), "{/.}", path.Base(stem),
 	).Replace(template)
 }
 

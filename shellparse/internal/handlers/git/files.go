@@ -2,7 +2,7 @@ package git
 
 import (
 	"cmp"
-	"path/filepath"
+	slashpath "path"
 	"slices"
 	"strings"
 
@@ -188,7 +188,7 @@ func stage(g *command, addsNew bool) {
 		case g.args.Has("--force") && strings.ContainsAny(name, ":*?["):
 			glob := g.paths.Base(name[strings.LastIndexAny(name, ":)")+1:])
 			g.proc.Touch(process.ReadTree.Only(func(path string, isDir bool) bool {
-				matches, _ := filepath.Match(glob, g.paths.Base(path))
+				matches, _ := slashpath.Match(glob, g.paths.Base(path))
 				return isDir || matches || glob == "/" || glob == "."
 			}), g.repo().top)
 		case g.args.Has("--force"):

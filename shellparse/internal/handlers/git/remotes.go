@@ -24,7 +24,7 @@ func connectTo(g *command, remote string, pushes bool) {
 	}
 	for _, url := range urls {
 		url = rewriteURL(settings, url, pushes)
-		_, _, isRemote := address.SplitRemote(url)
+		_, _, isRemote := address.SplitRemote(g.paths, url)
 		if strings.HasPrefix(url, "ext::") {
 			g.proc.UnknownCode("a remote that is a command", url)
 		} else if isRemote && !strings.HasPrefix(url, "file:") || value.StartsUnknown(url) {

@@ -39,15 +39,15 @@ func syncAll(c *invoke.Call, isRsync bool) {
 		t.IntoDir = !contents &&
 			(c.Proc.IsDir(to) || strings.HasSuffix(to, "/") || len(sources) > 1 || isRsync && c.Proc.IsDir(from))
 		syncOne(c, t)
-		if _, _, remote := address.SplitRemote(from); c.Args.Has("--remove-source-files") && !remote {
+		if _, _, remote := address.SplitRemote(c.Paths, from); c.Args.Has("--remove-source-files") && !remote {
 			c.Apply(programs.DeleteTree, from)
 		}
 	}
 }
 
 func syncOne(c *invoke.Call, t fileops.Transfer) {
-	fromHost, fromPath, downloads := address.SplitRemote(t.From)
-	toHost, toPath, uploads := address.SplitRemote(t.To)
+	fromHost, fromPath, downloads := address.SplitRemote(c.Paths, t.From)
+	toHost, toPath, uploads := address.SplitRemote(c.Paths, t.To)
 	switch {
 	case uploads:
 		if c.Upload(toHost); !downloads {
@@ -100,7 +100,7 @@ func runDownload(c *invoke.Call) {
 		return
 	}
 	sources, to := operands[:len(operands)-1], operands[len(operands)-1]
-	if _, _, remote := address.SplitRemote(to); remote || to == "-" {
+	if _, _, remote := address.SplitRemote(c.Paths, to); remote || to == "-" {
 		return
 	}
 	syncs := slices.Contains([]string{"sync", "rsync"}, operands[0])
@@ -111,7 +111,7 @@ func runDownload(c *invoke.Call) {
 		c.Apply(programs.Into, to)
 	default:
 		for _, from := range sources {
-			if _, path, remote := address.SplitRemote(from); remote {
+			if _, path, remote := address.SplitRemote(c.Paths, from); remote {
 				downloadOne(c, path, to)
 			}
 		}

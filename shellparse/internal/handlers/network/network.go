@@ -81,7 +81,7 @@ func runFileTransfer(c *invoke.Call) {
 		return
 	}
 	there := c.Proc.On(&process.Remote{Name: address.Host(c.Args.Operand(0))}, "")
-	if _, dir, ok := address.SplitRemote(c.Args.Operand(0)); ok && dir != "" {
+	if _, dir, ok := address.SplitRemote(c.Paths, c.Args.Operand(0)); ok && dir != "" {
 		there = there.InDir(dir)
 	}
 	for line := range strings.Lines(c.Values.Force(c.Proc.Content(batch))) {
