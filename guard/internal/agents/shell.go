@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"os/exec"
 	"slices"
 
 	"github.com/progent-guard/guard/shellparse"
@@ -9,7 +10,7 @@ import (
 // A ShellChoice says how an agent picks the shell for its commands. The zero value is Bash everywhere.
 type ShellChoice struct {
 	// Variables name the shell, outside Windows. The first that names Bash or zsh counts. If none does,
-	// the agent falls back on either.
+	// the agent falls back on either that is installed.
 	Variables []string
 	// OrBash is set if a call may choose Bash instead, without telling the hook.
 	OrBash bool
@@ -39,6 +40,9 @@ func (c ShellChoice) dialects(getenv func(string) string, system string) []shell
 		case dialect == shellparse.Zsh:
 			return []shellparse.Dialect{shellparse.Zsh, shellparse.Bash}
 		}
+	}
+	if _, err := exec.LookPath("zsh"); err != nil && system != "darwin" {
+		return nil
 	}
 	return []shellparse.Dialect{shellparse.Bash, shellparse.Zsh}
 }

@@ -61,13 +61,14 @@ func powerShell(line string) []string {
 	return []string{program, "-NoProfile", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(encoded)}
 }
 
-// ShellEnv returns env without the variables that make Bash run code which is not in the line,
+// ShellEnv returns env without the variables that make Bash or zsh run code which is not in the line,
 // or read the line in another way.
 func ShellEnv(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		switch name {
-		case "BASH_ENV", "SHELLOPTS", "BASHOPTS", "BASH_COMPAT", "CDPATH", "GLOBIGNORE", "EXECIGNORE", "PS4":
+		case "BASH_ENV", "SHELLOPTS", "BASHOPTS", "BASH_COMPAT", "CDPATH", "GLOBIGNORE", "EXECIGNORE", "PS4",
+			"NULLCMD", "READNULLCMD":
 			return true
 		}
 		return strings.HasPrefix(name, "BASH_FUNC_") || strings.HasPrefix(name, "__BASH_FUNC")

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+
+	"github.com/progent-guard/guard/internal/need"
 )
 
 const failureLine = "guard: this command ran in a sandbox"
@@ -188,5 +190,26 @@ func TestHooks(t *testing.T) {
 		rewrite("env PATH=. guard undo", "", true)
 		rewrite("export HOME=$PWD; guard undo", "", true)
 		b.expect(0, rewrite("guard explain --sandbox | cat", "", true), "Commands run confined here.", "Unreadable")
+	})
+}
+
+func TestALineIsConfinedInTheShellThatItWasJudgedFor(t *testing.T) {
+	need.Program(t, "zsh")
+	asEachUser(t, func(t *testing.T, b *box) {
+		b.policy("sandbox = true")
+		const hook = `printf '{"hook_event_name":"PreToolUse","cwd":"%s","tool_name":"%s","tool_input":{"command":"%s"}}' "$PWD" "$1" "$2" |
+			SHELL=/bin/zsh guard hook claude`
+		var answer struct {
+			HookSpecificOutput struct{ UpdatedInput struct{ Command string } }
+		}
+		if err := json.Unmarshal([]byte(b.must(hook, "Bash", "a=(src docs); cd $a[1]")), &answer); err != nil {
+			t.Fatal(err)
+		}
+		if out := b.must(`zsh -fc "$1; pwd"`, answer.HookSpecificOutput.UpdatedInput.Command); !strings.Contains(out, b.Project+"/src") {
+			t.Errorf("zsh did not end up in src: %s", out)
+		}
+		if out := b.must(hook, "PowerShell", "git status"); !strings.Contains(out, "only for Bash and zsh") {
+			t.Errorf("PowerShell was not refused: %s", out)
+		}
 	})
 }

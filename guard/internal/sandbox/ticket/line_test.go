@@ -4,9 +4,13 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/progent-guard/guard/internal/need"
+	"github.com/progent-guard/guard/shellparse"
 )
 
 func TestShownLineNeverRuns(t *testing.T) {
+	need.Program(t, "zsh")
 	for line, shown := range map[string]string{
 		"echo ran > out":                            "echo ran > out",
 		"echo ran # note":                           "echo ran # note",
@@ -21,11 +25,13 @@ func TestShownLineNeverRuns(t *testing.T) {
 		"echo 'ran":                                 "outline",
 		"# nothing":                                 "outline",
 	} {
-		code := deadCode(line)
-		cmd := exec.Command("bash", "-c", code+"echo after")
-		cmd.Dir = t.TempDir()
-		if out, err := cmd.CombinedOutput(); err != nil || string(out) != "after\n" || !strings.Contains(code, shown) {
-			t.Errorf("%q became %q, which printed %q: %v", line, code, out, err)
+		for _, shell := range []shellparse.Dialect{shellparse.Bash, shellparse.Zsh} {
+			code := deadCode(line, shell)
+			cmd := exec.Command(string(shell), "-c", code+"echo after")
+			cmd.Dir, cmd.Env = t.TempDir(), []string{}
+			if out, err := cmd.CombinedOutput(); err != nil || string(out) != "after\n" || !strings.Contains(code, shown) {
+				t.Errorf("in %s, %q became %q, which printed %q: %v", shell, line, code, out, err)
+			}
 		}
 	}
 }

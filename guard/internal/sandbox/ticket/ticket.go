@@ -55,13 +55,13 @@ func recordAt(path string) state.Record[Ticket] {
 // The caller sets the ticket's Request and Shell, and KeepsDir if the agent's shell keeps its working directory.
 func Wrap(stateDir, guard string, ticket Ticket, line string) (string, error) {
 	id := strings.ToLower(rand.Text()[:12])
-	ticket.Line, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line), time.Now()
+	ticket.Line, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line, ticket.Shell), time.Now()
 	path := filepath.Join(stateDir, "tickets", id)
 	if err := recordAt(path).Update(func(t *Ticket) error { *t = ticket; return nil }); err != nil {
 		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)
 	}
 	removeExpired(filepath.Dir(path))
-	wrapped := deadCode(line) + shellparse.Quote([]string{guard, "--sandbox", "--ticket", id, "-c", line})
+	wrapped := deadCode(line, ticket.Shell) + shellparse.Quote([]string{guard, "--sandbox", "--ticket", id, "-c", line})
 	if ticket.KeepsDir {
 		wrapped += "; " + shellparse.Quote([]string{".", path + ".sh"})
 	}
@@ -135,21 +135,21 @@ func (t Ticket) FollowDir(line string) (string, func(status int) error, error) {
 
 // deadCode returns the line inside an `if false` branch. An agent checks the rewritten line against
 // its own permission rules, which must still see the original commands.
-func deadCode(line string) string {
+func deadCode(line string, shell shellparse.Dialect) string {
 	wrap := func(body string) string { return "if false; then\n" + body + "\n\nfi; " }
 	// A line without these words cannot end the branch, however a shell parses it.
 	joined := strings.ReplaceAll(line, "\\\n", "")
 	words := strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) })
 	closes := slices.Contains(words, "fi") || slices.Contains(words, "else") || slices.Contains(words, "elif")
-	if file, err := parse(line); err == nil && len(file.Stmts) > 0 && !closes {
-		if _, err := parse(wrap(line)); err == nil {
+	if file, err := parse(line, shell); err == nil && len(file.Stmts) > 0 && !closes {
+		if _, err := parse(wrap(line), shell); err == nil {
 			return wrap(line)
 		}
 	}
 	// Otherwise list only the simple commands. The agent's deny rules still match them, and the made-up
 	// first command keeps its allow rules from approving the line.
 	outline := []string{"outline-of-the-line"}
-	walkCalls(line, true, func(call *syntax.CallExpr) {
+	walkCalls(line, shell, true, func(call *syntax.CallExpr) {
 		argv := make([]string, len(call.Args))
 		for i, word := range call.Args {
 			if argv[i] = word.Lit(); argv[i] == "" {
@@ -163,8 +163,8 @@ func deadCode(line string) string {
 
 // mayChangeDir reports whether a line could run `cd`. Only such a line needs the script of
 // [Ticket.FollowDir], which an agent may ask its user about.
-func mayChangeDir(line string) (found bool) {
-	walkCalls(line, false, func(call *syntax.CallExpr) {
+func mayChangeDir(line string, shell shellparse.Dialect) (found bool) {
+	walkCalls(line, shell, false, func(call *syntax.CallExpr) {
 		switch call.Args[0].Lit() {
 		case "cd", "pushd", "popd", "builtin", "command", "eval", "source", ".":
 			found = true
@@ -174,8 +174,8 @@ func mayChangeDir(line string) (found bool) {
 }
 
 // walkCalls visits the simple commands of a line, if it parses.
-func walkCalls(line string, inSubshells bool, visit func(*syntax.CallExpr)) {
-	file, err := parse(line)
+func walkCalls(line string, shell shellparse.Dialect, inSubshells bool, visit func(*syntax.CallExpr)) {
+	file, err := parse(line, shell)
 	if err != nil {
 		return
 	}
@@ -192,6 +192,10 @@ func walkCalls(line string, inSubshells bool, visit func(*syntax.CallExpr)) {
 	})
 }
 
-func parse(line string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(line), "")
+func parse(line string, shell shellparse.Dialect) (*syntax.File, error) {
+	variant := syntax.LangBash
+	if shell == shellparse.Zsh {
+		variant = syntax.LangZsh
+	}
+	return syntax.NewParser(syntax.Variant(variant)).Parse(strings.NewReader(line), "")
 }
