@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/shellparse/internal/bash"
+	"github.com/progent-guard/guard/shellparse/internal/cmd"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/othershell"
@@ -87,7 +88,8 @@ func newShell(dialect process.Dialect, posix *bash.Interpreter) process.Shell {
 	switch dialect {
 	case process.Zsh:
 		return posix
-
+	case process.Cmd:
+		return cmd.Shell{}
 	default:
 		return othershell.Shell(dialect)
 	}

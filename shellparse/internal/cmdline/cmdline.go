@@ -7,9 +7,11 @@ package cmdline
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -103,4 +105,39 @@ func firstWord(line string) (w process.Word) {
 	}
 	w.Text, w.Raw = string(text), line[:at]
 	return w
+}
+
+// FromGitBash returns the arguments that Git Bash gives a Windows program. It respells a path,
+// and drops the second slash that keeps it from taking a switch for one.
+func FromGitBash(p process.Process, words []process.Word) []process.Word {
+	words = slices.Clone(words)
+	for i, w := range words {
+		rest, isRooted := strings.CutPrefix(w.Text, "/")
+		switch first, after, _ := strings.Cut(rest, "/"); {
+		case !isRooted || w.Raw != "":
+		case first == "" && after != "" && !strings.Contains(after, "/"):
+			words[i].Text = rest
+		case p.Paths.OnWindows() && len(after) > len("s/q"):
+			words[i].Text = fspath.ToWindows(p.Abs(w.Text))
+		}
+	}
+	return words
+}
+
+// WithPaths respells the arguments that are plainly paths with a drive or with backslashes,
+// for a program whose description knows only slashes.
+func WithPaths(p process.Process, words []process.Word) []process.Word {
+	words = slices.Clone(words)
+	for i, w := range words {
+		flag, name := "", w.Text
+		if before, after, attached := strings.Cut(name, "="); attached && strings.HasPrefix(before, "-") {
+			flag, name = before+"=", after
+		}
+		first, _, hasBackslash := strings.Cut(name, `\`)
+		if fspath.Windows.IsAbs(name) && fspath.StartsWithDrive(name) && !strings.Contains(name[len("C:"):], ":") ||
+			hasBackslash && first != "" && (p.IsDir(first) || value.StartsUnknown(first)) && !strings.Contains(name, ":") {
+			words[i].Text = flag + process.WindowsName(p, name)
+		}
+	}
+	return words
 }

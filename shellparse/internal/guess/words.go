@@ -69,7 +69,8 @@ const (
 		useradd adduser userdel deluser port pkg snap stack pod bundle mix render compress zip unzip date id
 		groups locale clear cut paste column strings strip as ld black standard parallel screen nice timeout
 		flock vault op age keyring dotenv coverage cross su ls seq yes
-		sleep delta links ftp lin exo cf mc sam eb tea hub kind flux argo atlas sail wp`
+		sleep delta links ftp lin exo cf mc sam eb tea hub kind flux argo atlas sail wp
+		start format net reg sc where cmd clip compact label mode replace`
 	// profileNames are described programs after which people also name their sets of credentials.
 	profileNames = "aws az gcloud gh"
 	// interpreters are also named as languages and as things to install, as in `sdk use node 22`.

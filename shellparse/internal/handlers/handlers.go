@@ -14,6 +14,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/handlers/processes"
 	"github.com/progent-guard/guard/shellparse/internal/handlers/runners"
 	"github.com/progent-guard/guard/shellparse/internal/handlers/search"
+	"github.com/progent-guard/guard/shellparse/internal/handlers/windows"
 	"github.com/progent-guard/guard/shellparse/internal/handlers/wrappers"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -26,7 +27,7 @@ func Install(a *process.Analysis) *invoke.Launcher {
 	launcher := &invoke.Launcher{Catalog: catalog.Programs, Targets: catalog.Targets, Handler: func(name string) invoke.Handler {
 		for _, family := range [][]invoke.Named{
 			files.Handlers, filters.Handlers, foreach.Handlers, git.Handlers,
-			network.Handlers, processes.Handlers, runners.Handlers, search.Handlers, wrappers.Handlers,
+			network.Handlers, processes.Handlers, runners.Handlers, search.Handlers, windows.Handlers, wrappers.Handlers,
 		} {
 			for _, handler := range family {
 				if handler.Name == name {

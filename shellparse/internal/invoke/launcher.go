@@ -86,7 +86,13 @@ func (l *Launcher) NewCall(p process.Process) *Call {
 }
 
 func (l *Launcher) parse(p process.Process, words []process.Word) *programs.Call {
-	return l.Catalog.Parse(p.Paths.Base(words[0].Text), process.Texts(words), p.Getenv)
+	name, argv := p.Paths.Base(words[0].Text), process.Texts(words)
+	if words[0].Builtin {
+		name = programs.BuiltinPrefix + name
+	} else if call := l.Catalog.ParseAsWindows(name, argv, p.Getenv, words[0].Raw != ""); call != nil {
+		return call
+	}
+	return l.Catalog.Parse(name, argv, p.Getenv)
 }
 
 // start emits the effect of running the program, and follows it into its file if that is a script.
@@ -174,7 +180,7 @@ func newCommand(c *Call) *effect.Command {
 		word := effect.Word{Text: command.Argv[sub.Index], Aliases: sub.Names, Index: sub.Index}
 		command.Words = append(command.Words, word)
 	}
-	for _, operand := range c.Args.Operands {
+	for _, operand := range wordsForRules(c) {
 		w := c.Words[operand.Index]
 		command.Words = append(command.Words, effect.Word{
 			Text: command.Argv[operand.Index], Index: operand.Index, MaybeValue: operand.MaybeValue,
@@ -185,7 +191,7 @@ func newCommand(c *Call) *effect.Command {
 	for _, flag := range c.Args.Flags {
 		use := effect.Flag{Value: value.Show(flag.Text), Unknown: !value.Known(flag.Text)}
 		for _, spelling := range flag.Spellings {
-			use.Names = append(use.Names, strings.TrimLeft(value.Show(spelling), "-"))
+			use.Names = append(use.Names, strings.TrimLeft(value.Show(spelling), "-/"))
 		}
 		command.Flags = append(command.Flags, use)
 		if !value.Known(flag.Spellings[0]) || flag.Detached && c.Words[flag.Index+1].Splits {

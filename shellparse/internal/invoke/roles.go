@@ -118,7 +118,9 @@ func (c *Call) Apply(role programs.Role, texts ...string) {
 
 func applyAlone(c *Call, arg programs.Arg) {
 	if ac, isPath := accessOf(arg.Role); isPath {
-		applyToPath(c, arg.Role, ac, arg.Text)
+		for _, name := range fileNames(c, ac, arg.Text) {
+			applyToPath(c, arg.Role, ac, name)
+		}
 		return
 	}
 	switch arg.Role {

@@ -35,7 +35,7 @@ func followFile(c *Call, file string) {
 	if installed || onDisk && c.Files.LargerThan(resolved, limit.ScriptBytes) {
 		// Most such files are compiled programs.
 		head, _ := p.World.ReadFile(c.Files.Original(resolved), headBytes)
-		switch _, language := interpreterOf(c.Catalog, string(head)); {
+		switch _, language := interpreterFor(c, file, string(head)); {
 		case len(head) == 0 || language != programs.ShellLanguage:
 		case installed:
 			script.SkipInstalled(p, resolved)
@@ -49,7 +49,7 @@ func followFile(c *Call, file string) {
 			p.UnknownCode("runs a file whose content cannot be determined", content)
 			continue
 		}
-		switch interpreter, language := interpreterOf(c.Catalog, content); language {
+		switch interpreter, language := interpreterFor(c, file, content); language {
 		case "":
 		case programs.ShellLanguage:
 			launcher := c.Catalog.Spec(c.Paths.Base(file)).Launcher
@@ -74,7 +74,7 @@ func followFile(c *Call, file string) {
 }
 
 func passesArguments(code string) bool {
-	return strings.Contains(code, "$@") || strings.Contains(code, "${@") || strings.Contains(code, "$*")
+	return strings.Contains(code, "$@") || strings.Contains(code, "${@") || strings.Contains(code, "$*") || strings.Contains(code, "%*")
 }
 
 // interpreterOf returns the program that a script's first line names, and its language. Text without "#!" is run by sh.

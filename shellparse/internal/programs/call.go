@@ -13,6 +13,8 @@ import (
 type Call struct {
 	Described   bool
 	Transparent bool
+	// Windows is set for a program that reads file names, and their wildcards, as Windows does.
+	Windows bool
 	// LacksSubcommand reports that there are subcommands, and that none of them was named.
 	LacksSubcommand bool
 	Subcommands     []Subcommand

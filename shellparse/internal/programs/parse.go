@@ -39,14 +39,14 @@ func (c *Catalog) Parse(program string, argv []string, getenv func(string) strin
 	p.chooseBehaviour(&p.section.Spec)
 	p.assignRoles()
 	p.LacksSubcommand = len(p.section.Subs) > 0
-	p.Transparent = p.section.Spec.Transparent
+	p.Transparent, p.Windows = p.section.Spec.Transparent, p.style == WindowsStyle
 	p.Harmless = p.Harmless || p.Described && p.asksForHelp()
 	return p.Call
 }
 
 // asksForHelp leaves out calls with files to change: BSD tools take a late --help for one more file.
 func (p *parser) asksForHelp() bool {
-	if !p.Has("--help") {
+	if !p.Has("--help") && (!p.Windows || !p.Has("/?")) {
 		return false
 	}
 	return len(p.Subcommands) > 0 || len(p.Operands) == 0 || p.Handler == "" && !slices.ContainsFunc(p.Operands,
@@ -64,6 +64,8 @@ func (p *parser) word() {
 	p.next++
 	p.maybeValue = false
 	switch name, _, _ := strings.Cut(word, "="); {
+	case p.style == WindowsStyle:
+		p.switchOrOperand(word, index)
 	case p.flagsOver || len(word) < 2 || word[0] != '-':
 		p.operand(Arg{Text: word, Index: index, MaybeValue: maybeValue})
 	case word == "--":

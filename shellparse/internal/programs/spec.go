@@ -9,8 +9,8 @@ import (
 type Spec struct {
 	// Like names the section that this one is another name for.
 	Like string
-	// Style is how flags are read: "" (clusters and abbreviations), "exact" (clusters only)
-	// or "go" (one dash or two before a whole name). Subcommands inherit it.
+	// Style is how flags are read: "" (clusters and abbreviations), "exact" (clusters only),
+	// "go" (one dash or two before a whole name) or [WindowsStyle]. Subcommands inherit it.
 	Style string
 	// Flags lists flags as "-o,--output=ROLE". Subcommands inherit them.
 	Flags string

@@ -69,7 +69,7 @@ func Decode(content string) (descriptions []Description, err error) {
 
 // check holds a description to the words that the code knows. Package handlers checks the names of handlers.
 func check(spec programs.Spec) error {
-	if !slices.Contains([]string{"", "exact", "go"}, spec.Style) {
+	if !slices.Contains([]string{"", "exact", "go", programs.WindowsStyle}, spec.Style) {
 		return fmt.Errorf("unknown style %q", spec.Style)
 	}
 	if !slices.Contains(append(programs.Code.Languages(), "", programs.ShellLanguage), spec.Language) {
