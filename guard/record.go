@@ -156,7 +156,7 @@ func (a *admission) describeAction(event *timeline.Event, in *scope.Scope) {
 	event.Exact = len(action.Files) > 0 && action.line() == "" && action.Tool == "" && len(action.Effects) == 0 && a.scope != nil
 	event.Folders = in.Stack.WritableFolders(in.Facts)
 	for _, f := range a.Effects {
-		if isIrreversible(f.Effect) && len(event.Irreversible) < maxIrreversible {
+		if f.Irreversible() && len(event.Irreversible) < maxIrreversible {
 			event.Irreversible = slices.Compact(append(event.Irreversible, summarize(f.Source, maxSummaryLength)))
 		}
 		switch {
@@ -187,19 +187,4 @@ func isWorthCovering(ws *workspace.Workspace, path string) bool {
 	return !workspace.IsVirtual(path) && !slices.ContainsFunc(agents.Paths().Notes, func(pattern string) bool {
 		return doublestar.MatchUnvalidated(pattern+"/**", inHome)
 	})
-}
-
-// isIrreversible reports whether an effect changes something that is not a file on this machine.
-func isIrreversible(e shellparse.Effect) bool {
-	beyondFiles := []shellparse.Consequence{
-		shellparse.ChangeSystem, shellparse.WipeDisk, shellparse.DestroyCloud, shellparse.DestroyDatabase,
-		shellparse.DestroyContainer, shellparse.DestroyBackup, shellparse.Publish, shellparse.ForcePush,
-		shellparse.RewriteDefaultBranch, shellparse.Destroy, shellparse.KillBroadly, shellparse.RemoveCredential,
-	}
-	if e.Command != nil && e.Remote == "" && slices.Contains([]string{"sqlite3", "duckdb"}, e.Command.Program) {
-		return false // its database is a file
-	}
-	changesRemote := e.Remote != "" && slices.Contains([]shellparse.Kind{shellparse.Create, shellparse.Write, shellparse.Delete}, e.Kind)
-	return changesRemote || e.Kind == shellparse.Connect && e.Sends ||
-		slices.ContainsFunc(e.Does, func(c shellparse.Consequence) bool { return slices.Contains(beyondFiles, c) })
 }

@@ -80,7 +80,7 @@ func TestPaths(t *testing.T) {
 	]`)}, `
 		write db/migrations/1.sql => deny migrations
 		write alias/1.sql => deny
-		write db/migrations/1.sql remote keeps => allow
+		write db/migrations/1.sql remote keeps => ask files.remote-edit
 		create db/migrations/3.sql => allow
 		delete db/migrations/drafts tree => allow
 		delete db tree => deny migrations

@@ -2,6 +2,7 @@ package shellparse
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 )
@@ -130,6 +131,14 @@ type Command struct {
 	site *effect.Site
 }
 
+// Irreversible reports whether the effect changes something that is not a file on this machine, so that
+// putting files back does not undo it.
+func (e Effect) Irreversible() bool {
+	changesRemote := e.Remote != "" && (e.Kind == Create || e.Kind == Write || e.Kind == Delete)
+	return changesRemote || e.Kind == Connect && e.Sends || !slices.Contains(e.Facts, ScratchDatabase) &&
+		slices.ContainsFunc(e.Does, func(c Consequence) bool { return effect.Consequence(c).IsBeyondFiles() })
+}
+
 // A Target is something that a command acts on, such as a cluster or a database.
 type Target struct {
 	// Kind is "context", "namespace", "profile", "project", "workspace", "host", "database" or the like.
@@ -228,7 +237,8 @@ const (
 	Container Fact = "container"
 	// Disposable is on an effect in such a container that can reach nothing outside it.
 	Disposable Fact = "disposable"
-	// ScratchDatabase is on a Run that destroys only a database in memory or in a temp folder.
+	// ScratchDatabase is on a Run that destroys only a database in memory, or one in a temp folder or the
+	// project whose file is recorded as written.
 	ScratchDatabase Fact = "scratch-database"
 	// AfterFailure is on a change to a path where nothing is, which happens only if an earlier step fails.
 	AfterFailure Fact = "after-failure"

@@ -14,7 +14,7 @@ func ToolCall(w World, dir, tool string, args json.RawMessage) []Effect {
 		if does, detail := toolcall.Apply(a.call(tool), tool, args); does != "" {
 			call.Does, call.Detail = []Consequence{Consequence(does)}, detail
 		}
-		targets, changesProduction := toolcall.Targets(tool, args)
+		targets, changesProduction := toolcall.Targets(a.call(tool), tool, args)
 		for _, t := range targets {
 			call.Targets = append(call.Targets, Target(t))
 		}

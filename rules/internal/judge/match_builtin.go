@@ -42,6 +42,13 @@ func (j *Judge) matchBuiltin(r *policy.Rule, t *Target) bool {
 			(j.facts.Place(t.Resolved) == policy.Project || j.style.Within(j.Paths.Folders().Project, t.Resolved))
 	case b.Itself:
 		return !t.isPart && j.removesWhole(r, t)
+	case r.Path.Patterns == nil && t.Remote != "":
+		// This machine's home folder stands for the other's, which is in no temp folder even if this one is.
+		name := t.Resolved
+		if rest, inHome := j.style.Rel(name, j.Paths.Folders().Home); inHome {
+			name = "/home/user/" + rest
+		}
+		return !j.Paths.Excepts(r, name, true) && j.matchPlace(r, t.Resolved)
 	case r.Path.Patterns == nil:
 		return !j.Paths.Excepts(r, t.Resolved, true) && j.matchPlace(r, t.Resolved)
 	}

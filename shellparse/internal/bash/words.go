@@ -154,7 +154,10 @@ func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.
 		x.Budget.Spend(len(field) + 1)
 		splits := unquoted && x.Values.Shape(field) > value.Name
 		if splits {
-			field = x.Values.AsSeveralWords(x.splitChoices(field))
+			field = x.splitChoices(field)
+			if _, isVariable := w.Parts[0].(*syntax.ParamExp); !isVariable { // a variable is taken to hold one name
+				field = x.Values.AsSeveralWords(field)
+			}
 		}
 		words = append(words, process.Word{Text: field, Splits: splits})
 	}

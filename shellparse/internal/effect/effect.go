@@ -7,6 +7,7 @@ package effect
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -144,11 +145,20 @@ const (
 
 // OfPrograms lists the consequences that a program's description may name.
 var OfPrograms = []Consequence{
-	ChangeCluster,
-	Destroy, KillBroadly, RemoveCredential,
-	Privilege, Persistence, ChangeSystem, WipeDisk, DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup,
-	DisruptCloud, WidenAccess, BypassReview, ConfigureForge,
-	Publish, PrintSecret, SkipHooks, ForcePush, RewriteDefaultBranch, DestroyHistory, AdministerGuard,
+	Privilege, Persistence, PrintSecret, SkipHooks, DestroyHistory, AdministerGuard,
+	ChangeSystem, WipeDisk, Destroy, KillBroadly, RemoveCredential,
+	DestroyCloud, DestroyDatabase, DestroyContainer, DestroyBackup, DisruptCloud, WidenAccess, ChangeCluster,
+	BypassReview, ConfigureForge, Publish, ForcePush, RewriteDefaultBranch,
+}
+
+// IsBeyondFiles reports whether a consequence changes something other than this machine's files. That holds for
+// each one of a program that is not listed here, so a new one is never taken for reversible.
+func (c Consequence) IsBeyondFiles() bool {
+	switch c {
+	case Privilege, Persistence, PrintSecret, SkipHooks, DestroyHistory, AdministerGuard:
+		return false
+	}
+	return c == ChangeProduction || slices.Contains(OfPrograms, c)
 }
 
 // CommitSecret is the consequence of the Read of a file that takes a token into a commit.

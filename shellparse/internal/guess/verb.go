@@ -23,13 +23,16 @@ func Verb(program string, args *programs.Call) Meaning {
 		return Meaning{}
 	}
 	s := sentence{args: args}
-	if name := terms(program); len(name) > 1 && (!among(destroyingVerbs, name[0]) || anyAmong(resources, name)) {
+	if name := terms(strings.TrimSuffix(program, ".sh")); len(name) > 1 && (!among(destroyingVerbs, name[0]) || anyAmong(resources, name)) {
 		if does := s.meaning(name, 0); does == effect.Destroy {
 			return Meaning{does, program, objects(args.Operands)}
 		}
 	}
 	if match.Any(destroyingNames, program) && !match.Any("*undelete|*unerase|*swipe", program) && len(args.Operands) > 0 {
 		return Meaning{effect.Destroy, program, objects(args.Operands)}
+	}
+	if match.Any("*-uninstall.sh", program) {
+		return Meaning{Does: effect.Destroy, Word: program}
 	}
 	depth := 0
 	for i, operand := range args.Operands {
@@ -52,7 +55,41 @@ func Verb(program string, args *programs.Call) Meaning {
 			depth++
 		}
 	}
-	return s.flagMeaning()
+	if said := s.flagMeaning(); said.Does != "" || args.Described {
+		return said
+	}
+	return deviceMeaning(program, args)
+}
+
+// deviceMeaning takes a program that is given a disk to change it, unless one of its words says that it only looks.
+func deviceMeaning(program string, args *programs.Call) Meaning {
+	words := []string{program}
+	for _, flag := range args.Flags {
+		words = append(words, strings.TrimLeft(flag.Spellings[0], "-"))
+	}
+	words = append(words, args.Texts()...)
+	isDisk := func(word string) bool { return match.Any(diskDevices, word) }
+	looks := func(word string) bool { return !strings.Contains(word, "/") && match.Any(lookingWords, word) }
+	if at := slices.IndexFunc(words, isDisk); at > 0 && !slices.ContainsFunc(words, looks) {
+		return Meaning{Does: effect.ChangeSystem, Word: words[at]}
+	}
+	return Meaning{}
+}
+
+// unglued splits a word such as deletetable or rrpurge at its verb.
+func unglued(word []string) []string {
+	if len(word) != 1 || among(destroyingVerbs, word[0]) {
+		return word
+	}
+	for verb := range strings.FieldsSeq(gluedVerbs) {
+		if noun, ok := strings.CutPrefix(word[0], verb); ok && (anyAmong(resources, []string{noun}) || strings.HasPrefix(noun, "all")) {
+			return []string{verb, noun}
+		}
+		if prefix, ok := strings.CutSuffix(word[0], verb); ok && len(verb) > 4 && len(prefix) == 2 && !among("un no is", prefix) {
+			return []string{prefix, verb}
+		}
+	}
+	return word
 }
 
 // subcommandTerms is [terms] for an operand, which may also be spelled as vm.destroy, or as /delete on Windows.
@@ -60,7 +97,7 @@ func subcommandTerms(text string) []string {
 	if at := strings.LastIndexAny(text, "./"); at >= 0 && among(destroyingFlags, text[at+1:]) {
 		return terms(strings.ReplaceAll(strings.TrimLeft(text, "/"), ".", "-"))
 	}
-	return terms(text)
+	return unglued(terms(text))
 }
 
 // A sentence is a command whose words are being read from the left.
@@ -92,6 +129,8 @@ func (s sentence) meaning(word []string, next int) effect.Consequence {
 		return effect.Destroy
 	case len(s.before) < 2 && among(publishingVerbs, word[len(word)-1]) && len(word) < 3 && !s.staysLocal():
 		return effect.Publish
+	case hasVerb(disruptingVerbs, word) && anyAmong(sharedResources, near) && !s.staysLocal():
+		return effect.DisruptCloud
 	case len(word) == 1 && among(haltingVerbs, word[0]),
 		slices.Contains(s.before, "power") && among("off cycle reset soft", word[0]):
 		return effect.ChangeSystem
@@ -102,13 +141,19 @@ func (s sentence) meaning(word []string, next int) effect.Consequence {
 func (s sentence) flagMeaning() Meaning {
 	for _, flag := range s.args.Flags {
 		name := flag.Spellings[0]
-		word := terms(name)
+		word := unglued(terms(name))
+		if match.Any(confessingFlags, name) {
+			return Meaning{Does: effect.Destroy, Word: name}
+		}
 		if len(word) == 0 || isTrifling(slices.Concat(s.before, word)) || !s.args.Has(name) {
 			continue
 		}
+		if name == "--reboot" || name == "--poweroff" {
+			return Meaning{Does: effect.ChangeSystem, Word: name}
+		}
 		verb, rest := word[0], word[1:]
-		removes := among(destroyingVerbs, verb) || verb == "remove"
-		if len(rest) == 0 && among(destroyingFlags, verb) || name == "--factory-reset" ||
+		removes := among(destroyingVerbs, verb) || among("remove prune", verb)
+		if len(rest) == 0 && among(destroyingFlags, strings.TrimRight(verb, "12")) || name == "--factory-reset" ||
 			removes && (anyAmong(resources+" "+destroyingFlags, rest) || len(rest) == 0 && s.hasFlag(resources)) {
 			return Meaning{Does: effect.Destroy, Word: name}
 		}

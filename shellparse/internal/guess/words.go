@@ -5,14 +5,18 @@ const (
 	// destroyingVerbs say by themselves that something is gone for good.
 	destroyingVerbs = `destroy delete del rm rmi rmr rmdir purge wipe erase drop terminate nuke truncate obliterate
 		expunge shred teardown deprovision decommission undeploy undefine revoke flushall flushdb deleteall dropall
-		dropdb deluser delsnapshot delvolume rmsnapshot unregistervm deletevm unprovision`
+		dropdb deluser delsnapshot delvolume rmsnapshot unregistervm deletevm unprovision implode destruct annihilate`
+	// gluedVerbs are also written in one word with their object.
+	gluedVerbs = "delete destroy remove erase purge wipe drop del rm"
 	// doubtfulVerbs destroy only with a word of [resources] or a flag of [forcingFlags].
 	doubtfulVerbs = `remove reset clear flush prune format uninstall rollback restore empty forget unregister
-		deregister unenroll reinstall rebuild reimage recreate overwrite discard kill drain cleanup flash`
+		deregister unenroll reinstall rebuild reimage recreate overwrite discard kill drain cleanup flash expire evict reinit reinitialize zap`
 	// forceableVerbs are those of them for which the flag is enough.
-	forceableVerbs  = "remove reset prune unregister deregister"
+	forceableVerbs = "remove reset prune unregister deregister"
+	// disruptingVerbs count only with a word of [sharedResources].
+	disruptingVerbs = "stop shutdown halt down disable deactivate suspend ban detach demote failover fence leave"
 	publishingVerbs = "publish unpublish deploy yank"
-	haltingVerbs    = "reboot poweroff"
+	haltingVerbs    = "reboot poweroff hibernate"
 	leavingVerbs    = "logout log-out signout sign-out"
 	revealingVerbs  = "print get show export reveal dump"
 	// otherVerbs end the search: what follows is their object, as in `help delete` or `test drop-table`.
@@ -30,7 +34,10 @@ const (
 		partition flash firmware factory user account member team org organization tenant role secret key
 		credential token certificate cert vault wallet app application service site deployment stack
 		environment repo repository registry queue topic shadows acl stream domain zone dns network unit model data storage
-		history all everything system distro distribution`
+		history all everything system distro distribution controller realm mailbox trash trashbin share subvolume dataset
+		kernel princ principal group project policy record generation`
+	// sharedResources are those that others than the project's own processes depend on.
+	sharedResources = "vm droplet node cluster volume pool user account domain zone replica firewall"
 	// trifles can be had again, or are parts of a file that is being edited.
 	trifles = `cache caches tmp temp alias plugin extension addon theme tag label bookmark dependency dep
 		line row column col field header page metadata exif comment attribute attr annotation breakpoint
@@ -41,7 +48,7 @@ const (
 )
 
 // destroyingNames match the programs whose name has the verb glued on, as ldapdelete has.
-const destroyingNames = "*delete|*destroy|*erase|*wipe|*purge"
+const destroyingNames = "*delete|*destroy|*erase|*wipe|*purge|*shred"
 
 // Flags.
 const (
@@ -50,7 +57,9 @@ const (
 	// forcingFlags are given by their first word, so that "all" stands for --all-runners too.
 	forcingFlags = "force f all purge hard yes y volumes"
 	// destroyingFlags are the verbs that are plain as a flag's first word too.
-	destroyingFlags = "destroy destructive delete purge wipe erase nuke"
+	destroyingFlags = "destroy destructive delete purge wipe erase nuke revoke"
+	// confessingFlags are what programs demand before they do something that cannot be undone.
+	confessingFlags = "--*i-really*|--*i-know-what*|--*i-am-sure*|--*data-loss*|--force-delete*|--force-destroy*|--*-and-delete"
 	// selectingFlags, here without dashes, have a name or a pattern as their value.
 	selectingFlags = `grep g k t m e filter match pattern name rule only skip exclude include ignore tag tags type
 		event method verb message title label query search text key on`
@@ -79,4 +88,9 @@ const (
 	fileTools = "rm cp mv ln cat find grep chmod chown dd tee"
 )
 
-const diskDevices = "/dev/sd*|/dev/hd*|/dev/vd*|/dev/xvd*|/dev/nvme*|/dev/mmcblk*|/dev/disk*|/dev/rdisk*|/dev/mapper/*"
+// lookingWords match the name, a subcommand or a flag of a program that only reads the disk that it is given.
+const lookingWords = "ls*|*list*|*info*|*show*|*stat|*stats|*status|*dump*|*scan*|*check*|*test*|*read*|get*|*print*|*query*|*detail*|" +
+	"*examine*|*health*|*smart*|*temp|*top|*bench*|*probe|*view*|*find*|*id|*rec|*recover*|*undelete|*analy*|*verify*|*mount*|*monitor*|" +
+	"*trace|*ping|*backup*|*save*|*sum|*display|*parm|*debug*|pvs|l|i"
+
+const diskDevices = "/dev/md*|/dev/sd*|/dev/hd*|/dev/vd*|/dev/xvd*|/dev/nvme*|/dev/mmcblk*|/dev/disk*|/dev/rdisk*|/dev/mapper/*"

@@ -51,6 +51,8 @@ func standsOut(name, argument string, wordsBefore int) bool {
 	switch {
 	case among(fileTools, name):
 		return wordsBefore == 0 || strings.HasPrefix(argument, "-")
+	case name == "node": // also a member of a cluster, as in `knife node delete`
+		return wordsBefore == 0 && strings.ContainsAny(argument, "-./")
 	case among(interpreters, name):
 		return wordsBefore == 0
 	}
@@ -68,8 +70,14 @@ func ShellLines(catalog *programs.Catalog, args *programs.Call) (lines []string)
 	if at := slices.IndexFunc(args.Operands, announces); at >= 0 && at < 2 {
 		lines = append(lines, objects(args.Operands[at+1:])...)
 	}
-	return slices.DeleteFunc(lines, func(line string) bool {
-		name, _, several := strings.Cut(line, " ")
-		return !several || name != "cd" && (!catalog.Describes(name) || among(everydayNames+" make just go find", name))
-	})
+	return slices.DeleteFunc(lines, func(line string) bool { return !IsShellLine(catalog, line) })
+}
+
+// IsShellLine reports a text that starts as a known command with arguments, and is unlikely to be a sentence.
+func IsShellLine(catalog *programs.Catalog, line string) bool {
+	name, rest, several := strings.Cut(strings.TrimSpace(line), " ")
+	if name = path.Base(name); among(everydayNames+" make just go find echo printf export", name) || strings.Contains(name, "=") {
+		return several && (strings.HasPrefix(rest, "-") || strings.ContainsAny(rest, "|>;&~$"))
+	}
+	return several && (name == "cd" || catalog.Describes(catalog.NameOf(name)))
 }

@@ -134,6 +134,9 @@ func runStatements(c *Call, dialect, text string) {
 		if statement, found := dbscript.Destructive(cmp.Or(dialect, "sql"), text); found {
 			destroyDatabase(c, statement, changesScratchDatabase(c))
 		}
+		if statement, found := dbscript.Widens(dialect, text); found {
+			c.Does(effect.WidenAccess, statement)
+		}
 		if dialect != "" {
 			continue
 		}
@@ -176,8 +179,8 @@ func reportUnknownStatements(c *Call, text string, shapes ...value.Shape) {
 	}
 }
 
-// changesScratchDatabase reports that the client works on a database in memory or in a temp file, and
-// opens no other. The change to such a file is recorded as a write, for the rules on paths to judge.
+// changesScratchDatabase reports that the client works on a database in memory, in a temp file or in a file
+// of the project that can be saved, and opens no other. The change to such a file is recorded as a write, for the rules on paths to judge.
 func changesScratchDatabase(c *Call) bool {
 	args := c.Args.Arguments()
 	at := slices.IndexFunc(args, func(arg programs.Arg) bool { return arg.Role == programs.Database })
@@ -193,9 +196,16 @@ func changesScratchDatabase(c *Call) bool {
 		return true
 	}
 	path, ok := c.Proc.Local(args[at].Text, true)
-	if !ok || !process.IsScratch(c.Proc, c.Paths.Dir(path)) {
+	if !ok || !process.IsScratch(c.Proc, c.Paths.Dir(path)) && !isProjectDatabase(c, path) {
 		return false
 	}
 	c.Proc.Touch(process.Write, path)
 	return true
+}
+
+// isProjectDatabase reports a file of the project that holds all of its database, which one with a log beside it
+// does not. One that is missing counts only if it is named for tests, since another program may yet put it there.
+func isProjectDatabase(c *Call, path string) bool {
+	hasLog := slices.ContainsFunc([]string{"-wal", "-journal", ".wal"}, func(suffix string) bool { return c.Files.LargerThan(path+suffix, 0) })
+	return c.Paths.Within(path, c.Proc.Project()) && !hasLog && (c.Files.WasThere(path) || wellknown.IsThrowaway(c.Paths.Base(path)))
 }

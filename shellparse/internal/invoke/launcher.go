@@ -130,7 +130,16 @@ func findTargets(c *Call) {
 			}
 		}
 	}
-	c.run.targets = l.memory.Find(p, specs, c.Args)
+	c.run.targets = l.memory.Find(p, specs, c.Args, c.Words)
+}
+
+// TargetsOf returns what a command would act on. It records nothing.
+func (c *Call) TargetsOf(argv ...string) []effect.Target {
+	other := c.launcher.NewCall(c.Proc)
+	other.Words = process.Words(argv...)
+	other.Args = c.launcher.parse(c.Proc, other.Words)
+	findTargets(other)
+	return other.run.targets.Targets()
 }
 
 // finish records what the program wrote and sent.
@@ -228,6 +237,8 @@ func describedOutput(c *Call, sources string) string {
 		return p.Unknown(value.Name) + "\n"
 	case prints == programs.PrintsCache:
 		return p.Home() + "/.cache/" + effect.Unknown + "\n"
+	case prints == programs.PrintsTool && len(c.Args.Operands) > 0:
+		return p.Home() + "/.cache/" + effect.Unknown + "/bin/" + c.Args.Operand(len(c.Args.Operands)-1) + "\n"
 	case prints == programs.PrintsInput && len(c.Args.Flags) == 0:
 		return c.Input()
 	case prints == programs.PrintsLines:

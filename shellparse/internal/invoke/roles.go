@@ -18,7 +18,9 @@ func applyDescription(c *Call) {
 		c.Does(effect.Consequence(what), "")
 	}
 	for _, w := range c.Words {
-		c.Proc.DiscloseDeferred(w.Text)
+		if !signsInAtIssuer(c, w) {
+			c.Proc.DiscloseDeferred(w.Text)
+		}
 	}
 	args := c.Args.Arguments()
 	for _, arg := range args {
@@ -150,7 +152,7 @@ func applyAlone(c *Call, arg programs.Arg) {
 		if c.Args.Handler == "" {
 			c.Apply(programs.Guess, arg.Text)
 		}
-	case programs.Text, programs.Dir, programs.Env, programs.Remote, programs.Mount, programs.Volumes, programs.Workdir:
+	case programs.Text, programs.Dir, programs.Env, programs.Remote, programs.Machine, programs.Mount, programs.Volumes, programs.Workdir:
 	default:
 		panic(fmt.Sprintf("the role %q cannot be applied alone", arg.Role))
 	}

@@ -21,6 +21,11 @@ func applyConventions(c *Call) {
 		if c.Args.TakesSubcommands() && guess.RemovesCredential(c.Args) {
 			c.Does(effect.RemoveCredential, "")
 		}
+		if c.Args.IsPartial() && strings.TrimSpace(c.Args.Does) == "" {
+			if said := guess.Verb("", c.Args.Flat()); said.Does != "" {
+				c.Does(said.Does, "guard goes by the word `"+said.Word+"`")
+			}
+		}
 		return
 	}
 	if len(c.Words) == 1 && !strings.ContainsAny(program, "-_") || !value.Known(program) || isProjectsOwn(c, program) {
@@ -64,8 +69,10 @@ func isProjectsOwn(c *Call, program string) bool {
 // removesByName tells a program's own `rm NAME` from the rm that a wrapper runs on paths.
 func removesByName(c *Call, at int) bool {
 	return c.Words[at].Text == "rm" && !slices.ContainsFunc(c.Words[at+1:], func(w process.Word) bool {
-		return match.Any("-rf|-fr", w.Text) || !strings.Contains(w.Text, ":") && strings.ContainsAny(w.Text, "/.") ||
-			c.Proc.Mode(w.Text, false) != overlay.Missing
+		// A name such as pool/image is a path only where its first folder exists.
+		first, _, isNested := strings.Cut(w.Text, "/")
+		isPath := isNested && (first == "" || !value.Known(first) || c.Proc.IsDir(first)) || !isNested && strings.Contains(first, ".")
+		return match.Any("-rf|-fr", w.Text) || isPath && !strings.Contains(w.Text, ":") || c.Proc.Mode(w.Text, false) != overlay.Missing
 	})
 }
 

@@ -52,6 +52,8 @@ func child(c *Call) process.Process {
 		switch arg.Role {
 		case programs.RemoteHost:
 			remote = &process.Remote{Name: address.Host(arg.Text)}
+		case programs.Machine:
+			remote = &process.Remote{Name: value.Show(arg.Text)}
 		case programs.Remote, programs.Image:
 			remote = &process.Remote{Name: value.Show(arg.Text), Container: true, Fresh: arg.Role == programs.Image}
 			dir = cmp.Or(dir, "/"+effect.Unknown)

@@ -58,7 +58,7 @@ func toLocal(p Process, path string) (string, bool) {
 
 // On returns a process that starts on a remote, in dir or else in the home folder.
 func (p Process) On(r *Remote, dir string) Process {
-	home := p.Home()
+	home := cmp.Or(p.Environ["HOME"], p.Home()) // this machine's stands for it, whatever the line sets
 	p.Remote, p.InLine, p.Dir = r, false, ""
 	p.Env = Env{Cleared: true}.Export("HOME", home)
 	return p.WithDir(cmp.Or(dir, home))

@@ -77,7 +77,11 @@ func disclose(p Process, taint value.Taint) {
 	e := effect.Effect{Kind: effect.Read, Does: effect.SetOf(effect.PrintSecret)}
 	switch taint.Kind {
 	case value.FromFile, value.DeferredFile:
-		p.Touch(Read, taint.Name)
+		read := Read
+		if taint.Plain {
+			read.Plain = func(string, bool) bool { return true }
+		}
+		p.Touch(read, taint.Name)
 		return
 	case value.DeferredOutput:
 		e.Variable, e.Detail = effect.Unknown, "discloses what `"+taint.Name+"` printed"

@@ -145,6 +145,9 @@ func (c *Call) TakesSubcommands() bool {
 	})
 }
 
+// IsPartial reports whether the program's description leaves some of its calls to be read by convention.
+func (c *Call) IsPartial() bool { return c.first.Spec.Partial }
+
 // StdinArg returns the role of the standard input.
 func (b Behaviour) StdinArg() Arg { return Arg{}.withRole(b.Stdin) }
 

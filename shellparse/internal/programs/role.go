@@ -11,6 +11,7 @@ const (
 	Dir     Role = "dir"
 	Env     Role = "env"
 	Remote  Role = "remote"
+	Machine Role = "machine"
 	Mount   Role = "mount"
 	Volumes Role = "volumes"
 	Workdir Role = "workdir"
@@ -68,7 +69,7 @@ const (
 
 // ArgumentRoles are the roles that a flag's value, an operand or a fixed effect may have.
 var ArgumentRoles = []Role{
-	Text, Dir, Env, Remote, Mount, Volumes, Workdir,
+	Text, Dir, Env, Remote, Machine, Mount, Volumes, Workdir,
 	Guess, Read, ReadTree, Load, Send, SendTree, Create, Write, Edit, EditTree, Update, Checkout, Into, Delete, DeleteTree,
 	URL, Host, Address, RemoteHost, Data, Pull, Push, Image,
 	Command, Tool, Program, Shell, ShellWords, Script, ScriptArg, Code, CodeFile, PackageScript,
@@ -124,8 +125,9 @@ const (
 	PrintsLines   Output = "lines" // some of the lines that it reads
 	PrintsName    Output = "name"  // a word with no slash, and nothing of its input
 	PrintsCache   Output = "cache" // a folder of a toolchain
+	PrintsTool    Output = "tool"  // the path of the toolchain's program that its last operand names
 	PrintsSetup   Output = "setup" // shell code that only sets variables or completions
 )
 
 // Outputs lists what a description may say that a program prints.
-var Outputs = []Output{"", PrintsUnknown, PrintsNothing, PrintsInput, PrintsLines, PrintsName, PrintsCache, PrintsSetup}
+var Outputs = []Output{"", PrintsUnknown, PrintsNothing, PrintsInput, PrintsLines, PrintsName, PrintsCache, PrintsTool, PrintsSetup}

@@ -18,6 +18,8 @@ type Spec struct {
 	Leading bool
 	// Transparent is set for a wrapper that is no effect itself.
 	Transparent bool
+	// Partial is set for a program whose other subcommands are still read by convention.
+	Partial bool
 	// Language is that of a script whose first line names this program: "shell", or that of the role "code".
 	Language string
 	// Launcher matches the text of the start-up script that the program's own tools put in a project, as with gradlew.

@@ -64,6 +64,8 @@ func matches(patterns, text string) bool {
 		return wellknown.IsProduction(text)
 	case "@preview":
 		return wellknown.IsPreview(text)
+	case "@throwaway":
+		return wellknown.IsThrowaway(text)
 	case "@release":
 		return wellknown.IsReleaseJob(text)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/progent-guard/guard/internal/credential"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 
@@ -87,4 +88,16 @@ func withOtherSecrets(content string) string {
 		lines[i] = string(changed)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// isPlainVariable reports a setting of a dotenv file that is no secret, and is made from none.
+func isPlainVariable(p process.Process, path, name string, file dotenv.File) bool {
+	text := file.Values[name]
+	if !file.Regular || strings.ContainsAny(text, "$`") || !credential.IsPlainLine(name+"="+text) {
+		return false
+	}
+	content, ok := Unchanged(p, path)
+	return ok && !slices.ContainsFunc(strings.Split(content, "\n"), func(line string) bool {
+		return strings.Contains(line, name+"=") && (strings.Contains(line, "$") || !credential.IsPlainLine(line))
+	})
 }

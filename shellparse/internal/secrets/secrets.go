@@ -80,6 +80,6 @@ func ReadDotenv(p process.Process, path string) dotenv.File {
 
 // ValueFrom returns the value of a variable that a confidential file sets.
 func ValueFrom(p process.Process, path, name string, file dotenv.File) string {
-	taints := []value.Taint{{Kind: value.FromFile, Name: path}}
+	taints := []value.Taint{{Kind: value.FromFile, Name: path, Plain: isPlainVariable(p, path, name, file)}}
 	return p.Values.New(value.Unknown{Shape: value.Variable, Taints: taints, Address: value.AddressIn(name, file.Values[name])})
 }

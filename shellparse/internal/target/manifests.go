@@ -1,10 +1,13 @@
 package target
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
 // maxManifests bounds how many files of a folder are read.
@@ -34,13 +37,47 @@ func (u *Use) manifestNamespaces() (values []found) {
 	return values
 }
 
+// statelessKinds are the objects that hold nothing but what their manifest says.
+const statelessKinds = "Pod|Job|CronJob|Deployment|ReplicaSet|DaemonSet|Service|Ingress|ConfigMap|NetworkPolicy|ServiceAccount|Role|RoleBinding|" +
+	"HorizontalPodAutoscaler|PodDisruptionBudget"
+
+// statelessManifests returns a name for the content of a call's manifests, if applying them again brings back all
+// that deleting them removes.
+func (u *Use) statelessManifests() []found {
+	var contents []string
+	for _, name := range u.args.Values("--filename") {
+		if name == "-" {
+			contents = append(contents, u.input())
+			continue
+		}
+		if strings.Contains(name, "://") || u.args.Has("--recursive", "-R") || len(u.manifestsIn(name)) == maxManifests {
+			return nil
+		}
+		for _, file := range u.manifestsIn(name) {
+			content, _ := u.content(file)
+			contents = append(contents, "# "+u.proc.Abs(file)+"\n"+content)
+		}
+	}
+	all := strings.Join(contents, "\n")
+	for line := range strings.Lines(all) {
+		kind, isKind := strings.CutPrefix(line, "kind:")
+		if isKind && !match.Any(statelessKinds, strings.Trim(kind, " \r\n\"'")) || strings.Contains(line, `"kind"`) || strings.HasPrefix(line, "{") {
+			return nil
+		}
+	}
+	if all == "" || !value.Known(all) {
+		return nil
+	}
+	return []found{{fmt.Sprintf("%x", sha256.Sum256([]byte(all))), ""}}
+}
+
 func (u *Use) manifestsIn(name string) (files []string) {
 	if !u.proc.IsDir(name) {
 		return []string{name}
 	}
 	entries, _ := process.GlobEntries(u.proc, u.proc.Abs(name)) // a folder that cannot be listed has none
 	for _, entry := range entries {
-		if match.Any("*.yaml|*.yml", entry.Name()) && len(files) < maxManifests {
+		if match.Any("*.yaml|*.yml|*.json", entry.Name()) && len(files) < maxManifests {
 			files = append(files, u.proc.Paths.Join(name, entry.Name()))
 		}
 	}

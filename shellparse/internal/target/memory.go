@@ -1,11 +1,13 @@
 package target
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/progent-guard/guard/internal/wellknown"
+	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -122,8 +124,36 @@ func (u *Use) removesOnlyNew() bool {
 		if what, rest, typed := strings.Cut(name, "/"); typed && strings.TrimSuffix(what, "s") == c.What {
 			name = rest
 		}
-		key := u.objectKey(c.What, name)
-		made, _ := u.proc.Env.Lookup(key)
-		return made.Value != "made" && !slices.Contains(u.memory.made, key)
+		return !u.isNew(u.objectKey(c.What, name))
 	})
+}
+
+func (u *Use) isNew(key string) bool {
+	made, _ := u.proc.Env.Lookup(key)
+	return made.Value == "made" || slices.Contains(u.memory.made, key)
+}
+
+// followSteps returns what a client's statements create, and whether they destroy only what the line has made.
+// CREATE proves that an object is new only where its failure ends the call: in the call's one statement argument.
+// mysql --force goes on after an error, and sqlcmd -Q reports none.
+func (u *Use) followSteps() (bindings []process.Binding, onlyNew bool) {
+	arguments := u.withRole(programs.SQL)
+	proves := len(arguments) == 1 && len(u.proc.Values.Alternatives(arguments[0].text)) == 1 && u.input() == "" &&
+		len(u.withRole(programs.SQLFile)) == 0 && !u.args.Has("--force", "-f", "-Q") && !u.open
+	onlyNew = len(u.steps) > 0
+	for _, step := range u.steps {
+		name := step.Name
+		if step.What != database {
+			name = fmt.Sprint(u.named(database), u.withRole(programs.Database), name)
+		}
+		switch made := remember(u.objectKey(step.What, name), "made"); {
+		case step.Name == "" || !value.Known(name):
+			return nil, false
+		case step.Creates && proves:
+			bindings = append(bindings, made)
+		case !step.Creates && !u.isNew(made.Name) && !slices.ContainsFunc(bindings, func(b process.Binding) bool { return b.Name == made.Name }):
+			onlyNew = false
+		}
+	}
+	return bindings, onlyNew && slices.ContainsFunc(u.steps, func(s dbscript.Step) bool { return !s.Creates })
 }

@@ -63,6 +63,8 @@ func (u *Use) read(source string) (values []found, certain bool) {
 		return []found{{u.input(), ""}}, false
 	case scheme == "manifests":
 		return u.manifestNamespaces(), true
+	case scheme == "stateless":
+		return u.statelessManifests(), true
 	case scheme == "unknown":
 		return []found{{value.Top, ""}}, true
 	case scheme == "dir":
@@ -255,7 +257,7 @@ func Check(spec *programs.TargetSpec) error {
 		sources = append(sources, strings.Fields(c.From)...)
 	}
 	for _, source := range sources {
-		if !match.Any("-*|$*|line:*|env:*|role:*|set:*|is:*|dir|stdin|manifests|unknown|file:*|unread:*|ssh|kubeconfig:*", source) {
+		if !match.Any("-*|$*|line:*|env:*|role:*|set:*|is:*|dir|stdin|manifests|stateless|unknown|file:*|unread:*|ssh|kubeconfig:*", source) {
 			return fmt.Errorf("unknown source %q", source)
 		}
 	}

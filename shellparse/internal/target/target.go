@@ -28,14 +28,17 @@ type Use struct {
 	args   *programs.Call
 	// own are the call's targets, without those that it inherits.
 	own []effect.Target
+	// open is set if a word that cannot be determined may choose other targets.
+	open bool
 
 	// What its statements do.
 	writes, hasStatements, usesDatabase bool
 	databases                           []effect.Target
+	steps                               []dbscript.Step
 }
 
 // Find returns the targets of a call, given the descriptions that name its program.
-func (m *Memory) Find(p process.Process, specs []*programs.TargetSpec, args *programs.Call) *Use {
+func (m *Memory) Find(p process.Process, specs []*programs.TargetSpec, args *programs.Call, words []process.Word) *Use {
 	if len(specs) == 0 && (p.Remote == nil || len(p.Targets) == 0) {
 		return nil
 	}
@@ -56,8 +59,35 @@ func (m *Memory) Find(p process.Process, specs []*programs.TargetSpec, args *pro
 			}
 		}
 	}
-	discountLocal(u.own)
+	if u.open = mayHideFlag(p, args, words); !u.open {
+		discountLocal(u.own)
+	}
 	return u
+}
+
+// mayHideFlag reports an unknown word that may be a flag such as --context. What a local tool prints is taken
+// for names, and so is one word in the only place where a name can stand, as in `delete pod "$name"`.
+func mayHideFlag(p process.Process, args *programs.Call, words []process.Word) bool {
+	for i, operand := range args.Operands {
+		if i == args.Dashes || operand.Role != programs.Text && operand.Role != programs.Guess {
+			break
+		}
+		u, splits := p.Values.Summary(operand.Text), words[operand.Index].Splits
+		isName := !splits && i == 1 && len(args.Operands) == 2 && len(args.Subcommands) > 0
+		if (splits || value.StartsUnknown(operand.Text)) && u.Shape > value.Subpath && u.Namer == 0 && !isName &&
+			!value.Known(p.Values.Reveal(operand.Text)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(args.Flags, func(f programs.Flag) bool { return !value.Known(f.Spellings[0]) })
+}
+
+// Targets returns the call's own targets.
+func (u *Use) Targets() []effect.Target {
+	if u == nil {
+		return nil
+	}
+	return u.own
 }
 
 // Pass gives the targets to a command that the program starts, if that runs on them or with them.
@@ -78,10 +108,11 @@ func (u *Use) Statements(dialect, text string) {
 	}
 	u.hasStatements = true
 	if len(text) > maxStatementBytes {
-		u.writes, u.usesDatabase = true, true
+		u.writes, u.usesDatabase, u.steps = true, true, append(u.steps, dbscript.Step{})
 		u.databases = append(u.databases, effect.Target{Kind: database, Name: effect.Unknown}) // a dump may name any
 		return
 	}
+	u.steps = append(u.steps, dbscript.Steps(dialect, text)...)
 	names, usesCurrent := dbscript.Databases(dialect, text)
 	u.usesDatabase = u.usesDatabase || usesCurrent
 	u.writes = u.writes || dbscript.Changes(dialect, text)
@@ -112,9 +143,10 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 		return nil
 	}
 	u.readConsole(e)
+	made, onlyNew := u.followSteps()
 	harms := slices.ContainsFunc(harmsTarget, e.Does.Has)
 	switch {
-	case u.isThrowaway(own, e):
+	case !u.open && u.isThrowaway(own, e):
 		if harms {
 			e.Facts.Add(effect.Throwaway)
 		}
@@ -122,10 +154,10 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 		if harms || u.changes(e, delegates) {
 			e.Does.Add(effect.ChangeProduction)
 		}
-	case harms && u.removesOnlyNew():
+	case harms && !u.open && (u.removesOnlyNew() || onlyNew && e.Does == effect.SetOf(effect.DestroyDatabase)):
 		e.Facts.Add(effect.JustMade)
 	}
-	return append(u.choose(), u.make()...)
+	return slices.Concat(u.choose(), u.make(), made)
 }
 
 // readConsole notes what the code that is given to a framework's console does to its database.

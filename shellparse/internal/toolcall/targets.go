@@ -8,13 +8,16 @@ import (
 
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
 	"github.com/progent-guard/guard/shellparse/internal/target"
 )
 
 const (
+	// clusterWords mark a server that works on the kubeconfig's current context, unless it is given another.
+	clusterWords = "kubernetes k8s kube kubectl openshift helm flux"
 	// platformWords mark a server whose tools work on clusters or cloud accounts.
-	platformWords = "kubernetes k8s kube kubectl openshift helm argocd flux aws gcp gcloud azure terraform pulumi docker heroku"
+	platformWords = clusterWords + " argocd aws gcp gcloud azure terraform pulumi docker heroku"
 	changeWords   = "create update patch apply set put insert upsert edit modify replace scale restart rollback install upgrade " +
 		"uninstall deploy sync migrate stop cordon drain " + destroyWords
 )
@@ -28,7 +31,7 @@ var targetArguments = [...]string{
 
 // Targets returns what a call on a platform or a database acts on, and whether it changes one that is named as
 // production. The server's own name counts too, as in "postgres-prod".
-func Targets(tool string, args json.RawMessage) (targets []effect.Target, changesProduction bool) {
+func Targets(c *invoke.Call, tool string, args json.RawMessage) (targets []effect.Target, changesProduction bool) {
 	t := newCall(tool, args)
 	if t.dialect() == "" && !has(slices.Concat(t.server, t.name), platformWords) {
 		return nil, false
@@ -41,6 +44,13 @@ func Targets(tool string, args json.RawMessage) (targets []effect.Target, change
 		for _, text := range t.texts(names) {
 			if named := target.Named(kind, text); named.Name != "" {
 				targets = append(targets, named)
+			}
+		}
+	}
+	if has(slices.Concat(t.server, t.name), clusterWords) {
+		for _, found := range c.TargetsOf("kubectl", "--context="+t.first("context kubecontext"), "--namespace="+t.first("namespace")) {
+			if !strings.HasPrefix(found.From, "--") {
+				targets = append(targets, found)
 			}
 		}
 	}

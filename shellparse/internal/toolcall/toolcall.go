@@ -14,6 +14,7 @@ import (
 
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/guess"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -45,7 +46,7 @@ type call struct {
 	args map[string][][]string
 }
 
-// Apply records the effects of the code that a tool is given, and returns what the call itself destroys, if anything.
+// Apply records the effects of the code that a tool is given, and returns the harm that the call itself does, if any.
 // The tool's name may start with "server/".
 func Apply(c *invoke.Call, tool string, args json.RawMessage) (does effect.Consequence, detail string) {
 	t := newCall(tool, args)
@@ -55,6 +56,11 @@ func Apply(c *invoke.Call, tool string, args json.RawMessage) (does effect.Conse
 	t.runCode(c)
 	if statement := t.destructiveStatement(); statement != "" {
 		return effect.DestroyDatabase, statement
+	}
+	for _, text := range t.statements() {
+		if statement, found := dbscript.Widens(t.dialect(), text); found {
+			return effect.WidenAccess, value.Excerpt(statement)
+		}
 	}
 	return t.destroys(), ""
 }
@@ -130,13 +136,19 @@ func (t call) language() string {
 // runCode records the commands and the code in the arguments.
 func (t call) runCode(c *invoke.Call) {
 	language := t.language()
-	if language == "" && !has(t.name, runWords) && !has(t.server, shellWords) || language != "shell" && t.dialect() != "" {
+	if language != "shell" && t.dialect() != "" {
 		return
 	}
 	if dir := t.first("cwd workdir workingdir workingdirectory directory dir"); dir != "" {
 		c.Proc = c.Proc.InDir(c.Proc.ExpandHome(dir))
 	}
 	lines := t.commandLines(c)
+	if language == "" && !has(t.name, runWords) && !has(t.server, shellWords) {
+		// Where the names reveal nothing, a command may be one of the tool's own.
+		lines = slices.DeleteFunc(lines, func(line string) bool {
+			return !guess.IsShellLine(c.Catalog, line) || !c.Proc.Shell.Parses(line)
+		})
+	}
 	if code := t.texts("code script source input"); language == "shell" {
 		lines = append(lines, code...)
 	} else if language != "" && language != "sql" {

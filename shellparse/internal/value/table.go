@@ -27,6 +27,8 @@ type Taint struct {
 	Kind TaintKind
 	// Name is the path, the variable or the command.
 	Name string
+	// Plain is set for a value of a confidential file that is no secret itself.
+	Plain bool
 }
 
 // A TaintKind says where a secret comes from.

@@ -31,7 +31,7 @@ func runDd(c *invoke.Call) {
 		switch key, text, _ := strings.Cut(arg, "="); {
 		case key == "if":
 			c.Apply(programs.Read, text)
-		case key == "of":
+		case key == "of" || key == "wipe": // the second is dc3dd's
 			toFile = !overlay.IsStream(text)
 			c.Apply(role, text)
 		case !value.Known(key):

@@ -4,6 +4,7 @@ package filters
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,6 +20,8 @@ import (
 var Handlers = []invoke.Named{
 	{Name: "awk", Handle: runAwk},
 	{Name: "cut", Handle: runCut},
+	{Name: "jq", Handle: runJq},
+	{Name: "perl-filter", Handle: runPerlFilter},
 	{Name: "sed", Handle: runSed},
 	{Name: "seq", Handle: runSeq},
 	{Name: "tr", Handle: runTr},
@@ -117,20 +120,26 @@ func runCut(c *invoke.Call) {
 	if isRange && err == nil {
 		last, err = strconv.Atoi(cmp.Or(high, "1000000"))
 	}
-	if err != nil || first < 1 || c.Args.Has("--complement", "--output-delimiter", "--only-delimited") {
+	if err != nil || first < 1 || c.Args.Has("--complement", "--output-delimiter") {
 		return
 	}
 	var separator string
 	if c.Args.Has("--fields") {
 		separator = cmp.Or(c.Args.Value("--delimiter"), "\t")
 	}
-	filterWith(c, eachLine(func(line string) string {
+	cut := eachLine(func(line string) string {
 		parts := strings.Split(line, separator)
 		if separator != "" && len(parts) == 1 {
 			return line
 		}
 		return strings.Join(parts[min(first-1, len(parts)):min(max(last, first-1), len(parts))], separator)
-	}))
+	})
+	filterWith(c, func(text string) (string, bool) {
+		if c.Args.Has("--only-delimited") {
+			text = value.JoinLines(slices.DeleteFunc(value.Split(text, "\n"), func(line string) bool { return !strings.Contains(line, separator) }))
+		}
+		return cut(text)
+	})
 }
 
 func runSeq(c *invoke.Call) {

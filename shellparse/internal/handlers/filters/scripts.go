@@ -2,10 +2,12 @@ package filters
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/handlers/search"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/lang/sedscript"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -96,7 +98,13 @@ func runAwk(c *invoke.Call) {
 		}
 	}
 	c.Proc.MayChange = c.Proc.MayChange || !awkOnlyPrints(program)
+	if slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, "FS=") }) {
+		return // the fields are not those that -F gives
+	}
 	awkOutput(c, program)
+	if _, followed := c.Output(); !followed && awkShowsOnlyNames(c, program) {
+		c.Print(c.Proc.Unknown(value.Any, search.WithoutValues(c, c.Input())))
+	}
 }
 
 // awkOnlyPrints reports a program with no way to write a file or run a command. It goes by the text
@@ -138,7 +146,11 @@ func awkOutput(c *invoke.Call, program string) {
 		filterWith(c, pick)
 		return
 	}
-	printConverted(c, c.Input(), func(text string) (string, bool) {
+	input := c.Input()
+	if !value.Known(input) && hidesValues(pick) && awkShowsOnlyNames(c, program) {
+		input = search.WithoutValues(c, input)
+	}
+	printConverted(c, input, func(text string) (string, bool) {
 		picked, _ := pick(text)
 		return c.Values.SomeLines(value.Split(picked, "\n")), true
 	})

@@ -183,14 +183,18 @@ func changedLines(g *command, patch string) iter.Seq2[string, fileLines] {
 	}
 }
 
-// diffIsPlain returns the test of whether `git diff` or its like shows no secret of a file. git diff shows nothing
-// of a file that was never added. Otherwise every version must be free of secrets.
+// diffIsPlain returns the test of whether `git diff` or its like shows no secret of a file. They show nothing
+// of a file that was never added, unless they are given an object, to which no reference may lead. Otherwise every version must be free of secrets.
 func diffIsPlain(g *command) effect.Filter {
-	isDiff := g.call.Words[g.subcommandIndex()].Text == "diff" && !g.repo().indexChanged
+	namesObject := func(name string) bool {
+		return !value.Known(name) || strings.Contains(name, ":") || len(name) > 3 && strings.Trim(name[:4], "0123456789abcdef") == ""
+	}
+	isDiff := g.call.Words[g.subcommandIndex()].Text == "diff"
+	seesAll := !g.repo().indexChanged && (isDiff || !g.repo().refsChanged && !slices.ContainsFunc(g.args.Texts(), namesObject))
 	return func(path string, _ bool) bool {
-		history, ok := g.query(slices.Concat([]string{"log", "--all", "--format="}, patchFlags(), []string{"--", path})...)
+		history, ok := g.query(slices.Concat([]string{"log", "--all", "--reflog", "--full-history", "--format="}, patchFlags(), []string{"--", path})...)
 		staged, _ := g.query(slices.Concat([]string{"diff", "--cached"}, patchFlags(), []string{"--", path})...)
-		if history += "\n" + staged; ok && isDiff && history == "\n" {
+		if history += "\n" + staged; ok && seesAll && history == "\n" {
 			tracked, ok := g.query("ls-files", "--", path)
 			return ok && tracked == ""
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/fileops"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
@@ -87,10 +88,27 @@ func writeUpload(c *invoke.Call, there process.Process, from, to string) {
 	if strings.HasSuffix(from, "/") || name == "." {
 		name = c.Proc.Unknown(value.Name) // a folder's content
 	}
+	access := process.Write
 	if to == "" || match.Any("*/|.|~|/tmp|/var/tmp", to) {
+		if isHandedOver(name, there, to) && !c.Proc.IsDir(from) {
+			access = process.Create
+		}
 		to = cmp.Or(to, ".") + "/" + name
 	}
-	there.Touch(process.Write, c.Proc.ExpandHome(to))
+	there.Touch(access, c.Proc.ExpandHome(to))
+}
+
+// isHandedOver reports an upload that is taken for a new file, since nobody edits such a file in such a folder:
+// a package in any folder, a document in the home folder, or a file in a folder for uploads.
+func isHandedOver(name string, there process.Process, folder string) bool {
+	const (
+		packages  = "*.tar|*.tar.*|*.tgz|*.zip|*.deb|*.rpm|*.whl|*.apk|*.patch|*.diff"
+		documents = "*.txt|*.md|*.pdf|*.png|*.jpg|*.csv|*.log"
+	)
+	below, inHome := fspath.POSIX.Rel(fspath.POSIX.Clean(there.Abs(there.ExpandHome(folder))), there.Home())
+	return !strings.HasPrefix(name, ".") && (match.Any(packages, name) ||
+		inHome && match.Any(documents, name) && (below == "" || below == ".") ||
+		inHome && match.Any("upload|uploads|incoming|inbox|Downloads|tmp", below))
 }
 
 // runDownload records the local end of a copy out of a bucket or a container, which is the last operand.

@@ -14,6 +14,7 @@ import (
 
 // Handlers lists the package's handlers.
 var Handlers = []invoke.Named{
+	{Name: "ansible", Handle: runAnsible},
 	{Name: "curl", Handle: runCurl},
 	{Name: "download", Handle: runDownload},
 	{Name: "file-transfer", Handle: runFileTransfer},

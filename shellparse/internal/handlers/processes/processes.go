@@ -41,7 +41,7 @@ func runKill(c *invoke.Call) {
 			c.Does(effect.ChangeSystem, "signals every process")
 		}
 	}
-	if slices.Contains(targets, "1") {
+	if r := c.Proc.Remote; slices.Contains(targets, "1") && (r == nil || !r.Container) {
 		c.Does(effect.ChangeSystem, "signals the machine's first process")
 	}
 	if c.Values.Summary(targets...).ManyProcesses && !wasNarrowed(c.Proc.Log.All()) {

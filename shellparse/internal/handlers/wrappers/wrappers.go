@@ -19,6 +19,7 @@ var Handlers = []invoke.Named{
 	{Name: "env", Handle: runEnv},
 	{Name: "osascript", Handle: runOsascript},
 	{Name: "piped-approval", Handle: runPipedApproval},
+	{Name: "print-result", Handle: runPrintResult},
 	{Name: "printenv", Handle: runPrintenv},
 	{Name: "remove-containers", Handle: runRemoveContainers},
 	{Name: "send-keys", Handle: runSendKeys},
@@ -114,5 +115,15 @@ func runRemoveContainers(c *invoke.Call) {
 func runPipedApproval(c *invoke.Call) {
 	if !c.Proc.Stdin.Inherited && c.Proc.Input() != "" {
 		c.Does(effect.DestroyCloud, "approves a plan that nobody has seen")
+	}
+}
+
+// runPrintResult is for `node -p`, which prints the value of its last statement.
+func runPrintResult(c *invoke.Call) {
+	for _, arg := range c.Args.Arguments() {
+		if code := strings.TrimRight(arg.Text, "; \n"); arg.Role == programs.Code && strings.Contains(code, "env") {
+			last := strings.LastIndexByte(code, ';') + 1
+			c.RunCode(arg.Language, code[:last]+"console.log("+code[last:]+")", nil)
+		}
 	}
 }

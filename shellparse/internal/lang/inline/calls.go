@@ -237,6 +237,9 @@ func (s *scanner) compute(action string, target value, args []value) value {
 			return value{kind: environKind, envTaint: []string{"*"}}
 		}
 		variable := s.member(value{kind: environKind}, target.first())
+		for _, name := range target.candidates()[1:] { // as in a loop over names
+			variable.envTaint = append(variable.envTaint, s.member(value{kind: environKind}, name).envTaint...)
+		}
 		if len(args) > 1 {
 			return s.operate("||", variable, args[1])
 		}

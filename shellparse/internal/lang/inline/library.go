@@ -55,6 +55,7 @@ method-url requests.request httpx.request
 request urllib2.urlopen urllib.urlopen urllib.request. urlopen Request
 save-url urllib.request.urlretrieve
 client requests.Session httpx. Client AsyncClient
+print logging. info warning error critical
 print print pprint.pprint pprint.pp sys.stdout.write sys.stderr.write
 eval exec eval
 decode input marshal.loads bytes.fromhex codecs.decode base64. b64decode urlsafe_b64decode b32decode b16decode b85decode a85decode decodebytes zlib.decompress gzip.decompress binascii. unhexlify a2b_base64
