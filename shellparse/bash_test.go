@@ -14,10 +14,12 @@ import (
 	"testing"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/need"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 )
 
-var generatedLines = flag.Uint64("lines", 400, "how many generated lines to run in Bash")
+var firstSeed = flag.Uint64("from", 0, "the seed of the first generated line")
+var generatedLines = flag.Uint64("lines", 400, "how many generated lines to run in each shell")
 
 // A stand-in records its folder, the file on its input and its argv, in one write.
 const standIn = `#!/bin/sh
@@ -29,48 +31,66 @@ echo said so
 
 // TestAgainstBash runs generated lines in Bash. Every argv, folder and redirection that
 // comes of one must be among its effects, unless they say that there is doubt.
-func TestAgainstBash(t *testing.T) {
+func TestAgainstBash(t *testing.T) { compareWithShell(t, Bash, bashGrammar, 75) }
+
+// compareWithShell also wants a share of the calls, in percent, to be foreseen word for word.
+func compareWithShell(t *testing.T, dialect Dialect, lines grammar, exactShare int) {
 	if testing.Short() {
-		t.Skip("runs hundreds of lines in Bash")
+		t.Skip("runs hundreds of lines in a real shell")
 	}
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	bin, record := installStandIns(t, root), filepath.Join(root, "record")
+	bin, record := installStandIns(t, root, dialect), filepath.Join(root, "record")
 	w := diskWorld{home: filepath.Join(root, "home")}
 	w.env = []string{"PATH=" + bin, "TOP=" + w.project(), "RECORD=" + record, "run=ok", "a=", "b=", "c=", "d=."}
 	var calls, exact int
-	for seed := range *generatedLines {
-		line := generate(rand.New(rand.NewPCG(seed, 0)), "<line>", 0)
+	for seed := *firstSeed; seed < *firstSeed+*generatedLines; seed++ {
+		line := lines.generate(rand.New(rand.NewPCG(seed, 0)), "<line>", 0)
 		before := plantProject(t, w)
 		must(t, os.WriteFile(record, nil, 0o644))
-		effects, err := Line(w, w.project(), line)
+		result, err := AnalyseLineAs(w, w.project(), line, dialect)
+		effects := result.Effects
+		if err != nil && exec.Command(filepath.Join(bin, string(dialect)), "-n", "-c", line).Run() != nil {
+			continue // the shell rejects it too
+		}
 		if err != nil || slices.ContainsFunc(effects, isPastLimit) {
 			t.Errorf("seed %d: %s\nwas not analysed whole: %v", seed, line, err)
 			continue
 		}
-		bash := exec.Command(filepath.Join(bin, "bash"), "-c", line)
-		bash.Dir, bash.Env = w.project(), w.Environ()
-		_, _ = bash.CombinedOutput() // lines may fail; the pipes make this wait for background processes
+		shell := exec.Command(filepath.Join(bin, string(dialect)), "-c", line)
+		shell.Dir, shell.Env = w.project(), w.Environ()
+		_, _ = shell.CombinedOutput() // lines may fail; the pipes make this wait for background processes
 
+		for _, e := range effects {
+			if e.Kind == Run {
+				e.Command.Argv[0] = strings.TrimPrefix(e.Command.Argv[0], bin+"/") // a stand-in records only its name
+			}
+		}
 		for _, call := range recordedCalls(t, record) {
 			calls++
 			if slices.ContainsFunc(effects, call.isExactly) {
 				exact++
 			} else if !slices.ContainsFunc(effects, call.isCoveredBy) {
-				t.Errorf("seed %d: %s\nBash ran %q in %s", seed, line, call.argv, call.dir)
+				t.Errorf("seed %d: %s\nthe shell ran %q in %s", seed, line, call.argv, call.dir)
 			}
 			if call.input != "" && !touches(effects, call.input, Read) {
-				t.Errorf("seed %d: %s\nBash read %s", seed, line, call.input)
+				t.Errorf("seed %d: %s\nthe shell read %s", seed, line, call.input)
 			}
 		}
-		for path, content := range filesUnder(t, w.home) {
+		after := filesUnder(t, w.home)
+		for path := range before {
+			if _, stays := after[path]; !stays && !touches(effects, path, Delete) {
+				t.Errorf("seed %d: %s\nthe shell deleted %s", seed, line, path)
+			}
+		}
+		for path, content := range after {
 			if old, existed := before[path]; (!existed || old != content) && !touches(effects, path, Create, Write) {
-				t.Errorf("seed %d: %s\nBash wrote %s", seed, line, path)
+				t.Errorf("seed %d: %s\nthe shell wrote %s", seed, line, path)
 			}
 		}
 	}
 	t.Logf("%d of %d calls were foreseen word for word", exact, calls)
-	if calls < int(*generatedLines) || exact*4 < calls*3 {
+	if calls < int(*generatedLines) || exact*100 < calls*exactShare {
 		t.Errorf("only %d of %d calls were foreseen word for word", exact, calls)
 	}
 }
@@ -84,16 +104,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func installStandIns(t *testing.T, root string) string {
+func installStandIns(t *testing.T, root string, dialect Dialect) string {
 	bin := filepath.Join(root, "bin")
 	must(t, os.Mkdir(bin, 0o755))
 	for _, name := range []string{"ok", "no"} {
 		must(t, os.WriteFile(filepath.Join(bin, name), []byte(standIn), 0o755))
 	}
-	for _, wrapper := range []string{"bash", "env", "timeout", "nice", "xargs"} {
-		path, err := exec.LookPath(wrapper)
-		must(t, err)
-		must(t, os.Symlink(path, filepath.Join(bin, wrapper)))
+	programs := []string{"bash", "env", "timeout", "nice", "xargs"}
+	if dialect == Zsh {
+		programs = append(programs, "zsh", "cat", "mv")
+	}
+	for _, name := range programs {
+		must(t, os.Symlink(need.Program(t, name), filepath.Join(bin, name)))
 	}
 	must(t, os.Symlink("bash", filepath.Join(bin, "sh")))
 	return bin
@@ -102,7 +124,7 @@ func installStandIns(t *testing.T, root string) string {
 // plantProject makes the home folder anew, and returns its files.
 func plantProject(t *testing.T, w diskWorld) map[string]string {
 	must(t, os.RemoveAll(w.home))
-	for _, name := range []string{"a.txt", "b.txt", "list.txt", "sub/c.txt", "sub/deep/d", "two words/e"} {
+	for _, name := range []string{"a.txt", "b.txt", "list.txt", "sub/c.txt", "sub/deep/d", "two words/e", ".hidden", "sub/.dot/f.txt", "n10", "n2"} {
 		path := filepath.Join(w.project(), name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(t, os.WriteFile(path, []byte("first line\n\nsecond\n"), 0o644))
@@ -150,8 +172,8 @@ func (c recordedCall) isExactly(e Effect) bool {
 	return e.Kind == Run && realPath(e.Dir) == c.dir && slices.Equal(e.Command.Argv, c.argv)
 }
 
-// The number that a process substitution gets is Bash's own affair.
-var pipePath = regexp.MustCompile(`(?i:/dev/fd/)\d+`)
+// The number that a process substitution gets is the shell's own affair.
+var pipePath = regexp.MustCompile(`(?i:/dev/fd/|/proc/self/fd/|/tmp/zsh)\w+`)
 
 // Where echo or printf is given unknown words that turn out to be none, their separator goes too.
 var unknownParts = strings.NewReplacer(" "+Unknown, "( .*)?", Unknown+" ", "(.* )?", Unknown+"-", "(.*-)?", Unknown, ".*")

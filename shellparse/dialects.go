@@ -87,9 +87,10 @@ func identity(e Effect) string {
 func newShell(dialect process.Dialect, posix *bash.Interpreter) process.Shell {
 	switch dialect {
 	case process.Zsh:
-		return posix
+		return bash.NewZsh(posix.Analysis)
 	case process.Cmd:
 		return cmd.Shell{}
+
 	default:
 		return othershell.Shell(dialect)
 	}

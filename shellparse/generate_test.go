@@ -6,9 +6,11 @@ import (
 	"strings"
 )
 
-// grammar maps a symbol to what it may become. The first choice of each leads to the shortest
+// A grammar maps a symbol to what it may become. The first choice of each leads to the shortest
 // text. Paths never climb more than one level, and the only programs are stand-ins and wrappers.
-var grammar = map[string][]string{
+type grammar map[string][]string
+
+var bashGrammar = grammar{
 	"line": {
 		`<list>`, `<setup>; <list>`, `<setup>; <setup>; <list>`, "<setup>\n<list>\n<list>",
 	},
@@ -31,6 +33,7 @@ var grammar = map[string][]string{
 		`{ echo <quotedline> | sh; }`, "{ bash <<'END'\n<plain>\nEND\n}", "{ sh <<END\n<plain> \\$a $c\nEND\n}",
 		`{ echo <words> | xargs <program>; }`, `{ printf '%s\n' <words> | xargs -I{} <program> pre{}; }`,
 		`{ printf '%s\0' <words> | xargs -0 -n1 <program>; }`, `( exec <program> <words> )`,
+		`h() { <simple>; } && <simple>`, `{ ok() { :; }; bash -c '<plain>'; unset -f ok; }`,
 	},
 	"simple": {
 		`<program>`, `<program> <words>`, `<program> <words>`, `<program> <words>`, `<wrapper> <program> <words>`,
@@ -69,12 +72,12 @@ var grammar = map[string][]string{
 var symbol = regexp.MustCompile(`<[a-z]+>`)
 
 // generate expands a text's symbols, more and more briefly as they nest.
-func generate(random *rand.Rand, text string, depth int) string {
+func (g grammar) generate(random *rand.Rand, text string, depth int) string {
 	return symbol.ReplaceAllStringFunc(text, func(name string) string {
-		choices := grammar[strings.Trim(name, "<>")]
+		choices := g[strings.Trim(name, "<>")]
 		if depth > 5+random.IntN(5) {
 			choices = choices[:1]
 		}
-		return generate(random, choices[random.IntN(len(choices))], depth+1)
+		return g.generate(random, choices[random.IntN(len(choices))], depth+1)
 	})
 }

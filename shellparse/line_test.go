@@ -93,9 +93,11 @@ func TestScriptsThatAreNoFiles(t *testing.T) {
 }
 
 // FuzzLine only analyses. A line may fail to parse, and must never trip the analysis.
-func FuzzLine(f *testing.F) {
+func FuzzLine(f *testing.F) { fuzzDialect(f, Bash, bashGrammar) }
+
+func fuzzDialect(f *testing.F, dialect Dialect, lines grammar) {
 	for seed := range uint64(50) {
-		f.Add(generate(rand.New(rand.NewPCG(seed, 1)), "<line>", 0))
+		f.Add(lines.generate(rand.New(rand.NewPCG(seed, 1)), "<line>", 0))
 	}
 	all, err := data.All()
 	if err != nil {
@@ -107,11 +109,14 @@ func FuzzLine(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		effects, err := Line(gitless{workspace()}, workspace().project(), line)
+		result, err := AnalyseLineAs(gitless{workspace()}, workspace().project(), line, dialect)
 		if err != nil && !strings.HasPrefix(err.Error(), "the line does not parse") {
 			t.Fatal(err)
 		}
-		for _, e := range effects {
+		if len(result.Effects) > limit.Effects+1 {
+			t.Errorf("%d effects are past the limit", len(result.Effects))
+		}
+		for _, e := range result.Effects {
 			if e.Kind == Run && e.Command == nil || e.Path != "" && !filepath.IsAbs(e.Resolved) || e.Kind == Opaque && len(e.Does) == 0 {
 				t.Errorf("malformed effect %+v", e)
 			}

@@ -36,7 +36,7 @@ var faultsAtRunTime = []string{": `if`", ": `ok \"`", "eval 'ok ('", ": <<E\n$(a
 func TestScriptsAreReadAsBashReadsThem(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	bin, record := installStandIns(t, root), filepath.Join(root, "record")
+	bin, record := installStandIns(t, root, Bash), filepath.Join(root, "record")
 	w := diskWorld{home: filepath.Join(root, "home")}
 	w.env = []string{"PATH=" + bin, "TOP=" + w.project(), "RECORD=" + record}
 	plantProject(t, w)

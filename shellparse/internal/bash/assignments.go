@@ -17,6 +17,9 @@ import (
 
 // assigned returns the value that an assignment gives to a variable that was old.
 func (x *expander) assigned(as *syntax.Assign, old expand.Variable) expand.Variable {
+	if x.isZsh {
+		return x.zshAssigned(as, old)
+	}
 	if as.Array != nil {
 		return x.array(as, old)
 	}
@@ -121,12 +124,15 @@ func (p point) declare(clause *syntax.DeclClause) flow {
 	before := p.expander()
 	before.storing = d.builtin == "export"
 	for _, as := range clause.Args {
-		if as.Name != nil {
+		switch {
+		case as.Name == nil:
+			for _, arg := range before.fields(as.Value) {
+				d.argument(x, arg.Text)
+			}
+		case p.isZsh:
+			d.declare(x, before, as)
+		default:
 			d.declare(x, before, withLastBrace(as))
-			continue
-		}
-		for _, arg := range before.fields(as.Value) {
-			d.argument(x, arg.Text)
 		}
 	}
 	return d.finish(x)
@@ -188,7 +194,9 @@ func exportFromFiles(x *expander, arg string) {
 
 func (d *declaration) argument(x *expander, arg string) {
 	if strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") {
-		d.flags += arg
+		if d.flags += arg; x.isZsh && d.has("m") && !d.has("f") {
+			x.unknownCode("declares variables by a pattern", "")
+		}
 		return
 	}
 	x.checkSubscript(arg)
@@ -219,11 +227,14 @@ func (d *declaration) declare(x, values *expander, as *syntax.Assign) {
 	if d.has("p") {
 		x.state = x.deliver(name + "=" + x.parameter(name).String() + "\n")
 	}
-	if d.has("pfF") {
+	if d.has("f") && (d.builtin == "export" && !d.has("n") || d.has("x") && !d.has("+")) {
+		x.state = x.state.bind(exportedPrefix+name, expand.Variable{})
+	}
+	if d.has("pf") || !x.isZsh && d.has("F") || x.isZsh && !d.prepareZsh(x, as) {
 		return
 	}
 	v := x.variable(x.state, name)
-	if d.builtin != "export" && d.builtin != "readonly" && !d.has("g") && x.state.scope != nil && !x.state.hides(name) {
+	if d.isLocal(x.state) && !x.state.hides(name) {
 		x.state, v = x.state.hide(name), expand.Variable{Exported: v.Exported}
 	}
 	if v.ReadOnly {
@@ -241,6 +252,8 @@ func (d *declaration) declare(x, values *expander, as *syntax.Assign) {
 		}
 	} else if !v.Set && d.builtin == "export" {
 		v = x.parameter(name)
+	} else if !v.Set && x.isZsh {
+		v.Set, v.Kind = true, max(v.Kind, expand.String)
 	}
 	if d.builtin == "nameref" || d.has("n") && d.builtin != "export" {
 		x.checkSubscript(v.Str)

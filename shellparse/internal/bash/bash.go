@@ -1,4 +1,4 @@
-// Package bash is an abstract interpreter for Bash.
+// Package bash is an abstract interpreter for Bash and zsh.
 //
 // It walks the syntax tree of a line as Bash would run it, but on abstract values (package value)
 // and on a set of states instead of one. A condition that cannot be decided splits a state into
@@ -10,6 +10,9 @@
 // The interpreter knows the shell's own builtins and no program. It hands every other command to the
 // [process.Launcher], and programs come back to it as a [process.Shell]. Word expansion is that of
 // mvdan.cc/sh, with the parts that it cannot do on unknown values worked out beforehand.
+//
+// zsh shares the statements, states and flows. The files zsh_*.go hold what differs: its expansion of words,
+// for which the library is of no use, its options, its builtins and its own forms of command.
 package bash
 
 import (
@@ -24,9 +27,10 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// An Interpreter runs the Bash code of one action, in however many shells.
+// An Interpreter runs one action's code in one dialect, in however many shells.
 type Interpreter struct {
 	*process.Analysis
+	isZsh bool
 	// assumed counts the commands that were taken to succeed because of what is on disk now.
 	assumed int
 	// reached has the simple commands that some branch has run, for as long as they all only read.
@@ -42,12 +46,42 @@ type Interpreter struct {
 	expanded  map[*syntax.Stmt][]string
 }
 
-// New returns the interpreter for an analysis.
+// New returns the interpreter of Bash for an analysis.
 func New(a *process.Analysis) *Interpreter {
 	return &Interpreter{
 		Analysis: a, reached: map[*syntax.CallExpr]bool{},
 		summaries: map[callKey]callSummary{}, expanded: map[*syntax.Stmt][]string{},
 	}
+}
+
+// NewZsh returns the interpreter of zsh for an analysis.
+func NewZsh(a *process.Analysis) *Interpreter {
+	sh := New(a)
+	sh.isZsh = true
+	return sh
+}
+
+func (sh *Interpreter) language() syntax.LangVariant {
+	if sh.isZsh {
+		return syntax.LangZsh
+	}
+	return syntax.LangBash
+}
+
+// defaults returns the options that a new shell starts with.
+func (sh *Interpreter) defaults() option {
+	if sh.isZsh {
+		return zshDefaults
+	}
+	return 0
+}
+
+// sourceVariable returns the variable that names the file being read. zsh's is none that code can name.
+func (sh *Interpreter) sourceVariable() string {
+	if sh.isZsh {
+		return "source file"
+	}
+	return "BASH_SOURCE"
 }
 
 // RunLine runs the action's own line. It fails if that does not parse.
@@ -58,21 +92,26 @@ func (sh *Interpreter) RunLine(p process.Process, line string) error {
 	}
 	for _, r := range readings {
 		p.InLine = r.text == line // otherwise its words have other positions
-		sh.shell(&frame{proc: p, text: r.text}, inherit(p, "bash"), sh.statements(r.file.Stmts...))
+		sh.shell(&frame{proc: p, text: r.text}, inherit(p, sh.language().String(), sh.defaults()), sh.statements(r.file.Stmts...))
 		sh.noteConduct(line, r.file)
 	}
 	return nil
 }
 
 // Run implements [process.Shell].
-func (sh *Interpreter) Run(p process.Process, code process.Code) string { return sh.start(p, code, 0) }
+func (sh *Interpreter) Run(p process.Process, code process.Code) string {
+	return sh.start(p, code, sh.defaults())
+}
 
 func (sh *Interpreter) start(p process.Process, code process.Code, options option) string {
-	s := inherit(p, code.Name).withArgs(code.Args)
-	if s.options = options; code.IsFile {
-		s = s.bind("BASH_SOURCE", text(code.Name))
+	s := inherit(p, code.Name, options).withArgs(code.Args)
+	if code.IsFile {
+		s = s.bind(sh.sourceVariable(), text(code.Name))
 	}
 	return sh.asProcess(p, s, func(p point) flow {
+		if sh.isZsh {
+			return p.afterZshStartup(code.Text)
+		}
 		if startup, set := p.state.variables.get("BASH_ENV"); set && startup.Str != "" {
 			source(p.at(p.state.export("BASH_ENV", "")), process.Words(".", startup.Str))
 		}
@@ -99,7 +138,7 @@ func (sh *Interpreter) outputs(p process.Process, ends flow) (outputs []string) 
 
 // Main implements [process.Shell]. The code comes from -c, from a file or from the standard input.
 func (sh *Interpreter) Main(p process.Process, words []process.Word) string {
-	configured, args, letters := setOptions(&state{}, words[1:])
+	configured, args, letters := setOptions(&state{options: sh.defaults()}, words[1:])
 	if len(args) > 0 && (args[0].Text == "--" || args[0].Text == "-") {
 		args = args[1:]
 	}
@@ -148,14 +187,14 @@ func (*Interpreter) Parses(code string) bool {
 func (sh *Interpreter) Fields(p process.Process, line string) (fields []string, ok bool) {
 	var words []*syntax.Word
 	ok = true
-	for w, err := range newParser().WordsSeq(strings.NewReader(line)) {
+	for w, err := range newParser(syntax.LangBash).WordsSeq(strings.NewReader(line)) {
 		if ok = err == nil; !ok {
 			break
 		}
 		words = append(words, w)
 	}
 	p.InLine = false
-	x := point{sh, &frame{proc: p, text: line}, inherit(p, "sh"), p.Source}.expander()
+	x := point{sh, &frame{proc: p, text: line}, inherit(p, "sh", 0), p.Source}.expander()
 	return process.Texts(x.fields(words...)), ok
 }
 
@@ -172,6 +211,8 @@ type frame struct {
 	testing bool
 	// computed is set within eval.
 	computed bool
+	// writesPipe and readsPipe are the stages of a zsh pipeline, whose redirections add to the pipe.
+	writesPipe, readsPipe *syntax.Stmt
 
 	// exits and returns collect the branches that leave the shell, and the function or sourced file.
 	exits, returns *flow

@@ -184,12 +184,9 @@ func setTrap(p point, words []process.Word) flow {
 	}
 	t := trap{code: args[0].Text, owner: p.frame.exits}
 	t.everywhere = slices.ContainsFunc(args[1:], func(signal process.Word) bool {
-		return slices.Contains([]string{"DEBUG", "ERR", "RETURN"}, strings.ToUpper(signal.Text))
+		return slices.Contains([]string{"DEBUG", "ERR", "ZERR", "RETURN"}, strings.ToUpper(signal.Text))
 	})
-	if slices.Contains(p.state.traps, t) {
-		return succeed(p.state)
-	}
-	return succeed(p.state.with(func(s *state) { s.traps = append(slices.Clip(s.traps), t) }))
+	return succeed(p.state.withTrap(t))
 }
 
 func exit(p point, words []process.Word) flow {
@@ -284,6 +281,12 @@ func optionNamed(name string) option {
 }
 
 func (s *state) switched(name string, on bool) *state {
+	if s.has(inZsh) && len(name) == 1 {
+		name = s.zshLetter(rune(name[0]))
+	}
+	if s.has(inZsh) {
+		return s.zshSwitched(name, on)
+	}
 	o := optionNamed(name)
 	if s.has(o) == on || o == 0 {
 		return s
@@ -298,12 +301,20 @@ func setOptions(s *state, args []process.Word) (_ *state, rest []process.Word, l
 		if args = args[1:]; strings.HasPrefix(cluster, "--") {
 			if (cluster == "--rcfile" || cluster == "--init-file") && len(args) > 0 {
 				args = args[1:]
+			} else if s.has(inZsh) && cluster == "--emulate" && len(args) > 0 {
+				s, args = s.emulating(args[0].Text), args[1:]
+			} else if s.has(inZsh) {
+				s = s.zshSwitched(cluster, true)
 			}
 			continue
 		}
-		for _, letter := range cluster[1:] {
+		for i, letter := range cluster[1:] {
 			name := string(letter)
-			if (letter == 'o' || letter == 'O') && len(args) > 0 {
+			if attached := cluster[i+2:]; letter == 'o' && attached != "" && s.has(inZsh) {
+				s = s.zshSwitched(attached, cluster[0] == '-')
+				break
+			}
+			if (letter == 'o' || letter == 'O' && !s.has(inZsh)) && len(args) > 0 {
 				name, args = args[0].Text, args[1:]
 			}
 			if s = s.switched(name, cluster[0] == '-'); cluster[0] == '-' {

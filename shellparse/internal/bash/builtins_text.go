@@ -10,9 +10,9 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-func echo(p point, words []process.Word) flow {
-	args, end, escapes := process.Texts(words[1:]), "\n", false
-	for ; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
+// echoOptions reads the flags of echo, and returns what ends its output and whether it replaces escapes.
+func echoOptions(args []string, escapes bool) (rest []string, end string, _ bool) {
+	for end = "\n"; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
 		if strings.Contains(args[0], "n") {
 			end = ""
 		}
@@ -20,6 +20,11 @@ func echo(p point, words []process.Word) flow {
 			escapes = args[0][last] == 'e'
 		}
 	}
+	return args, end, escapes
+}
+
+func echo(p point, words []process.Word) flow {
+	args, end, escapes := echoOptions(process.Texts(words[1:]), false)
 	output := strings.Join(args, " ") + end
 	if escapes {
 		output = value.Unescape(output)
@@ -65,7 +70,9 @@ func printfBuiltin(p point, words []process.Word) flow {
 
 // setNamed assigns to a name that a builtin was given, which may have a subscript.
 func (p point) setNamed(s *state, name string, val expand.Variable) *state {
-	p.checkSubscript(name)
+	if p.checkSubscript(name); p.isZsh {
+		p.checkSpecial(name)
+	}
 	if name, _, isElement := strings.Cut(name, "["); isElement {
 		return p.assign(s, name, text(p.unknown(value.Any, val.Str)))
 	}
@@ -74,7 +81,10 @@ func (p point) setNamed(s *state, name string, val expand.Variable) *state {
 
 func read(p point, words []process.Word) flow {
 	flags, args := options(words[1:], "adinNptu")
-	names := process.Texts(args)
+	return p.read(flags, process.Texts(args))
+}
+
+func (p point) read(flags flagSet, names []string) flow {
 	isRecord := p.frame.proc.Stdin.IsRecord
 	input := p.Values.Force(p.proc().Input())
 	end := "\n"
@@ -93,6 +103,9 @@ func read(p point, words []process.Word) flow {
 	cut := func(line string, n int) []string { return expand.ReadFields(x.config(), line, n, flags.has("r")) }
 	if name, ok := flags['a']; ok {
 		val := array(cut(line, -1))
+		if p.isZsh && len(cut(line+"x", -1)) > len(val.List) {
+			val.List = append(val.List, "") // a separator at the end is followed by an empty field
+		}
 		if !value.Known(line) {
 			val = text(p.unknown(value.Any, line))
 		}

@@ -62,8 +62,8 @@ func unmask(text string) string {
 	return b.String()
 }
 
-func unmaskTree(file *syntax.File) {
-	for node := range syntax.Preorder(file) {
+func unmaskTree(root syntax.Node) {
+	for node := range syntax.Preorder(root) {
 		switch n := node.(type) {
 		case *syntax.Lit:
 			n.Value = unmask(n.Value)

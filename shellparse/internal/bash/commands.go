@@ -22,6 +22,9 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 			p.runTrap(p.frame, p.state, t)
 		}
 	}
+	if p.state.has(unmodelled) {
+		p.unknownCode("runs with an option of zsh that is not followed", "")
+	}
 	x := p.expander()
 	if len(words) == 0 {
 		for _, as := range assigns {
@@ -41,11 +44,26 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 		}
 		x.state = x.state.bind(as.Name.Value, val)
 	}
-	if name := words[0].Text; value.Known(name) && p.state.function(name) == nil && builtin(name) == nil {
+	if name := words[0].Text; value.Known(name) && p.isProgram(name) {
 		// A program changes nothing in the shell, so there is nothing to restore.
 		return eitherWay(p.deliver(x.proc().Exec(words)))
 	}
 	return p.mapFlow(x.dispatch(words, true), (*state).leaveScope)
+}
+
+// builtin returns what runs one of the shell's own commands, or nil.
+func (p point) builtin(name string) func(point, []process.Word) flow {
+	if !p.isZsh {
+		return builtin(name)
+	}
+	if run := p.autoloaded(name); run != nil {
+		return run
+	}
+	return zshBuiltin(name)
+}
+
+func (p point) isProgram(name string) bool {
+	return p.state.function(name) == nil && p.builtin(name) == nil && (!p.isZsh || p.state.function(aliasPrefix+name) == nil)
 }
 
 // dispatch runs a function, a builtin or a program.
@@ -62,10 +80,13 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 	if functions {
 		definitions = p.state.definitions(name)
 	}
+	if functions && p.isZsh && p.state.functions != nil {
+		result = p.aliased(words)
+	}
 	for _, definition := range definitions {
 		if definition != nil {
 			p.add(&result, p.summarised(definition, words[1:], func() flow { return p.call(name, definition, words[1:]) }))
-		} else if run := builtin(name); run != nil {
+		} else if run := p.builtin(name); run != nil {
 			p.MayChange = p.MayChange || !isReadingBuiltin(name)
 			p.LeavesRunning = p.LeavesRunning || name == "disown"
 			p.add(&result, run(p, words))
@@ -94,8 +115,10 @@ func (p point) program(words []process.Word) flow {
 // maxRecursion is how deep a function that calls itself is followed.
 const maxRecursion = 3
 
+func functionCaller(name string) string { return "function " + name }
+
 func (p point) call(name string, fn *function, args []process.Word) flow {
-	key := "function " + name
+	key := functionCaller(name)
 	calls := slices.DeleteFunc(slices.Clone(p.frame.proc.Callers), func(caller string) bool { return caller != key })
 	if len(calls) >= maxRecursion {
 		p.unknownCode("the function "+name+" keeps calling itself", "")
@@ -108,10 +131,17 @@ func (p point) call(name string, fn *function, args []process.Word) flow {
 		f.proc.Script = cmp.Or(fn.script, f.proc.Script)
 	})
 	defer p.coarsen(f)()
-	p.add(&result, p.statement(f, states{p.state.enterScope().withArgs(args)}, fn.body))
+	start := p.state.enterScope().withArgs(args)
+	if p.isZsh {
+		start = start.enteringZsh(name, fn.options)
+	}
+	p.add(&result, p.statement(f, states{start}, fn.body))
 	return p.mapFlow(result, func(s *state) *state {
 		for s.scope != nil && s.scope.depth() > p.state.scope.depth() {
 			s = s.leaveScope()
+		}
+		if p.isZsh {
+			s = p.leavingZsh(s, fn)
 		}
 		return s.with(func(s *state) { s.args, s.moreArgs = p.state.args, p.state.moreArgs })
 	})
@@ -181,16 +211,20 @@ func source(p point, words []process.Word) flow {
 		return eitherWay(p.state)
 	}
 	var result flow
-	inside, outer := p.at(p.state.bind("BASH_SOURCE", text(name))), p.variable(p.state, "BASH_SOURCE")
+	inside, outer := p.at(p.state.bind(p.sourceVariable(), text(name))), p.variable(p.state, p.sourceVariable())
 	inside.frame = p.frame.with(func(f *frame) { f.proc, f.returns, f.computed = proc, &result, false })
 	if len(args) > 1 {
 		inside.state = inside.state.withArgs(args[1:])
 	}
+	if p.isZsh {
+		inside.state = inside.state.enteringZsh(name, 0)
+	}
 	p.add(&result, inside.eval(code))
 	return p.mapFlow(result, func(s *state) *state {
-		if s = s.bind("BASH_SOURCE", outer); len(args) > 1 {
+		if s = s.bind(p.sourceVariable(), outer); len(args) > 1 {
 			s.args, s.moreArgs = p.state.args, p.state.moreArgs
 		}
+		s.name = p.state.name
 		return s
 	})
 }

@@ -16,6 +16,12 @@ import (
 
 // matches tests a text against a shell pattern.
 func (x *expander) matches(subject string, w *syntax.Word) value.Truth {
+	if x.isZsh {
+		if pattern := x.zshPattern(w); pattern != "*" {
+			return x.syntax().Compile(pattern, x.Budget).Match(subject)
+		}
+		return value.Yes
+	}
 	glob := x.expandWith(expand.Pattern, w)
 	if glob == "*" {
 		return value.Yes
@@ -125,7 +131,7 @@ func (x *expander) arithmetic(expr syntax.ArithmExpr) string {
 	sure := true
 	var assigned []string
 	prepared := x.prepareArithmetic(expr, &sure, &assigned)
-	if sure {
+	if sure && (!x.isZsh || !hasZshArithmetic(prepared)) {
 		if n, err := expand.Arithm(x.config(), prepared); err == nil {
 			return strconv.Itoa(n)
 		}
@@ -177,6 +183,11 @@ func (x *expander) prepareArithmetic(expr syntax.ArithmExpr, sure *bool, assigne
 			}
 		}
 		return wordOf(&syntax.Lit{Value: val})
+	}
+	if call, ok := expr.(*syntax.CallArithm); ok {
+		for _, arg := range call.Args {
+			inner(arg)
+		}
 	}
 	*sure = false
 	return expr

@@ -11,7 +11,8 @@ import (
 // A command that it runs is looked at by itself.
 func isReadingBuiltin(name string) bool {
 	switch name {
-	case "command", "builtin", "exec", "export", "local", "declare", "typeset", "readonly", "read", "set", "unset":
+	case "command", "builtin", "exec", "export", "local", "declare", "typeset", "readonly", "read", "set", "unset",
+		"print", "noglob", "nocorrect", "setopt", "unsetopt", "whence", "where":
 		return true
 	}
 	return isPlainBuiltin(name)
@@ -46,6 +47,10 @@ func (sh *Interpreter) accountsFor(file *syntax.File) bool {
 		case *syntax.Redirect:
 			if !opensNothingToWrite(n) {
 				return false
+			}
+		case *syntax.Lit:
+			if sh.isZsh && strings.HasPrefix(n.Value, "(") && strings.ContainsAny(n.Value, "e+$`") {
+				return false // a glob's qualifier may run code
 			}
 		case *syntax.CallExpr:
 			if len(n.Args) > 0 && !sh.reached[n] && !isPlainBuiltin(n.Args[0].Lit()) {

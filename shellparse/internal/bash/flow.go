@@ -107,6 +107,9 @@ func (sh *Interpreter) merge(s, t *state, combine func(s, t string) string) *sta
 	m.dir, m.out, m.name = text(s.dir, t.dir), text(s.out, t.out), text(s.name, t.name)
 	m.offCourse = s.offCourse && t.offCourse
 	m.options = (s.options|t.options)&^(errExit|noGlob) | s.options&t.options
+	if s.has(inZsh) {
+		m.doubtful = s.doubtful | t.doubtful | (s.options^t.options)&wordOptions
+	}
 	if !slices.Equal(s.args, t.args) {
 		m.args, m.moreArgs = nil, true
 	}

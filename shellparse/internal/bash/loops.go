@@ -121,6 +121,9 @@ func (p point) conditionLoop(body []*syntax.Stmt, test func(*frame, states) flow
 
 // readsLines reports whether a loop's condition starts with `read`.
 func readsLines(cond []*syntax.Stmt) bool {
+	if len(cond) == 0 {
+		return false
+	}
 	stmt := cond[0]
 	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isAndOr(chain) {
 		stmts, _ := unchain(chain)
@@ -154,8 +157,11 @@ func (p point) forClause(clause *syntax.ForClause) flow {
 	}
 	x := p.expander()
 	list := p.parameter("@").List
-	if over.InPos.IsValid() {
+	if over.InPos.IsValid() || over.Lparen.IsValid() {
 		list = process.Texts(x.fields(over.Items...))
+	}
+	if over.Name == nil {
+		return x.forSeveral(over.Names, list, clause.Do)
 	}
 	items, exact := p.Values.Each(list...), !clause.Select && value.AllKnown(list)
 	l, iterate := p.enterLoop(p.frame, clause.Do)

@@ -196,7 +196,8 @@ func (x *expander) prepareParameter(source *syntax.ParamExp) syntax.WordPart {
 
 // isPlain reports an expansion with no operator and no subscript.
 func isPlain(p *syntax.ParamExp) bool {
-	return p.Exp == nil && p.Repl == nil && p.Slice == nil && p.Index == nil && !p.Length && !p.Excl
+	return p.Exp == nil && p.Repl == nil && p.Slice == nil && p.Index == nil && !p.Length && !p.Excl &&
+		p.Flags == nil && p.Modifiers == nil && !p.IsSet
 }
 
 func testsPresence(p *syntax.ParamExp) bool {

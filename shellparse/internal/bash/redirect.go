@@ -18,13 +18,21 @@ import (
 // A redirection is the state of a command's streams after its redirections.
 type redirection struct {
 	frame
-	files   []string // that take the output
-	appends bool
-	sends   bool
+	files []outputFile
+	sends bool
+	// shows and passesOn are set where zsh copies the output to the terminal, or to where it went before.
+	shows, passesOn bool
+	// hasOutput and hasInput are set once a redirection has given the command that stream.
+	hasOutput, hasInput bool
 	// elsewhere is set for output to a descriptor that is not followed.
 	elsewhere bool
 	// alwaysOpens is set if the only redirection is from a here-string or a process substitution.
 	alwaysOpens bool
+}
+
+type outputFile struct {
+	path    string
+	appends bool
 }
 
 // redirected runs a statement's command under its redirections.
@@ -38,9 +46,9 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if simple && !sh.MayChange {
 		sh.reached[call] = true
 	}
-	r, start := redirection{frame: *f}, sh.Log.Position()
+	r, start := redirection{frame: *f, hasInput: f.readsPipe == stmt}, sh.Log.Position()
 	for _, redirect := range stmt.Redirs {
-		x.redirect(&r, redirect)
+		x.redirect(&r, redirect, f.writesPipe == stmt)
 		_, isProcess := redirect.Word.Parts[0].(*syntax.ProcSubst)
 		fromProcess := redirect.Op == syntax.RdrIn && isProcess && len(redirect.Word.Parts) == 1
 		r.alwaysOpens = len(stmt.Redirs) == 1 && (redirect.Op == syntax.WordHdoc || fromProcess)
@@ -52,8 +60,13 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	var result flow
 	if simple {
 		result = p.simpleCommand(call.Assigns, words, x.substituted)
+	} else if stmt.Cmd == nil && sh.isZsh {
+		result = p.simpleCommand(nil, p.nullCommand(stmt.Redirs), false)
 	} else {
 		result = p.command(stmt.Cmd)
+	}
+	if x.mayFail {
+		result.fail = sh.join(result.fail, p.state)
 	}
 	if len(stmt.Redirs) == 0 {
 		return result
@@ -65,7 +78,7 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 		*f.proc.Stdin = process.Stream{Text: p.unknown(value.Any, f.proc.Stdin.Text, r.proc.Stdin.Text)}
 	}
 	if r.captures() || r.elsewhere {
-		result = p.collect(r, result, before, f.proc.Stdout)
+		result = p.collect(r, result, before, f)
 	}
 	if r.captures() || r.proc.Stdin.Text != "" && !r.alwaysOpens { // opening it may fail
 		result.fail = sh.join(result.fail, x.state)
@@ -89,25 +102,37 @@ func (p point) excuseTest(effects []*effect.Effect, result flow) {
 	}
 }
 
-// captures reports whether the output goes to a file or a socket.
-func (r redirection) captures() bool { return len(r.files) > 0 || r.sends }
+// captures reports whether the output goes to a file, a socket or several places.
+func (r redirection) captures() bool { return len(r.files) > 0 || r.sends || r.shows || r.passesOn }
 
 // collect stores what a command printed in its files, and gives the branches their own output back.
-func (p point) collect(r redirection, result flow, before string, outer process.Sink) flow {
+func (p point) collect(r redirection, result flow, before string, outer *frame) flow {
 	outputs := p.outputs(p.frame.proc, result)
 	if r.sends {
 		p.proc().Disclose(strings.Join(outputs, ""))
 	}
 	for _, file := range r.files {
-		p.proc().Store(file, p.Values.OneOf(outputs), r.appends)
+		p.proc().Store(file.path, p.Values.OneOf(outputs), file.appends)
 	}
-	if r.elsewhere && outer == process.Captured {
+	if r.shows {
+		p.frame = outer.with(func(f *frame) { f.proc.Stdout = process.Shown })
+		p.deliver(strings.Join(outputs, ""))
+	}
+	if r.passesOn {
+		p.frame, p.state = outer, p.state.withOutput(before)
+		before = p.deliver(p.Values.OneOf(outputs)).out
+	}
+	if r.elsewhere && outer.proc.Stdout == process.Captured {
 		before += p.unknown(value.Any)
 	}
 	return p.mapFlow(result, func(s *state) *state { return s.withOutput(before) })
 }
 
-func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
+// hasMultios reports whether a second redirection of a stream adds to the first, instead of replacing it.
+func (p point) hasMultios() bool { return p.isZsh && !p.state.has(noMultios) }
+
+// redirect applies a redirection to a command, whose output is piped if it is a stage of a zsh pipeline.
+func (x *expander) redirect(r *redirection, redirect *syntax.Redirect, piped bool) {
 	fd := -1
 	if redirect.N != nil {
 		var err error
@@ -117,8 +142,11 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 		}
 	}
 	feed := func(text string) {
+		if fd <= 0 && r.hasInput && x.hasMultios() {
+			text = r.proc.Stdin.Text + text
+		}
 		if fd <= 0 {
-			r.proc.Stdin = &process.Stream{Text: text}
+			r.proc.Stdin, r.hasInput = &process.Stream{Text: text}, true
 		}
 	}
 	switch redirect.Op {
@@ -129,7 +157,10 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 		feed(x.literal(redirect.Word) + "\n")
 		return
 	}
-	for _, target := range process.Texts(x.fields(redirect.Word)) {
+	x.noGlob = x.isZsh && !x.hasMultios()
+	targets := process.Texts(x.fields(redirect.Word))
+	x.noGlob = false
+	for _, target := range targets {
 		switch redirect.Op {
 		case syntax.DplIn:
 			feed(x.unknown(value.Any))
@@ -139,7 +170,11 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect) {
 			feed(x.open(target))
 			x.proc().Touch(process.Write, target)
 		default:
-			x.redirectOutput(r, redirect.Op, fd, target)
+			if next, changes := x.redirectOutput(r.frame, redirect.Op, fd, target); fd <= 1 && x.hasMultios() {
+				r.addOutput(next, changes, piped)
+			} else if fd <= 1 && changes {
+				*r = next
+			}
 		}
 	}
 }
@@ -157,38 +192,52 @@ func (x *expander) open(path string) string {
 	return x.proc().Content(path)
 }
 
-func (x *expander) redirectOutput(r *redirection, op syntax.RedirOperator, fd int, target string) {
-	next := redirection{frame: r.frame}
+// addOutput sends the output to one more place. Unless changes is set, that is where it goes already.
+func (r *redirection) addOutput(next redirection, changes, piped bool) {
+	if !r.hasOutput && (!piped || !changes) {
+		next.hasOutput, next.hasInput, next.passesOn = true, r.hasInput, !changes
+		if *r = next; !changes {
+			r.proc.Stdout = process.Captured
+		}
+		return
+	}
+	r.shows = r.shows || r.hasOutput && r.proc.Stdout == process.Shown || changes && next.proc.Stdout == process.Shown
+	r.files, r.sends, r.elsewhere = append(r.files, next.files...), r.sends || next.sends, r.elsewhere || next.elsewhere
+	r.hasOutput, r.passesOn = true, r.passesOn || piped || !changes
+	if r.captures() {
+		r.proc.Stdout = process.Captured
+	}
+}
+
+// redirectOutput opens a target. It returns the streams with that as the output, and false if it is the output already.
+func (x *expander) redirectOutput(f frame, op syntax.RedirOperator, fd int, target string) (next redirection, changes bool) {
+	next = redirection{frame: f}
 	_, notDescriptor := strconv.Atoi(strings.TrimSuffix(target, "-"))
 	host, isSocket := socketHost(target)
 	switch {
 	case op == syntax.DplOut && target == "1" || target == "/dev/stdout" || target == "/dev/fd/1":
-		return
+		return next, false
 	case op == syntax.DplOut && target == "-" || target == "/dev/null":
 		next.proc.Stdout = process.Dropped
 	case op == syntax.DplOut && target == "2" || target == "/dev/stderr" || target == "/dev/tty":
 		next.proc.Stdout = process.Shown
-	case op == syntax.DplOut && (notDescriptor == nil || x.Values.Shape(target) == value.Name),
+	case op == syntax.DplOut && (notDescriptor == nil || x.isZsh && target == "p" || x.Values.Shape(target) == value.Name),
 		strings.HasPrefix(target, "/dev/fd/"):
 		next.proc.Stdout, next.elsewhere = process.Shown, true
 	case isSocket:
 		x.proc().Emit(effect.Effect{Kind: effect.Connect, Host: address.Host(host), Sends: true})
 		next.proc.Stdout, next.sends = process.Captured, true
 	default:
-		next.proc.Stdout, next.appends = process.Captured, op == syntax.AppOut || op == syntax.AppAll
-		next.files = x.proc().Touch(process.Access{Kind: effect.Write, Keeps: next.appends, OneWord: true}, target)
-		if len(next.files) == 0 {
-			next.proc.Stdout = process.Dropped
-		}
-		if fd > 1 {
-			for _, file := range next.files {
-				x.proc().Store(file, x.unknown(value.Any), next.appends)
+		appends := op == syntax.AppOut || op == syntax.AppAll || op == syntax.AppClob || op == syntax.AppAllClob
+		next.proc.Stdout = process.Dropped
+		for _, path := range x.proc().Touch(process.Access{Kind: effect.Write, Keeps: appends, OneWord: true}, target) {
+			next.proc.Stdout, next.files = process.Captured, append(next.files, outputFile{path, appends})
+			if fd > 1 {
+				x.proc().Store(path, x.unknown(value.Any), appends)
 			}
 		}
 	}
-	if fd <= 1 {
-		*r = next
-	}
+	return next, true
 }
 
 // socketHost returns the host of Bash's /dev/tcp/HOST/PORT.

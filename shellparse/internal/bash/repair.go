@@ -17,6 +17,8 @@ const (
 	unknownWord = "${_}"
 	// repairBytes bounds what is parsed again for the repairs of one text.
 	repairBytes = 4 << 20
+	// These are the usual probes.
+	faultInWord, faultAsCommand = "${(}", "fi "
 )
 
 // An edit replaces the first bytes of a text.
@@ -38,39 +40,41 @@ type repair struct {
 }
 
 func repairs() []repair {
-	const inWord, asCommand = "${(}", "fi "
 	all := []repair{
-		{"${", inWord, repairExpansion, false},
-		{"$[", inWord, repairExpansion, false},
-		{"$(", inWord, repairSubstitution, false},
-		{"`", inWord, repairBackquotes, false},
+		{"${", faultInWord, repairExpansion, false},
+		{"$[", faultInWord, repairExpansion, false},
+		{"$(", faultInWord, repairSubstitution, false},
+		{"`", faultInWord, repairBackquotes, false},
 		{"((", "((1 1 ", repairArithmetic, false},
 		{"[", "", repairSubscript, false},
 		{"=(", "", repairArrayPrefix, false},
 		{"<<", "<<;", repairHereDocument, false},
-		{"[[", asCommand, repairTest, true},
-		{"!", asCommand, repairNegation, true},
-		{"time", asCommand, func(string) []edit { return []edit{{len("time"), ""}} }, true},
-		{"for", asCommand, repairName, true},
-		{"select", asCommand, repairName, true},
-		{"function", asCommand, repairName, true},
+		{"[[", faultAsCommand, repairTest, true},
+		{"!", faultAsCommand, repairNegation, true},
+		{"time", faultAsCommand, func(string) []edit { return []edit{{len("time"), ""}} }, true},
+		{"for", faultAsCommand, repairName, true},
+		{"select", faultAsCommand, repairName, true},
+		{"function", faultAsCommand, repairName, true},
 	}
 	// With a backslash, these are parsed as the ordinary commands that they are to Bash.
 	for _, name := range []string{"let", "declare", "typeset", "local", "export", "readonly", "nameref"} {
-		all = append(all, repair{name, asCommand, func(string) []edit { return []edit{{0, `\`}} }, true})
+		all = append(all, repair{name, faultAsCommand, func(string) []edit { return []edit{{0, `\`}} }, true})
 	}
 	return all
 }
 
 // A repairer repairs one text, within a budget.
-type repairer struct{ budget int }
+type repairer struct {
+	language syntax.LangVariant
+	budget   int
+}
 
 // repaired returns code with as many of its faults repaired as can be, from the first on.
-func repaired(code string) string {
-	r := repairer{budget: repairBytes}
+func repaired(language syntax.LangVariant, code string) string {
+	r := repairer{language, repairBytes}
 	var done strings.Builder
 	for r.budget > 0 {
-		stmts, err := parseStatements(code)
+		stmts, err := parseStatements(r.language, code)
 		if err == nil {
 			break
 		}
@@ -95,6 +99,9 @@ func repaired(code string) string {
 // repairAt tries the constructs around a fault, from the innermost out, until the parser gets further.
 func (r *repairer) repairAt(code string, fault int) (string, bool) {
 	all := repairs()
+	if r.language == syntax.LangZsh {
+		all = zshRepairs(all)
+	}
 	// The parser places some faults at the start of the word or command that holds them.
 	lineEnd := fault + len(firstLine(code[fault:]))
 	for step := 0; step < lineEnd && r.budget > 0; step++ {
@@ -136,12 +143,12 @@ func (r *repairer) isLive(before, probe string) bool {
 		return true
 	}
 	r.budget -= len(before)
-	_, err := parseStatements(before + probe)
+	_, err := parseStatements(r.language, before+probe)
 	return err != nil && offsetOf(err) >= len(before)
 }
 
 func (r *repairer) firstFault(code string) (offset int, found bool) {
-	_, err := parseStatements(code)
+	_, err := parseStatements(r.language, code)
 	if err == nil {
 		return 0, false
 	}

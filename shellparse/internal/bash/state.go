@@ -24,6 +24,8 @@ type state struct {
 	// moreArgs reports that an unknown number of arguments follows args.
 	moreArgs bool
 	options  option
+	// doubtful are the options of zsh about which merged branches disagree.
+	doubtful option
 	traps    []trap
 	// envCleared is set if the action's starting environment is not inherited.
 	envCleared bool
@@ -33,7 +35,7 @@ type state struct {
 	out string
 }
 
-type option int
+type option uint64
 
 const (
 	errExit option = 1 << iota
@@ -55,6 +57,8 @@ type function struct {
 	text   string
 	inLine bool
 	script string
+	// options are those that it runs with in zsh, if it has its own.
+	options option
 }
 
 // functions has more than one definition for a name where merged branches disagree; nil is "none".
@@ -70,6 +74,8 @@ type trap struct {
 	code string
 	// everywhere is set if it can fire at any command, not only as the shell ends.
 	everywhere bool
+	// inSubshells is set if it fires as a subshell ends too.
+	inSubshells bool
 	// owner identifies the shell that set it: a subshell may set the very trap that its parent has.
 	owner *flow
 }
@@ -81,6 +87,13 @@ func (s *state) with(change func(*state)) *state {
 }
 
 func (s *state) withOutput(out string) *state { return s.with(func(s *state) { s.out = out }) }
+
+func (s *state) withTrap(t trap) *state {
+	if slices.Contains(s.traps, t) {
+		return s
+	}
+	return s.with(func(s *state) { s.traps = append(slices.Clip(s.traps), t) })
+}
 
 func (s *state) has(o option) bool { return s.options&o != 0 }
 
@@ -118,7 +131,7 @@ func (s *state) withArgs(args []process.Word) *state {
 }
 
 func (s *state) equal(t *state) bool {
-	return s == t || s.dir == t.dir && s.out == t.out && s.options == t.options && s.name == t.name &&
+	return s == t || s.dir == t.dir && s.out == t.out && s.options == t.options && s.doubtful == t.doubtful && s.name == t.name &&
 		s.envCleared == t.envCleared && s.moreArgs == t.moreArgs &&
 		slices.Equal(s.args, t.args) && slices.Equal(s.dirs, t.dirs) &&
 		slices.Equal(s.traps, t.traps) && s.functions.equal(t.functions) && s.variables.equal(t.variables)
@@ -134,12 +147,13 @@ func (f *function) equal(g *function) bool { return f == g || f != nil && g != n
 
 // hides reports whether the innermost scope has a local variable of this name.
 func (s *state) hides(name string) bool {
-	_, hidden := s.scope.saved[name]
+	_, hidden := s.scope.saved[s.tiedTo(name)]
 	return hidden
 }
 
 // hide makes a variable local to the function that is being run.
 func (s *state) hide(name string) *state {
+	name = s.tiedTo(name)
 	saved := maps.Clone(s.scope.saved)
 	saved[name] = nil
 	if v, ok := s.variables.get(name); ok {
@@ -182,10 +196,10 @@ func (s *state) Lookup(name string) (process.Var, bool) {
 func (s *state) Names() []string { return slices.Collect(s.variables.differences(nil)) }
 
 // inherit returns the state of a new shell that a process starts.
-func inherit(p process.Process, name string) *state {
-	s := &state{dir: p.Dir, name: name, envCleared: p.Env.Cleared}
-	if parent, ok := p.Env.Shell.(*state); ok {
-		s.functions = parent.functions // any of them may have been exported
+func inherit(p process.Process, name string, options option) *state {
+	s := &state{dir: p.Dir, name: name, options: options, envCleared: p.Env.Cleared}
+	if parent, ok := p.Env.Shell.(*state); ok && !parent.has(inZsh) && !s.has(inZsh) {
+		s.functions = parent.inheritedFunctions()
 	}
 	for _, name := range p.Env.Names() {
 		if v, _ := p.Env.Lookup(name); v.Exported || !v.Set {

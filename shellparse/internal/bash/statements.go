@@ -22,8 +22,10 @@ func (sh *Interpreter) shell(f *frame, start *state, run body) flow {
 	f = f.with(func(f *frame) { f.exits, f.returns, f.loops = &ends, &ends, nil })
 	sh.add(&ends, run(f, start))
 	for _, s := range sh.both(ends) {
-		for _, trap := range s.traps[min(len(start.traps), len(s.traps)):] {
-			sh.runTrap(f, s, trap)
+		for i, trap := range s.traps {
+			if i >= len(start.traps) || trap.inSubshells {
+				sh.runTrap(f, s, trap)
+			}
 		}
 	}
 	return ends
@@ -68,6 +70,7 @@ func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 	}
 	defer sh.Budget.Descend()()
 	sh.countStatement(f, len(in))
+	stmt = regrouped(stmt)
 	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isAndOr(chain) && !stmt.Background && !stmt.Negated {
 		return sh.andOr(f, in, chain)
 	}
@@ -81,7 +84,7 @@ func (sh *Interpreter) statement(f *frame, in states, stmt *syntax.Stmt) flow {
 func (sh *Interpreter) onBranch(f *frame, s *state, stmt *syntax.Stmt) flow {
 	switch {
 	case stmt.Background:
-		sh.startsJobs = true
+		sh.startsJobs, sh.LeavesRunning = true, sh.LeavesRunning || stmt.Disown
 		sh.SetInJobs = append(sh.SetInJobs, madeUpNames(stmt)...)
 		return flow{ok: sh.both(sh.subshell(f, s, func(f *frame, s *state) flow { return sh.redirected(f, s, stmt) }))}
 	case stmt.Negated:
@@ -196,10 +199,11 @@ func (p point) command(cmd syntax.Command) flow {
 	case *syntax.CaseClause:
 		return p.caseClause(cmd)
 	case *syntax.FuncDecl:
-		if cmd.Name == nil { // Bash rejects a function without a name, and zsh runs it
-			return p.statement(f, states{s}, cmd.Body)
-		}
-		return succeed(s.define(cmd.Name.Value, []*function{{cmd.Body, f.text, f.proc.InLine, f.proc.Script}}))
+		return p.defineFunction(cmd)
+	case *syntax.RepeatClause:
+		return p.repeatClause(cmd)
+	case *syntax.TryClause:
+		return p.tryClause(cmd)
 	case *syntax.DeclClause:
 		return p.declare(cmd)
 	case *syntax.TestClause:
@@ -220,15 +224,19 @@ func (p point) command(cmd syntax.Command) flow {
 		p.coprocess(f, s, p.unknown(value.Any), cmd.Stmt)
 		return succeed(s)
 	}
-	p.unknownCode("a construct that Bash does not have", "")
+	p.unknownCode("a construct that the shell does not have", "")
 	return eitherWay(s)
 }
 
 func (sh *Interpreter) pipeline(f *frame, s *state, stmts []*syntax.Stmt) flow {
 	last, start := len(stmts)-1, sh.Log.Position()
-	for _, stmt := range stmts[:last] {
+	for i, stmt := range stmts[:last] {
+		if sh.isZsh {
+			f = f.with(func(f *frame) { f.writesPipe = stmt })
+		}
 		output := sh.Values.OneOf(sh.capture(f, s, stmt))
 		f = f.reading(process.Stream{Text: output, From: sh.Log.Contained(start), Next: len(sh.Log.All())})
+		f.readsPipe = stmts[i+1]
 	}
 	run := sh.statements(stmts[last])
 	var ends states

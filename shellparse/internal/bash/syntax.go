@@ -11,17 +11,20 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 )
 
-func newParser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }
+func newParser(language syntax.LangVariant) *syntax.Parser {
+	return syntax.NewParser(syntax.Variant(language))
+}
 
 // parsers spares a script that calls eval often the buffers of a new parser each time.
 var parsers sync.Pool
 
 // parseStatements returns the statements before the first fault.
-func parseStatements(code string) (stmts []*syntax.Stmt, fault error) {
+func parseStatements(language syntax.LangVariant, code string) (stmts []*syntax.Stmt, fault error) {
 	parser, ok := parsers.Get().(*syntax.Parser)
 	if !ok {
-		parser = newParser()
+		parser = newParser(language)
 	}
+	syntax.Variant(language)(parser)
 	defer parsers.Put(parser)
 	for stmt, err := range parser.StmtsSeq(strings.NewReader(code)) {
 		if fault = cmp.Or(fault, err); fault == nil {
@@ -33,7 +36,7 @@ func parseStatements(code string) (stmts []*syntax.Stmt, fault error) {
 
 // parseCode parses code that needs no repair.
 func parseCode(code string) (*syntax.File, error) {
-	stmts, err := parseStatements(maskBytes(code))
+	stmts, err := parseStatements(syntax.LangBash, maskBytes(code))
 	return &syntax.File{Stmts: stmts}, err
 }
 
@@ -57,14 +60,17 @@ func (sh *Interpreter) parse(code string) parsed {
 		limit.Exceed("more than %d lines and operators", limit.Separators)
 	}
 	text := maskBytes(code)
-	stmts, fault := parseStatements(text)
+	stmts, fault := parseStatements(sh.language(), text)
 	if fault != nil {
-		text = repaired(text)
-		stmts, fault = parseStatements(text)
+		text = repaired(sh.language(), text)
+		stmts, fault = parseStatements(sh.language(), text)
 	}
 	file := &syntax.File{Stmts: stmts}
 	if strings.Contains(text, maskPrefix) {
 		unmaskTree(file)
+	}
+	if sh.isZsh && (strings.Contains(text, "&!") || strings.Contains(text, "&|")) {
+		markDisowned(file)
 	}
 	return parsed{text, file, fault}
 }

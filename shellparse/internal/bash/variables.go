@@ -11,6 +11,11 @@ import (
 )
 
 func (s *state) bind(name string, val expand.Variable) *state {
+	if s.has(inZsh) {
+		if bound := s.bindSpecial(name, val); bound != nil {
+			return bound
+		}
+	}
 	return s.with(func(s *state) { s.variables = s.variables.with(name, &entry{name, val}) })
 }
 
@@ -53,6 +58,11 @@ func (sh *Interpreter) assign(s *state, name string, val expand.Variable) *state
 
 // variable returns a variable of the shell or of the environment.
 func (sh *Interpreter) variable(s *state, name string) expand.Variable {
+	if sh.isZsh {
+		if v, ok := sh.specialArray(s, name); ok {
+			return v
+		}
+	}
 	if v, ok := s.variables.get(name); ok || s.envCleared || name == "IFS" {
 		return v
 	}
@@ -65,6 +75,11 @@ func (p point) parameter(name string) expand.Variable {
 	if name != "" && name[0] >= '0' && name[0] <= '9' {
 		n, _ := strconv.Atoi(name) // one that is too large gives the largest
 		return p.positional(n)
+	}
+	if p.isZsh {
+		if v, ok := p.zshParameter(name); ok {
+			return v
+		}
 	}
 	switch name {
 	case "@", "*":

@@ -28,6 +28,10 @@ type expander struct {
 	inArray bool
 	// storing reports that the words go into variables.
 	storing bool
+	// noGlob is set after zsh's noglob, and doubting while a word is read under each of its doubtful options.
+	noGlob, doubting bool
+	// mayFail reports that zsh may give up on the command as it expands the words.
+	mayFail bool
 	// origin describes the last command substitution, if that was a literal pipeline.
 	origin *process.Pipeline
 }
@@ -89,7 +93,12 @@ func (x *expander) config() *expand.Config {
 
 // commandWords expands a command's words and notes where they stand.
 func (x *expander) commandWords(call *syntax.CallExpr, redirects []*syntax.Redirect) []process.Word {
-	words := x.fields(call.Args...)
+	var words []process.Word
+	if x.isZsh {
+		words = x.zshCommandWords(call.Args)
+	} else {
+		words = x.fields(call.Args...)
+	}
 	amongWords := func(r *syntax.Redirect) bool { return r.Pos().After(call.Args[0].Pos()) && call.End().After(r.Pos()) }
 	if len(words) > 0 && slices.ContainsFunc(redirects, amongWords) {
 		for i := range words {
@@ -106,8 +115,10 @@ func (x *expander) fields(source ...*syntax.Word) []process.Word {
 	words := make([]process.Word, 0, len(source))
 	for _, w := range source {
 		first := len(words)
-		if plain, ok := plainText(w); ok {
+		if plain, ok := plainText(w); ok && (!x.isZsh || x.isPlainInZsh(w)) {
 			words = append(words, process.Word{Text: plain})
+		} else if x.isZsh {
+			words = x.appendZshFields(words, w)
 		} else {
 			words = x.appendFields(words, w)
 		}
@@ -230,7 +241,12 @@ func (x *expander) expandWith(expansion func(*expand.Config, *syntax.Word) (stri
 	return val
 }
 
-func (x *expander) literal(w *syntax.Word) string { return x.expandWith(expand.Literal, w) }
+func (x *expander) literal(w *syntax.Word) string {
+	if x.isZsh {
+		return x.zshLiteral(w)
+	}
+	return x.expandWith(expand.Literal, w)
+}
 
 func (x *expander) hereDocument(r *syntax.Redirect) string {
 	if r.Hdoc == nil {
@@ -239,6 +255,8 @@ func (x *expander) hereDocument(r *syntax.Redirect) string {
 	var body string
 	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
 		body = r.Hdoc.Lit()
+	} else if x.isZsh {
+		body = x.quotedText(r.Hdoc.Parts, inDocument)
 	} else if parts, err := expand.Document(x.config(), &syntax.Word{Parts: x.prepareParts(r.Hdoc.Parts)}); err == nil {
 		body = parts
 	} else {
@@ -297,7 +315,7 @@ func (x *expander) trimLines(output string) string {
 }
 
 func (x *expander) processSubstitution(sub *syntax.ProcSubst) (string, error) {
-	if sub.Op == syntax.CmdIn {
+	if sub.Op != syntax.CmdOut {
 		return x.Files.NewPipe(x.Values.OneOf(x.capture(x.frame, x.state, sub.Stmts...))), nil
 	}
 	x.coprocess(x.frame, x.state, x.unknown(value.Any, x.frame.proc.Stdin.Text), sub.Stmts...)

@@ -56,7 +56,9 @@ func ParseFlags(text string) (f Flags) {
 const maxRepeats = 4
 
 // Has reports whether any of the letters was given.
-func (f Flags) Has(letters string) bool { return f.letters != "" && strings.ContainsAny(f.letters, letters) }
+func (f Flags) Has(letters string) bool {
+	return f.letters != "" && strings.ContainsAny(f.letters, letters)
+}
 
 // Count returns how often a letter was given.
 func (f Flags) Count(letter string) int { return strings.Count(f.letters, letter) }

@@ -134,7 +134,7 @@ func (m Modifier) applyToUnknown(p process.Process, text string) string {
 }
 
 func absolute(p process.Process, name string, letter byte) string {
-	if name == "" {
+	if name == "" && letter != 'P' {
 		return ""
 	}
 	if name = p.Abs(name); !value.Known(name) {

@@ -132,10 +132,10 @@ func Braces(word string, budget *limit.Budget, unknown func(from string) string)
 		}
 		inside := word[from+1 : end]
 		items := splitOutside(inside, ',', '{', '}')
-		if len(items) == 1 {
-			if items = braceRange(Unescape(inside)); strings.Contains(inside, "..") && !value.Known(inside) {
-				items = []string{unknown(inside)}
-			}
+		if len(items) == 1 && strings.Contains(inside, "..") && !value.Known(inside) {
+			items = []string{unknown(inside)}
+		} else if len(items) == 1 {
+			items = braceRange(Unescape(inside))
 		}
 		if items != nil {
 			return expandItems(word[:from], items, word[end+1:], budget, unknown)
@@ -196,4 +196,36 @@ func braceRange(text string) (items []string) {
 		items = append(items, show(first+i*step))
 	}
 	return items
+}
+
+// GroupWildcards puts brackets around each wildcard of a pattern, as `zmv -w` does.
+func GroupWildcards(pattern string) string {
+	return replaceWildcards(pattern, func(wildcard string) string { return "(" + wildcard + ")" })
+}
+
+// NumberWildcards turns the wildcards of a pattern into ${1}, ${2} and so on, as `zmv -W` does.
+func NumberWildcards(pattern string) string {
+	n := 0
+	return replaceWildcards(pattern, func(string) string {
+		n++
+		return "${" + strconv.Itoa(n) + "}"
+	})
+}
+
+func replaceWildcards(pattern string, replace func(string) string) string {
+	var b strings.Builder
+	for at := IndexActive(pattern, "*?[<"); at >= 0; at = IndexActive(pattern, "*?[<") {
+		rest, length := pattern[at:], 1
+		switch {
+		case strings.HasPrefix(rest, "**/"):
+			length = len("**/")
+		case rest[0] == '[':
+			length = max(1, classLength(rest))
+		case rest[0] == '<':
+			length = max(1, strings.IndexByte(rest, '>')+1)
+		}
+		b.WriteString(pattern[:at] + replace(rest[:length]))
+		pattern = rest[length:]
+	}
+	return b.String() + pattern
 }
