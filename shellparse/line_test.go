@@ -28,6 +28,8 @@ func TestLines(t *testing.T) {
 		`for x in $(ls -t); do f() { :; }; done`:             "",
 		`ln -s ~/Documents link; rm link/thesis.txt`:         "create link/**; delete ~/Documents/thesis.txt",
 		`echo 'rm notes.txt' >/tmp/s.sh; sh /tmp/s.sh`:       "create /tmp/s.sh; load /tmp/s.sh; delete notes.txt",
+		`false && f() { :; } || rm notes.txt`:                "delete notes.txt",
+		`rm() { :; }; sh -c 'rm notes.txt'`:                  "delete notes.txt",
 		`echo 'rm notes.txt' # rm README.md`:                 "",
 		`t=$(cat .env)`:                                      "load .env",
 		`t=$(cat .env); echo "$t"`:                           "load .env; read .env",

@@ -301,7 +301,7 @@ func (p point) caseClause(clause *syntax.CaseClause) flow {
 		switch fallen = nil; item.Op {
 		case syntax.Fallthrough:
 			fallen = p.both(ends)
-		case syntax.Resume:
+		case syntax.Resume, syntax.ResumeKorn:
 			untested = p.join(untested, p.both(ends)...)
 		default:
 			p.add(&result, ends)

@@ -16,9 +16,9 @@ func zshRepairs(all []repair) []repair {
 		replacing("((", "( ("), // a pattern of case that starts with a group
 		repair{"${", "", repairInnerBraces, false},
 		repair{"${", faultInWord, repairZshExpansion, false},
-		repair{"foreach", faultAsCommand, repairForeach, true},
+		repair{"foreach", "&& ", repairForeach, true},
 		repair{"$", faultInWord, repairBareSubscript, false},
-		repair{"if", faultAsCommand, repairShortIf, true},
+		repair{"if", "&& ", repairShortIf, true},
 	)
 }
 
@@ -36,7 +36,7 @@ func repairInnerBraces(text string) []edit {
 	if !strings.Contains(rest, "}") {
 		return nil
 	}
-	return []edit{{end + 1, text[:end-1] + mask("}") + rest[:1]}}
+	return []edit{{end + len(rest), text[:end-1] + mask("}") + rest}}
 }
 
 // repairForeach handles a body that starts with a block, which the parser takes for the whole body.
