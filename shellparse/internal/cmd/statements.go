@@ -79,7 +79,7 @@ func (r redirected) run(p point) []state {
 	}
 	proc, inner := p.process(), p
 	var files []string
-	var appends bool
+	var appends, mayFail bool
 	for _, to := range r.redirections {
 		name := p.path(unquote(p.expandLate(to.target)))
 		sink := process.Shown
@@ -98,25 +98,29 @@ func (r redirected) run(p point) []state {
 				files, appends = paths, to.operator == ">>"
 			}
 		}
+		mayFail = mayFail || !strings.HasSuffix(to.operator, "&") && !overlay.IsStream(name)
 		if to.handle == '1' && to.operator[0] == '>' {
 			inner.proc.Stdout = sink
 		}
 	}
-	toFile := slices.ContainsFunc(r.redirections, func(to redirection) bool { return to.handle == '1' })
-	if !toFile {
-		return inner.run(r.body)
+	takesOutput := slices.ContainsFunc(r.redirections, func(to redirection) bool { return to.handle == '1' })
+	if takesOutput {
+		inner.out = ""
 	}
-	inner.out = ""
 	ends := inner.run(r.body)
-	content := p.output(ends)
 	for _, path := range files {
-		proc.Store(path, content, appends)
+		proc.Store(path, p.output(ends), appends)
 	}
-	if files == nil {
-		proc.DiscloseDeferred(content)
+	if takesOutput && files == nil {
+		proc.DiscloseDeferred(p.output(ends))
 	}
 	for i := range ends {
-		ends[i].out = p.out
+		if takesOutput {
+			ends[i].out = p.out
+		}
+		if mayFail {
+			ends[i].succeeded = min(ends[i].succeeded, value.Maybe)
+		}
 	}
 	return ends
 }

@@ -54,7 +54,7 @@ func Legacy(args []process.Word) []process.Word {
 		} else if hasBareSpace(w.Text) || !w.Splits && !value.Known(w.Text) && !strings.Contains(w.Text, `"`) {
 			slashes := w.Text[len(strings.TrimRight(w.Text, `\`)):]
 			parts = append(parts, `"`+w.Text+slashes+`"`)
-		} else if w.Text != "" {
+		} else {
 			parts = append(parts, w.Text)
 		}
 	}

@@ -83,17 +83,20 @@ func runCopy(c *invoke.Call) {
 		operands, to = operands[:last], name(c, operands[last])
 	}
 	var sources []string
+	var joins bool
 	for _, operand := range operands {
 		parts := strings.Split(operand, "+")
 		if c.Proc.Mode(name(c, operand), true) != overlay.Missing {
 			parts = []string{operand}
 		}
+		joins = joins || len(parts) > 1
 		for _, part := range slices.DeleteFunc(parts, func(part string) bool { return part == "" }) {
 			sources = append(sources, files(c, part, false)...)
 		}
 	}
-	if len(sources) > 1 && to == "." && strings.Contains(strings.Join(operands, ""), "+") {
-		to = path.Base(sources[0])
+	if joins && len(sources) > 0 && c.Proc.IsDir(to) {
+		to += "/" + path.Base(sources[0])
+		c.Proc.Touch(process.Edit, to)
 	}
 	for _, from := range sources {
 		transfer(c, fileops.Transfer{From: from, To: to})
@@ -131,6 +134,8 @@ func transfer(c *invoke.Call, t fileops.Transfer) {
 	dir, mask := path.Split(t.To)
 	if t.IntoDir = mask == "" || c.Proc.IsDir(t.To); !t.IntoDir {
 		t.To = dir + applyMask(mask, path.Base(t.From))
+	} else if folder, ok := c.Proc.Local(t.To, true); ok && mask != "" && !c.Files.WasThere(folder) && !c.Files.IsSurelyDir(folder) {
+		c.Proc.Touch(process.Write, t.To) // only some branches have made the folder
 	}
 	t.Run(c.Proc)
 }
