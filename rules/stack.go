@@ -189,6 +189,9 @@ func (s Stack) RestrictsRead(facts Facts, path string) bool {
 
 // Facts answers the judge's questions about the machine and the session. Each is asked only
 // when a rule needs it, and may be asked again. Paths are absolute, clean and local.
+//
+// Facts may also have the method ProgramFolders() []string, which returns the folders of the PATH. A rule for a
+// program then matches its name in another case, if the disk that it lies on ignores case.
 type Facts interface {
 	Folders() Folders
 	// Place says where a resolved path lies. A project in a temp folder is still Project.
@@ -240,6 +243,13 @@ const (
 type internalFacts struct{ Facts }
 
 func (f internalFacts) Folders() policy.Folders { return policy.Folders(f.Facts.Folders()) }
+
+func (f internalFacts) ProgramFolders() []string {
+	if finder, ok := f.Facts.(judge.ProgramFinder); ok {
+		return finder.ProgramFolders()
+	}
+	return nil
+}
 
 func (f internalFacts) Place(path string) policy.Place { return policy.Place(f.Facts.Place(path)) }
 

@@ -10,6 +10,9 @@ import (
 
 // Fold returns what all spellings of a name share on a disk that ignores case and Unicode form.
 func Fold(name string) string {
+	if IsFolded(name) {
+		return name
+	}
 	if isASCII(name) {
 		return strings.ToLower(name)
 	}
@@ -25,6 +28,26 @@ func Fold(name string) string {
 		}
 	}
 	return norm.NFC.String(folded.String())
+}
+
+// IsFolded reports a name that is plainly its own folded form: ASCII, with no capital.
+func IsFolded(name string) bool {
+	for i := range len(name) {
+		if c := name[i]; c >= utf8.RuneSelf || c >= 'A' && c <= 'Z' {
+			return false
+		}
+	}
+	return true
+}
+
+// mayStartAlike cheaply rules out most paths that do not start with any spelling of a prefix.
+func mayStartAlike(path, prefix string) bool {
+	for i := range min(len(path), len(prefix)) {
+		if a, b := path[i], prefix[i]; a != b && (a|b >= utf8.RuneSelf || a|0x20 != b|0x20) {
+			return a|b >= utf8.RuneSelf
+		}
+	}
+	return len(path) >= len(prefix)
 }
 
 // Alike reports whether two names differ at most in case and Unicode form.

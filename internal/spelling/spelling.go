@@ -110,6 +110,12 @@ func (s *Speller) IgnoresCase(dir string) bool {
 	return ignores
 }
 
+// IgnoresCaseOf is [Speller.IgnoresCase] for a caller that knows an entry, which mostly saves listing the folder.
+func (s *Speller) IgnoresCaseOf(dir, name string) bool {
+	s.mayRespell(dir, name)
+	return s.IgnoresCase(dir)
+}
+
 func (s *Speller) probe(dir string) bool {
 	names := s.list(dir)
 	for _, name := range names {
@@ -125,7 +131,7 @@ func (s *Speller) probe(dir string) bool {
 		}
 	}
 	parent := s.paths.Dir(dir)
-	if parent == dir {
+	if parent == dir || dir == "" {
 		return s.paths.IgnoresCase
 	}
 	return s.IgnoresCase(parent)
@@ -143,7 +149,7 @@ func (s *Speller) Same(dir, a, b string) bool {
 
 // Rel is [fspath.Style.Rel] for paths that may be spelled in different ways.
 func (s *Speller) Rel(path, dir string) (rel string, ok bool) {
-	if rel, ok = s.paths.Rel(path, dir); ok || dir == "" {
+	if rel, ok = s.paths.Rel(path, dir); ok || dir == "" || !mayStartAlike(path, dir) {
 		return rel, ok
 	}
 	separator := string(s.paths.Separator)

@@ -149,6 +149,8 @@ func (f facts) Resolve(path string) string                 { return f.resolve(pa
 func (f facts) Lstat(path string) (fs.FileInfo, error)     { return f.lstat(path) }
 func (f facts) ReadDir(path string) ([]fs.DirEntry, error) { return f.Workspace.ReadDir(path) }
 
+func (f facts) ProgramFolders() []string { return filepath.SplitList(f.Workspace.Getenv("PATH")) }
+
 func (f facts) LayersAbove(path string) ([]rules.Layer, error) {
 	return f.repositoryLayers(filepath.Dir(path))
 }
@@ -193,7 +195,8 @@ func (l *Loader) resolve(path string) string {
 		if parent == path {
 			return path, nil
 		}
-		inParent := filepath.Join(l.resolve(parent), filepath.Base(path))
+		parent = l.resolve(parent)
+		inParent := filepath.Join(parent, l.Workspace.Speller.Name(parent, filepath.Base(path)))
 		if info, err := l.lstat(inParent); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			return workspace.Resolve(path), nil
 		}

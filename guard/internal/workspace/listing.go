@@ -111,7 +111,7 @@ func (w *Workspace) list(s *listing, paths []string) {
 	for _, name := range slices.Concat(wellknown.DependencyFolders, toolFolders) {
 		args = append(args, "--exclude="+name+"/")
 	}
-	out, err := w.query(s.repo.Top, s.repo.Env(), slices.Concat(args, []string{"--"}, paths))
+	out, err := w.queryPaths(s, args, paths)
 	if err != nil {
 		s.err = err
 		return
@@ -120,12 +120,12 @@ func (w *Workspace) list(s *listing, paths []string) {
 		var path string
 		head, name, _ := strings.Cut(record, "\t")
 		if other, ok := strings.CutPrefix(record, "? "); ok {
-			path = filepath.Join(s.repo.Top, other)
+			path = w.pathOf(s, other)
 			s.untracked[path] = true
 		} else if fields := strings.Fields(head); len(fields) == 4 {
 			entry := IndexEntry{Tag: fields[0], Mode: fields[1], Object: fields[2], Stage: fields[3], Path: name}
-			path = filepath.Join(s.repo.Top, name)
-			if !s.listed.Covers(path) { // otherwise an earlier query recorded it
+			path = w.pathOf(s, name)
+			if !slices.Contains(s.tracked[path], entry) { // an earlier query may have recorded it
 				s.tracked[path] = append(s.tracked[path], entry)
 				if strings.HasPrefix(entry.Mode, "100") { // only regular files are filtered
 					s.unchecked = append(s.unchecked, name)
@@ -147,13 +147,12 @@ func (w *Workspace) compare(s *listing) {
 	if len(s.pending) == 0 || s.err != nil {
 		return
 	}
-	args := append([]string{"status", "-z", "--porcelain", "--untracked-files=no", "--"}, s.pending...)
 	var out string
-	out, s.err = w.query(s.repo.Top, s.repo.Env(), args)
+	out, s.err = w.queryPaths(s, []string{"status", "-z", "--porcelain", "--untracked-files=no"}, s.pending)
 	s.pending = nil
 	for _, record := range Records(out) {
 		if len(record) > len("XY ") {
-			s.changes[filepath.Join(s.repo.Top, record[3:])] = record[:2]
+			s.changes[w.pathOf(s, record[3:])] = record[:2]
 		}
 	}
 }
@@ -202,7 +201,11 @@ func (w *Workspace) Index(repo *Repo, paths []string) (entries []IndexEntry, cha
 	changes = map[string]string{}
 	for path, change := range s.changes {
 		if wanted.Covers(path) {
-			changes[repo.Rel(path)] = change
+			name := repo.Rel(path)
+			if tracked := s.tracked[path]; tracked != nil {
+				name = tracked[0].Path // the index may spell it in another way
+			}
+			changes[name] = change
 		}
 	}
 	return entries, changes, nil

@@ -106,7 +106,7 @@ func (w *Workspace) findRegions() []region {
 	}
 	addFromEnv := func(variable string, place rules.Place) {
 		if dir := w.Getenv(variable); filepath.IsAbs(dir) {
-			if dir = Resolve(dir); !w.containsHome(dir) {
+			if dir = w.resolve(dir); !w.containsHome(dir) {
 				regions = append(regions, region{dir, place})
 			}
 		}
@@ -116,7 +116,7 @@ func (w *Workspace) findRegions() []region {
 		addFromEnv(variable, rules.Cache)
 	}
 	for _, dir := range wellknown.TempFolders() {
-		regions = append(regions, region{Resolve(dir), rules.Temp})
+		regions = append(regions, region{w.resolve(dir), rules.Temp})
 	}
 	return regions
 }

@@ -6,7 +6,7 @@
 // from tables of names (names.go). git runs only when an answer needs it, with hooks, filters and other
 // configured programs disabled (git.go). Only a [Runner] can change anything.
 //
-// Paths are matched against git's output, so comparisons here are case-sensitive on every system.
+// Paths are compared exactly. [Resolve] spells them as the disk does, and case.go does so with git's output.
 package workspace
 
 import (
@@ -23,6 +23,7 @@ import (
 	"syscall"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 )
 
 // A Workspace is a project and the machine around it. It caches git's answers, so use it for one action only,
@@ -34,6 +35,8 @@ type Workspace struct {
 	Repo *Repo
 	// Home is the home folder, symlinks resolved. It is empty if HOME is not set.
 	Home string
+	// Speller knows which names are the same file.
+	Speller *spelling.Speller
 
 	environ  []string
 	regions  func() []region
@@ -51,16 +54,17 @@ type Workspace struct {
 // It starts no process.
 func Open(dir string, environ []string) *Workspace {
 	w := &Workspace{
-		Root:     Resolve(dir),
+		Speller:  spelling.OnHost(),
 		environ:  environ,
 		answers:  map[string]answer{},
 		repos:    map[string]*Repo{},
 		listings: map[*Repo]*listing{},
 	}
+	w.Root = w.resolve(dir)
 	w.regions = sync.OnceValue(w.findRegions)
 	w.ctx, w.abandon = context.WithCancel(context.Background())
 	if home := w.Getenv("HOME"); filepath.IsAbs(home) {
-		w.Home = Resolve(home)
+		w.Home = w.resolve(home)
 	}
 	// A repository of dotfiles does not make the whole home folder one project.
 	if w.Repo = w.RepoOf(w.Root); w.Repo != nil && !w.containsHome(w.Repo.Top) {
@@ -130,14 +134,19 @@ func openRegular(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// Resolve resolves the symlinks in the longest existing prefix of an absolute path.
-func Resolve(path string) string {
+// Resolve resolves the symlinks in the longest existing prefix of an absolute path, and spells that as the disk does.
+func Resolve(path string) string { return spelling.OnHost().Path(followLinks(path)) }
+
+// resolve is Resolve with the workspace's cache.
+func (w *Workspace) resolve(path string) string { return w.Speller.Path(followLinks(path)) }
+
+func followLinks(path string) string {
 	path = filepath.Clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(Resolve(parent), filepath.Base(path))
+		return filepath.Join(followLinks(parent), filepath.Base(path))
 	}
 	return path
 }

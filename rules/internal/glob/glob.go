@@ -81,8 +81,13 @@ func MatchPath(globs []Glob, rel string, contents bool) bool {
 	if n := len(globs); !contents && n > 0 && !globs[n-1].IsDoubleStar() && !globs[n-1].Match(path.Base(rel)) {
 		return false
 	}
+	return MatchPathBy(globs, rel, contents, func(g Glob, _, name string) bool { return g.Match(name) })
+}
+
+// MatchPathBy is [MatchPath] with another test for an element, which also gets the part of rel before it.
+func MatchPathBy(globs []Glob, rel string, contents bool, match func(g Glob, dir, name string) bool) bool {
 	// After a mismatch, backtrack to the last ** and let it take one more element.
-	next, retryNext, retryRel := 0, -1, ""
+	whole, next, retryNext, retryRel := rel, 0, -1, ""
 	for {
 		if next == len(globs) && (rel == "" || contents) {
 			return true
@@ -93,7 +98,7 @@ func MatchPath(globs []Glob, rel string, contents bool) bool {
 			continue
 		}
 		name, after, _ := strings.Cut(rel, "/")
-		if rel != "" && next < len(globs) && globs[next].Match(name) {
+		if rel != "" && next < len(globs) && match(globs[next], whole[:len(whole)-len(rel)], name) {
 			next, rel = next+1, after
 			continue
 		}

@@ -101,7 +101,7 @@ func (j *Judge) matchCommand(r *policy.Rule, t *Target) (best Match, words int) 
 func (j *Judge) matchProgram(r *policy.Rule, pattern policy.CommandPattern, t *Target) Match {
 	c := t.Command
 	// An unknown program also has an Opaque effect, and is judged by that.
-	if isUnknown(c.Program) || !pattern.Program.Match(j.style.Fold(c.Program)) {
+	if isUnknown(c.Program) || !j.namesProgram(pattern.Program, t) {
 		return No
 	}
 	if pattern.File == nil {

@@ -88,6 +88,6 @@ func (j *Judge) reachesAnyName(e shellparse.Effect, dir string) bool {
 // removesWhole reports whether the target takes all of a folder that the rule names.
 func (j *Judge) removesWhole(r *policy.Rule, t *Target) bool {
 	return t.Reach != shellparse.Somewhere && slices.ContainsFunc(j.Paths.Patterns(r), func(p pathmatch.Pattern) bool {
-		return j.style.Within(p.Base, t.Resolved) && j.reachesAll(t.Effect, p.Base)
+		return j.Paths.Speller.Within(p.Base, t.Resolved) && j.reachesAll(t.Effect, p.Base)
 	})
 }

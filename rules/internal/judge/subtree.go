@@ -143,7 +143,7 @@ func (s *subtree) start(r *policy.Rule, patterns []pathmatch.Pattern, exception 
 		for _, p := range patterns {
 			c := pathmatch.Cursor{Rest: p.Rest, Rule: r, Exception: exception}
 			c.SkipsDependencies = r.Builtin != nil && p.AnyDepth()
-			if rel, ok := s.paths.Style.Rel(p.Base, root); ok && rel != "" {
+			if rel, ok := s.paths.Speller.Rel(p.Base, root); ok && rel != "" {
 				cursors = append(cursors, s.paths.Ascend(c, rel))
 				s.assumeAdded(c, p, rel)
 			} else if s.effect.Reach != "" {
@@ -207,11 +207,11 @@ func (s *subtree) visit(dir string, cursors []pathmatch.Cursor) {
 		if s.entries++; s.entries > MaxEntries {
 			return
 		}
-		name := s.paths.Style.Fold(entry.Name())
+		name := s.paths.Entry(dir, entry.Name())
 		hit := slices.ContainsFunc(cursors, func(c pathmatch.Cursor) bool {
 			return c.Rule != nil && c.Matches(name) && s.needed(c)
 		})
-		isPolicy := findsPolicies && name == policy.FileName
+		isPolicy := findsPolicies && name.Is(policy.FileName)
 		if !hit && !isPolicy && entry.Type().IsRegular() {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
@@ -22,7 +23,7 @@ import (
 type Machine interface {
 	Folders() policy.Folders
 	Resolve(path string) string
-	Lstat(path string) (fs.FileInfo, error)
+	spelling.Disk
 }
 
 // A Matcher caches what it learns about the machine, so it must serve only one action.
@@ -30,6 +31,7 @@ type Matcher struct {
 	// Style is the style of all paths on the machine.
 	Style   fspath.Style
 	Folders func() policy.Folders
+	Speller *spelling.Speller
 
 	machine  Machine
 	windows  windowsFolders
@@ -43,6 +45,7 @@ func New(machine Machine, stack policy.Stack) *Matcher {
 	return &Matcher{
 		Style: policy.PathStyle(), Folders: sync.OnceValue(machine.Folders), machine: machine, stack: stack,
 		bound: map[*policy.PathPattern][]Pattern{}, resolved: map[string]Resolution{},
+		Speller: spelling.New(machine, policy.PathStyle()),
 	}
 }
 
@@ -188,9 +191,9 @@ func (m *Matcher) CoversName(r *policy.Rule, file string) bool {
 	name := m.Style.Fold(m.Style.Base(file))
 	endsInName := func(p policy.PathPattern) bool {
 		if len(p.Rest) == 0 {
-			return m.Style.Fold(m.Style.Base(p.Stem)) == name
+			return m.matchAnywhere(glob.Literal(m.Style.Fold(m.Style.Base(p.Stem))), name)
 		}
-		return p.Rest[len(p.Rest)-1].Match(name)
+		return m.matchAnywhere(p.Rest[len(p.Rest)-1], name)
 	}
 	inAnyFolder := func(p policy.PathPattern) bool { return p.AnyDepth() && len(p.Rest) == 2 && endsInName(p) }
 	matches := endsInName
@@ -203,8 +206,8 @@ func (m *Matcher) CoversName(r *policy.Rule, file string) bool {
 // Match reports whether any of the patterns matches a path or, if contents is set, a folder above it.
 func (m *Matcher) Match(patterns []Pattern, file string, contents bool) bool {
 	for i := range patterns {
-		rel, ok := m.Style.Rel(file, patterns[i].Base)
-		if ok && glob.MatchPath(patterns[i].Rest, m.normalize(rel), contents) {
+		rel, ok := m.Speller.Rel(file, patterns[i].Base)
+		if ok && m.matchRest(&patterns[i], rel, contents) {
 			return true
 		}
 	}
@@ -227,13 +230,13 @@ type Cursor struct {
 	SkipsDependencies bool
 }
 
-// Matches reports whether the cursor covers an entry of its folder. The name's case must be folded.
-func (c Cursor) Matches(name string) bool {
+// Matches reports whether the cursor covers an entry of its folder.
+func (c Cursor) Matches(entry Entry) bool {
 	rest := c.Rest
 	if len(rest) > 0 && rest[0].IsDoubleStar() {
 		rest = rest[1:]
 	}
-	return len(rest) == 0 || len(rest) == 1 && rest[0].Match(name)
+	return len(rest) == 0 || len(rest) == 1 && entry.matches(rest[0])
 }
 
 // NeedsListing reports whether the cursor can match more than one name in its folder.
@@ -246,7 +249,7 @@ func (m *Matcher) Enter(cursors []Cursor, dir string) []Cursor {
 
 func (m *Matcher) enter(cursors []Cursor, dir string, dependencies bool) []Cursor {
 	next := make([]Cursor, 0, len(cursors))
-	name := m.Style.Fold(m.Style.Base(dir))
+	parent, name := m.Style.Dir(dir), m.Style.Base(dir)
 	for _, c := range cursors {
 		if c.SkipsDependencies && dependencies {
 			continue
@@ -259,7 +262,7 @@ func (m *Matcher) enter(cursors []Cursor, dir string, dependencies bool) []Curso
 			next = append(next, c)
 			c.Rest = c.Rest[1:]
 		}
-		if !c.Rest[0].Match(name) {
+		if !m.MatchName(c.Rest[0], parent, name) {
 			continue
 		}
 		if c.Rest = c.Rest[1:]; len(c.Rest) > 0 || c.Rule != nil && !c.Rule.Path.FilesOnly {
@@ -293,7 +296,7 @@ func deduplicate(cursors []Cursor) []Cursor {
 
 // Descend moves a cursor from one folder down to another. It returns nothing if to is not within from.
 func (m *Matcher) Descend(c Cursor, from, to string) []Cursor {
-	rel, ok := m.Style.Rel(to, from)
+	rel, ok := m.Speller.Rel(to, from)
 	if !ok {
 		return nil
 	}

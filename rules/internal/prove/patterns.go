@@ -3,6 +3,7 @@ package prove
 import (
 	"slices"
 
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/shellparse"
@@ -59,7 +60,7 @@ func (p *Prover) toolsDisjoint(a, b glob.Glob) bool {
 func (p *Prover) commandImplies(a, b Clause, mustBeCertain bool) bool {
 	from, to := a.commandPattern(), b.commandPattern()
 	have, want := a.Command, b.Command
-	if !p.globWithin(from.Program, to.Program) {
+	if !p.nameWithin(from.Program, to.Program) {
 		return false
 	}
 	if mustBeCertain && (to.File != nil || to.Words != nil || want.Args != nil || want.Flags != nil || want.Dirs != nil) {
@@ -125,14 +126,14 @@ func samePath(a, b policy.PathPattern) bool {
 // sameShapeWithin proves that b has the same stem as a, and that each further element matches all that a's does.
 func (p *Prover) sameShapeWithin(a, b policy.PathPattern) bool {
 	return a.Anchor == b.Anchor && a.Stem == b.Stem && slices.EqualFunc(a.Rest, b.Rest, func(x, y glob.Glob) bool {
-		return x.IsDoubleStar() == y.IsDoubleStar() && p.globWithin(x, y)
+		return x.IsDoubleStar() == y.IsDoubleStar() && p.nameWithin(x, y)
 	})
 }
 
-// stemsDisjoint reports whether two patterns are in separate subfolders of the policy's folder.
+// stemsDisjoint reports whether two patterns are in separate subfolders of the policy's folder, on any disk.
 func stemsDisjoint(a, b policy.PathPattern) bool {
 	style := policy.PathStyle()
-	one, other := style.FromSlash("/"+a.Stem), style.FromSlash("/"+b.Stem)
+	one, other := style.FromSlash("/"+spelling.Fold(a.Stem)), style.FromSlash("/"+spelling.Fold(b.Stem))
 	return a.Anchor == policy.AtPolicy && b.Anchor == policy.AtPolicy &&
 		!style.Within(one, other) && !style.Within(other, one)
 }
@@ -169,5 +170,5 @@ func (p *Prover) elementsWithin(a, b []glob.Glob) bool {
 	case b[0].IsDoubleStar():
 		return p.elementsWithin(a, b[1:]) || p.elementsWithin(a[1:], b)
 	}
-	return !a[0].IsDoubleStar() && p.globWithin(a[0], b[0]) && p.elementsWithin(a[1:], b[1:])
+	return !a[0].IsDoubleStar() && p.nameWithin(a[0], b[0]) && p.elementsWithin(a[1:], b[1:])
 }

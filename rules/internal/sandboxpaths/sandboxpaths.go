@@ -340,11 +340,11 @@ func (f *finder) walk(layers policy.Stack, dir, real string, cursors []pathmatch
 		f.found.Incomplete = true
 		return
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == policy.FileName }) {
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return f.paths.Entry(real, entry.Name()).Is(policy.FileName) }) {
 		layers = f.addNestedPolicy(layers, real)
 	}
 	for _, entry := range entries {
-		name := f.style.Fold(entry.Name())
+		name := f.paths.Entry(real, entry.Name())
 		hit := all || slices.ContainsFunc(cursors, func(c pathmatch.Cursor) bool { return c.Matches(name) })
 		if !hit && !entry.IsDir() {
 			continue

@@ -46,6 +46,9 @@ func (t Transfer) runOne(p process.Process) {
 	target, targetKnown := p.Local(t.To, !t.Move)
 	occupied := targetKnown && p.Files.Mode(target) != overlay.Missing
 	isDir := sourceKnown && p.Files.Mode(source).IsDir()
+	if t.Move && occupied && source == target && p.Paths.Base(t.From) != p.Paths.Base(t.To) {
+		p.Touch(process.Access{Kind: effect.Write, Keeps: true, NoFollow: true}, t.From) // only the spelling changes
+	}
 	if occupied && t.KeepsExisting && !isDir || isDir && !t.Move && !t.Recursive || sourceKnown && source == target {
 		return
 	}

@@ -7,6 +7,7 @@
 package invoke
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
@@ -51,6 +52,10 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		return process.Result{Output: p.Values.Map(names, func(name string) string {
 			return p.Exec(append(process.Words(strings.Fields(name)...), words[1:]...))
 		})}
+	}
+	if name := lookup.Spell(p, l.Catalog, words[0].Text); name != words[0].Text {
+		words = slices.Clone(words)
+		words[0].Text = name
 	}
 	if output, ok := p.Shell.RunUtility(p, words); ok {
 		p.MayChange = p.MayChange || !runsAsUsual(p, words[0].Text)

@@ -19,6 +19,7 @@ type pushedRef struct {
 }
 
 func runPush(g *command) {
+	spellOperands(g, 1)
 	dryRun := g.args.Has("--dry-run")
 	if !dryRun {
 		checkHookBypass(g)
@@ -207,7 +208,7 @@ func fullRef(g *command, name string) string {
 		return branchPrefix + "*"
 	}
 	if mayRewrite(g) && value.Known(name) {
-		if refs := g.refs(branchPrefix+name, tagPrefix+name); len(refs) == 1 && !match.Any("main|master", name) {
+		if refs := g.refs(g.spellRef(branchPrefix+name), g.spellRef(tagPrefix+name)); len(refs) == 1 && !match.Any("main|master", name) {
 			return refs[0].name
 		}
 	}

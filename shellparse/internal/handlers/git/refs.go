@@ -61,7 +61,7 @@ func dropRefs(g *command, prefix string, names []string, revision string) {
 		if prefix == branchPrefix && (name == "-" || strings.HasPrefix(name, "@{")) {
 			name = branchNamed(g, expandDash(name))
 		}
-		if full = append(full, prefix+name); r.renamed[prefix+name] != "" {
+		if full = append(full, g.spellRef(prefix+name)); r.renamed[prefix+name] != "" {
 			full = append(full, r.renamed[prefix+name])
 		}
 	}
@@ -137,6 +137,7 @@ func discardUnseen(g *command, ref string) {
 }
 
 func runBranch(g *command) {
+	spellOperands(g, 0)
 	names, forced := g.args.Texts(), g.args.Has("--force") || mayHaveUnknownFlag(g) && len(g.args.Operands) > 1
 	switch {
 	case g.args.Has("-D") || g.args.Has("--delete") && g.args.Has("--force"):
@@ -148,7 +149,7 @@ func runBranch(g *command) {
 	case g.args.Has("--delete"):
 		// git refuses to lose commits, but the branch holds none for the rest of the line.
 		for _, name := range names {
-			g.repo().dropped = append(g.repo().dropped, branchPrefix+value.Fill(name, "*"))
+			g.repo().dropped = append(g.repo().dropped, g.spellRef(branchPrefix+value.Fill(name, "*")))
 		}
 	case g.args.Has("--move", "-M", "--copy", "-C") && len(names) > 0:
 		renameBranch(g, names, forced || g.args.Has("-M", "-C"))

@@ -1,0 +1,32 @@
+package judge
+
+import (
+	"github.com/progent-guard/guard/rules/internal/glob"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// A ProgramFinder is [Facts] that know the folders of the PATH.
+type ProgramFinder interface{ ProgramFolders() []string }
+
+// namesProgram reports whether a glob matches a command's program, in any spelling that would run the same file.
+func (j *Judge) namesProgram(g glob.Glob, t *Target) bool {
+	c := t.Command
+	switch {
+	case g.Match(j.style.Fold(c.Program)):
+		return true
+	case t.Remote != "" || !g.MatchFolded(c.Program):
+		return false
+	}
+	return j.Paths.Speller.IgnoresCaseOfProgram(j.foldersOf(c), c.Program)
+}
+
+// foldersOf returns the folders in which a command's program is looked for.
+func (j *Judge) foldersOf(c *shellparse.Command) []string {
+	if c.File != "" {
+		return []string{j.style.Dir(c.File)}
+	}
+	if finder, ok := j.facts.(ProgramFinder); ok {
+		return finder.ProgramFolders()
+	}
+	return nil
+}
