@@ -99,10 +99,15 @@ func checkInFixedRoot(t *testing.T, place string) map[string]answer {
 	all, box, project := allCases(t), scratch.New(t), goldenHome+"/"+place
 	box.MoveProject(place)
 	box.Sh("git remote set-url origin " + goldenRoot + "/origin.git")
+	return checkInRoot(t, box, project, all, nil, "--bind", box.Dir, goldenRoot)
+}
+
+// checkInRoot judges cases under bubblewrap, which the wrapper starts. The mounts give it the workspace.
+func checkInRoot(t *testing.T, box *scratch.Box, project string, all []cases.Case, wrapper []string, mounts ...string) map[string]answer {
 	root := []string{
-		need.Program(t, "bwrap"), "--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000",
+		"--unshare-all", "--die-with-parent", "--uid", "1000", "--gid", "1000",
 		"--dev", "/dev", "--proc", "/proc", "--dir", "/etc", "--dir", "/tmp", "--dir", "/var/tmp",
-		"--bind", box.Dir, goldenRoot, "--chdir", project,
+		"--chdir", project,
 		"--ro-bind", need.Program(t, "git"), "/usr/bin/git", "--ro-bind", scratch.Guard(t), goldenRoot + "/bin/guard",
 	}
 	for _, dir := range []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64"} {
@@ -110,7 +115,7 @@ func checkInFixedRoot(t *testing.T, place string) map[string]answer {
 	}
 	run := func(input []byte, argv ...string) ([]byte, error) {
 		var stderr bytes.Buffer
-		cmd := box.Command(slices.Concat(root, argv)...)
+		cmd := box.Command(slices.Concat(wrapper, []string{need.Program(t, "bwrap")}, mounts, root, argv)...)
 		cmd.Env = []string{"HOME=" + goldenHome, "PATH=/usr/bin:" + goldenRoot + "/bin"}
 		cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &stderr
 		out, err := cmd.Output()

@@ -49,12 +49,10 @@ var (
 	Windows = Style{Separator: '\\', Volumes: true, IgnoresCase: true}
 )
 
-// Host returns the style of the system that guard runs on.
+// Host returns the style of the system that guard runs on. Outside Windows it does not ignore case:
+// that depends on the disk, and package spelling finds it out.
 func Host() Style {
-	switch runtime.GOOS {
-	case "darwin":
-		return MacOS
-	case "windows":
+	if runtime.GOOS == "windows" {
 		return Windows
 	}
 	return POSIX

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -42,7 +42,7 @@ func (a cursor) read(payload object, call *Call) error {
 		return err
 	}
 	for _, root := range payload.list("workspace_roots") {
-		if call.Project == "" || fspath.Host().Within(call.Action.Dir, filepath.Clean(root)) {
+		if call.Project == "" || spelling.OnHost().Within(call.Action.Dir, filepath.Clean(root)) {
 			call.Project = root
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -144,7 +144,7 @@ func (r *relay) pathsIn(c *call, args object, key string) ([]string, error) {
 func joinAllowed(allowed []string, path string) string {
 	for _, base := range allowed {
 		joined := filepath.Join(base, path)
-		if slices.ContainsFunc(allowed, func(dir string) bool { return fspath.Host().Within(joined, dir) }) {
+		if slices.ContainsFunc(allowed, func(dir string) bool { return spelling.OnHost().Within(joined, dir) }) {
 			return joined
 		}
 	}

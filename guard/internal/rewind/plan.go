@@ -101,6 +101,7 @@ func Make(t *timeline.Timeline, log timeline.Log, target timeline.Target, forbid
 		return nil, err
 	}
 	p.leaveObstructed()
+	p.leaveRespelled()
 	return p, nil
 }
 

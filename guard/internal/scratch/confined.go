@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/progent-guard/guard/internal/need"
@@ -27,7 +28,7 @@ func (b *Box) Confined(mounts []string, script string, args ...string) (string, 
 		"--ro-bind", bin, bin, "--bind", b.Dir, b.Dir, "--setenv", "PATH", bin + ":" + os.Getenv("PATH"),
 	}
 	argv = append(append(argv, mounts...), "bash", "-c", script, "bash")
-	cmd := b.Command(append(argv, args...)...)
+	cmd := b.Command(slices.Concat(b.Wrapper, argv, args)...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		b.TB.Fatal(err)

@@ -20,6 +20,8 @@ import (
 type Box struct {
 	TB                        testing.TB
 	Dir, Home, Project, State string
+	// Wrapper, if set, is the start of the command line of [Box.Confined].
+	Wrapper []string
 }
 
 // Empty returns a box whose project is an empty folder.

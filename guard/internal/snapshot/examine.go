@@ -48,6 +48,7 @@ func (x *examiner) examine(s *scan, v *visit) {
 			s.gapUnlessGone(v.name, err)
 			return
 		}
+		slices.Sort(names)
 	}
 	x.addNames(v, names)
 
@@ -56,7 +57,9 @@ func (x *examiner) examine(s *scan, v *visit) {
 	for _, e := range x.entries {
 		f, differs := finding{}, false
 		if !limited || slices.Contains(names, e.name) {
-			f, differs = x.compare(s, v, &e)
+			// Where case is ignored, a name can still be found once the file has been renamed to another spelling.
+			_, isListed := slices.BinarySearch(names, e.name)
+			f, differs = x.compare(s, v, &e, relist && !isListed)
 		}
 		if differs {
 			found = append(found, f)
@@ -97,7 +100,7 @@ func (x *examiner) addNames(v *visit, names []string) {
 }
 
 // compare updates an entry from the disk, and returns a finding if it differs.
-func (x *examiner) compare(s *scan, v *visit, e *entry) (f finding, differs bool) {
+func (x *examiner) compare(s *scan, v *visit, e *entry, isGone bool) (f finding, differs bool) {
 	name := e.name
 	if v.name == rootsFolder {
 		name = Abs(s.project, name)
@@ -105,6 +108,9 @@ func (x *examiner) compare(s *scan, v *visit, e *entry) (f finding, differs bool
 	stat, err := x.folder.stat(name)
 	if err != nil && s.gapUnlessGone(join(v.name, e.name), err) {
 		return finding{}, false
+	}
+	if isGone {
+		stat = status{}
 	}
 	now, stamp := stat.node, stat.stamp(s.start)
 	isSameKind, isSkipped := now.Kind == e.Kind, e.flags&skipped != 0

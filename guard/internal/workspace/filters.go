@@ -53,7 +53,7 @@ func (w *Workspace) isFiltered(s *listing, path string) bool {
 			filtered = s.unchecked
 		}
 		for _, name := range filtered {
-			s.filtered[filepath.Join(s.repo.Top, name)] = true
+			s.filtered[w.pathOf(s, name)] = true
 		}
 		s.unchecked = nil
 	}

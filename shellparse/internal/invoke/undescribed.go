@@ -32,7 +32,8 @@ func applyConventions(c *Call) {
 		return
 	}
 	own := c.Args
-	if at := guess.Wrapped(c.Catalog, process.Texts(c.Words), c.Args); at > 0 && !removesByName(c, at) {
+	spell := func(name string) string { return lookup.SpellDescribed(c.Proc, c.Catalog, name) }
+	if at := guess.Wrapped(c.Catalog, process.Texts(c.Words), c.Args, spell); at > 0 && !removesByName(c, at) {
 		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
 		c.AddInput(c.Proc.Exec(c.Words[at:]))
 	}

@@ -14,23 +14,31 @@ import (
 // Spell returns a command's name with the program spelled as its description or its file has it,
 // where the disk takes that for the same name. RM is rm on such a disk, and another program on any other.
 func Spell(p process.Process, catalog *programs.Catalog, name string) string {
-	base := p.Paths.Base(name)
-	folder, ok := strings.CutSuffix(name, base)
-	if !ok || p.Remote != nil || !value.Known(base) || catalog.Knows(base) {
+	name = SpellDescribed(p, catalog, name)
+	folder, base, ok := splitUndescribed(p, catalog, name)
+	if !ok || folder == "" && spelling.IsFolded(base) {
 		return name
 	}
-	described := catalog.Alike(base)
-	if described == "" && folder == "" && spelling.IsFolded(base) {
+	return folder + p.Files.Speller.Program(foldersToSearch(p, folder), base)
+}
+
+// SpellDescribed is [Spell] for the programs that have a description. It looks at the disk for no other name.
+func SpellDescribed(p process.Process, catalog *programs.Catalog, name string) string {
+	folder, base, ok := splitUndescribed(p, catalog, name)
+	if !ok {
 		return name
 	}
-	dirs := foldersToSearch(p, folder)
-	if described == "" {
-		return folder + p.Files.Speller.Program(dirs, base)
-	}
-	if p.Files.Speller.IgnoresCaseOfProgram(dirs, base) {
+	if described := catalog.Alike(base); described != "" && p.Files.Speller.IgnoresCaseOfProgram(foldersToSearch(p, folder), base) {
 		return folder + described
 	}
 	return name
+}
+
+// splitUndescribed takes apart the name of a local program that has no description as it is spelled.
+func splitUndescribed(p process.Process, catalog *programs.Catalog, name string) (folder, base string, ok bool) {
+	base = p.Paths.Base(name)
+	folder, ok = strings.CutSuffix(name, base)
+	return folder, base, ok && p.Remote == nil && value.Known(base) && !catalog.Knows(base)
 }
 
 // foldersToSearch returns the folder that a command names, or else those of its PATH, resolved.
