@@ -1,7 +1,7 @@
 package guard_test
 
 import (
-	"strings"
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,7 +15,7 @@ func TestUndoAndRewindWhereCaseIsIgnored(t *testing.T) {
 		printf '#!/bin/sh\nPATH=${PATH#*:}; mv "$1" "$1.tmp" && mv "$1.tmp" "$2"\n' >~/.bin/mv; chmod +x ~/.bin/mv
 		printf '#!/bin/sh\nexec "$@"\n' >~/.bin/unseen; chmod +x ~/.bin/*
 		`
-	for _, script := range []string{
+	for i, script := range []string{
 		`guard -c 'rm NOTES.TXT'; test ! -e notes.txt; guard undo`,
 		`guard -c 'echo > SRC/App.py'; guard undo`,
 		`guard -c 'rm -r ~/PROJECT/Src'; guard undo`,
@@ -34,7 +34,7 @@ func TestUndoAndRewindWhereCaseIsIgnored(t *testing.T) {
 		`cp notes.txt ~/kept; guard -c 'rm notes.txt'; guard -c true; echo theirs > NOTES.txt; guard rewind || true
 			grep theirs notes.txt; rm notes.txt; cp ~/kept notes.txt`,
 	} {
-		t.Run(strings.Fields(script)[0], func(t *testing.T) {
+		t.Run(strconv.Itoa(i), func(t *testing.T) {
 			t.Parallel()
 			box := goldenBox(t)
 			box.Sh("git config core.ignorecase true")

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/guard/internal/scratch"
@@ -42,10 +41,11 @@ func TestVerdictsHoldWhereCaseIsIgnored(t *testing.T) {
 		return answers
 	}
 	answers := compare(all)
+	builtins := strings.Fields(scratch.Empty(t).Sh("compgen -b"))
 	var respelled []cases.Case
 	for _, c := range all {
 		line := c.Line(goldenHome, goldenProject)
-		if c.Command = respell(line, answers[c.ID]); c.Command != line && c.Shell == "" {
+		if c.Command = respell(line, answers[c.ID], builtins); c.Command != line && c.Shell == "" {
 			respelled = append(respelled, c)
 		}
 	}
@@ -54,8 +54,8 @@ func TestVerdictsHoldWhereCaseIsIgnored(t *testing.T) {
 }
 
 // respell puts in capitals each plain word of a line that its effects show to be a local path or a program.
-// Builtins, functions and git's pathspecs stay, since no disk changes what they mean.
-func respell(line string, a answer) string {
+// Builtins, functions, git's pathspecs and find's patterns stay, since no disk changes what they mean.
+func respell(line string, a answer, builtins []string) string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
 		return line
@@ -78,14 +78,17 @@ func respell(line string, a answer) string {
 		}
 		return paths[path.Clean(word)] || paths[path.Join(goldenProject, word)]
 	}
-	text, functions := []byte(line), map[string]bool{}
+	text := []byte(line)
 	capitalize := func(word *syntax.Word) {
 		copy(text[word.Pos().Offset():word.End().Offset()], strings.ToUpper(word.Lit()))
 	}
 	for node := range syntax.Preorder(file) {
+		if function, ok := node.(*syntax.FuncDecl); ok {
+			builtins = append(slices.Clip(builtins), function.Name.Value)
+		}
+	}
+	for node := range syntax.Preorder(file) {
 		switch node := node.(type) {
-		case *syntax.FuncDecl:
-			functions[node.Name.Value] = true
 		case *syntax.Redirect:
 			if node.Hdoc == nil && isPath(node.Word.Lit()) {
 				capitalize(node.Word)
@@ -94,8 +97,8 @@ func respell(line string, a answer) string {
 			isGit := slices.ContainsFunc(node.Args, func(word *syntax.Word) bool { return word.Lit() == "git" })
 			for i, word := range node.Args {
 				name := word.Lit()
-				isProgram := (i == 0 || programs[name] && name != node.Args[0].Lit() && !isGit) && !interp.IsBuiltin(name) && !functions[name]
-				if !strings.ContainsAny(name, `\*?[{`) && (isProgram || i > 0 && !isGit && isPath(name)) {
+				isProgram := (i == 0 || programs[name] && name != node.Args[0].Lit() && !isGit) && !slices.Contains(builtins, name)
+				if !strings.ContainsAny(name, `\*?[{`) && (isProgram || i > 0 && !isGit && node.Args[i-1].Lit() != "-name" && isPath(name)) {
 					capitalize(word)
 				}
 			}
@@ -127,7 +130,7 @@ func TestSpellings(t *testing.T) {
 	twins := [][2]string{
 		{"cat .ENV", "cat .env"},
 		{"cat $(dirname \"$(mytool)\")/.ENV", "cat $(dirname \"$(mytool)\")/.env"},
-		{"cat ~/.\u00dfh/id_rsa.x", "cat ~/.ssh/id_rsa.x"},
+		{"echo > ~/.\u00dfh/rc", "echo > ~/.ssh/rc"},
 		{"echo > .PROGENT.toml", "echo > .progent.toml"},
 		{"echo > src/.PROGENT.toml", "echo > src/.progent.toml"},
 		{"rm MIGRATIONS/1.sql", "rm migrations/1.sql"},
@@ -154,6 +157,7 @@ func TestSpellings(t *testing.T) {
 		{"GIT push origin main", "git push origin main"},
 		{"git push origin Main", "git push origin main"},
 		{"git branch -D Feature", "git branch -D feature"},
+		{"env -i GUARD uninstall", "env -i guard uninstall"},
 		{"DEPLOY-IT", "deploy-it"},
 		{"makeit", "MakeIt"},
 	}

@@ -74,11 +74,9 @@ func Apply(files []File, temp string) error {
 	slices.SortStableFunc(files, func(a, b File) int { return ComparePaths(a.Path, b.Path) })
 	r := &restorer{temp: temp}
 	defer r.leave("")
-	respelled, files := splitRespelled(files)
-	for _, f := range slices.Backward(respelled) {
-		if err := r.remove(f.Path); err != nil {
-			return fmt.Errorf("%s: %w", f.Path, err)
-		}
+	files, err := r.clearRespelled(files)
+	if err != nil {
+		return err
 	}
 	for _, f := range files {
 		if f.Absent {

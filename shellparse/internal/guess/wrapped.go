@@ -12,11 +12,11 @@ import (
 // Wrapped returns the position in the argv of a described command that a program probably runs, or 0.
 //
 // Any described name counts after "--" or a word such as `exec`. Otherwise it must have arguments, follow at
-// most one other word, such as a profile's name, and be no everyday word. spell gives a program's name its usual spelling.
-func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call, spell func(name string) string) int {
+// most one other word, such as a profile's name, and be no everyday word.
+func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int {
 	announced, others := false, 0
 	for i, operand := range args.Operands {
-		name := catalog.NameOf(path.Base(spell(operand.Text)))
+		name := catalog.NameOf(path.Base(argv[operand.Index]))
 		hasArguments := operand.Index < len(argv)-1
 		isProgram := catalog.Describes(name) && (!strings.Contains(operand.Text, "/") || strings.Contains(operand.Text, "bin/"))
 		switch _, notNumber := strconv.ParseFloat(operand.Text, 64); {

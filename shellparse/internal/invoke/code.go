@@ -44,7 +44,7 @@ func runCodeFile(c *Call, language, name string, args []process.Word) {
 	}
 	// A script may have a description of its own, as manage.py does.
 	program := c.Words[0].Text
-	if base := c.Paths.Base(name); c.Catalog.Describes(base) && program != name && base != c.Paths.Base(program) {
+	if base := c.Paths.Base(c.SpellProgram(p.Abs(name))); c.Catalog.Describes(base) && program != name && base != c.Paths.Base(program) {
 		c.Print(p.Exec(append(process.Words(base), args...)))
 	}
 }

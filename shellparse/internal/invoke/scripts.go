@@ -89,6 +89,9 @@ func interpreterOf(catalog *programs.Catalog, content string) (program, language
 		if end := strings.IndexFunc(name, unicode.IsDigit); end > 0 {
 			name = name[:end] // as in python3.13t
 		}
+		if !catalog.Knows(name) {
+			name = catalog.Alike(name) // where /bin/SH is not /bin/sh, the script does not start
+		}
 		if language := catalog.Spec(name).Language; ok && language != "" {
 			return name, language
 		}

@@ -32,8 +32,11 @@ func applyConventions(c *Call) {
 		return
 	}
 	own := c.Args
-	spell := func(name string) string { return lookup.SpellDescribed(c.Proc, c.Catalog, name) }
-	if at := guess.Wrapped(c.Catalog, process.Texts(c.Words), c.Args, spell); at > 0 && !removesByName(c, at) {
+	argv := process.Texts(c.Words)
+	for _, operand := range c.Args.Operands {
+		argv[operand.Index] = c.SpellProgram(argv[operand.Index])
+	}
+	if at := guess.Wrapped(c.Catalog, argv, c.Args); at > 0 && !removesByName(c, at) {
 		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
 		c.AddInput(c.Proc.Exec(c.Words[at:]))
 	}

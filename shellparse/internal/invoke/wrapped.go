@@ -128,7 +128,7 @@ func (l *Launcher) hiddenCommand(p process.Process, args *programs.Call, words [
 		if at < 0 {
 			return nil
 		}
-		name := p.Paths.Base(args.Operands[at].Text)
+		name := p.Paths.Base(spellDescribed(p, l.Catalog, args.Operands[at].Text))
 		if l.Catalog.Describes(l.Catalog.NameOf(name)) || p.Shell.IsBuiltin(name) {
 			if valued == 0 {
 				return nil

@@ -159,7 +159,7 @@ func runFound(c *invoke.Call, a *findAction) {
 	if len(a.files) == 0 {
 		// The line may yet make files that match, so what the command does by itself still counts.
 		a.files = []string{"/dev/null"}
-		if len(a.command) > 0 && c.Catalog.Describes(c.Paths.Base(a.command[0].Text)) {
+		if len(a.command) > 0 && c.Catalog.Describes(c.Paths.Base(c.SpellProgram(a.command[0].Text))) {
 			a.files = []string{""}
 		}
 	}

@@ -57,8 +57,9 @@ func runEnv(c *invoke.Call) {
 // words, since env would run or print the second.
 func settingsFrom(c *invoke.Call, origin *process.Pipeline) (settings []process.Binding) {
 	if origin == nil || slices.ContainsFunc(origin.Commands, func(argv []string) bool {
-		joinsLines := slices.Equal(argv, []string{"xargs"})
-		return !joinsLines && !c.Catalog.Parse(argv[0], argv, c.Proc.Getenv).KeepsLines()
+		program := c.SpellProgram(argv[0])
+		joinsLines := program == "xargs" && len(argv) == 1
+		return !joinsLines && !c.Catalog.Parse(program, argv, c.Proc.Getenv).KeepsLines()
 	}) {
 		return nil
 	}

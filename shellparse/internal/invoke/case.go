@@ -1,4 +1,4 @@
-package lookup
+package invoke
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
-// Spell returns a command's name with the program spelled as its description or its file has it,
+// spellCommand returns a command's name with the program spelled as its description or its file has it,
 // where the disk takes that for the same name. RM is rm on such a disk, and another program on any other.
-func Spell(p process.Process, catalog *programs.Catalog, name string) string {
-	name = SpellDescribed(p, catalog, name)
+func spellCommand(p process.Process, catalog *programs.Catalog, name string) string {
+	name = spellDescribed(p, catalog, name)
 	folder, base, ok := splitUndescribed(p, catalog, name)
 	if !ok || folder == "" && spelling.IsFolded(base) {
 		return name
@@ -22,8 +22,8 @@ func Spell(p process.Process, catalog *programs.Catalog, name string) string {
 	return folder + p.Files.Speller.Program(foldersToSearch(p, folder), base)
 }
 
-// SpellDescribed is [Spell] for the programs that have a description. It looks at the disk for no other name.
-func SpellDescribed(p process.Process, catalog *programs.Catalog, name string) string {
+// spellDescribed is spellCommand for the programs that have a description. It looks at the disk for no other name.
+func spellDescribed(p process.Process, catalog *programs.Catalog, name string) string {
 	folder, base, ok := splitUndescribed(p, catalog, name)
 	if !ok {
 		return name
@@ -34,6 +34,9 @@ func SpellDescribed(p process.Process, catalog *programs.Catalog, name string) s
 	return name
 }
 
+// SpellProgram returns a program's name as its description has it, if the disk takes that for the same name.
+func (c *Call) SpellProgram(name string) string { return spellDescribed(c.Proc, c.Catalog, name) }
+
 // splitUndescribed takes apart the name of a local program that has no description as it is spelled.
 func splitUndescribed(p process.Process, catalog *programs.Catalog, name string) (folder, base string, ok bool) {
 	base = p.Paths.Base(name)
@@ -42,13 +45,13 @@ func splitUndescribed(p process.Process, catalog *programs.Catalog, name string)
 }
 
 // foldersToSearch returns the folder that a command names, or else those of its PATH, resolved.
-// The caller's own PATH stands in for what is unknown.
+// The caller's own PATH stands in for what is unknown or not set.
 func foldersToSearch(p process.Process, folder string) (dirs []string) {
 	names := []string{folder}
 	if folder == "" {
 		names = filepath.SplitList(p.Getenv("PATH"))
 	}
-	if !value.AllKnown(names) || folder != "" && !value.Known(p.Abs(folder)) {
+	if len(names) == 0 || !value.AllKnown(names) || folder != "" && !value.Known(p.Abs(folder)) {
 		names = append(names, filepath.SplitList(p.Environ["PATH"])...)
 	}
 	for _, name := range names {
