@@ -28,7 +28,7 @@ var badPolicies = []struct{ text, want string }{
 	{"[[command]]\nmatch = 'a'\npriority = 'high'", "priority: expected a whole number, found a string"},
 	{"path = [{id='a', match='a', decision='ask'}, {id='a', match='b', decision='ask'}]", "another rule has this id"},
 	{"[[path]]\nmatch = 'a'\nplace = 'outside'", `unknown key "place"`},
-	{"[[path]]\nmatch = '$HOME/a'", "only ~/ is expanded"},
+	{"[[path]]\nmatch = '$HOME/a'", "only ~/ and $PROJECT/ are expanded"},
 	{"[[path]]\nmatch = '../a'", "cannot go up"},
 	{"[[path]]\nmatch = 'a['", "not a valid glob"},
 	{"[[path]]\nmatch = []", "empty"},
@@ -41,6 +41,14 @@ var badPolicies = []struct{ text, want string }{
 	{"[[tool]]\nwhen.n.pattern = 'a)|(b'", "regexp"},
 	{"[[tool]]\nwhen.n.maximum = nan", "must lie between"},
 	{"[[tool]]\nwhen.n = { type = 'string', maximum = 1 }", "any string would pass"},
+	{"extends = 'https://example.com/p.toml'", "only a local file"},
+	{"[[command]]\nmatch = 'a'\ndecision = 'ask'\napprove = true", `approve needs decision = "allow"`},
+	{"[[command]]\nwho = 'robot'", `expected "agent" or "person"`},
+	{"[[command]]\nbranch = []", "branch: the list is empty"},
+	{"[[command]]\ntarget = ' '", "target: a pattern is empty"},
+	{"[[command]]\nenv = 'STAGE=live'", `as in env = { STAGE = "live" }`},
+	{"[[command]]\nenv = { '$STAGE' = 'live' }", "without $"},
+	{"[[tool]]\njudge = { script = 'bash' }", `"script" takes one of shell`},
 	{"[checkpoints]\nmax_age = 'soon'", "expected an age"},
 	{"[checkpoints]\nmax_size = 5", "expected a size"},
 	{"\n" + strings.Repeat("a.", 10_000) + "a = 1", "p.toml:2: nested"},
@@ -87,6 +95,10 @@ func TestTrustDigest(t *testing.T) {
 	const plain = "[[command]]\nmatch = 'b'\ndecision = 'deny'\n"
 	if digest(plain) != "" || digest(strings.Replace(plain, "deny", "terminate", 1)) == "" {
 		t.Error("terminate needs trust, and deny does not")
+	}
+	const approves = "[[command]]\nmatch = 'b'\ndecision = 'allow'\napprove = true\n"
+	if digest(approves) == "" || digest(approves) == digest(approves+"branch = 'x'") {
+		t.Error("approve needs trust, for just what it matches")
 	}
 	if digest(policy) != digest(policy+"reason = 'Why.'\n"+plain) {
 		t.Error("other edits must keep the trust")

@@ -13,6 +13,8 @@ import (
 type Builtin struct {
 	// Safer is a sentence that says what to do instead.
 	Safer string
+	// OptIn keeps the rule off until a layer's enable names it.
+	OptIn bool
 	// Does lists the consequences that an effect rule matches.
 	Does []shellparse.Consequence
 	// Places says where the path must lie or, for other rules than path rules, the effect's working directory.
@@ -96,6 +98,7 @@ func (b *Builtin) GuardsSecret() bool {
 func (r *Rule) readBuiltinKeys(keys *tomlmap.Reader) {
 	b := r.Builtin
 	tomlmap.Field(keys, "safer", &b.Safer, tomlmap.Text)
+	tomlmap.Field(keys, "opt_in", &b.OptIn, tomlmap.Bool)
 	tomlmap.Choices(keys, "place", &b.Places, "project", "temp", "cache", "device", "disk", "outside")
 	tomlmap.Choices(keys, "machine", &b.Machines, "local", "remote")
 	tomlmap.Field(keys, "unless", &b.Unless, decodeFacts)

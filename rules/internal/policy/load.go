@@ -195,6 +195,9 @@ func (r *Rule) readKeys(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "disable", &r.Disable, decodeGlobs)
 	tomlmap.Field(keys, "examples", &r.Examples, decodeExamples)
 	tomlmap.Field(keys, "counterexamples", &r.Counterexamples, decodeExamples)
+	tomlmap.Field(keys, "observe", &r.Observe, tomlmap.Bool)
+	tomlmap.Field(keys, "approve", &r.Approve, tomlmap.Bool)
+	r.Only.readKeys(keys, r.Kind)
 	switch r.Kind {
 	case CommandKind:
 		tomlmap.Field(keys, "with", &r.With, tomlmap.Text)
@@ -203,11 +206,12 @@ func (r *Rule) readKeys(keys *tomlmap.Reader) {
 		tomlmap.Field(keys, "dir", &r.Command.Dirs, r.decodePaths)
 	case PathKind:
 		tomlmap.Field(keys, "except", &r.Path.Except, r.decodeExceptions)
-		tomlmap.Choices(keys, "access", &r.Path.Access, "read", "create", "write", "delete")
+		tomlmap.Choices(keys, "access", &r.Path.Access, "read", "reveal", "create", "write", "delete")
 	case ToolKind:
 		tomlmap.Field(keys, "when", &r.Tool.When, func(value any) (*when.Arguments, error) {
 			return when.Decode(value, r.Permits())
 		})
+		tomlmap.Field(keys, "judge", &r.Tool.Judge, decodeArguments)
 	case EffectKind:
 		tomlmap.Field(keys, "with", &r.With, tomlmap.Text)
 	}
@@ -234,7 +238,9 @@ func (r *Rule) decode(entry any) error {
 		return errors.New(`with needs decision = "substitute"`)
 	case r.Command != nil && r.Command.Args != nil && r.Command.Args.Empty() && !r.Permits():
 		return errors.New("args: a restriction with an empty list would never match")
-	case r.Builtin != nil, r.With == "" && r.Disable.Empty():
+	case r.Approve && r.Decision != Allow:
+		return errors.New(`approve needs decision = "allow"`)
+	case r.Builtin != nil, r.With == "" && r.Disable.Empty() && !r.Approve:
 		return nil
 	}
 	// The rule needs trust. Its grant includes what it matches, or else an edit could widen a trusted rule.
@@ -256,11 +262,8 @@ func (r *Rule) setID(value any) (err error) {
 }
 
 func (r *Rule) setMatch(value any) (err error) {
-	if r.Match, err = tomlmap.Texts[string](value); err != nil {
+	if r.Match, err = decodeNonBlank(value); err != nil {
 		return err
-	}
-	if slices.ContainsFunc(r.Match, func(text string) bool { return strings.TrimSpace(text) == "" }) {
-		return errors.New("a pattern is empty")
 	}
 	switch r.Kind {
 	case CommandKind:

@@ -21,7 +21,7 @@ func PathStyle() fspath.Style { return fspath.SlashForm() }
 // An Anchor stands for the folder that a path pattern starts from.
 type Anchor string
 
-// The anchors. Only built-in rules can use those that start with $.
+// The anchors. Of those that start with $, a user's rule can use only $PROJECT.
 const (
 	AtPolicy    Anchor = "." // the policy's folder; the root for a built-in rule
 	AtRoot      Anchor = "/"
@@ -139,10 +139,10 @@ func compilePath(text string, builtin bool) (PathPattern, error) {
 		return p, errors.New("a pattern is empty")
 	case first == "":
 		p.Anchor = AtRoot
-	case first == "~", builtin && first[0] == '$':
+	case first == "~", builtin && first[0] == '$', Anchor(first) == AtProject && len(elements) > 1:
 		p.Anchor, elements = Anchor(first), elements[1:]
 	case len(elements) > 1 && (first[0] == '~' || first[0] == '$'):
-		return p, fmt.Errorf("%q: only ~/ is expanded; for a folder of that name, start with ./", text)
+		return p, fmt.Errorf("%q: only ~/ and $PROJECT/ are expanded; for a folder of that name, start with ./", text)
 	case len(elements) == 1 && first != ".":
 		p.Rest = []glob.Glob{glob.New("**")} // a bare name matches at any depth
 	}

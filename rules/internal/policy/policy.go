@@ -29,6 +29,15 @@ type Policy struct {
 	// Dirs has the folder that relative patterns start from: first with symlinks resolved, then as it was given.
 	Dirs []string
 
+	// Extends has the files that the key extends names, as they were written.
+	Extends []string
+	// Enable has the ids of built-in rules that are off by default.
+	Enable glob.List
+	// Observe reports that the file's rules are logged, and not enforced.
+	Observe bool
+	// Unattended reports that a question is refused with a code, and never waited on.
+	Unattended bool
+
 	Default       Decision
 	Disable       glob.List
 	ForbidDisable glob.List

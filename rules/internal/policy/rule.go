@@ -38,6 +38,12 @@ type Rule struct {
 	Disable glob.List
 	// Match has the patterns as they were written.
 	Match []string
+	// Only has the conditions that must hold besides.
+	Only Circumstances
+	// Observe reports that the rule is logged, and not enforced. It is the rule's own key: see also [Policy.Observe].
+	Observe bool
+	// Approve reports that an allow also has the agent skip its own prompt. It needs trust.
+	Approve bool
 
 	// Of these four, only the one for Kind is set.
 	Command *CommandRule
@@ -87,6 +93,9 @@ type PathRule struct {
 	FilesOnly bool
 }
 
+// Reveal is the access of a read that shows, sends or copies the content, as opposed to a program's loading it.
+const Reveal shellparse.Kind = "reveal"
+
 // A NetworkRule matches a connection to a host.
 type NetworkRule struct {
 	Hosts glob.List // in the form of [CanonicalHost]
@@ -96,6 +105,7 @@ type NetworkRule struct {
 type ToolRule struct {
 	Names glob.List       // in the form of [CanonicalTool]; one with a slash is "server/tool"
 	When  *when.Arguments // nil for any arguments
+	Judge []Argument      // the arguments that meet the other rules
 }
 
 // An Example is either a shell line, or a tool with its arguments as JSON.
@@ -148,6 +158,7 @@ func (r *Rule) MatchesAccess(e shellparse.Effect) bool {
 	switch access := r.Path.Access; e.Kind {
 	case shellparse.Read, shellparse.Create, shellparse.Write, shellparse.Delete:
 		return len(access) == 0 || slices.Contains(access, e.Kind) ||
+			e.Kind == shellparse.Read && !e.Quiet && slices.Contains(access, Reveal) ||
 			AddsPaths(e) && !r.Permits() && slices.Contains(access, shellparse.Create)
 	}
 	return false

@@ -31,6 +31,10 @@ type Sandbox struct{ Enabled, Offline, BestEffort bool }
 // a newer file is about its version and not about its new keys.
 func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	keys.Key("version", checkVersion)
+	tomlmap.Field(keys, "extends", &p.Extends, decodeExtends)
+	tomlmap.Field(keys, "enable", &p.Enable, decodeGlobs)
+	tomlmap.Field(keys, "observe", &p.Observe, tomlmap.Bool)
+	tomlmap.Field(keys, "unattended", &p.Unattended, tomlmap.Bool)
 	tomlmap.Field(keys, "default", &p.Default, decodeDefault)
 	tomlmap.Field(keys, "disable", &p.Disable, decodeGlobs)
 	tomlmap.Field(keys, "forbid_disable", &p.ForbidDisable, decodeForbidDisable)
@@ -38,6 +42,22 @@ func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
 	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
 	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, decodeOptionalBool)
+}
+
+func decodeExtends(value any) (files []string, err error) {
+	for _, item := range tomlmap.List(value) {
+		file, err := tomlmap.Text(item)
+		switch {
+		case err != nil:
+			return nil, err
+		case strings.TrimSpace(file) == "":
+			return nil, errors.New("a file's name is empty")
+		case strings.Contains(file, "://"):
+			return nil, fmt.Errorf("%q: only a local file can be extended", file)
+		}
+		files = append(files, file)
+	}
+	return files, nil
 }
 
 func (c *Checkpoints) readKeys(keys *tomlmap.Reader) {
