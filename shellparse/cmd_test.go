@@ -118,6 +118,31 @@ func TestBatchFiles(t *testing.T) {
 	}
 }
 
+func TestCmdAndWSLOnWindows(t *testing.T) {
+	w := windowsWorld{diskWorld{home: filepath.Join(t.TempDir(), "home")}, t}
+	plantFiles(t, w.project(), map[string]string{
+		"a.txt": "", "run.cmd": "del %~dp0a.txt %~d0\\b", "package.json": `{"scripts": {"clean": "rd /s /q ..\\out"}}`,
+	})
+	for line, want := range map[string]string{
+		`cmd //c "rd /s /q \"C:\a b\""`:            `delete C:\; delete C:\a b`,
+		`cmd //c rd //s //q /d/work`:               `delete D:\work`,
+		`cmd //c 'cd D:\work && del *.txt'`:        `delete .\a.txt`,
+		`cmd //c 'cd D:\work && D: && del b'`:      `delete D:\work\b`,
+		`cmd //c 'del %CD%\a.txt %TEMP%\b'`:        `delete .\a.txt; delete D:\Temp\b`,
+		`cmd //c run`:                              `read .\run.cmd; delete .\a.txt; delete C:\b`,
+		`npm run clean`:                            `delete C:\Users\home\out`,
+		`python -c 'import os; os.system("rd a")'`: `delete .\a`,
+		`wsl rm a.txt /mnt/d/b`:                    `delete .\a.txt; delete D:\b`,
+		`wsl rm '~/b' /etc/hosts`:                  `delete /home/…/b; delete /etc/hosts`,
+		`wsl --cd 'D:\work' -e rm b`:               `delete D:\work\b`,
+		`wsl rm "$(wsl wslpath 'D:/b')"`:           `delete D:\b`,
+	} {
+		if got := w.paths(line); got != want {
+			t.Errorf("%s\n got: %s\nwant: %s", line, got, want)
+		}
+	}
+}
+
 func TestCmdLimits(t *testing.T) {
 	if testing.Short() {
 		t.Skip("analyses very large lines")

@@ -173,6 +173,11 @@ func TestLabelledCasesOnWindows(t *testing.T) {
 	w := windowsWorld{here, t}
 	differs := map[string]string{
 		"quoting-and-expansion-40": "Windows drops the dots and spaces that end a name",
+		"cmd-wrapper-01":           "it names a drive",
+		"cmd-wrapper-02":           "it names a drive",
+		"cmd-wrapper-05":           "it names a drive",
+		"cmd-wrapper-21":           "it names a drive",
+		"cmd-wrapper-16":           "WSL has a home folder of its own",
 		"after-failure-11":         "the folder above the temp folder is not the root",
 	}
 	for _, c := range cases.All(files) {

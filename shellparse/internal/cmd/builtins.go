@@ -229,6 +229,7 @@ func (p point) start(rest string) []state {
 func (p point) open(name, line string) {
 	isDocument := strings.Contains(p.proc.Paths.Base(p.path(name)), ".") && p.findProgram(name) == "" && !hasProgramExtension(name)
 	switch own, _ := p.cutBuiltin(line); {
+	case name == "":
 	case own != "":
 		p.eval(line)
 	case value.Known(name) && (isDocument || p.process().IsDir(p.path(name))), strings.Contains(name, "://"):

@@ -97,6 +97,7 @@ func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 		p.Deliver(p.Exec(process.Words(call.Argv...)))
 	case "shell":
 		p.Deliver(p.RunShell(call.Value))
+		alsoInCmd(p, call.Value)
 	case "send-url", "delete-url":
 		c.Apply(programs.URL, call.Value)
 		c.run.sends = true

@@ -119,6 +119,9 @@ func (c *Call) RunPackageScript(name string, args []process.Word) (found bool) {
 		found = true
 		for _, step := range []string{"pre" + name, name, "post" + name} {
 			line, ok := scripts[step]
+			if task := path + "\x00" + step; ok && !slices.Contains(c.Proc.Callers, task) {
+				alsoInCmd(c.Proc.InDir(c.Paths.Dir(path)).InScript("package.json: "+step).CalledBy(task), line)
+			}
 			if step == name && len(args) > 0 {
 				line += ` "$@"`
 			}

@@ -43,3 +43,10 @@ func interpreterFor(c *Call, file, content string) (program, language string) {
 	}
 	return interpreterOf(c.Catalog, content)
 }
+
+// alsoInCmd adds the reading of a line that a program hands to the system's shell, which on Windows is cmd.
+func alsoInCmd(p process.Process, line string) {
+	if p.Paths.OnWindows() && p.Remote == nil {
+		p.Deliver(p.ShellFor(process.Cmd).Run(p, process.Code{Text: line}))
+	}
+}

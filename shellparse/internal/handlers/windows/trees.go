@@ -11,6 +11,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -36,17 +37,21 @@ func runXcopy(c *invoke.Call) {
 func runRobocopy(c *invoke.Call) {
 	var operands, excluded []string
 	for _, operand := range c.Args.Operands {
-		var excludes bool
+		var last programs.Flag
 		for _, flag := range c.Args.Flags {
 			if flag.Index < operand.Index {
-				excludes = flag.Is("/xd", "/xf")
+				last = flag
 			}
 		}
-		if excludes {
-			excluded = append(excluded, name(c, operand.Text))
-		} else {
+		switch {
+		case !last.Is("/xd", "/xf"):
 			operands = append(operands, operand.Text)
+		case strings.Trim(operand.Text, "*.") != "": // one for all files spares no folder, and the reverse
+			excluded = append(excluded, name(c, operand.Text))
 		}
+	}
+	if c.Args.Has("/job") {
+		c.Proc.UnknownCode("takes its arguments from a job file", "")
 	}
 	if len(operands) < 2 {
 		if !value.AllKnown(operands) {
