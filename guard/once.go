@@ -23,15 +23,19 @@ const ruleOutside = "files.outside-project"
 // effects are all those of the action.
 func (ev *evaluation) editable(e shellparse.Effect, effects []shellparse.Effect) string {
 	ws := ev.scope.Workspace
-	if !isEdit(e, effects) || ws.Place(e.Resolved) != rules.Outside || ev.scope.World.Confidential(e.Resolved) || ev.isStartUpFile(e) {
+	isMove := e.Kind == shellparse.Delete && e.To != "" && e.Remote == ""
+	if !isEdit(e, effects) && !isMove || ws.Place(e.Resolved) != rules.Outside || ev.scope.World.Confidential(e.Resolved) || ev.isStartUpFile(e) {
 		return ""
 	}
 	repo := ws.RepoOf(e.Resolved)
 	if repo == nil || fspath.POSIX.Within(ws.Home, repo.Top) || fspath.POSIX.Within(ws.Root, repo.Top) {
-		if info, err := os.Stat(e.Resolved); e.Reach != "" || err == nil && !info.Mode().IsRegular() {
+		if info, err := os.Stat(e.Resolved); isMove || e.Reach != "" || err == nil && !info.Mode().IsRegular() {
 			return ""
 		}
 		return e.Resolved
+	}
+	if isMove && (e.Resolved == repo.Top || !fspath.POSIX.Within(e.To, repo.Top)) {
+		return "" // only a rename inside the checkout is an edit of it
 	}
 	// In another checkout, a yes covers no more than would pass if that were the project.
 	there := ev.scope.InWorkTree(repo.Top)

@@ -159,6 +159,8 @@ func TestAYesHoldsForTheFileOrCheckout(t *testing.T) {
 		checkpoint echo 2 >~/.prompt
 		ask rm ~/.prompt
 		ask echo >>~/.other
+		checkpoint mv ../lib/a.c ../lib/c.c
+		ask mv ../lib/a.c /tmp/a.c
 		ask echo >>~/.profile
 		allow mkdir ../lib/src && echo >../lib/src/c.c && echo >>../lib/b.c
 		ask rm -r ../lib
