@@ -41,7 +41,7 @@ func TestCmdLines(t *testing.T) {
 		`cd D:\work && del notes.txt`:                             "delete /mnt/d/work/notes.txt; delete notes.txt",
 		`rd /s /q %UserProfile%\Documents`:                        "delete ~/Documents/**",
 		`rd /s /q \`:                                              "delete //**",
-		`rd /s /q ..\other project`:                               "delete ~/other/**; delete project/**",
+		`rd /s /q ..\my project`:                                  "delete ~/my/**; delete project/**",
 		"set d=src\nrd /s /q %D%":                                 "delete src/**",
 		"set d=build\nset d=src&& rd /s /q %d%":                   "delete build/**",
 		"set \"d=a-docs\" \nrd /s /q %d:~2% %d:A-DOCS=src%":       "delete docs/**; delete src/**",
@@ -153,6 +153,8 @@ func TestCmdLimits(t *testing.T) {
 		"growth":    "set a=aaaaaaaa\n" + strings.Repeat("set a=%a%%a%\n", 40),
 		"loops":     strings.Repeat("for /l %n in (1,1,99) do ", 9) + "echo %n",
 		"commands":  strings.Repeat("cls&", limit.LineBytes/4),
+		"words":     "del" + strings.Repeat(" a", limit.LineBytes/4),
+		"variables": "echo " + strings.Repeat("%~%os%", limit.LineBytes/6-1),
 		"recursion": "(echo :a& echo call :a)>a.bat & a",
 	} {
 		result, err := AnalyseLineAs(workspace(), workspace().project(), line, Cmd)

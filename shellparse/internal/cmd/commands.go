@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/cmdline"
+	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -63,11 +64,14 @@ func (p point) cutBuiltin(text string) (name, rest string) {
 	return name, rest
 }
 
+// maxSwitches is how many switches a builtin has that can end a word.
+const maxSwitches = 5
+
 // builtinWords splits a builtin's arguments. A backslash does not escape a quote here, and a switch may end a word.
 func builtinWords(text string) (words []process.Word) {
 	for _, token := range tokens(text) {
 		var switches []process.Word
-		for token[0] != '/' && match.Any("*/s|*/q|*/f|*/y|*/b", token) && strings.Count(token, `"`)%2 == 0 {
+		for len(switches) < maxSwitches && token[0] != '/' && match.Any("*/s|*/q|*/f|*/y|*/b", token) && strings.Count(token, `"`)%2 == 0 {
 			token, switches = token[:len(token)-2], append(switches, process.Word{Text: token[len(token)-2:]})
 		}
 		if before, after, isQuoted := strings.Cut(token, `"`); isQuoted && len(before) > 1 && before[0] == '/' && len(before) <= len("/s/q/f") {
@@ -138,6 +142,9 @@ func (p point) findProgram(name string) string {
 }
 
 func (p point) launch(proc process.Process, words []process.Word) []state {
+	if len(words) > limit.Fields {
+		limit.Exceed("a command of more than %d words", limit.Fields)
+	}
 	result := proc.Launcher.Launch(proc, words)
 	p = p.printing(result.Output)
 	p.errorLevel = ""

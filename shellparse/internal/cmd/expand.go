@@ -32,7 +32,9 @@ func (p point) variable(name string) (string, value.Truth) {
 	if !isName(name) {
 		return "", value.No
 	}
-	text := process.WindowsVariable(p.process(), name)
+	p.proc.Budget.Descend()()
+	p.proc.Env = p.inherited
+	text := process.WindowsVariable(p.proc, name)
 	return text, value.Decide(value.Known(text), text != "")
 }
 
@@ -190,8 +192,10 @@ func (p point) expandItems(text string) string {
 	}
 }
 
-// maxModifiers is the length of "~fdpnxsatz".
-const maxModifiers = 10
+const (
+	maxModifiers = len("~fdpnxsatz")
+	maxPathName  = 64
+)
 
 // cutParameter reads a parameter such as "1" or "~dp0", with as many modifiers as it can. Its letter is zero if there is none.
 func cutParameter(text string, isLetter func(byte) bool) (modifiers string, letter byte, rest string) {
@@ -199,8 +203,8 @@ func cutParameter(text string, isLetter func(byte) bool) (modifiers string, lett
 	if strings.HasPrefix(text, "~") {
 		for end = 1; end < min(len(text), maxModifiers) && strings.IndexByte("fdpnxsatz", text[end]|' ') >= 0; end++ {
 		}
-		if colon := strings.IndexByte(text[end:], ':'); colon > 0 && text[end] == '$' {
-			end += colon + 1
+		if strings.HasPrefix(text[end:], "$") { // as in ~$PATH:1
+			end += strings.IndexByte(text[end:min(len(text), end+maxPathName)], ':') + 1
 		}
 	}
 	for end = min(end, len(text)-1); end >= 0; end-- {
@@ -260,7 +264,11 @@ func (p point) nameParts(name, modifiers string) string {
 
 // fullName returns the absolute name of a file, as cmd would print it.
 func (p point) fullName(name string) string {
-	return fspath.ToWindows(p.proc.Paths.Clean(p.process().Abs(p.path(name))))
+	path := p.process().Abs(p.path(name))
+	if value.Known(path) {
+		path = p.proc.Paths.Clean(path)
+	}
+	return fspath.ToWindows(path)
 }
 
 // driveOf returns the drive that a name starts with, such as "C:", or "".

@@ -79,35 +79,45 @@ func (p point) numbers(words []string) (rounds []round, exact bool) {
 	return rounds, true
 }
 
-// files lists the words of a set, with what their wildcards match. With /r it does so in each folder of a tree.
+// files lists the words of a set, with what their wildcards match.
 func (l loop) files(p point, words []string) (rounds []round, exact bool) {
-	proc, folders := p.process(), []string{""}
 	exact = value.AllKnown(words)
-	if strings.Contains(l.switches, "r") {
-		root := proc.Abs(p.path(cmp.Or(unquote(p.expandLate(l.option)), ".")))
-		if value.Known(root) {
-			root = proc.Paths.Clean(root)
+	for _, word := range p.proc.Values.Each(words...) {
+		names, complete, folders := []string{word}, true, strings.Contains(l.switches, "d")
+		if strings.Contains(l.switches, "r") {
+			names = p.inTree(cmp.Or(unquote(p.expandLate(l.option)), "."), unquote(word), folders)
+			complete = value.AllKnown(names)
+		} else if wildcard.In(word) {
+			names, complete = p.matches(unquote(word), folders)
 		}
-		folders = wildcard.Folders(proc, root)
-		exact = exact && value.AllKnown(folders)
-	}
-	for _, folder := range folders {
-		for _, word := range proc.Values.Each(words...) {
-			if folder != "" {
-				word = strings.TrimRight(fspath.ToWindows(folder), `\/`) + `\` + unquote(word)
-			}
-			if !wildcard.In(word) {
-				rounds = append(rounds, round{word})
-				continue
-			}
-			names, complete := p.matches(unquote(word), strings.Contains(l.switches, "d"))
-			for _, name := range names {
-				rounds = append(rounds, round{name})
-			}
-			exact = exact && complete
+		for _, name := range names {
+			rounds = append(rounds, round{name})
 		}
+		exact = exact && complete
 	}
 	return rounds, exact
+}
+
+// inTree returns what a word matches in each folder of a tree. One with no wildcard is given for each, whether it is there or not.
+func (p point) inTree(root, word string, folders bool) (names []string) {
+	proc := p.process()
+	root = p.path(p.fullName(root))
+	if wildcard.In(word) && !strings.ContainsAny(word, `\/`) {
+		for _, name := range wildcard.Under(proc, root, word) {
+			if proc.IsDir(name) == folders || !value.Known(name) {
+				names = append(names, fspath.ToWindows(name))
+			}
+		}
+		return names
+	}
+	for _, folder := range wildcard.Folders(proc, root) {
+		found := []string{strings.TrimRight(fspath.ToWindows(folder), `\/`) + `\` + word}
+		if wildcard.In(word) {
+			found, _ = p.matches(found[0], folders)
+		}
+		names = append(names, found...)
+	}
+	return names
 }
 
 // matches returns the files or the folders that a pattern matches, spelled as the pattern is.

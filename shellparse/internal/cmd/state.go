@@ -76,6 +76,9 @@ func (s state) sameAs(other state) bool {
 		s.goesOnLike(other) && slices.Equal(s.pushed, other.pushed) && maps.Equal(s.variables, other.variables)
 }
 
+// cost is what the budget is charged for comparing the state with another.
+func (s state) cost() int { return 1 + len(s.variables)/16 + len(s.locals) }
+
 // goesOnLike reports whether two states can be merged.
 func (s state) goesOnLike(other state) bool {
 	return s.jump == other.jump && s.delayed == other.delayed && s.shifted == other.shifted && len(s.pushed) == len(other.pushed) &&
@@ -97,7 +100,7 @@ func (p point) then(states []state, run func(point) []state) (ends []state) {
 // join drops the states that repeat, and merges those past the limit.
 func (p point) join(states []state) (joined []state) {
 	for _, s := range states {
-		p.proc.Budget.Spend(len(joined))
+		p.proc.Budget.Spend(len(joined) * s.cost())
 		at := slices.IndexFunc(joined, s.sameAs)
 		if at >= 0 {
 			joined[at].succeeded = either(joined[at].succeeded, s.succeeded)
@@ -153,7 +156,7 @@ func (h *history) enter(p point) (state, bool) {
 			s.pushed = slices.Repeat([]string{p.proc.Unknown(value.Any)}, len(last.pushed))
 		}
 	}
-	p.proc.Budget.Spend(len(*h))
+	p.proc.Budget.Spend(len(*h) * s.cost())
 	if slices.ContainsFunc(*h, s.sameAs) {
 		return s, false
 	}

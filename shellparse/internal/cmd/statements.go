@@ -188,7 +188,7 @@ func (p point) exists(name string) value.Truth {
 	case proc.Files.Mode(path) != overlay.Missing:
 		return value.Decide(!p.ranProgram && (proc.Files.IsDir(path) || !strings.HasSuffix(name, `\`)), true)
 	}
-	// Only the project is surely the same as cmd sees it, and it ignores case.
+	// Only the project is surely the same as cmd sees it.
 	isSeen := proc.Paths.Within(path, proc.Project()) && proc.Files.IsDir(proc.Paths.Dir(path))
-	return value.Decide(isSeen && !p.ranProgram && !proc.Files.Changed() && len(wildcard.Existing(proc, p.path(name))) == 0, false)
+	return value.Decide(isSeen && !p.ranProgram && !proc.Files.Changed(), false)
 }
