@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -193,13 +195,16 @@ func (ev *evaluation) inProject(path string) bool {
 // onlyReads takes every argument that is no flag for a path, since a listing is no effect.
 func (ev *evaluation) onlyReads(command *shellparse.Command) bool {
 	return command.ReadOnly && command.OnPath && !slices.ContainsFunc(command.Argv[1:], func(arg string) bool {
-		if strings.Contains(arg, shellparse.Unknown) || slices.Contains(strings.Split(arg, "/"), "..") {
+		if strings.Contains(arg, shellparse.Unknown) || slices.Contains(strings.Split(filepath.ToSlash(arg), "/"), "..") {
 			return true
 		}
 		if strings.HasPrefix(arg, "-") {
 			return false
 		}
-		if !filepath.IsAbs(arg) {
+		if arg = system.NativePath(arg, ev.engine.getenv); !filepath.IsAbs(arg) {
+			if filepath.VolumeName(arg) != "" || arg != "" && os.IsPathSeparator(arg[0]) {
+				return true // Windows' C:name and \name do not start from the working directory
+			}
 			arg = filepath.Join(ev.dir, arg)
 		}
 		return !ev.inProject(arg)

@@ -20,6 +20,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
@@ -84,7 +85,7 @@ func (e *Engine) evaluate(action Action, dryRun bool) *evaluation {
 }
 
 func (e *Engine) abs(path string) string {
-	if filepath.IsAbs(path) {
+	if path = system.NativePath(path, e.getenv); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(e.options.Dir, path)

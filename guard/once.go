@@ -10,8 +10,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -28,18 +28,18 @@ func (ev *evaluation) editable(e shellparse.Effect, effects []shellparse.Effect)
 		return ""
 	}
 	repo := ws.RepoOf(e.Resolved)
-	if repo == nil || fspath.POSIX.Within(ws.Home, repo.Top) || fspath.POSIX.Within(ws.Root, repo.Top) {
+	if repo == nil || system.Paths().Within(ws.Home, repo.Top) || system.Paths().Within(ws.Root, repo.Top) {
 		if info, err := os.Stat(e.Resolved); isMove || e.Reach != "" || err == nil && !info.Mode().IsRegular() {
 			return ""
 		}
 		return e.Resolved
 	}
-	if isMove && (e.Resolved == repo.Top || !fspath.POSIX.Within(e.To, repo.Top)) {
+	if isMove && (e.Resolved == repo.Top || !system.Paths().Within(e.To, repo.Top)) {
 		return "" // only a rename inside the checkout is an edit of it
 	}
 	// In another checkout, a yes covers no more than would pass if that were the project.
 	there := ev.scope.InWorkTree(repo.Top)
-	if fspath.POSIX.Within(e.Resolved, filepath.Join(repo.Top, ".git")) || !passes(there, e) {
+	if system.Paths().Within(e.Resolved, filepath.Join(repo.Top, ".git")) || !passes(there, e) {
 		return ""
 	}
 	return repo.Top
@@ -74,7 +74,7 @@ func (ev *evaluation) isStartUpFile(e shellparse.Effect) bool {
 // markApproved states the fact Approved on the edits that an earlier yes of the session covers.
 func (ev *evaluation) markApproved(effects []shellparse.Effect) {
 	for i, e := range effects {
-		covers := func(path string) bool { return fspath.POSIX.Within(e.Resolved, path) }
+		covers := func(path string) bool { return system.Paths().Within(e.Resolved, path) }
 		if slices.ContainsFunc(ev.session.Editable, covers) && slices.Contains(ev.session.Editable, ev.editable(e, effects)) {
 			effects[i].Facts = append(slices.Clip(e.Facts), shellparse.Approved)
 		}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -183,7 +184,7 @@ func isWorthCovering(ws *workspace.Workspace, path string) bool {
 	if place := ws.Place(path); place != rules.Outside {
 		return place == rules.Project
 	}
-	inHome := "~" + strings.TrimPrefix(path, ws.Home)
+	inHome := "~" + filepath.ToSlash(strings.TrimPrefix(path, ws.Home))
 	return !workspace.IsVirtual(path) && !slices.ContainsFunc(agents.Paths().Notes, func(pattern string) bool {
 		return doublestar.MatchUnvalidated(pattern+"/**", inHome)
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/timeline"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
@@ -225,7 +226,7 @@ func (r *rewinding) choose(present *timeline.Present) (err error) {
 // nameOf returns the timeline's name for a path that a user gave. Notices name paths from the top of the project,
 // so that is tried too.
 func (r *rewinding) nameOf(present *timeline.Present, path string) state.Text {
-	project := present.Workspace().Root
+	project, path := present.Workspace().Root, system.NativePath(path, r.engine.getenv)
 	typed := snapshot.Abs(workspace.Resolve(r.engine.options.Dir), filepath.Clean(path))
 	inResolved := filepath.Join(workspace.Resolve(filepath.Dir(typed)), filepath.Base(typed))
 	for _, candidate := range []string{typed, inResolved, workspace.Resolve(typed), snapshot.Abs(project, path)} {

@@ -150,7 +150,7 @@ func (e *Engine) planUndo(request UndoRequest) (*checkpoint.Undo, error) {
 	}
 	var paths []string
 	for _, path := range request.Paths {
-		if !filepath.IsAbs(path) {
+		if path = system.NativePath(path, e.getenv); !filepath.IsAbs(path) {
 			path = filepath.Join(workspace.Resolve(e.options.Dir), path)
 		}
 		paths = append(paths, filepath.Clean(path))

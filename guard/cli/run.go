@@ -150,7 +150,10 @@ func parseProposal(args, env []string, dialect shellparse.Dialect) (proposal, er
 		}
 	}
 	p := proposal{action: guard.Action{Argv: argv}, dialect: shellparse.Bash, env: env}
-	isShell := func(word string) bool { return filepath.Base(word) == "bash" || filepath.Base(word) == "sh" }
+	isShell := func(word string) bool {
+		name := strings.TrimSuffix(strings.ToLower(filepath.Base(word)), ".exe")
+		return name == "bash" || name == "sh"
+	}
 	if slices.ContainsFunc(argv, isShell) {
 		p.env = launch.ShellEnv(p.env)
 	}

@@ -9,10 +9,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 )
 
 var dir string
+
+// Name returns that of guard's file.
+func Name() string {
+	if runtime.GOOS == "windows" {
+		return "guard.exe"
+	}
+	return "guard"
+}
 
 var build = sync.OnceValue(func() (err error) {
 	if dir, err = os.MkdirTemp("", "guard-bin"); err != nil {
@@ -20,6 +29,9 @@ var build = sync.OnceValue(func() (err error) {
 	}
 	// Unlike go build, go run keeps the linked program in the build cache, so test packages share one link.
 	cmd := exec.Command("go", "run", "-buildvcs=false", "-tags", "urfave_cli_no_docs", "-exec", "cp", "github.com/progent-guard/guard", filepath.Join(dir, "guard"))
+	if runtime.GOOS == "windows" { // which has no cp
+		cmd = exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(dir, Name()), "github.com/progent-guard/guard")
+	}
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building guard: %w\n%s", err, out)

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ var claudeProfile = Profile{
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT,~}/.claude/settings{,.local}.json", "~/.claude.json",
-			"/etc/claude-code", "/Library/Application Support/ClaudeCode",
+			"/etc/claude-code", "/Library/Application Support/ClaudeCode", "$DRIVE/{Program Files,ProgramData}/ClaudeCode",
 		},
 		NestedSettings: []string{"$PROJECT/**/.claude/settings{,.local}.json"},
 		Notes:          []string{"~/.claude/{plans,todos,projects/*/memory}"},
@@ -136,8 +137,11 @@ func (claude) setup(s Site) setup {
 	managed := []string{
 		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
 	}
+	if s.OnWindows {
+		managed = []string{filepath.Join(cmp.Or(s.Getenv("ProgramFiles"), `C:\Program Files`), "ClaudeCode", "managed-settings.json")}
+	}
 	format := claudeHooks("PostToolUse", "PostToolUseFailure")
-	format.allowsBOM = true
+	format.allowsBOM, format.usesGitBash = true, true
 	return setup{
 		evidence: []string{home, s.inProject(".claude")},
 		files:    [2]string{project, user}, others: append([]string{local}, managed...), format: format,

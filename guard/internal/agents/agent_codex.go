@@ -23,7 +23,9 @@ var codexProfile = Profile{
 	MarkerVars:  []string{"CODEX_SANDBOX"},
 	Shell:       ShellChoice{Variables: loginShell, OrBash: true, OnWindows: powerShellOnly},
 	Paths: PathPatterns{
-		Settings:       []string{"{$PROJECT,~}/.codex/{hooks.json,config.toml,*.config.toml,.env}", "/etc/codex"},
+		Settings: []string{
+			"{$PROJECT,~}/.codex/{hooks.json,config.toml,*.config.toml,.env}", "/etc/codex", "$DRIVE/ProgramData/OpenAI/Codex",
+		},
 		NestedSettings: []string{"$PROJECT/**/.codex/{hooks.json,config.toml}"},
 		Credentials:    []string{"~/.codex/auth.json"},
 	},

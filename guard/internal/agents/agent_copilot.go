@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -110,7 +111,7 @@ func (a copilot) tool(name string, call *Call) tool {
 
 // servers lists the MCP servers that are built in or configured.
 func (copilot) servers(call *Call) []string {
-	s := Site{Home: call.getenv("HOME"), Project: call.Project, Getenv: call.getenv}
+	s := Site{Home: call.getenv(system.HomeVariable), Project: call.Project, Getenv: call.getenv}
 	servers := []string{"github-mcp-server"}
 	user := filepath.Join(copilotHome(s), "mcp-config.json")
 	for _, file := range []string{user, s.inProject(".mcp.json"), s.inProject(".github/mcp.json")} {
@@ -152,7 +153,7 @@ func (copilot) setup(s Site) setup {
 		format: hooksFile{
 			events:    []string{"preToolUse"},
 			followed:  followedEvents{"userPromptSubmitted", []string{"postToolUse", "postToolUseFailure"}, "agentStop"},
-			versioned: true, commandKey: "bash", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
+			versioned: true, commandKey: "bash", windowsKey: "powershell", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
 		},
 		sample: `{"toolName":"bash","toolArgs":{"command":%s}}`,
 		steps:  [2]string{"trust this folder in Copilot CLI, or it skips the project's hooks"},

@@ -22,8 +22,10 @@ var cursorProfile = Profile{
 	MarkerVars: []string{"CURSOR_AGENT"},
 	Shell:      ShellChoice{Variables: loginShell, OnWindows: powerShellOnly},
 	Paths: PathPatterns{
-		Settings: []string{"{$PROJECT,~}/.cursor/hooks.json", "/etc/cursor", "/Library/Application Support/Cursor"},
-		Notes:    []string{"~/.cursor/plans"},
+		Settings: []string{
+			"{$PROJECT,~}/.cursor/hooks.json", "/etc/cursor", "/Library/Application Support/Cursor", "$DRIVE/ProgramData/Cursor",
+		},
+		Notes: []string{"~/.cursor/plans"},
 	},
 	KeepsDir:   true,
 	commandKey: "command",
@@ -42,7 +44,7 @@ func (a cursor) read(payload object, call *Call) error {
 		return err
 	}
 	for _, root := range payload.list("workspace_roots") {
-		if call.Project == "" || spelling.OnHost().Within(call.Action.Dir, filepath.Clean(root)) {
+		if root = call.nativePath(root); call.Project == "" || spelling.OnHost().Within(call.Action.Dir, filepath.Clean(root)) {
 			call.Project = root
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -29,7 +30,7 @@ var geminiProfile = Profile{
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT,~}/.gemini/{settings.json,.env}", "~/.gemini/trustedFolders.json",
-			"/etc/gemini-cli", "/Library/Application Support/GeminiCli",
+			"/etc/gemini-cli", "/Library/Application Support/GeminiCli", "$DRIVE/ProgramData/gemini-cli",
 		},
 		NestedSettings: []string{"$PROJECT/**/.gemini/{settings.json,.env}"},
 		Notes:          []string{"~/.gemini/tmp"},
@@ -145,7 +146,7 @@ func (gemini) answer(call *Call, reply Reply) []byte {
 func (gemini) setup(s Site) setup {
 	home := filepath.Join(s.folder("GEMINI_CLI_HOME", ""), ".gemini")
 	user, project := filepath.Join(home, "settings.json"), s.inProject(".gemini/settings.json")
-	all := []string{cmp.Or(s.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), "/etc/gemini-cli/settings.json"), project, user}
+	all := []string{cmp.Or(s.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(system.MachineConfig(), "gemini-cli", "settings.json")), project, user}
 	return setup{
 		evidence: []string{home, s.inProject(".gemini")},
 		files:    [2]string{project, user}, others: all,

@@ -29,7 +29,7 @@ var opencodeProfile = Profile{
 			"{$PROJECT/.opencode,~/.opencode,$CONFIG/opencode}/" +
 				"{plugin/*,plugins/*,tool/*,tools/*,opencode.json,opencode.jsonc}",
 			"$PROJECT/opencode.{json,jsonc}", "$CONFIG/opencode/config.json",
-			"/etc/opencode", "/Library/Application Support/opencode",
+			"/etc/opencode", "/Library/Application Support/opencode", "$DRIVE/ProgramData/opencode",
 		},
 		NestedSettings: []string{
 			"$PROJECT/**/.opencode/{plugin/*,plugins/*,opencode.json,opencode.jsonc}",

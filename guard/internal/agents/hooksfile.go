@@ -32,6 +32,11 @@ type hooksFile struct {
 	// failClosed, or suffix at the end of the command.
 	failClosed object
 	suffix     string
+
+	// On Windows, hooks run in PowerShell, or with usesGitBash in either shell. windowsKey is set if the command
+	// for PowerShell has a key of its own.
+	usesGitBash bool
+	windowsKey  string
 }
 
 // followedEvents are an agent's names for the Prompt, PostTool and TurnEnd events.
@@ -95,10 +100,10 @@ func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 			for j, entry := range entries {
 				r := Registration{event: event, entry: plain(entry.value), groupIndex: i, entryIndex: j}
 				r.matcher = plain(outer.value).text("matcher")
-				r.Command = cmp.Or(r.entry.text(f.commandKey), r.entry.text("command"))
+				r.Command = cmp.Or(r.entry.text(f.commandKey), r.entry.text("command"), r.entry.text(f.windowsKey))
 				var ours bool
 				if r.Argv, ours = cmd.recognise(r.Command); ours {
-					r.Problems = f.gaps(r)
+					r.Problems = append(f.gaps(r), f.wrongShell(r, cmd)...)
 					found = append(found, handler{r, append(slices.Clone(path), entry.value)})
 				}
 			}
@@ -126,6 +131,31 @@ func (f hooksFile) gaps(r Registration) []string {
 		}
 	}
 	return gaps
+}
+
+// suffixFor returns the suffix in the syntax of the shell that runs the command under commandKey.
+func (f hooksFile) suffixFor(cmd hookCommand) string {
+	switch {
+	case !cmd.onWindows || f.windowsKey != "" || f.suffix == "":
+		return f.suffix
+	case f.suffix == blockOnFailure:
+		return blockInPowerShell
+	}
+	return textIf(f.usesGitBash, ignoreFailure)
+}
+
+// wrongShell reports a registration that was made on another system, and does not work on this one.
+func (f hooksFile) wrongShell(r Registration, cmd hookCommand) []string {
+	_, suffix := cutSuffix(r.Command)
+	switch {
+	case cmd.onWindows && f.windowsKey != "" && !r.entry.has(f.windowsKey) && !r.entry.has("command"):
+		return []string{fmt.Sprintf("it has no %q command, so it does not run on Windows", f.windowsKey)}
+	case cmd.onWindows && f.windowsKey == "" && suffix == blockOnFailure:
+		return []string{"it is written for a POSIX shell, and hooks run in PowerShell here"}
+	case !cmd.onWindows && suffix == blockInPowerShell:
+		return []string{"it is written for PowerShell, and hooks run in a POSIX shell here"}
+	}
+	return nil
 }
 
 func (f hooksFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
@@ -170,7 +200,7 @@ func (f hooksFile) with(file []byte, cmd hookCommand) ([]byte, error) {
 		}
 	}
 	for _, event := range f.events {
-		if err := f.register(d, event, cmd.String()+f.suffix, cmd); err != nil {
+		if err := f.register(d, event, cmd.String()+f.suffixFor(cmd), cmd); err != nil {
 			return nil, err
 		}
 	}
@@ -196,6 +226,9 @@ func (f hooksFile) register(d *document, event, line string, cmd hookCommand) er
 	timeout := int(timeoutSeconds * time.Second / f.timeoutUnit)
 	entry := object{"type": encode("command"), f.commandKey: encode(line), f.timeoutKey: encode(timeout)}
 	maps.Copy(entry, f.failClosed)
+	if command, _ := cutSuffix(line); cmd.onWindows && f.windowsKey != "" {
+		entry[f.windowsKey] = encode(command)
+	}
 	value := json.RawMessage(encode(entry))
 	switch {
 	case f.grouped && (event == f.followed.prompt || event == f.followed.turnEnd):
@@ -270,8 +303,8 @@ func (f hooksFile) following() hooksFile {
 
 // follow registers for the followed events, with the command that is registered for a tool call.
 func (f hooksFile) follow(d *document, cmd hookCommand) error {
-	line := strings.TrimSuffix(f.handlers(d, cmd)[0].Command, blockOnFailure)
-	if !strings.HasSuffix(line, " hook "+cmd.agent) {
+	line, _ := cutSuffix(f.handlers(d, cmd)[0].Command)
+	if !strings.HasSuffix(line, " hook "+cmd.agent) && !cmd.onWindows {
 		line = "( " + line + " )"
 	}
 	f = f.following()
@@ -279,7 +312,7 @@ func (f hooksFile) follow(d *document, cmd hookCommand) error {
 		if list := member(member(&d.root, "hooks"), event); list != nil && list.Value.Kind() != '[' {
 			return fmt.Errorf("%q is not a list", event)
 		}
-		if err := f.register(d, event, line+f.suffix, cmd); err != nil {
+		if err := f.register(d, event, line+f.suffixFor(cmd), cmd); err != nil {
 			return err
 		}
 	}

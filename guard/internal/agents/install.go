@@ -7,13 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/shell"
-
-	"github.com/progent-guard/guard/shellparse"
 )
 
 // timeoutSeconds is the time-out that guard registers. It is well beyond Deadline.
@@ -25,6 +20,8 @@ type Site struct {
 	Getenv        func(string) string
 	// Program is the command that registrations use for guard: "guard", or an absolute path.
 	Program string
+	// OnWindows is set if agents run their hooks in PowerShell or Git Bash.
+	OnWindows bool
 }
 
 // A Scope selects the project's settings or the user's.
@@ -193,47 +190,5 @@ func (s Site) Sample(agent *Profile, line string) []byte {
 	return fmt.Appendf(nil, agent.setup(s).sample, encode(line))
 }
 
-// blockOnFailure is appended to the hook's command for an agent that has no setting to fail closed.
-const blockOnFailure = ` || { echo 'guard: not run: the hook failed; see guard doctor' >&2; exit 2; }`
-
-// warnOnFailure is appended for the events at which guard decides nothing. Status 2, which a crash gives too,
-// would discard the user's prompt or make the agent carry on. Status 1 is only a warning.
-const warnOnFailure = " || exit 1"
-
 // withoutEvents says what is lost without the events after a prompt, a tool and a turn.
 const withoutEvents = ", so the timeline may take your edits for the agent's, and tells of lost work late"
-
-// A hookCommand is the command with which one agent calls guard.
-type hookCommand struct {
-	program, agent string
-	getenv         func(string) string
-}
-
-func (s Site) command(agent *Profile) hookCommand {
-	return hookCommand{s.Program, agent.Name, s.Getenv}
-}
-
-func (c hookCommand) argv() []string { return []string{c.program, "hook", c.agent} }
-
-func (c hookCommand) String() string { return shellparse.Quote(c.argv()) }
-
-// recognise reports whether a shell line calls guard's hook. If the line does nothing else, it also returns its argv.
-func (c hookCommand) recognise(line string) (argv []string, ours bool) {
-	before, after, found := strings.Cut(line, " hook "+c.agent)
-	self := regexp.QuoteMeta(filepath.Base(c.program))
-	names := regexp.MustCompile(`(^|[/\s"'])(guard([._-][\w.-]+)?|` + self + `)["']?(\s|$)`)
-	if !found || !names.MatchString(before) || after != "" && !strings.ContainsAny(after[:1], " ;|&'\"") {
-		return nil, false
-	}
-	words, err := shell.Fields(before, c.getenv)
-	if err != nil || len(words) == 0 || !names.MatchString(filepath.Base(words[0])) ||
-		after != "" && after != blockOnFailure && after != warnOnFailure {
-		return nil, true
-	}
-	for flags := range slices.Chunk(words[1:], 2) {
-		if len(flags) != 2 || flags[0] != "--policy" {
-			return nil, true
-		}
-	}
-	return append(words, "hook", c.agent), true
-}

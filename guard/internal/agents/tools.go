@@ -15,6 +15,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -26,6 +27,7 @@ func (c *Call) readCommon(payload object, sessionKey string) error {
 	var sessionErr, dirErr error
 	c.Action.Session, sessionErr = payload.optional(sessionKey)
 	c.Action.Dir, dirErr = payload.optional("cwd")
+	c.Action.Dir = c.nativePath(c.Action.Dir)
 	// Every hook for one tool call gets the same id or, if the agent has no ids, the same timestamp.
 	c.callID = payload.first("tool_use_id")
 	if id := cmp.Or(string(payload["tool_use_id"]), string(payload["timestamp"])); id != "" {
@@ -33,6 +35,8 @@ func (c *Call) readCommon(payload object, sessionKey string) error {
 	}
 	return errors.Join(sessionErr, dirErr)
 }
+
+func (c *Call) nativePath(path string) string { return system.NativePath(path, c.getenv) }
 
 // eventOf classifies a payload, given the agent's names for the four events that guard uses. To fail closed,
 // an unknown event that has a tool's input counts as PreTool.
@@ -121,7 +125,7 @@ func shellTool(dirKey string) tool {
 			return err
 		}
 		dir, err := c.input.optional(dirKey)
-		if filepath.IsAbs(dir) {
+		if dir = c.nativePath(dir); filepath.IsAbs(dir) {
 			c.Action.Dir = dir
 		} else if dir != "" {
 			c.Action.Dir = filepath.Join(c.Action.Dir, dir)

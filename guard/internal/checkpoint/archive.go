@@ -19,7 +19,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/state"
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -89,6 +89,8 @@ func writeArchive(file io.Writer, snap *snapshot) error {
 	if err := addJSON(w, summaryMember, summary); err != nil {
 		return err
 	}
+	snap.respell(filepath.ToSlash)
+	defer snap.respell(filepath.FromSlash)
 	if err := addJSON(w, manifestMember, snap.manifest); err != nil {
 		return err
 	}
@@ -212,6 +214,7 @@ func (c Checkpoint) readManifest(file *os.File, m *manifest) (*tar.Reader, error
 	if err := readJSON(r, manifestMember, m); err != nil {
 		return nil, c.damaged(err)
 	}
+	m.respell(filepath.FromSlash)
 	return r, nil
 }
 
@@ -255,36 +258,10 @@ func (a *archive) read(r *tar.Reader, root text) error {
 // relocate rewrites the paths within the project, which has been renamed to root.
 func (a *archive) relocate(root text) {
 	old := string(a.Project)
-	move := func(paths ...*text) {
-		for _, path := range paths {
-			if rel, ok := fspath.POSIX.Rel(string(*path), old); ok {
-				*path = text(filepath.Join(string(root), rel))
-			}
+	for _, path := range a.paths() {
+		if rel, ok := system.Paths().Rel(string(*path), old); ok {
+			*path = text(filepath.Join(string(root), rel))
 		}
-	}
-	moveAll := func(paths []text) {
-		for i := range paths {
-			move(&paths[i])
-		}
-	}
-	moveBlobs := func(blobs []blobFile) {
-		for i := range blobs {
-			move(&blobs[i].Path, &blobs[i].Top)
-		}
-	}
-	move(&a.Project)
-	moveAll(a.Absent)
-	moveBlobs(a.Blobs)
-	for i := range a.Files {
-		move(&a.Files[i].Path)
-	}
-	for i := range a.Parents {
-		move(&a.Parents[i].Path)
-	}
-	for _, repo := range a.Repos {
-		move(&repo.Top, &repo.GitDir)
-		moveAll(repo.Operation)
-		moveBlobs(repo.Modes)
 	}
 }
 

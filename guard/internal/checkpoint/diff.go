@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -104,7 +105,7 @@ func (u *Undo) diffLines(c change, secret func(path string) bool) string {
 	case bytes.IndexByte(now, 0) >= 0 || bytes.IndexByte(saved, 0) >= 0:
 		return "  (not shown: binary)\n"
 	}
-	name := strings.TrimPrefix(label(u.ws, c.path), "/")
+	name := strings.TrimPrefix(filepath.ToSlash(label(u.ws, c.path)), "/")
 	return audit.RedactedDiff("now/"+name, string(now), "saved/"+name, string(saved))
 }
 

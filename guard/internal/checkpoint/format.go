@@ -38,7 +38,7 @@ type Summary struct {
 	Count int      `json:"count"`
 }
 
-// A manifest holds everything in a checkpoint except content. [archive.relocate] must know each absolute path in it.
+// A manifest holds everything in a checkpoint except content. [manifest.paths] must know each absolute path in it.
 type manifest struct {
 	Project text `json:"project"`
 	// Files are the saved files, symlinks and folders.
@@ -51,6 +51,42 @@ type manifest struct {
 	Repos  []*repoState `json:"repos,omitempty"`
 	// Parents holds the modes of the folders above the saved paths, in case those are deleted too.
 	Parents []parent `json:"parents,omitempty"`
+}
+
+// paths returns every absolute path in the manifest.
+func (m *manifest) paths() []*text {
+	paths := []*text{&m.Project}
+	addAll := func(list []text) {
+		for i := range list {
+			paths = append(paths, &list[i])
+		}
+	}
+	addBlobs := func(blobs []blobFile) {
+		for i := range blobs {
+			paths = append(paths, &blobs[i].Path, &blobs[i].Top)
+		}
+	}
+	addAll(m.Absent)
+	addBlobs(m.Blobs)
+	for i := range m.Files {
+		paths = append(paths, &m.Files[i].Path)
+	}
+	for i := range m.Parents {
+		paths = append(paths, &m.Parents[i].Path)
+	}
+	for _, repo := range m.Repos {
+		paths = append(paths, &repo.Top, &repo.GitDir)
+		addAll(repo.Operation)
+		addBlobs(repo.Modes)
+	}
+	return paths
+}
+
+// respell converts the paths, which are stored with slashes on every system.
+func (m *manifest) respell(convert func(string) string) {
+	for _, path := range m.paths() {
+		*path = text(convert(string(*path)))
+	}
 }
 
 type savedFile struct {

@@ -14,7 +14,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -75,7 +74,7 @@ func (s Store) gather(ws *workspace.Workspace, request Request) (*gathered, erro
 			break
 		}
 		for item := range items {
-			if g.seen[item.Path] || fspath.POSIX.Within(item.Path, store) {
+			if g.seen[item.Path] || system.Paths().Within(item.Path, store) {
 				continue
 			}
 			g.seen[item.Path] = true
@@ -181,7 +180,7 @@ func worthSaving(ws *workspace.Workspace, e shellparse.Effect) bool {
 		return place == rules.Project
 	}
 	// An unknown path could mean copying the whole home folder, so save one only within a work tree.
-	return e.Reach != shellparse.Somewhere || ws.RepoOf(e.Resolved) != nil && !fspath.POSIX.Within(ws.Home, e.Resolved)
+	return e.Reach != shellparse.Somewhere || ws.RepoOf(e.Resolved) != nil && !system.Paths().Within(ws.Home, e.Resolved)
 }
 
 // add puts an item in its group. It fails for one that would be lost and cannot be read.
@@ -194,7 +193,7 @@ func (g *gathered) add(item workspace.Item, loses bool) error {
 		g.output[filepath.Dir(item.Path)] = true
 		return nil
 	case workspace.Pushed, workspace.History:
-		if top, _, ok := strings.Cut(item.Path+"/", "/.git/"); ok {
+		if top, ok := cutAtGit(item.Path + separator); ok {
 			g.deletedRepos[top] = true
 		}
 	}
@@ -217,13 +216,21 @@ func (g *gathered) add(item workspace.Item, loses bool) error {
 	return nil
 }
 
+const separator = string(filepath.Separator)
+
+// cutAtGit returns the work tree whose .git folder holds a path.
+func cutAtGit(path string) (top string, ok bool) {
+	top, _, ok = strings.Cut(path, separator+".git"+separator)
+	return top, ok
+}
+
 func examine(item workspace.Item) (candidate, error) {
 	info, err := os.Lstat(item.Path)
 	if err != nil {
 		return candidate{}, err
 	}
 	c := candidate{item, info.Size(), info.Mode()}
-	if item.Status == workspace.Unreadable {
+	if item.Status == workspace.Unreadable || c.mode.Type() == fs.ModeIrregular {
 		return c, fmt.Errorf("%s cannot be read", item.Path)
 	}
 	const readableByAll = 0o444
@@ -250,8 +257,8 @@ func (g *gathered) choose(ws *workspace.Workspace, snap *snapshot) bool {
 			continue
 		}
 		take(c)
-		if top, _, ok := strings.Cut(c.Path, "/.git/"); ok && g.deletedRepos[top] {
-			c.Path = top + "/.git"
+		if top, ok := cutAtGit(c.Path); ok && g.deletedRepos[top] {
+			c.Path = filepath.Join(top, ".git")
 		}
 		names = append(names, label(ws, c.Path))
 	}
@@ -310,8 +317,8 @@ func (snap *snapshot) noteParents() {
 	saved := map[string]bool{}
 	for _, path := range snap.allPaths() {
 		saved[path] = true
-		for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
-			if saved[dir] || !fspath.POSIX.Within(dir, string(snap.Project)) {
+		for dir := range system.Paths().Upward(filepath.Dir(path)) {
+			if saved[dir] || !system.Paths().Within(dir, string(snap.Project)) {
 				break
 			}
 			saved[dir] = true

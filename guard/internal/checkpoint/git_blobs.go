@@ -9,6 +9,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // Committed files that are not copied are stored as object ids, and their content comes back from git.
@@ -81,6 +82,9 @@ func fetchBlobs(ws *workspace.Workspace, top string, changes []*change, file *os
 	return nil
 }
 
+// inScratch returns the place of an absolute path in a scratch folder. A drive becomes a folder too.
+func inScratch(scratch, path string) string { return filepath.Join(scratch, fspath.Slashed(path)) }
+
 // checkOutBlobs checks out the committed files that are not verbatim, with git's conversion of line endings.
 // They go into a scratch folder, under their absolute paths.
 func (u *Undo) checkOutBlobs() (scratch string, err error) {
@@ -102,10 +106,11 @@ func (u *Undo) checkOutBlobs() (scratch string, err error) {
 	for top, files := range entries {
 		// A split index would leave its shared part in the repository.
 		git := u.ws.GitIn(string(top)).WithEnv("GIT_INDEX_FILE="+index,
-			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false")
+			"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false",
+			"GIT_CONFIG_KEY_1=core.longpaths", "GIT_CONFIG_VALUE_1=true")
 		err := gitstate.SetIndex(git, nil, files)
 		if err == nil {
-			_, err = git.Run("checkout-index", "--all", "--prefix="+filepath.Join(scratch, string(top))+"/")
+			_, err = git.Run("checkout-index", "--all", "--prefix="+filepath.ToSlash(inScratch(scratch, string(top)))+"/")
 		}
 		if err != nil {
 			return scratch, blobsUnavailable(err)

@@ -13,7 +13,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -145,7 +144,7 @@ func (u *Undo) planGitFiles(nodes map[string]node, restore bool, roots ...text) 
 		u.gitFiles[string(root)] = true
 		for _, n := range u.archive.nodes {
 			switch {
-			case !fspath.POSIX.Within(n.path, string(root)):
+			case !system.Paths().Within(n.path, string(root)):
 			case restore:
 				nodes[n.path] = n
 			default:

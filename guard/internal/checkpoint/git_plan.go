@@ -45,7 +45,7 @@ func (c *repoChange) plan(wanted workspace.PathSet, nodes map[string]node) error
 	if now != nil {
 		from, to = now.Commit, now.Commit
 	}
-	if whole := wanted["/"]; whole {
+	if whole := wanted[workspace.Everything]; whole {
 		var err error
 		if to, err = c.planRefs(now); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (c *repoChange) plan(wanted workspace.PathSet, nodes map[string]node) error
 	}
 	c.planModes(wanted, nodes)
 	sameCommit := c.saved.Head == nil && to == "" || c.saved.Head != nil && c.saved.Head.Commit == to
-	c.undo.planGitFiles(nodes, wanted["/"] && sameCommit, c.saved.Operation...)
+	c.undo.planGitFiles(nodes, wanted[workspace.Everything] && sameCommit, c.saved.Operation...)
 	c.before.Operation = c.saved.Operation
 	return c.planIndex(wanted, sameCommit)
 }

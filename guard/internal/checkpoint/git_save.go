@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -99,7 +99,7 @@ func gitImpacts(ws *workspace.Workspace, effects []shellparse.Effect) (impacts [
 // indexPath returns the path whose staged content a Discard drops, or the whole work tree if that is unknown.
 func indexPath(repo *workspace.Repo, e shellparse.Effect) string {
 	for _, path := range []string{e.Path, e.Resolved} {
-		if fspath.POSIX.Within(path, repo.Top) {
+		if system.Paths().Within(path, repo.Top) {
 			return path
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -27,8 +27,8 @@ func hasSubmodules(repo *workspace.Repo) bool {
 // is not such a submodule.
 func superproject(ws *workspace.Workspace, repo workspace.Repo) (*workspace.Repo, string) {
 	if parent := ws.RepoOf(filepath.Dir(repo.Top)); parent != nil {
-		if name, ok := fspath.POSIX.Rel(repo.GitDir, filepath.Join(parent.GitDir, "modules")); ok {
-			return parent, name
+		if name, ok := system.Paths().Rel(repo.GitDir, filepath.Join(parent.GitDir, "modules")); ok {
+			return parent, filepath.ToSlash(name)
 		}
 	}
 	return nil, ""

@@ -15,7 +15,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // A change is a path whose present state differs from its node.
@@ -42,7 +41,7 @@ func planFiles(saved manifest, nodes map[string]node) ([]change, error) {
 				break
 			}
 			info, _ := present.lstat(dir)
-			if info != nil && (dir == project || !fspath.POSIX.Within(dir, project)) {
+			if info != nil && (dir == project || !system.Paths().Within(dir, project)) {
 				return nil, fmt.Errorf("%s was a folder and is now a symlink or a file: move it away first", dir)
 			}
 			nodes[dir] = node{path: dir, mode: fs.ModeDir | cmp.Or(modes[dir], 0o755)}
@@ -82,12 +81,13 @@ func (known realPaths) lstat(path string) (fs.FileInfo, error) {
 
 func (known realPaths) isFolder(path string) bool {
 	is, ok := known[path]
-	if !ok && path != "/" {
+	isRoot := filepath.Dir(path) == path
+	if !ok && !isRoot {
 		info, _ := known.lstat(path)
 		is = info != nil && info.IsDir()
 		known[path] = is
 	}
-	return is || path == "/"
+	return is || isRoot
 }
 
 // needed reports whether the path differs from its node. removed holds the paths that the undo removes.
@@ -140,7 +140,7 @@ func restoreFiles(changes []change, temp, blobs string) error {
 	for i, c := range changes {
 		open := func() (io.ReadCloser, error) {
 			if c.content == nil {
-				return system.OpenNoFollow(filepath.Join(blobs, c.path))
+				return system.OpenNoFollow(inScratch(blobs, c.path))
 			}
 			return io.NopCloser(rewound(c.content)), nil
 		}

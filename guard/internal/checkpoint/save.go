@@ -3,11 +3,12 @@ package checkpoint
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -126,8 +127,8 @@ func isDiscard(e shellparse.Effect) bool { return e.Kind == shellparse.Discard &
 
 // label returns a path for display: relative to the project if it is inside.
 func label(ws *workspace.Workspace, path string) string {
-	if rel, ok := fspath.POSIX.Rel(path, ws.Root); ok {
-		return cmp.Or(rel, ".")
+	if rel, ok := system.Paths().Rel(path, ws.Root); ok {
+		return cmp.Or(filepath.ToSlash(rel), ".")
 	}
 	return path
 }

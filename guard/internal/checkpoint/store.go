@@ -28,7 +28,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
@@ -133,7 +132,7 @@ func (s Store) ofProject(root string) ([]Checkpoint, error) {
 // List returns a project's checkpoints, the newest first. Outside a git repository, a folder without
 // checkpoints gets those of the nearest folder above it that has some.
 func (s Store) List(ws *workspace.Workspace) ([]Checkpoint, error) {
-	for dir := range fspath.POSIX.Upward(ws.Root) {
+	for dir := range system.Paths().Upward(ws.Root) {
 		own, err := s.ofProject(dir)
 		if len(own) > 0 || err != nil || ws.Repo != nil || filepath.Dir(dir) == ws.Home {
 			return own, err

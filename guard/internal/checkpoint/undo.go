@@ -11,7 +11,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/restore"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -63,7 +62,7 @@ func (u *Undo) Close() {
 }
 
 func (u *Undo) plan(paths []string) error {
-	wanted := workspace.PathSet{"/": len(paths) == 0}
+	wanted := workspace.PathSet{workspace.Everything: len(paths) == 0}
 	for _, path := range paths {
 		held, ok := u.archive.storedPath(path)
 		if !ok {
@@ -104,8 +103,8 @@ func (u *Undo) plan(paths []string) error {
 // storedPath returns the name under which the checkpoint holds path. A symlink in the path may have been
 // created before or after the checkpoint, so it tries resolving each prefix.
 func (a *archive) storedPath(path string) (string, bool) {
-	for dir := range fspath.POSIX.Upward(filepath.Dir(path)) {
-		rest, _ := fspath.POSIX.Rel(path, dir)
+	for dir := range system.Paths().Upward(filepath.Dir(path)) {
+		rest, _ := system.Paths().Rel(path, dir)
 		if name := filepath.Join(workspace.Resolve(dir), rest); a.holds(name) {
 			return name, true
 		}
@@ -114,10 +113,10 @@ func (a *archive) storedPath(path string) (string, bool) {
 }
 
 func (a *archive) holds(path string) bool {
-	return slices.ContainsFunc(a.nodes, func(n node) bool { return fspath.POSIX.Within(n.path, path) }) ||
+	return slices.ContainsFunc(a.nodes, func(n node) bool { return system.Paths().Within(n.path, path) }) ||
 		slices.ContainsFunc(a.Repos, func(repo *repoState) bool {
 			return slices.ContainsFunc(slices.Concat(repo.Staged, repo.OtherStaged), func(name text) bool {
-				return fspath.POSIX.Within(filepath.Join(string(repo.Top), string(name)), path)
+				return system.Paths().Within(filepath.Join(string(repo.Top), string(name)), path)
 			})
 		})
 }
@@ -160,7 +159,7 @@ func (u *Undo) Names() (names, removed []string) {
 	changes, others := u.workChanges()
 	for i, c := range changes {
 		switch {
-		case i+1 < len(changes) && fspath.POSIX.Within(changes[i+1].path, c.path):
+		case i+1 < len(changes) && system.Paths().Within(changes[i+1].path, c.path):
 			// Omit a folder when something in it is listed.
 		case c.absent:
 			removed = append(removed, label(u.ws, c.path))

@@ -90,12 +90,14 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	if err != nil {
 		return "", err
 	}
-	if call.Action.NoRewrite || !call.Action.IsPOSIX() {
+	if backend() == nil || call.Action.NoRewrite || !call.Action.IsPOSIX() {
 		if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
 			return "", err
 		}
 		why := "this hook of " + call.Agent.Name + " cannot rewrite one"
-		if !call.Action.NoRewrite {
+		if backend() == nil {
+			why = sandbox.Unsupported
+		} else if !call.Action.NoRewrite {
 			why = "a hook can arrange that only for Bash and zsh"
 		}
 		return "", fmt.Errorf("commands are to run confined, and %s; the user can set sandbox.best_effort = true in the policy", why)

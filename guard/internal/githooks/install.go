@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 )
@@ -64,7 +65,7 @@ func Install(ws *workspace.Workspace, program string) (hooks []Hook, notes []str
 			fmt.Sprintf("core.hooksPath is %s, so the hooks run in every repository that uses this folder.", f.dir))
 	}
 	hooks, err = f.each(func(hook *Hook) (err error) {
-		hook.Program = program
+		hook.Program = filepath.ToSlash(program) // Git for Windows runs hooks in its own sh
 		hook.Changed, err = f.install(*hook)
 		return err
 	})
@@ -224,5 +225,5 @@ func readText(file string) string {
 
 func executable(file string) bool {
 	info, err := os.Stat(file)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	return err == nil && info.Mode().IsRegular() && (info.Mode()&0o111 != 0 || !system.ModesGuardAccess)
 }

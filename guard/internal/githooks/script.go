@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -48,7 +49,7 @@ func block(program, hook string) string {
 
 // chain returns the lines that run a hook which was moved to the backup folder.
 func chain(backup, name string) string {
-	file := shellparse.Quote([]string{filepath.Join(filepath.Base(backup), name)})
+	file := shellparse.Quote([]string{filepath.Base(backup) + "/" + name})
 	return `kept=$(dirname "$0")/../` + file + "\n" + `[ ! -x "$kept" ] || exec "$kept" "$@"` + "\n"
 }
 
@@ -103,21 +104,26 @@ func wrap(file, script string) error {
 	if err := os.MkdirAll(backup, 0o755); err != nil {
 		return err
 	}
+	links, err := os.OpenRoot(backup)
+	if err != nil {
+		return err
+	}
+	defer links.Close()
 	for _, entry := range neighbours {
 		other := entry.Name()
 		if strings.HasSuffix(other, ".sample") || slices.Contains(hookNames, strings.TrimSuffix(other, ".legacy")) {
 			continue
 		}
-		err := os.Symlink(neighbourLink(dir, other), filepath.Join(backup, other))
+		err := system.Symlink(links, neighbourLink(dir, other), other)
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	if err := os.Rename(file, kept); err != nil {
+	if err := system.Rename(file, kept); err != nil {
 		return err
 	}
 	if err := state.WriteFile(file, []byte(script+chain(backup, name)), 0o755); err != nil {
-		return errors.Join(err, os.Rename(kept, file))
+		return errors.Join(err, system.Rename(kept, file))
 	}
 	return nil
 }
@@ -141,7 +147,7 @@ func wrappedHook(file, script string) string {
 }
 
 func unwrap(file, kept string) error {
-	if err := os.Rename(kept, file); !errors.Is(err, fs.ErrNotExist) {
+	if err := system.Rename(kept, file); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.Remove(file)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
@@ -18,6 +19,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
@@ -42,7 +44,7 @@ func (c *Context) Getenv(name string) string { return workspace.Getenv(c.Env, na
 
 // Abs returns a clean absolute path. A relative one starts from the working directory.
 func (c *Context) Abs(path string) (string, error) {
-	if filepath.IsAbs(path) {
+	if path = system.NativePath(path, c.Getenv); filepath.IsAbs(path) {
 		return filepath.Clean(path), nil
 	}
 	dir, err := c.Getwd()
@@ -113,9 +115,9 @@ func (c *Context) Engine(options guard.Options) (engine *guard.Engine, err error
 // Site returns the place where guard is registered with agents. A project's settings are shared with
 // other people, so they call guard by its bare name if PATH leads to this guard.
 func (c *Context) Site(ws *workspace.Workspace, level agents.Scope) (agents.Site, error) {
-	site := agents.Site{Home: ws.Home, Project: ws.Root, Getenv: c.Getenv}
+	site := agents.Site{Home: ws.Home, Project: ws.Root, Getenv: c.Getenv, OnWindows: runtime.GOOS == "windows"}
 	if !filepath.IsAbs(site.Home) {
-		return site, errors.New("no home folder: set HOME to an absolute path")
+		return site, errors.New("no home folder: set " + system.HomeVariable + " to an absolute path")
 	}
 	program, onPath, err := launch.Self()
 	if site.Program = program; onPath && level == agents.ProjectScope {

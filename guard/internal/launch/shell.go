@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -24,7 +25,7 @@ func Shell(dialect shellparse.Dialect, options []string, line string) []string {
 	case shellparse.PowerShell:
 		return powerShell(line)
 	case shellparse.Cmd:
-		return []string{"cmd.exe", "/d", "/s", "/c", line}
+		return []string{"cmd.exe", "/d", "/s", "/c", system.Unescaped(line)}
 	}
 	return []string{string(dialect), "-c", line}
 }
@@ -66,7 +67,7 @@ func powerShell(line string) []string {
 func ShellEnv(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		switch name {
+		switch name = system.VariableName(name); name {
 		case "BASH_ENV", "SHELLOPTS", "BASHOPTS", "BASH_COMPAT", "CDPATH", "GLOBIGNORE", "EXECIGNORE", "PS4",
 			"NULLCMD", "READNULLCMD":
 			return true

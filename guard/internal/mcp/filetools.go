@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/progent-guard/guard/guard"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/shellparse"
@@ -122,10 +123,13 @@ func (r *relay) pathsIn(c *call, args object, key string) ([]string, error) {
 		if len(path) > maxPath {
 			return nil, fmt.Errorf("a path in %q is longer than %d bytes", key, maxPath)
 		}
-		if path == "~" || strings.HasPrefix(path, "~/") {
+		if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
 			path = r.Home + path[1:]
 		}
-		bases := [][]string{{"/"}}
+		if strings.HasPrefix(path, "/") {
+			path = system.NativePath(path, os.Getenv)
+		}
+		bases := [][]string{{""}}
 		if !filepath.IsAbs(path) {
 			var err error
 			if bases, err = r.bases(c); err != nil {
@@ -153,7 +157,7 @@ func joinAllowed(allowed []string, path string) string {
 
 // asStored returns path in the Unicode form that is on disk. The server treats composed and decomposed names as equal.
 func asStored(path string) string {
-	if _, err := os.Lstat(path); err == nil || path == "/" {
+	if _, err := os.Lstat(path); err == nil || filepath.Dir(path) == path {
 		return path
 	}
 	dir, name := asStored(filepath.Dir(path)), filepath.Base(path)

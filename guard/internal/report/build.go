@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -188,7 +189,7 @@ func (b *builder) labelOf(action string) string {
 	op, _, _ := strings.Cut(action, " ")
 	switch shellparse.Op(op) {
 	case shellparse.OpRead, shellparse.OpSearch, shellparse.OpWrite, shellparse.OpEdit, shellparse.OpDelete, shellparse.OpMove:
-		return strings.ReplaceAll(action, " "+b.Project+"/", " ")
+		return strings.ReplaceAll(action, " "+b.Project+string(filepath.Separator), " ")
 	}
 	return action
 }

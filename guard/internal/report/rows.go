@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -211,8 +213,8 @@ func (p *Prompt) title() string {
 
 // place returns the project's path, with ~ for the home folder.
 func (r *Report) place() string {
-	if rest, inHome := strings.CutPrefix(r.Project+"/", r.home+"/"); inHome {
-		return pathText(strings.TrimSuffix("~/"+rest, "/"))
+	if rest, inHome := system.Paths().Rel(r.Project, r.home); inHome {
+		return pathText(filepath.Join("~", rest))
 	}
 	return pathText(r.Project)
 }

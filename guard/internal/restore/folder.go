@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/system"
-	"github.com/progent-guard/guard/internal/fspath"
 )
 
 const (
@@ -105,7 +104,7 @@ func (c *cursor) leave(next string) {
 		c.folder = nil
 	}
 	for i, folder := range slices.Backward(c.unlocked) {
-		if next == "" || !fspath.POSIX.Within(next, folder.path) {
+		if next == "" || !system.Paths().Within(next, folder.path) {
 			_ = os.Chmod(folder.path, folder.original)
 			c.unlocked = slices.Delete(c.unlocked, i, i+1)
 		}

@@ -78,12 +78,15 @@ func Apply(files []File, temp string) error {
 	if err != nil {
 		return err
 	}
-	for _, f := range files {
-		if f.Absent {
-			continue
-		}
-		if err := r.put(f); err != nil {
-			return fmt.Errorf("%s: %w", f.Path, err)
+	// Links come last, since Windows makes one kind for a target that is a folder, and another for a file.
+	for _, links := range []bool{false, true} {
+		for _, f := range files {
+			if f.Absent || links != (f.Mode.Type() == fs.ModeSymlink) {
+				continue
+			}
+			if err := r.put(f); err != nil {
+				return fmt.Errorf("%s: %w", f.Path, err)
+			}
 		}
 	}
 	// Set a folder's mode, or remove it, after its contents.

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/gitstate"
 	"github.com/progent-guard/guard/guard/internal/restore"
@@ -200,7 +199,7 @@ func (p *Plan) Paths() (paths []string) {
 		}
 	}
 	for _, c := range p.Files {
-		if path := p.timeline.Abs(c.Path); len(paths) == 0 || !strings.HasPrefix(path, paths[len(paths)-1]+"/") {
+		if path := p.timeline.Abs(c.Path); len(paths) == 0 || !system.Paths().Within(path, paths[len(paths)-1]) {
 			paths = append(paths, path)
 		}
 	}

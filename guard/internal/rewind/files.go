@@ -178,7 +178,7 @@ func (p *Plan) leaveObstructed() {
 		if _, ok := planned[string(c.Path)]; !ok || c.To.Kind == snapshot.Absent {
 			return !ok
 		}
-		for dir := filepath.Dir(string(c.Path)); dir != "." && dir != "/"; dir = filepath.Dir(dir) {
+		for dir := snapshot.Parent(string(c.Path)); dir != snapshot.Parent(dir); dir = snapshot.Parent(dir) {
 			kind, changes := planned[dir]
 			if !changes {
 				now, _ := p.table.Lookup(dir)

@@ -22,7 +22,8 @@ const (
 	online, offline = "online", "offline"
 )
 
-const unsupported = "guard has no sandbox for " + runtime.GOOS
+// Unsupported says why nothing is confined on a system without a back end.
+const Unsupported = "guard has no sandbox for " + runtime.GOOS
 
 // ErrUnconfined reports that the command has not run, and that the caller may run it without a sandbox.
 var ErrUnconfined = errors.New("not confined")
@@ -76,7 +77,7 @@ func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launc
 
 func (s *Sandbox) start(c Command, plan func() (*Plan, error)) (Process, error) {
 	if s.backend == nil {
-		return Process{}, errors.New(unsupported)
+		return Process{}, errors.New(Unsupported)
 	}
 	isMarker := func(entry string) bool { return strings.HasPrefix(entry, markerVariable+"=") }
 	c.Env = slices.DeleteFunc(slices.Clone(c.Env), isMarker)

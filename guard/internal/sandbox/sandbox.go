@@ -136,7 +136,7 @@ func exists(path string) bool {
 func (s *Sandbox) Check(plan *Plan) (obstacles []string) {
 	switch {
 	case s.backend == nil:
-		return []string{unsupported + ", so nothing is enforced"}
+		return []string{Unsupported + ", so nothing is enforced"}
 	case Inside(s.backend, s.stateDir):
 		return nil
 	}

@@ -13,17 +13,17 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
-const (
-	// machinePolicy applies to every user.
-	machinePolicy = "/etc/guard/policy.toml"
-	// TaskName is the file name that findings give for a task policy.
-	TaskName = "task"
-)
+// TaskName is the file name that findings give for a task policy.
+const TaskName = "task"
+
+// machineFolder holds the policy that applies to every user.
+func machineFolder() string { return filepath.Join(system.MachineConfig(), "guard") }
 
 func (l *Loader) stack(request Request) (stack rules.Stack, err error) {
 	dirs := request.Dirs
@@ -57,8 +57,8 @@ func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) 
 			firstErr = err
 		}
 	}
-	add(l.optionalLayer(machinePolicy, rules.Machine))
-	if config := l.Workspace.ConfigDir(); config != "" {
+	add(l.optionalLayer(filepath.Join(machineFolder(), "policy.toml"), rules.Machine))
+	if config := l.Workspace.SettingsHome(); config != "" {
 		add(l.optionalLayer(filepath.Join(config, "guard", "policy.toml"), rules.User))
 	}
 	if dir != "" {

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/session"
@@ -156,7 +157,7 @@ func (f facts) LayersAbove(path string) ([]rules.Layer, error) {
 }
 
 func (f facts) Ignored(dir string) bool {
-	_, err := f.Workspace.Git(f.Workspace.Root, "check-ignore", "--quiet", "--", dir)
+	_, err := f.Workspace.Git(f.Workspace.Root, "check-ignore", "--quiet", "--", filepath.ToSlash(dir))
 	return err == nil
 }
 
@@ -171,6 +172,12 @@ func (f facts) Folders() rules.Folders {
 	}
 	if self, err := os.Executable(); err == nil {
 		f.folders.Protected = []string{f.resolve(self)}
+	}
+	if runtime.GOOS == "windows" { // elsewhere the built-in rules name these
+		f.folders.Protected = append(f.folders.Protected, f.resolve(machineFolder()))
+		if settings := ws.SettingsHome(); settings != "" {
+			f.folders.Protected = append(f.folders.Protected, f.resolve(filepath.Join(settings, "guard")))
+		}
 	}
 	for _, path := range agents.RelocatedSettings(ws.Getenv) {
 		f.folders.Protected = append(f.folders.Protected, f.resolve(path))

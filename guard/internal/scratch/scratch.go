@@ -89,7 +89,7 @@ func Guard(tb testing.TB) string {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return filepath.Join(dir, "guard")
+	return filepath.Join(dir, binary.Name())
 }
 
 // Source returns the absolute path of a file of this repository.

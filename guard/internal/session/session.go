@@ -16,6 +16,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // pinLifetime is how long a session stays pinned to the project that it started in.
@@ -184,7 +185,7 @@ func (s Store) DropTask(id string) (known bool, err error) {
 
 // Project returns the project that a session started in, or "" if it is unknown or no longer exists.
 func (s Store) Project(id string) string {
-	project, err := os.Readlink(s.path(id, ".project"))
+	project, err := system.ReadPointer(s.path(id, ".project"))
 	if err != nil {
 		return ""
 	}
@@ -194,19 +195,18 @@ func (s Store) Project(id string) string {
 	return project
 }
 
-// Start pins a session to its project. The pin is a symlink, because creating one is atomic and needs no lock
-// or fsync. Of concurrent callers, the first wins.
+// Start pins a session to its project. Of concurrent callers, the first wins.
 func (s Store) Start(id, project string) error {
 	if err := state.MkdirAll(s.dir); err != nil {
 		return err
 	}
 	s.dropOldPins()
 	pin := s.path(id, ".project")
-	err := os.Symlink(project, pin)
+	err := system.CreatePointer(pin, project)
 	if errors.Is(err, fs.ErrExist) && s.Project(id) == "" {
 		// The pin is damaged or its project is gone. Replace it, or the project would change with every cd.
 		_ = os.Remove(pin)
-		err = os.Symlink(project, pin)
+		err = system.CreatePointer(pin, project)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil

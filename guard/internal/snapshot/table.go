@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/content"
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // rootsFolder is the name of an imaginary folder whose entries are the roots.
@@ -64,18 +64,21 @@ func NewTable(project string) *Table {
 // Abs returns the absolute path for a name.
 func Abs(project, name string) string {
 	if filepath.IsAbs(name) {
-		return name
+		return filepath.FromSlash(name)
 	}
 	return filepath.Join(project, name)
 }
 
-// Name returns the name under which an absolute path is recorded.
+// Name returns the name under which an absolute path is recorded. It has slashes on every system.
 func Name(project, path string) string {
-	if rel, ok := fspath.POSIX.Rel(path, project); ok {
-		return cmp.Or(rel, ".")
+	if rel, ok := system.Paths().Rel(path, project); ok {
+		return cmp.Or(filepath.ToSlash(rel), ".")
 	}
-	return path
+	return filepath.ToSlash(path)
 }
+
+// Parent returns the name of a name's folder. That of "." or of a root is the name itself.
+func Parent(name string) string { return filepath.ToSlash(filepath.Dir(name)) }
 
 // Within reports whether the name is dir or lies under it.
 func Within(name, dir string) bool {

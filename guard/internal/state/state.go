@@ -29,15 +29,16 @@ const (
 	queueWait = 15 * time.Second
 )
 
-// Dir returns the state folder, $XDG_STATE_HOME/guard or ~/.local/state/guard, without making it.
+// Dir returns the state folder, $XDG_STATE_HOME/guard or else ~/.local/state/guard or %LOCALAPPDATA%\guard,
+// without making it.
 func Dir(getenv func(string) string) (string, error) {
 	if base := getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "guard"), nil
 	}
-	if home := getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, ".local", "state", "guard"), nil
+	if base := system.StateHome(getenv); filepath.IsAbs(base) {
+		return filepath.Join(base, "guard"), nil
 	}
-	return "", errors.New("no state folder: set HOME or XDG_STATE_HOME to an absolute path")
+	return "", errors.New("no state folder: set " + system.HomeVariable + " or XDG_STATE_HOME to an absolute path")
 }
 
 // Key hashes arbitrary strings into a file name.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/system"
-	"github.com/progent-guard/guard/internal/fspath"
 )
 
 // ErrReadOnly says that this process may not write to the state folder.
@@ -18,7 +17,7 @@ var ErrReadOnly = errors.New("guard's state folder is read-only here, as in an a
 // have the user run line, a line of Bash, in the folder dir. Other faults, such as a full disk, are not reported.
 func RequireWritable(stateDir, dir, line string) error {
 	// Only a real write tells: access(2) knows nothing of Landlock.
-	for folder := range fspath.POSIX.Upward(stateDir) {
+	for folder := range system.Paths().Upward(stateDir) {
 		probe, err := os.CreateTemp(folder, ".guard-probe-")
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -18,6 +18,10 @@ func Inheritable(file *os.File, lowest int) (fd int, err error) {
 	return unix.FcntlInt(file.Fd(), unix.F_DUPFD, lowest)
 }
 
+// Unescaped marks the last argument of a command as one that Windows must put in quotes, and otherwise leave as it is.
+// cmd.exe reads its line so.
+func Unescaped(argument string) string { return argument }
+
 // StartDetached starts a command that has no terminal, and outlives guard.
 func StartDetached(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -93,10 +93,21 @@ func startIn(job windows.Handle, cmd *exec.Cmd, flags uint32) error {
 	return nil
 }
 
+// unescapedMark cannot be part of a real argument.
+const unescapedMark = "\x00"
+
+// Unescaped leaves a mark for start.
+func Unescaped(argument string) string { return unescapedMark + argument }
+
 // start runs a batch file through cmd.exe itself. Left to Windows, an argument such as a&b would start a command
 // that nobody has judged.
 func start(cmd *exec.Cmd, flags uint32) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: flags}
+	last := len(cmd.Args) - 1
+	if line, ok := strings.CutPrefix(cmd.Args[last], unescapedMark); ok {
+		cmd.Args = cmd.Args[:last]
+		cmd.SysProcAttr.CmdLine = windows.ComposeCommandLine(cmd.Args) + ` "` + line + `"`
+	}
 	if kind := strings.ToLower(filepath.Ext(strings.TrimRight(cmd.Path, ". "))); kind == ".bat" || kind == ".cmd" {
 		line, err := batchLine(append([]string{filepath.Clean(cmd.Path)}, cmd.Args[1:]...))
 		dir, dirErr := windows.GetSystemDirectory()

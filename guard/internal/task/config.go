@@ -19,6 +19,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/web"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/fspath"
@@ -54,8 +55,8 @@ type Config struct {
 
 // LoadConfig reads the user's configuration.
 func LoadConfig(ws *workspace.Workspace) (Config, error) {
-	usual := filepath.Join(ws.Home, ".config")
-	dir := ws.ConfigDir()
+	usual := system.ConfigHome(ws.Home, func(string) string { return "" })
+	dir := ws.SettingsHome()
 	file := filepath.Join(dir, "guard", "model.toml")
 	text, err := ws.ReadFile(file, maxConfig)
 	switch {

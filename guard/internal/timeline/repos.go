@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -85,8 +85,8 @@ func (t *Timeline) Git(name state.Text) workspace.Runner {
 
 // Common returns the git folder that holds the refs and objects of another: itself, unless it is a linked work tree's.
 func Common(name state.Text) state.Text {
-	if parent := filepath.Dir(string(name)); filepath.Base(parent) == "worktrees" && filepath.Base(string(name)) != ".git" {
-		return state.Text(filepath.Dir(parent))
+	if parent := snapshot.Parent(string(name)); path.Base(parent) == "worktrees" && path.Base(string(name)) != ".git" {
+		return state.Text(snapshot.Parent(parent))
 	}
 	return name
 }

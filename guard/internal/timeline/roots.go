@@ -9,8 +9,8 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // TooWide reports whether a folder is too much to cover: the home folder or one above it, or a whole temp folder.
 func TooWide(ws *workspace.Workspace, dir string) bool {
-	return dir == "/" || fspath.POSIX.Within(ws.Home, dir) || slices.Contains(ws.Folders(rules.Temp), dir)
+	return system.Paths().IsRoot(dir) || system.Paths().Within(ws.Home, dir) || slices.Contains(ws.Folders(rules.Temp), dir)
 }
 
 // cover updates the table's roots for an event. It returns a gap if the project itself cannot be one.
@@ -71,12 +71,12 @@ func (t *Timeline) isAwaited(root state.Text) bool {
 
 // coverOutside covers the work tree that holds a path, or else the path alone.
 func (t *Timeline) coverOutside(table *snapshot.Table, path string) {
-	fits := func(dir string) bool { return !TooWide(t.ws, dir) && !fspath.POSIX.Within(t.ws.Root, dir) }
+	fits := func(dir string) bool { return !TooWide(t.ws, dir) && !system.Paths().Within(t.ws.Root, dir) }
 	switch repo := t.ws.RepoOf(path); {
 	case repo != nil && fits(repo.Top):
 		t.addRoot(table, snapshot.Name(t.ws.Root, repo.Top), false)
 		t.coverGitFolder(table, repo.Top)
-	case fits(path) && !fspath.POSIX.Within(path, workspace.Resolve(t.stateDir)):
+	case fits(path) && !system.Paths().Within(path, workspace.Resolve(t.stateDir)):
 		t.addRoot(table, snapshot.Name(t.ws.Root, path), false)
 	case !TooWide(t.ws, path) && path != t.ws.Root:
 		// A folder above the project: its other contents.

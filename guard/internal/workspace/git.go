@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 const (
@@ -154,10 +157,10 @@ func (r Runner) WithDeadline(deadline time.Time) Runner {
 func (r Runner) WithAlternates(dirs ...string) Runner {
 	var quoted []string
 	for _, dir := range dirs {
-		// git splits the variable at colons, unless they are quoted.
+		// git splits the variable at colons or semicolons, unless they are quoted.
 		quoted = append(quoted, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`)
 	}
-	return r.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
+	return r.WithEnv("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, string(filepath.ListSeparator)))
 }
 
 // WithInput sets git's input.
@@ -244,7 +247,8 @@ func (r Runner) filtersOff() ([]string, error) {
 // gitEnviron drops the variables that point git at another repository or program.
 func (w *Workspace) gitEnviron() []string {
 	env := slices.DeleteFunc(slices.Clone(w.environ), func(pair string) bool {
-		switch name, _, _ := strings.Cut(pair, "="); name {
+		name, _, _ := strings.Cut(pair, "=")
+		switch name = system.VariableName(name); name {
 		case "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM":
 			return false
 		default:

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/wellknown"
 )
 
@@ -87,7 +87,7 @@ func (w *Workspace) pathsToQuery(s *listing, path string) []string {
 	}
 	paths := []string{path}
 	for _, other := range w.expected {
-		if other != path && fspath.POSIX.Within(other, s.repo.Top) && !s.listed.Covers(other) &&
+		if other != path && system.Paths().Within(other, s.repo.Top) && !s.listed.Covers(other) &&
 			w.RepoOf(filepath.Dir(other)) == s.repo {
 			paths = append(paths, other)
 		}
@@ -97,7 +97,7 @@ func (w *Workspace) pathsToQuery(s *listing, path string) []string {
 	}
 	common := path
 	for _, other := range paths {
-		for !fspath.POSIX.Within(other, common) {
+		for !system.Paths().Within(other, common) {
 			common = filepath.Dir(common)
 		}
 	}
@@ -217,7 +217,7 @@ func (w *Workspace) Ignored(dir string) bool {
 	if repo == nil {
 		return false
 	}
-	_, err := w.Git(repo.Top, "check-ignore", "--quiet", "--", dir)
+	_, err := w.Git(repo.Top, "check-ignore", "--quiet", "--", filepath.ToSlash(dir))
 	return err == nil
 }
 

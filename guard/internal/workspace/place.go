@@ -3,9 +3,11 @@ package workspace
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules"
@@ -45,7 +47,7 @@ func (w *Workspace) PlaceOf(e shellparse.Effect) rules.Place {
 		return found.place
 	}
 	holdsWork := slices.ContainsFunc(w.regions(), func(r region) bool {
-		return (r.place == rules.Project || r.place == rules.Outside) && fspath.POSIX.Within(r.dir, e.Resolved)
+		return (r.place == rules.Project || r.place == rules.Outside) && system.Paths().Within(r.dir, e.Resolved)
 	})
 	switch {
 	case e.Kind == shellparse.Delete && (holdsWork || e.Resolved == found.dir && e.Reach != shellparse.Somewhere),
@@ -72,7 +74,7 @@ func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 func (w *Workspace) regionOf(path string) region {
 	best := region{place: rules.Outside}
 	for _, r := range w.regions() {
-		if !fspath.POSIX.Within(path, r.dir) {
+		if !system.Paths().Within(path, r.dir) {
 			continue
 		}
 		if r.place == rules.Project {
@@ -88,7 +90,7 @@ func (w *Workspace) regionOf(path string) region {
 	if w.Root == w.Home && isLooseFile(path, w.Home) {
 		return region{w.Home, rules.Project}
 	}
-	return region{place: devicePlace(path)}
+	return region{place: devicePlace(fspath.Slashed(path))}
 }
 
 func (w *Workspace) findRegions() []region {
@@ -100,7 +102,11 @@ func (w *Workspace) findRegions() []region {
 	}
 	if w.Home != "" {
 		regions = append(regions, region{w.Home, rules.Outside})
-		for _, dir := range cacheFolders {
+		caches := cacheFolders
+		if runtime.GOOS == "windows" {
+			caches = slices.Concat(caches, wellknown.WindowsCacheFolders)
+		}
+		for _, dir := range caches {
 			regions = append(regions, region{filepath.Join(w.Home, dir), rules.Cache})
 		}
 	}
@@ -112,6 +118,10 @@ func (w *Workspace) findRegions() []region {
 		}
 	}
 	addFromEnv("TMPDIR", rules.Temp)
+	if runtime.GOOS == "windows" {
+		addFromEnv("TEMP", rules.Temp)
+		addFromEnv("TMP", rules.Temp)
+	}
 	for _, variable := range []string{"XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE"} {
 		addFromEnv(variable, rules.Cache)
 	}

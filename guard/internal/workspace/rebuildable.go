@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 // An Entry is the absolute path of something in a folder.
@@ -88,13 +88,13 @@ func (w *Workspace) OriginsOf(entries []Entry) map[string]Origin {
 // untrackedFolders returns those of dirs that hold no tracked file.
 func (w *Workspace) untrackedFolders(repo *Repo, dirs []string) (untracked []string) {
 	for some := range slices.Chunk(dirs, maxPathspecs) {
-		out, err := w.GitIn(repo.Top).WithEnv(repo.Env()...).Run(append([]string{"ls-files", "-z", "--"}, some...)...)
+		out, err := w.GitIn(repo.Top).WithEnv(repo.Env()...).Run(append([]string{"ls-files", "-z", "--"}, respelled(some, filepath.ToSlash)...)...)
 		if err != nil {
 			continue
 		}
 		tracked := Records(out)
 		for _, dir := range some {
-			inDir := func(name string) bool { return fspath.POSIX.Within(filepath.Join(repo.Top, name), dir) }
+			inDir := func(name string) bool { return system.Paths().Within(filepath.Join(repo.Top, name), dir) }
 			if !slices.ContainsFunc(tracked, inDir) {
 				untracked = append(untracked, dir)
 			}
@@ -116,6 +116,16 @@ func (w *Workspace) ignoredAmong(repo *Repo, paths []string) []string {
 		return Records(out)
 	}
 	// With the index, git compares every path with every entry. So first leave out those that no pattern matches.
+	paths = respelled(paths, filepath.ToSlash)
 	paths = check("--no-index")
-	return check()
+	return respelled(check(), filepath.FromSlash)
+}
+
+// respelled converts paths to or from git's spelling, which has slashes on Windows too.
+func respelled(paths []string, convert func(string) string) []string {
+	converted := make([]string, len(paths))
+	for i, path := range paths {
+		converted[i] = convert(path)
+	}
+	return converted
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -101,7 +101,8 @@ func (w *Workspace) Reached(e shellparse.Effect) iter.Seq[Item] {
 }
 
 func storable(mode fs.FileMode) bool {
-	return mode.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0
+	// Windows calls a file irregular if a driver supplies its content, as for a cloud disk.
+	return mode.Type()&^(fs.ModeDir|fs.ModeSymlink|fs.ModeIrregular) == 0
 }
 
 // A walker visits the tree under one effect's path.
@@ -130,17 +131,17 @@ func (k walker) ancestryOf(path string) ancestry {
 	top := parent
 	if at.repo != nil {
 		top = at.repo.Top
-	} else if fspath.POSIX.Within(parent, k.Root) {
+	} else if system.Paths().Within(parent, k.Root) {
 		top = k.Root
 	}
-	if fspath.POSIX.Within(path, filepath.Join(top, ".git")) {
+	if system.Paths().Within(path, filepath.Join(top, ".git")) {
 		if path != filepath.Join(top, ".git") {
 			at.inGit = History
 		}
 		return at
 	}
 	at.listing = k.listingOf(at.repo, path)
-	for name := range strings.FieldsFuncSeq(parent[len(top):], func(r rune) bool { return r == '/' }) {
+	for name := range strings.FieldsFuncSeq(parent[len(top):], func(r rune) bool { return r == filepath.Separator }) {
 		top = filepath.Join(top, name)
 		at = at.enter(top)
 	}

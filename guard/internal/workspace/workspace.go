@@ -20,9 +20,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
-	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/spelling"
 )
 
@@ -63,7 +62,7 @@ func Open(dir string, environ []string) *Workspace {
 	w.Root = w.resolve(dir)
 	w.regions = sync.OnceValue(w.findRegions)
 	w.ctx, w.abandon = context.WithCancel(context.Background())
-	if home := w.Getenv("HOME"); filepath.IsAbs(home) {
+	if home := w.Getenv(system.HomeVariable); filepath.IsAbs(home) {
 		w.Home = w.resolve(home)
 	}
 	// A repository of dotfiles does not make the whole home folder one project.
@@ -78,7 +77,7 @@ func (w *Workspace) Abandon() { w.abandon() }
 
 // containsHome reports whether dir is the root, the home folder or above it, and so too wide to be a project.
 func (w *Workspace) containsHome(dir string) bool {
-	return dir == "/" || fspath.POSIX.Within(w.Home, dir)
+	return system.Paths().IsRoot(dir) || system.Paths().Within(w.Home, dir)
 }
 
 // Getenv returns a variable of the environment that the workspace was opened with.
@@ -86,8 +85,9 @@ func (w *Workspace) Getenv(name string) string { return Getenv(w.environ, name) 
 
 // Getenv returns the last value of a variable in a list of NAME=value, or "".
 func Getenv(environ []string, name string) string {
+	name = system.VariableName(name)
 	for _, pair := range slices.Backward(environ) {
-		if key, value, _ := strings.Cut(pair, "="); key == name {
+		if key, value, _ := strings.Cut(pair, "="); system.VariableName(key) == name {
 			return value
 		}
 	}
@@ -131,7 +131,7 @@ func openRegular(path string) (*os.File, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return system.OpenFile(path, os.O_RDONLY, 0)
 }
 
 // Resolve resolves the symlinks in the longest existing prefix of an absolute path, and spells that as the disk does.
@@ -154,14 +154,17 @@ func followLinks(path string) string {
 // A PathSet is a set of clean absolute paths, each of which covers everything under it.
 type PathSet map[string]bool
 
+// Everything is the member of a [PathSet] that covers every path, on any drive.
+const Everything = "/"
+
 // Covers reports whether path or a folder above it is in the set.
 func (s PathSet) Covers(path string) bool {
-	for dir := range fspath.POSIX.Upward(path) {
+	for dir := range system.Paths().Upward(path) {
 		if s[dir] {
 			return true
 		}
 	}
-	return false
+	return s[Everything] && filepath.IsAbs(path)
 }
 
 // Exists reports whether anything is at path, even a dangling symlink.
@@ -182,8 +185,8 @@ type Repo struct {
 
 // Rel returns git's name for a path, which must be in the work tree.
 func (r *Repo) Rel(path string) string {
-	rel, _ := fspath.POSIX.Rel(path, r.Top)
-	return rel
+	rel, _ := system.Paths().Rel(path, r.Top)
+	return filepath.ToSlash(rel)
 }
 
 // Env returns the variables that make git read pathspecs literally and use exactly this work tree.
@@ -278,6 +281,17 @@ func (r *Repo) isVacant() bool {
 		return false
 	}
 	return len(entries) == 0 || readPointer(filepath.Join(r.Top, ".git"), "gitdir: ") == r.GitDir
+}
+
+// SettingsHome returns the folder that holds guard's own settings for the user. It differs from
+// [Workspace.ConfigDir] on Windows, where the default is %APPDATA%.
+func (w *Workspace) SettingsHome() string {
+	for _, dir := range []string{w.Getenv("XDG_CONFIG_HOME"), system.ConfigHome(w.Home, w.Getenv)} {
+		if filepath.IsAbs(dir) {
+			return dir
+		}
+	}
+	return ""
 }
 
 // ConfigDir returns $XDG_CONFIG_HOME or its default, or "" if there is neither that nor a home folder.
