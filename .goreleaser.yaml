@@ -11,7 +11,9 @@ before:
       ./guard man >guard.1; gzip -9nfk guard.1'
 
 builds:
-  - env: [CGO_ENABLED=0]
+  - &build
+    id: unix
+    env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     tags: [urfave_cli_no_docs]
@@ -19,9 +21,14 @@ builds:
     # Go itself records the version, from the git tag.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *build
+    id: windows
+    goos: [windows]
 
 archives:
-  - formats: [tar.gz]
+  - id: unix
+    ids: [unix]
+    formats: [tar.gz]
     wrap_in_directory: true
     files:
       - LICENSE
@@ -31,9 +38,15 @@ archives:
       - { src: bin/share/guard.bash, dst: completions/guard.bash }
       - { src: bin/share/_progent_guard, dst: completions/_progent_guard }
       - { src: bin/share/guard.fish, dst: completions/guard.fish }
+  # Explorer unpacks a zip into a folder of its own.
+  - id: windows
+    ids: [windows]
+    formats: [zip]
+    files: [LICENSE, README*, docs/*]
 
 nfpms:
-  - formats: [deb]
+  - ids: [unix]
+    formats: [deb]
     maintainer: The guard authors
     license: MIT
     section: devel

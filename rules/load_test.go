@@ -4,9 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/progent-guard/guard/internal/need"
 )
 
 var badPolicies = []struct{ text, want string }{
@@ -78,9 +79,7 @@ func TestLoad(t *testing.T) {
 	if _, err := Load(w.abs("none")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file: got %v", err)
 	}
-	if err := syscall.Mkfifo(w.abs("fifo"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	need.FIFO(t, w.abs("fifo"))
 	for _, name := range []string{"fifo", "."} {
 		if _, err := Load(w.abs(name)); err == nil || !strings.Contains(err.Error(), "regular file") {
 			t.Errorf("%s: got %v", name, err)

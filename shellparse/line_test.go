@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
+	"github.com/progent-guard/guard/internal/need"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/programs/data"
 )
@@ -84,7 +84,7 @@ func TestLimits(t *testing.T) {
 func TestScriptsThatAreNoFiles(t *testing.T) {
 	w := diskWorld{home: t.TempDir()}
 	must(t, os.Mkdir(w.project(), 0o755))
-	must(t, syscall.Mkfifo(filepath.Join(w.project(), "fifo"), 0o755))
+	need.FIFO(t, filepath.Join(w.project(), "fifo"))
 	must(t, os.Symlink("loop", filepath.Join(w.project(), "loop")))
 	for _, line := range []string{"sh fifo", ". ./fifo", "sh loop", "sh /dev/zero"} {
 		effects, err := Line(w, w.project(), line)

@@ -48,4 +48,23 @@ jobs:
         run: brew install bash
       - run: go build ./...
       - run: go vet ./...
+      - run: go test -run TestNative ./fixtures/systems
       - run: go test -short ./...
+
+  windows:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [windows-2025, windows-11-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+      - run: go vet ./...
+      # These also run under Wine. The other tests build their workspaces for a POSIX system.
+      - run: go test -run "TestNative|TestStorageOnWindows" ./fixtures/systems

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 )
 
 // A Test is a testing.TB, or a testscript's.
@@ -23,6 +25,29 @@ func Program(t Test, name string) string {
 		Lacking(t, "%v", err)
 	}
 	return path
+}
+
+// FIFO makes a named pipe, or ends the test where there are none.
+func FIFO(t Test, path string) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows keeps no pipes among its files")
+	}
+	if out, err := exec.Command(Program(t, "mkfifo"), path).CombinedOutput(); err != nil {
+		t.Fatal(err, string(out))
+	}
+}
+
+// Symlinks ends a test where none can be made: on Windows without the privilege, and under Wine, which only pretends.
+func Symlinks(t interface {
+	Test
+	TempDir() string
+}) {
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink("target", link); err != nil {
+		Lacking(t, "%v", err)
+	} else if _, err := os.Readlink(link); err != nil {
+		Lacking(t, "%v", err)
+	}
 }
 
 // Lacking ends a test for want of something.

@@ -53,7 +53,7 @@ func New(tb testing.TB) *Machine {
 		tb.Fatal(err)
 	}
 	m := &Machine{tb: tb, prefix: prefix, drive: tb.TempDir()}
-	if err := os.MkdirAll(m.Path(Home+`\AppData\Local\Temp`), 0o755); err != nil {
+	if err := os.MkdirAll(m.Path(Home+`\Temp`), 0o755); err != nil {
 		tb.Fatal(err)
 	}
 	return m
@@ -81,13 +81,10 @@ type Result struct {
 	Status         int
 }
 
-// session runs a program in a folder, and then stops what Wine has started.
-const session = `cd "$1"; shift; wine "$@"; status=$?; wineserver -k; exit $status`
-
 // Run runs a program in a folder of drive C:. argv[0] is a Windows path or a name such as "cmd".
 func (m *Machine) Run(dir, stdin string, argv ...string) Result {
 	m.tb.Helper()
-	ctx, cancel := context.WithTimeout(m.tb.Context(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(m.tb.Context(), 3*time.Minute)
 	defer cancel()
 	driveInside := prefixInside + "/drive_c"
 	mounts := []string{
@@ -99,7 +96,7 @@ func (m *Machine) Run(dir, stdin string, argv ...string) Result {
 		mounts = append(mounts, "--ro-bind", m.prefix+"/"+name, prefixInside+"/"+name)
 	}
 	inside := driveInside + strings.TrimPrefix(m.Path(dir), m.drive)
-	cmd := confined(ctx, mounts, slices.Concat([]string{"sh", "-c", session, "sh", inside}, argv)...)
+	cmd := confined(ctx, mounts, slices.Concat([]string{"env", "--chdir", inside, "wine"}, argv)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Env = append(cmd.Env, m.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr

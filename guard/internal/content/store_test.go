@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/need"
 )
 
@@ -102,14 +102,15 @@ func put(t testing.TB, stateDir string, contents ...[]byte) {
 func diskUsage(t testing.TB, dir string) (bytes int64) {
 	t.Helper()
 	seen := map[uint64]bool{}
-	check(t, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+	check(t, filepath.Walk(dir, func(path string, _ fs.FileInfo, err error) error {
 		if err != nil {
 			return err
 		}
-		if stat := info.Sys().(*syscall.Stat_t); !seen[stat.Ino] {
-			seen[stat.Ino], bytes = true, bytes+stat.Blocks*512
+		details, err := system.Describe(path)
+		if !seen[details.ID] {
+			seen[details.ID], bytes = true, bytes+details.Used
 		}
-		return nil
+		return err
 	}))
 	return bytes
 }

@@ -134,7 +134,7 @@ func removeTree(parent *os.Root, name string) error {
 
 // unlockTree ignores errors, since the removal that follows reports them.
 func unlockTree(parent *os.Root, name string) {
-	_ = parent.Chmod(name, ownerAll)
+	_ = system.Chmod(parent, name, ownerAll)
 	folder, err := parent.OpenRoot(name)
 	if err != nil {
 		return

@@ -149,7 +149,7 @@ func (r *restorer) putFolder(name string, f File, now fs.FileInfo) error {
 	case now.IsDir() && now.Mode()&ModeBits == f.Mode&ModeBits:
 		return nil
 	case now.IsDir():
-		return r.folder.Chmod(name, f.Mode&ModeBits|ownerAll)
+		return system.Chmod(r.folder, name, f.Mode&ModeBits|ownerAll)
 	default:
 		if err := r.folder.Remove(name); err != nil {
 			return err
@@ -204,7 +204,7 @@ func (r *restorer) setMode(f File) error {
 	case now.Mode()&ModeBits == f.Mode&ModeBits:
 		return nil
 	}
-	return r.folder.Chmod(name, f.Mode&ModeBits)
+	return system.Chmod(r.folder, name, f.Mode&ModeBits)
 }
 
 func (r *restorer) remove(path string) error {

@@ -71,7 +71,11 @@ type planner struct {
 }
 
 // Plan works out the limits from the files that exist now. It changes nothing.
+// A plan has a single root, so on Windows it is empty.
 func (s *Sandbox) Plan() *Plan {
+	if system.Paths().Volumes {
+		return &Plan{Offline: s.Offline}
+	}
 	folders := slices.Concat([]string{"/", s.ws.Root}, s.ws.Folders(rules.Temp), s.ws.Folders(rules.Cache))
 	p := &planner{Sandbox: s, regions: map[string]Region{}, pinned: map[string]bool{}, open: map[string]bool{}}
 	if s.ws.Home != "" {

@@ -43,6 +43,9 @@ func Rename(from, to string) error { return os.Rename(from, to) }
 // Replace renames an entry of a folder over a file or a link, even one that is read-only.
 func Replace(folder *os.Root, from, to string) error { return folder.Rename(from, to) }
 
+// Chmod sets the mode of an entry of a folder.
+func Chmod(folder *os.Root, name string, mode fs.FileMode) error { return folder.Chmod(name, mode) }
+
 // Symlink makes a link in a folder.
 func Symlink(folder *os.Root, target, name string) error { return folder.Symlink(target, name) }
 

@@ -118,12 +118,17 @@ func Replace(folder *os.Root, from, to string) error {
 			return err
 		}
 	case old.Mode()&0o200 == 0:
-		if err := folder.Chmod(to, 0o666); err != nil {
+		if err := Chmod(folder, to, 0o666); err != nil {
 			return err
 		}
 	}
 	return patiently(func() error { return folder.Rename(from, to) },
 		windows.ERROR_SHARING_VIOLATION, windows.ERROR_ACCESS_DENIED)
+}
+
+// Chmod goes by the path, which does not follow a link either. Through a handle, Wine cannot change a read-only file.
+func Chmod(folder *os.Root, name string, mode fs.FileMode) error {
+	return os.Chmod(filepath.Join(folder.Name(), name), mode)
 }
 
 // SyncFile needs a handle that may write.
