@@ -156,7 +156,7 @@ func newMachine(t *testing.T) machine {
 // samples returns a path for each alternative of the patterns.
 func (m machine) samples(patterns []string) (paths []string) {
 	braces := regexp.MustCompile(`^(.*)\{([^{}]*)\}(.*)$`)
-	fill := strings.NewReplacer("$PROJECT", m.Project, "$CONFIG", m.Home+"/.config", "~", m.Home, "**", "a/b", "*", "x")
+	fill := strings.NewReplacer("$DRIVE", "/mnt/c", "$PROJECT", m.Project, "$CONFIG", m.Home+"/.config", "~", m.Home, "**", "a/b", "*", "x")
 	for _, pattern := range patterns {
 		parts := braces.FindStringSubmatch(pattern)
 		if parts == nil {
