@@ -7,9 +7,12 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/bash"
 	"github.com/progent-guard/guard/shellparse/internal/cmd"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/othershell"
+	"github.com/progent-guard/guard/shellparse/internal/powershell"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/programs/catalog"
 )
 
 // A Dialect is the language of a shell. Code in any but those below, such as "fish", is unknown code
@@ -88,6 +91,8 @@ func newShell(dialect process.Dialect, posix *bash.Interpreter) process.Shell {
 	switch dialect {
 	case process.Zsh:
 		return bash.NewZsh(posix.Analysis)
+	case process.PowerShell:
+		return powershell.New(posix.Launcher.(*invoke.Launcher), catalog.Cmdlets)
 	case process.Cmd:
 		return cmd.Shell{}
 

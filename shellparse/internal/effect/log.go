@@ -37,6 +37,9 @@ func (l *Log) Position() Position { return Position{len(l.effects), l.escapes} }
 // PositionOf returns the point just before an effect, as if no output had escaped since.
 func (l *Log) PositionOf(e *Effect) Position { return Position{slices.Index(l.effects, e), l.escapes} }
 
+// Since returns the effects after a point.
+func (l *Log) Since(start Position) []*Effect { return slices.Clip(l.effects[start.effects:]) }
+
 // Contained returns the effects since start, provided that they only read files and ran described
 // programs, so that what they read can have gone nowhere but to their output. Otherwise it returns nil.
 func (l *Log) Contained(start Position) []*Effect {

@@ -119,7 +119,7 @@ func (c *Call) Apply(role programs.Role, texts ...string) {
 }
 
 func applyAlone(c *Call, arg programs.Arg) {
-	if ac, isPath := accessOf(arg.Role); isPath {
+	if ac, isPath := AccessOf(arg.Role); isPath {
 		for _, name := range fileNames(c, ac, arg.Text) {
 			applyToPath(c, arg.Role, ac, name)
 		}
@@ -158,8 +158,8 @@ func applyAlone(c *Call, arg programs.Arg) {
 	}
 }
 
-// accessOf returns how a role touches its path, and false for a role that is no path.
-func accessOf(role programs.Role) (process.Access, bool) {
+// AccessOf returns how a role touches its path, and false for a role that is no path.
+func AccessOf(role programs.Role) (process.Access, bool) {
 	switch role {
 	case programs.Read, programs.Send:
 		return process.Read, true

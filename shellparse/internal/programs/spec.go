@@ -16,6 +16,9 @@ type Spec struct {
 	Flags string
 	// Leading is set for flags that stand only before the subcommand, and so are not inherited.
 	Leading bool
+	// Positional names the parameters of a cmdlet that take values by position; the last may end in "..." to take all
+	// others. Piped names the one that takes what is piped in.
+	Positional, Piped string
 	// Transparent is set for a wrapper that is no effect itself.
 	Transparent bool
 	// Partial is set for a program whose other subcommands are still read by convention.

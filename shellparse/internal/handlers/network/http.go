@@ -68,6 +68,14 @@ func runWget(c *invoke.Call) {
 	}
 }
 
+// runWebRequest is for PowerShell's Invoke-WebRequest and Invoke-RestMethod.
+func runWebRequest(c *invoke.Call) {
+	for _, body := range slices.Concat(c.Args.Values("-Body"), c.Args.Values("-Form")) {
+		c.Send(body)
+	}
+	checkRequest(c, cmp.Or(c.Args.Value("-CustomMethod"), c.Args.Value("-Method")), c.Args.Values("-Uri"))
+}
+
 // runHTTPie reads [METHOD] URL ITEM…, where a URL that starts with a colon is on this machine.
 func runHTTPie(c *invoke.Call) {
 	method, operands := "", c.Args.Texts()

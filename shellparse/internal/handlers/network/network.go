@@ -31,6 +31,7 @@ var Handlers = []invoke.Named{
 	{Name: "ssh", Handle: runSSH},
 	{Name: "ssh-keygen", Handle: runSSHKeygen},
 	{Name: "wget", Handle: runWget},
+	{Name: "web-request", Handle: runWebRequest},
 }
 
 // runFromNetwork is for a call whose description shows that it runs what another machine provides.

@@ -17,6 +17,7 @@ import (
 
 // Handlers lists the package's handlers.
 var Handlers = []invoke.Named{
+	{Name: "get-process", Handle: runGetProcess},
 	{Name: "kill", Handle: runKill},
 	{Name: "killall", Handle: runKillall},
 	{Name: "lsof", Handle: runLsof},
@@ -24,6 +25,7 @@ var Handlers = []invoke.Named{
 	{Name: "pidof", Handle: runPidof},
 	{Name: "pkill", Handle: runPkill},
 	{Name: "ps", Handle: runPs},
+	{Name: "stop-process", Handle: runStopProcess},
 	{Name: "taskkill", Handle: runTaskkill},
 }
 

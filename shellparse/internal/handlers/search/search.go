@@ -18,6 +18,7 @@ import (
 var Handlers = []invoke.Named{
 	{Name: "grep", Handle: runGrep},
 	{Name: "ripgrep", Handle: runRipgrep},
+	{Name: "select-string", Handle: runSelectString},
 }
 
 func runGrep(c *invoke.Call) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,13 +27,15 @@ type Description struct {
 }
 
 // All decodes and checks every description, and keeps their order.
-func All() (all []Description, err error) {
-	entries, err := files.ReadDir(".")
+func All() ([]Description, error) { return decodeFolder(files, ".") }
+
+func decodeFolder(files embed.FS, dir string) (all []Description, err error) {
+	entries, err := files.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		content, err := files.ReadFile(entry.Name())
+		content, err := files.ReadFile(path.Join(dir, entry.Name()))
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,15 @@ import "github.com/progent-guard/guard/shellparse/internal/programs"
 // Targets has every description of targets, without its examples.
 var Targets = `
 
+const cmdletsHeader = `package catalog
+
+import "github.com/progent-guard/guard/shellparse/internal/programs"
+
+// Cmdlets has the description of every cmdlet and .NET member, without its examples.
+var Cmdlets = `
+
 func main() {
+	write("cmdlets_generated.go", generateCmdlets)
 	write("catalog_generated.go", generate)
 	write("targets_generated.go", generateTargets)
 }
@@ -49,6 +57,18 @@ func generate() (string, error) {
 		return "", err
 	}
 	return generated.Format("../data", header+generated.Writer{Package: "catalog"}.Literal(reflect.ValueOf(catalog)))
+}
+
+func generateCmdlets() (string, error) {
+	descriptions, err := data.Cmdlets()
+	if err != nil {
+		return "", err
+	}
+	catalog, err := data.CompileCmdlets(descriptions)
+	if err != nil {
+		return "", err
+	}
+	return generated.Format("../data/cmdlets", cmdletsHeader+generated.Writer{Package: "catalog"}.Literal(reflect.ValueOf(catalog)))
 }
 
 func generateTargets() (string, error) {

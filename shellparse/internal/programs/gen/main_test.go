@@ -21,3 +21,11 @@ func TestTargetsAreCurrent(t *testing.T) {
 	}
 	generated.Check(t, "../catalog/targets_generated.go", source)
 }
+
+func TestCmdletsAreCurrent(t *testing.T) {
+	source, err := generateCmdlets()
+	if err != nil {
+		t.Fatal(err)
+	}
+	generated.Check(t, "../catalog/cmdlets_generated.go", source)
+}
