@@ -259,7 +259,7 @@ func (s *session) launch(p process.Process, name string, args []process.Word) ob
 		}
 		words := append(process.Words(name), slices.Clone(args)...)
 		for i, w := range words {
-			if !match.Any("cmd|cmd.exe|*.bat|*.cmd", s.Paths.Base(name)) {
+			if !readsOwnLine(s.Paths.Base(name)) {
 				words[i].Text = s.withSlashes(w.Text)
 			}
 		}

@@ -18,10 +18,13 @@ func (s *session) program(name string, call invocation) {
 	p.Stdin = s.stdin(call.feed)
 	p.DiscloseDeferred(p.Stdin.Text)
 	var readings [][]process.Word
-	// cmd reads its line itself, and its front end knows how PowerShell writes that.
-	ownLine := match.Any("cmd|cmd.exe|*.bat|*.cmd", p.Paths.Base(name))
-	if s.legacy != value.Yes || ownLine {
-		readings = append(readings, s.words(name, call, false, ownLine))
+	// cmd reads its line itself, and every edition writes that in the legacy way.
+	ownLine := readsOwnLine(p.Paths.Base(name))
+	if ownLine {
+		words := s.words(name, call, false, true)
+		readings = append(readings, append(process.Words(name), cmdline.Legacy(words[1:])...))
+	} else if s.legacy != value.Yes {
+		readings = append(readings, s.words(name, call, false, false))
 	}
 	if s.legacy != value.No && !ownLine {
 		words := s.words(name, call, true, false)
@@ -55,6 +58,8 @@ func (s *session) program(name string, call invocation) {
 		})
 	}
 }
+
+func readsOwnLine(program string) bool { return match.Any("cmd|cmd.exe|*.bat|*.cmd", program) }
 
 // words returns a program's name and arguments. They have their place in the line only if each stands there as one.
 func (s *session) words(name string, call invocation, legacy, ownLine bool) []process.Word {
