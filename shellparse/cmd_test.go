@@ -97,19 +97,21 @@ func TestQuotingForCmd(t *testing.T) {
 
 func TestBatchFiles(t *testing.T) {
 	for script, want := range map[string]string{
-		"\uFEFF@echo off\r\nrd /s /q \"%~dp0out\"\r\n":                                "delete tools/out/**",
-		"cd /d \"%~dp0..\"\ndel %1 \"%~n2.md\" %3":                                    "delete one; delete two words.md",
-		"goto end\ndel a\n:End\ndel b\ngoto :eof\ndel c":                              "delete b",
-		"call :remove a\ncall :remove b\nexit /b\n:remove\ndel %1":                    "delete a; delete b",
-		":next\nif \"%~1\"==\"\" exit /b\ndel %1\nshift\ngoto next":                   "delete one; delete two words.txt",
-		"set d=a\n:again\nset d=%d%a\nacme || goto again\ndel b":                      "delete b",
-		"set d=a\nif 1==1 (\n  set d=b\n  rem (\n  del %d%\n)":                        "delete a",
-		"setlocal EnableDelayedExpansion\nfor %%f in (a b) do (set d=%%f.x\ndel !d!)": "delete a.x; delete b.x",
-		"set d=a\nsetlocal\nset d=b\ncd src\nendlocal\ndel %d%":                       "delete a",
-		"cd missing\nif errorlevel 1 exit /b 1\ndel a":                                "delete missing/a",
-		"del a ^\nb": "delete a; delete b",
-		"echo set d=src> set.cmd\ncall set.cmd\nrd /s /q %d%":                             "create set.cmd; load set.cmd; delete src/**",
-		"set to=b\nacme && set to=a\ngoto %to%\n:a\ndel a\nexit\n:c\ndel c\n:b\ndel b\n:": "delete a; delete b",
+		"\uFEFF@echo off\r\nrd /s /q \"%~dp0out\"\r\n":                                                            "delete tools/out/**",
+		"cd /d \"%~dp0..\"\ndel %1 \"%~n2.md\" %3":                                                                "delete one; delete two words.md",
+		"goto end\ndel a\n:End\ndel b\ngoto :eof\ndel c":                                                          "delete b",
+		"call :remove a\ncall :remove b\nexit /b\n:remove\ndel %1":                                                "delete a; delete b",
+		":next\nif \"%~1\"==\"\" exit /b\ndel %1\nshift\ngoto next":                                               "delete one; delete two words.txt",
+		"set d=a\n:again\nset d=%d%a\nacme || goto again\ndel b":                                                  "delete b",
+		"set d=a\nif 1==1 (\n  set d=b\n  rem (\n  del %d%\n)":                                                    "delete a",
+		"setlocal EnableDelayedExpansion\nfor %%f in (a b) do (set d=%%f.x\ndel !d!)":                             "delete a.x; delete b.x",
+		"set d=a\nsetlocal\nset d=b\ncd src\nendlocal\ndel %d%":                                                   "delete a",
+		"cd missing\nif errorlevel 1 exit /b 1\ndel a":                                                            "delete missing/a",
+		"for /f %%a in ('acme') do (setlocal\nset a=%%a\nfor /f %%b in ('acme') do (endlocal\nset b=%%b))\ndel a": "delete a",
+		"acme >env.bat\ncall env.bat":                                                                             "create env.bat; load env.bat; unknown-code",
+		"del a ^\nb":                                                                                              "delete a; delete b",
+		"echo set d=src> set.cmd\ncall set.cmd\nrd /s /q %d%":                                                     "create set.cmd; load set.cmd; delete src/**",
+		"set to=b\nacme && set to=a\ngoto %to%\n:a\ndel a\nexit\n:c\ndel c\n:b\ndel b\n:":                         "delete a; delete b",
 	} {
 		w := diskWorld{home: t.TempDir()}
 		plantFiles(t, w.project(), map[string]string{"tools/run.bat": script, "src/a": ""})

@@ -131,7 +131,7 @@ func (p point) setlocal(rest string) []state {
 	if p.batch == nil || len(p.locals)-p.batch.outerLocals >= maxLocals {
 		return p.done()
 	}
-	p.locals = append(slices.Clip(p.locals), &state{dir: p.dir, variables: p.variables, delayed: p.delayed})
+	p.locals = append(slices.Clip(p.locals), &state{dir: p.dir, variables: p.variables, inherited: p.inherited, delayed: p.delayed})
 	if match.Any("*delayedexpansion*", rest) {
 		p.delayed = match.Any("*enabledelayedexpansion*", rest)
 	}

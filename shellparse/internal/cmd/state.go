@@ -73,7 +73,8 @@ func (p point) setting(name, text string) point {
 // sameAs reports whether two states differ in no more than the last command's outcome.
 func (s state) sameAs(other state) bool {
 	return s.dir == other.dir && s.out == other.out && s.errorLevel == other.errorLevel && s.ranProgram == other.ranProgram &&
-		s.goesOnLike(other) && slices.Equal(s.pushed, other.pushed) && maps.Equal(s.variables, other.variables)
+		s.goesOnLike(other) && slices.Equal(s.pushed, other.pushed) && maps.Equal(s.variables, other.variables) &&
+		slices.EqualFunc(s.locals, other.locals, func(a, b *state) bool { return a == b || a.sameAs(*b) })
 }
 
 // cost is what the budget is charged for comparing the state with another.
@@ -82,7 +83,7 @@ func (s state) cost() int { return 1 + len(s.variables)/16 + len(s.locals) }
 // goesOnLike reports whether two states can be merged.
 func (s state) goesOnLike(other state) bool {
 	return s.jump == other.jump && s.delayed == other.delayed && s.shifted == other.shifted && len(s.pushed) == len(other.pushed) &&
-		slices.EqualFunc(s.locals, other.locals, func(a, b *state) bool { return a == b || a.sameAs(*b) })
+		slices.EqualFunc(s.locals, other.locals, func(a, b *state) bool { return a.delayed == b.delayed })
 }
 
 // then runs the next statement on each branch that has not jumped.
@@ -137,6 +138,12 @@ func (p point) merge(a, b state, cover func(a, b string) string) state {
 	for i := range min(len(a.pushed), len(b.pushed)) {
 		merged.pushed[i] = both(a.pushed[i], b.pushed[i])
 	}
+	merged.locals = slices.Clone(a.locals)
+	for i := range min(len(a.locals), len(b.locals)) {
+		if a.locals[i] != b.locals[i] {
+			merged.locals[i] = new(p.merge(*a.locals[i], *b.locals[i], cover))
+		}
+	}
 	merged.dir, merged.out = both(a.dir, b.dir), both(a.out, b.out)
 	merged.succeeded, merged.errorLevel, merged.ranProgram = value.Maybe, "", a.ranProgram || b.ranProgram
 	return merged.state
@@ -149,6 +156,9 @@ type history []state
 // have been many, it widens the values that keep changing.
 func (h *history) enter(p point) (state, bool) {
 	s := p.state
+	if len(*h) > 0 { // a setlocal that each round leaves open counts once
+		s.locals = s.locals[:min(len(s.locals), len((*h)[0].locals)+1)]
+	}
 	if len(*h) >= limit.CoarseUnrolled*limit.CoarseUnrolled {
 		last := (*h)[len(*h)-1]
 		s = p.merge(s, last, p.proc.Values.Widen)
