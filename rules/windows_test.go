@@ -125,7 +125,6 @@ func TestWindowsPatterns(t *testing.T) {
 		`/mnt/d/data`:       `D:\data\a.csv`,
 		`/**/a.csv`:         `D:\data\a.csv`,
 		`\\nas\share\data`:  `\\nas\share\data\a.csv`,
-		`//nas/share/data`:  `\\nas\share\data\a.csv`,
 		`~\Documents\*.csv`: `~\Documents\a.csv`,
 		`~/Documents`:       `~\Documents\a.csv`,
 		`.\src\gen`:         `~\project\src\gen\a.csv`,

@@ -63,6 +63,7 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 	for _, r := range p.Rules {
 		l.checkExamples(r)
 		l.checkAfter(r)
+		l.checkBackslashes(r)
 		l.checkDisable(r.ID, r.Disable)
 		l.checkTools(r, tools)
 		clauses := slices.DeleteFunc(slices.Clone(l.prover.Clauses(p)), func(c prove.Clause) bool {
@@ -77,6 +78,14 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 		l.warn(p.Name, "overlap", "is too large to compare all its rules with each other")
 	}
 	return l.problems
+}
+
+func (l *linter) checkBackslashes(r *policy.Rule) {
+	for _, pattern := range r.Match {
+		if r.Path != nil && policy.EscapesLetter(pattern) {
+			l.warn(r.ID, "pattern", "in `%s` a backslash is an escape; write / between folders", pattern)
+		}
+	}
 }
 
 // isolated hides a machine's session and its other policy files.

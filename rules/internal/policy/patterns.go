@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -110,14 +112,28 @@ func (r *Rule) compilePaths(written []string) (patterns []PathPattern, err error
 // withSlashes reads backslashes as separators, and not as escapes, in a pattern that starts as only a Windows path does.
 func withSlashes(pattern string) string {
 	first, _, _ := strings.Cut(pattern, `\`)
+	first, _, _ = strings.Cut(first, "/")
 	isDrive := len(first) == len("C:") && first[1] == ':' || strings.HasPrefix(first, "{") && strings.HasSuffix(first, "}:")
 	switch {
 	case strings.HasPrefix(pattern, `\\`) && strings.Count(pattern, `\`) > 2:
 		return fspath.FromWindows(pattern)
-	case isDrive, first == "~", first == ".":
+	case isDrive, strings.HasPrefix(pattern, `~\`), strings.HasPrefix(pattern, `.\`):
 		return strings.ReplaceAll(pattern, `\`, "/")
 	}
 	return pattern
+}
+
+// EscapesLetter reports whether a path pattern has a backslash that is likely meant as a separator, and is not one.
+func EscapesLetter(pattern string) bool {
+	for rest := withSlashes(pattern); ; rest = rest[1:] {
+		_, rest, _ = strings.Cut(rest, `\`)
+		if rest == "" {
+			return false
+		}
+		if next, _ := utf8.DecodeRuneInString(rest); unicode.IsLetter(next) || unicode.IsDigit(next) {
+			return true
+		}
+	}
 }
 
 // withoutDrive puts a pattern that starts at a drive in the slash form. *: is any drive.
