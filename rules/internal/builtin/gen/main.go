@@ -109,6 +109,7 @@ const pageStart = "# Built-in rules\n\n<!-- Generated from rules/packs by: go ge
 	"`.env`, a stash and an unpushed branch `feature`.\n"
 
 const pageEnd = "\nIn paths, `$PROJECT` is the project, " +
+	"`$DRIVE` the root of any Windows drive, " +
 	"`$CONFIG` and `$STATE` are `$XDG_CONFIG_HOME` and `$XDG_STATE_HOME`,\n" +
 	"and `$PROTECTED` is guard's other files, such as each policy in force. " +
 	"The exceptions are in [rules/packs](../rules/packs).\n"
