@@ -87,6 +87,10 @@ func (w windowsFacts) Mounts() *fspath.Mounts  { return w.Paths.Mounts }
 func (w windowsFacts) Woken() []string         { return w.native.Woken() }
 func (w windowsFacts) Ignored(dir string) bool { return w.native.Ignored(w.Paths.Native(dir)) }
 
+func (w windowsFacts) ProgramFolders() []string {
+	return convert(w.native.ProgramFolders(), fspath.Slashed)
+}
+
 func (w windowsFacts) Place(path string) policy.Place { return w.native.Place(w.Paths.Native(path)) }
 
 func (w windowsFacts) Loses(e shellparse.Effect) bool {

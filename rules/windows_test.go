@@ -138,12 +138,25 @@ func TestWindowsPatterns(t *testing.T) {
 }
 
 func TestCompareKnowsBothSpellings(t *testing.T) {
-	if widenings := Compare(parseDenial(t, `D:\data\*.csv`), parseDenial(t, "d:/data/**/*.csv")); widenings != nil {
+	if widenings := Compare(parseDenial(t, `D:\data\*.csv`), parseDenial(t, "d:/data/*")); widenings != nil {
 		t.Errorf("a wider denial widens: %v", widenings)
 	}
 	widenings := Compare(parseDenial(t, `D:\data`), parseDenial(t, "E:/data"))
 	if len(widenings) == 0 || widenings[0].Example == nil {
 		t.Errorf("a denial that moves to another drive has no example: %v", widenings)
+	}
+}
+
+func TestProgramsWithExtensions(t *testing.T) {
+	w := newWorld(t)
+	const rules = "[[command]]\nmatch = 'git push'\ndecision = 'deny'\n"
+	w.check(Stack{w.layer(User, rules)}, `
+		run git.exe push => deny
+		run GIT.CMD push => deny
+		run git.txt push => allow`)
+	lifted := w.layer(User, rules+"[[command]]\nmatch = 'git.exe'\ndecision = 'allow'\npriority = 1\n")
+	if Compare(w.layer(User, rules).Policy, lifted.Policy) == nil {
+		t.Error("an allow for git.exe is taken to leave a denial of git as it was")
 	}
 }
 

@@ -130,6 +130,9 @@ func (s *Speller) probe(dir string) bool {
 			return found
 		}
 	}
+	if dir != "" && dir == fspath.Volume(dir) {
+		return true // one of Windows' drives, where it is not mounted
+	}
 	parent := s.paths.Dir(dir)
 	if parent == dir || dir == "" {
 		return s.paths.IgnoresCase

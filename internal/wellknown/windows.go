@@ -58,6 +58,18 @@ func inFolderOf(path, base string, names ...string) bool {
 	return base != "" && slices.ContainsFunc(names, func(name string) bool { return fspath.MacOS.Within(path, base+"/"+name) })
 }
 
+// ProgramExtensions end the name of a program that Windows runs by its bare name.
+var ProgramExtensions = []string{".exe", ".cmd", ".bat", ".com", ".ps1"}
+
+// BareProgram returns a program's name without such an extension, and then in lower case, since Windows ignores case.
+func BareProgram(name string) string {
+	at := len(name) - len(".exe")
+	if at > 0 && name[at] == '.' && slices.Contains(ProgramExtensions, strings.ToLower(name[at:])) {
+		return strings.ToLower(name[:at])
+	}
+	return name
+}
+
 // WindowsCacheFolders are the toolchains' caches in a Windows profile, besides those that every system has.
 var WindowsCacheFolders = []string{
 	"AppData/Local/npm-cache", "AppData/Roaming/npm-cache", "AppData/Local/pnpm/store", "AppData/Local/pnpm-cache",

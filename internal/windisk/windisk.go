@@ -82,6 +82,11 @@ func (d Disk) ReadDir(path string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
+// AsFolder returns a description of a link as a plain folder.
+func AsFolder(info fs.FileInfo) fs.FileInfo {
+	return typed{info, info.Name(), fs.ModeDir | info.Mode().Perm()}
+}
+
 // typed is a file with another type than the system gives it. One that the system lacks has no FileInfo.
 type typed struct {
 	fs.FileInfo

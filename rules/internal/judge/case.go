@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -11,8 +12,8 @@ type ProgramFinder interface{ ProgramFolders() []string }
 // namesProgram reports whether a glob matches a command's program, in any spelling that would run the same file.
 func (j *Judge) namesProgram(g glob.Glob, t *Target) bool {
 	c := t.Command
-	switch {
-	case g.Match(j.style.Fold(c.Program)):
+	switch bare := wellknown.BareProgram(c.Program); {
+	case g.Match(j.style.Fold(c.Program)), bare != c.Program && g.MatchFolded(bare):
 		return true
 	case t.Remote != "" || !g.MatchFolded(c.Program):
 		return false

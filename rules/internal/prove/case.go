@@ -1,8 +1,10 @@
 package prove
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 )
 
@@ -16,9 +18,22 @@ func (p *Prover) nameWithin(a, b glob.Glob) bool {
 	return p.Naive || foldedA == a && foldedB == b || p.globWithin(foldedA, foldedB)
 }
 
-// namesDisjoint is globsDisjoint for the names of programs, on both kinds of disk.
+// namesDisjoint is globsDisjoint for the names of programs, on both kinds of disk, and with Windows' extensions.
 func (p *Prover) namesDisjoint(a, b glob.Glob) bool {
-	return p.globsDisjoint(a, b) && (p.Naive || p.globsDisjoint(anySpelling(a), anySpelling(b)))
+	if disjoint := p.globsDisjoint(a, b); !disjoint || p.Naive {
+		return disjoint
+	}
+	a, b = anySpelling(a), anySpelling(b)
+	return p.globsDisjoint(a, b) && !slices.ContainsFunc(wellknown.ProgramExtensions, func(extension string) bool {
+		return !p.globsDisjoint(withSuffix(a, extension), b) || !p.globsDisjoint(a, withSuffix(b, extension))
+	})
+}
+
+func withSuffix(g glob.Glob, suffix string) glob.Glob {
+	if g.Literal {
+		return glob.Literal(g.Text + suffix)
+	}
+	return glob.New(g.String() + suffix)
 }
 
 // anySpelling returns a glob that matches the folded form of each name that g matches on any disk.

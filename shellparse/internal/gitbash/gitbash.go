@@ -76,6 +76,17 @@ func convertVariable(paths fspath.Style, entry string) string {
 // Environ implements [process.World].
 func (w World) Environ() []string { return w.environ }
 
+// Lstat implements [process.World]. A folder on which a volume is mounted is a junction, but leads nowhere else.
+func (w World) Lstat(path string) (fs.FileInfo, error) {
+	info, err := w.Disk.Lstat(path)
+	if err == nil && info.Mode().Type() == fs.ModeSymlink {
+		if target, _ := w.Readlink(path); strings.HasPrefix(target, "/dev/disk/Volume{") {
+			return windisk.AsFolder(info), nil
+		}
+	}
+	return info, err
+}
+
 // Readlink implements [process.World].
 func (w World) Readlink(path string) (string, error) {
 	target, err := w.native.Readlink(w.Paths.Native(path))

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // A Catalog holds the descriptions of programs.
@@ -62,21 +62,13 @@ func (c *Catalog) NameOf(program string) string {
 	if c.Describes(program) {
 		return program
 	}
-	bare := withoutExtension(program)
+	bare := wellknown.BareProgram(program)
 	names := []string{bare, strings.TrimRight(bare, "0123456789.-")}
 	if stem, _, dotted := strings.Cut(program, "."); dotted {
 		names = append(names, stem+".*")
 	}
 	if at := slices.IndexFunc(names, c.Describes); at >= 0 {
 		return names[at]
-	}
-	return program
-}
-
-// withoutExtension drops an extension by which Windows runs a file. Such a name ignores case.
-func withoutExtension(program string) string {
-	if at := len(program) - len(".exe"); at > 0 && program[at] == '.' && match.Any("exe|cmd|bat|com|ps1", program[at+1:]) {
-		return strings.ToLower(program[:at])
 	}
 	return program
 }
