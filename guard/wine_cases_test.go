@@ -40,7 +40,10 @@ func TestLabelledCasesUnderWine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	machine.Write(`C:\check.cmd`, "@set USERPROFILE="+home+"\r\n@set HOME=\r\n@set LOCALAPPDATA="+home+"\\AppData\\Local\r\n@set APPDATA="+home+"\\AppData\\Roaming\r\n@C:\\guard.exe check --batch\r\n")
+	machine.Write(`C:\check.cmd`, strings.Join([]string{
+		"@echo off", "set USERPROFILE=" + home, "set HOME=", "set HOMEPATH=" + home[len("C:"):],
+		`set LOCALAPPDATA=%USERPROFILE%\AppData\Local`, `set APPDATA=%USERPROFILE%\AppData\Roaming`, `C:\guard.exe check --batch`,
+	}, "\r\n"))
 	result := machine.Run(home+`\project`, batch("C:/users/jo"), "cmd", "/c", `C:\check.cmd`)
 	here, there := verdictsOf(t, string(output)), verdictsOf(t, result.Stdout)
 	if len(here) != len(all) || len(there) != len(all) {

@@ -34,7 +34,7 @@ func newEdge(facts Facts, effects ...shellparse.Effect) edge {
 		}
 		return os.Getenv(name)
 	})
-	w.Disk = windisk.Disk{Native: facts, Paths: paths, Own: func() []string { return []string{w.folders().Project, w.folders().Home} }}
+	w.Disk = windisk.Disk{Native: facts, Paths: paths, Own: func() []string { return []string{w.folders().Project, w.folders().Home, paths.Mounts.Home} }}
 	return edge{w, paths}
 }
 

@@ -12,6 +12,8 @@ import (
 type Mounts struct {
 	// Root is the folder that Git Bash calls /, and Temp the one that it calls /tmp.
 	Root, Temp string
+	// Home is the one that it calls ~, which need not be the user's profile. It is empty if no variable names one.
+	Home string
 }
 
 // IsWindows reports whether the machine that has an absolute path is Windows. Going by the spelling lets a
@@ -38,7 +40,15 @@ func GitBash(getenv func(name string) string) Style {
 		temp = cmp.Or(getenv("USERPROFILE"), `C:\Users\Default`) + `\AppData\Local\Temp`
 	}
 	mounts := &Mounts{Root: gitRoot(getenv), Temp: path.Clean(FromWindows(temp))}
-	return Style{Separator: '/', IgnoresCase: true, Mounts: mounts}
+	style := Style{Separator: '/', IgnoresCase: true, Mounts: mounts}
+	for _, home := range []string{getenv("HOME"), getenv("HOMEDRIVE") + getenv("HOMEPATH"), getenv("USERPROFILE")} {
+		// An elevated shell has HOMEPATH in the system's folder.
+		if style.IsAbs(home) && !strings.EqualFold(style.Base(home), "system32") {
+			mounts.Home = mounts.Place(style.Clean(home))
+			break
+		}
+	}
+	return style
 }
 
 // gitRoot finds the folder of Git for Windows or MSYS2 by those of its folders that are on the PATH.

@@ -73,6 +73,9 @@ func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 // regionOf returns the region that contains path. The project takes precedence, then the innermost region.
 func (w *Workspace) regionOf(path string) region {
 	best := region{place: rules.Outside}
+	if found, ok := windowsRegion(path); ok && !w.containsHome(found.dir) {
+		best = found
+	}
 	for _, r := range w.regions() {
 		if !system.Paths().Within(path, r.dir) {
 			continue
@@ -91,6 +94,29 @@ func (w *Workspace) regionOf(path string) region {
 		return region{w.Home, rules.Project}
 	}
 	return region{place: devicePlace(fspath.Slashed(path))}
+}
+
+// windowsRegion returns the temp folder or the cache of a Windows profile that holds a path.
+// It goes by their usual places, since under WSL no variable names them.
+func windowsRegion(path string) (region, bool) {
+	slashed := fspath.Slashed(path)
+	profile := wellknown.WindowsProfile(slashed)
+	if profile == "" {
+		return region{}, false
+	}
+	holds := func(dir string, place rules.Place) (region, bool) {
+		rel, ok := fspath.MacOS.Rel(slashed, dir)
+		if !ok {
+			return region{}, false
+		}
+		return region{filepath.Clean(path[:len(path)-len(rel)]), place}, true
+	}
+	for _, dir := range slices.Concat(cacheFolders, wellknown.WindowsCacheFolders) {
+		if found, ok := holds(profile+"/"+dir, rules.Cache); ok {
+			return found, true
+		}
+	}
+	return holds(wellknown.WindowsTempFolder(slashed), rules.Temp)
 }
 
 func (w *Workspace) findRegions() []region {

@@ -154,11 +154,11 @@ func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) 
 	case at == policy.AtDrive:
 		return m.drives()
 	case at == policy.AtHome:
-		return m.withProfiles(r, m.Folders().Home, "")
+		return m.inEachHome(r, m.Folders().Home, "", aliases)
 	case at == policy.AtProject:
 		return []string{m.Folders().Project}
 	case at == policy.AtConfig:
-		return m.withProfiles(r, m.Folders().Config, "/.config")
+		return m.inEachHome(r, m.Folders().Config, "/.config", aliases)
 	case at == policy.AtState:
 		return []string{m.Folders().State}
 	case at == policy.AtProtected:

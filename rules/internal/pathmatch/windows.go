@@ -30,26 +30,41 @@ func (m *Matcher) drives() []string {
 	return slices.DeleteFunc(slices.Clone(m.windows.drives), func(drive string) bool { return drive == m.Folders().Project })
 }
 
-// withProfiles returns a folder of the user's and, for a built-in rule, its like in each profile: a Windows
-// profile is a second home folder under WSL, and on Windows if HOME is set elsewhere.
-func (m *Matcher) withProfiles(r *policy.Rule, own, inProfile string) []string {
+// inEachHome returns a folder of the user's, and its like in the other home folders: the one that Git Bash has,
+// and for a built-in rule each Windows profile.
+func (m *Matcher) inEachHome(r *policy.Rule, own, inHome string, aliases bool) []string {
 	folders := []string{own}
-	for _, profile := range m.windows.profiles {
-		if r.Builtin != nil && profile+inProfile != own {
-			folders = append(folders, profile+inProfile)
+	add := func(home string) {
+		if home != "" && !slices.Contains(folders, home+inHome) {
+			folders = append(folders, home+inHome)
+		}
+	}
+	if mounts := m.mounts(); mounts != nil && (aliases || r.Builtin != nil) {
+		add(mounts.Home)
+	}
+	if r.Builtin != nil {
+		for _, profile := range m.windows.profiles {
+			add(profile)
 		}
 	}
 	return folders
 }
 
+// mounts is nil unless the machine is Windows.
+func (m *Matcher) mounts() *fspath.Mounts {
+	if machine, ok := m.machine.(interface{ Mounts() *fspath.Mounts }); ok {
+		return machine.Mounts()
+	}
+	return nil
+}
+
 // inGitBash returns the folder that a pattern's base, such as /tmp or /c/Users, is to Git Bash on a Windows machine.
 func (m *Matcher) inGitBash(p *policy.PathPattern, base string) string {
-	machine, onWindows := m.machine.(interface{ Mounts() *fspath.Mounts })
-	if !onWindows || p.Anchor != policy.AtRoot {
+	if p.Anchor != policy.AtRoot || m.mounts() == nil {
 		return base
 	}
-	placed := machine.Mounts().Place(base)
-	if temp := machine.Mounts().Temp; m.Style.Within(placed, temp) {
+	placed := m.mounts().Place(base)
+	if temp := m.mounts().Temp; m.Style.Within(placed, temp) {
 		return m.Resolve(temp).Path + placed[len(temp):] // TEMP often has a short name in it
 	}
 	return placed

@@ -5,7 +5,6 @@
 package gitbash
 
 import (
-	"cmp"
 	"io/fs"
 	"slices"
 	"strings"
@@ -34,17 +33,14 @@ func New(native process.World, dir string) World {
 		return ""
 	}
 	paths := fspath.GitBash(getenv)
-	home := getenv("HOME")
-	if !paths.IsAbs(home) {
-		home = cmp.Or(getenv("USERPROFILE"), getenv("HOMEDRIVE")+getenv("HOMEPATH"))
-	}
-	own := func() []string { return []string{paths.Clean(dir), paths.Clean(home)} }
+	home := paths.Mounts.Home
+	own := func() []string { return []string{paths.Clean(dir), home} }
 	w := World{Disk: windisk.Disk{Native: native, Paths: paths, Own: own}, native: native}
 	for _, entry := range environ {
 		w.environ = append(w.environ, convertVariable(paths, entry))
 	}
 	if home != "" {
-		w.environ = append(w.environ, "HOME="+paths.Clean(home))
+		w.environ = append(w.environ, "HOME="+home)
 	}
 	return w
 }

@@ -3,6 +3,8 @@ package programs
 import (
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // WindowsStyle is the style of /switch and /switch:value, in which case is ignored.
@@ -25,7 +27,7 @@ func (c *Catalog) ParseAsWindows(program string, argv []string, getenv func(stri
 	if !fromWindows && !startsWith("/") || startsWith("-") {
 		return nil
 	}
-	name := WindowsPrefix + withoutExtension(strings.ToLower(program))
+	name := WindowsPrefix + wellknown.BareProgram(strings.ToLower(program))
 	if !c.Describes(name) {
 		return nil
 	}
