@@ -68,6 +68,11 @@ func TestDeepCallsAreNotRepeated(t *testing.T) {
 	}
 }
 
+// A separator that only some branches have chosen must not leave a list whole, as one path.
+func TestUndeterminedSeparators(t *testing.T) {
+	workspace().expect(t, `IFS=$(test -f a && printf : || printf ';'); list=a:b; rm $list`, "unknown-target", "rm")
+}
+
 func BenchmarkConfigure(b *testing.B) {
 	w, _ := generatedConfigure(b)
 	for b.Loop() {

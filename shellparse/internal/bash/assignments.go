@@ -25,7 +25,7 @@ func (x *expander) assigned(as *syntax.Assign, old expand.Variable) expand.Varia
 	}
 	was := x.storing
 	x.storing = true
-	val := x.expandWith(expand.AssignValue, as.Value)
+	val := x.expandValue(expand.AssignValue, as.Value)
 	x.storing = was
 	if old.Local {
 		x.isNumber(val) // it may be evaluated

@@ -43,6 +43,7 @@ type Interpreter struct {
 	// scripted counts the statements of scripts that have run, over all branches.
 	scripted  int
 	summaries map[callKey]callSummary
+	launches  map[launchKey]process.Result
 	expanded  map[*syntax.Stmt][]string
 }
 
@@ -50,7 +51,7 @@ type Interpreter struct {
 func New(a *process.Analysis) *Interpreter {
 	return &Interpreter{
 		Analysis: a, reached: map[*syntax.CallExpr]bool{},
-		summaries: map[callKey]callSummary{}, expanded: map[*syntax.Stmt][]string{},
+		summaries: map[callKey]callSummary{}, launches: map[launchKey]process.Result{}, expanded: map[*syntax.Stmt][]string{},
 	}
 }
 
@@ -226,7 +227,12 @@ func (f *frame) with(change func(*frame)) *frame {
 }
 
 // asCondition returns the frame of a statement whose status is tested.
-func (f *frame) asCondition() *frame { return f.with(func(f *frame) { f.testing = true }) }
+func (f *frame) asCondition() *frame {
+	if f.testing {
+		return f
+	}
+	return f.with(func(f *frame) { f.testing = true })
+}
 
 // reading returns the frame with another standard input.
 func (f *frame) reading(in process.Stream) *frame {

@@ -182,7 +182,7 @@ func setTrap(p point, words []process.Word) flow {
 	if len(args) < 2 || len(flags) > 0 || args[0].Text == "-" || args[0].Text == "" {
 		return succeed(p.state)
 	}
-	t := trap{code: args[0].Text, owner: p.frame.exits}
+	t := trap{code: args[0].Text, coarse: p.Budget.Coarse, owner: p.frame.exits}
 	t.everywhere = slices.ContainsFunc(args[1:], func(signal process.Word) bool {
 		return slices.Contains([]string{"DEBUG", "ERR", "ZERR", "RETURN"}, strings.ToUpper(signal.Text))
 	})

@@ -16,6 +16,7 @@ import (
 // Every command that can run is still judged, but less is known about the values:
 //   - Branches are merged as soon as they meet, unless they are in different folders.
 //   - A loop that cannot be unrolled runs once, and takes every branch inside it.
+//   - A command that is one unknown word, such as $debug_cmd, is not judged again.
 //   - A costly call of a function is not repeated with the same arguments and variables.
 
 // coarsen follows a frame's code coarsely if it calls for that. Call the result on leaving the code.
@@ -23,6 +24,27 @@ func (sh *Interpreter) coarsen(f *frame) (leave func()) {
 	was := sh.Budget.Coarse
 	sh.Budget.Coarse = was || f.proc.Script != "" && len(f.text) > limit.PreciseBytes
 	return func() { sh.Budget.Coarse = was }
+}
+
+// runFile runs the statements of a piece of code. In a large one, it drops each compound one from the tree once
+// that has run and [Interpreter.noteConduct] has no use for it, since the tree is most of the memory in use.
+func (sh *Interpreter) runFile(f *frame, s *state, file *syntax.File) flow {
+	if !sh.Budget.Coarse || len(f.text) <= limit.PreciseBytes {
+		return sh.list(f, states{s}, file.Stmts)
+	}
+	result, dropped := succeed(s), &syntax.Stmt{}
+	for i, stmt := range file.Stmts {
+		result = sh.statement(f, sh.both(result), stmt)
+		if _, simple := stmt.Cmd.(*syntax.CallExpr); sh.MayChange && !simple && !mayHoldJob(f.text, stmt) {
+			file.Stmts[i] = dropped
+		}
+	}
+	return result
+}
+
+func mayHoldJob(text string, stmt *syntax.Stmt) bool {
+	end := min(int(stmt.End().Offset()), len(text))
+	return strings.Contains(text[min(int(stmt.Pos().Offset()), end):end], "&") && hasJob(stmt)
 }
 
 // countStatement turns to the coarse way in a script, once scripts have taken their share of work.
@@ -60,7 +82,7 @@ func (sh *Interpreter) forgetExits(exits *flow, latest *state) {
 
 // joinValues keeps a few choices. An empty one becomes unknown, since the test that rules it out is not followed.
 func (sh *Interpreter) joinValues(a, b string) string {
-	var choices []string
+	choices := make([]string, 0, 2*limit.CoarseChoices)
 	for _, text := range []string{a, b} {
 		if listed := sh.Values.First(text).Choices; len(text) == len(value.Top) && listed != nil {
 			choices = append(choices, listed...)
@@ -76,7 +98,8 @@ func (sh *Interpreter) joinValues(a, b string) string {
 			choices[i] = rest
 		}
 	}
-	if choices = slices.Compact(slices.Sorted(slices.Values(choices))); len(choices) > limit.CoarseChoices {
+	slices.Sort(choices)
+	if choices = slices.Compact(choices); len(choices) > limit.CoarseChoices {
 		return rest
 	}
 	return sh.Values.OneOf(choices)
@@ -101,6 +124,29 @@ func (sh *Interpreter) doubted(cond flow) flow {
 	}
 	all := sh.both(cond)
 	return flow{ok: all, fail: all}
+}
+
+// A launchKey is what a command of one word depends on.
+type launchKey struct {
+	word, script, dir, input string
+	output                   process.Sink
+}
+
+// launch runs a program, or returns what the same unknown one gave before.
+func (p point) launch(words []process.Word) process.Result {
+	proc := p.proc()
+	if !p.Budget.Coarse || len(words) > 1 || value.Known(words[0].Text) || !p.isLocal() {
+		return p.Launcher.Launch(proc, words)
+	}
+	key := launchKey{words[0].Text, proc.Script, proc.Dir, proc.Stdin.Text, proc.Stdout}
+	result, found := p.launches[key]
+	if found {
+		p.Log.NoteEscape() // its effects, which would say so, are not logged again
+		return result
+	}
+	result = p.Launcher.Launch(proc, words)
+	p.launches[key] = result
+	return result
 }
 
 // A callKey is what a call of a function mostly depends on.

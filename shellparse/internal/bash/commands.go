@@ -25,15 +25,15 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 	if p.state.has(unmodelled) {
 		p.unknownCode("runs with an option of zsh that is not followed", "")
 	}
+	if len(assigns) == 0 && len(words) > 0 {
+		return p.dispatch(words, true)
+	}
 	x := p.expander()
 	if len(words) == 0 {
 		for _, as := range assigns {
 			x.store(as.Name.Value, x.assigned(as, x.current(as.Name.Value)))
 		}
 		return branch(value.Decide(!substituted && !x.substituted, true), x.state)
-	}
-	if len(assigns) == 0 {
-		return p.dispatch(words, true)
 	}
 	x.state = x.state.enterScope()
 	for _, as := range assigns {
@@ -99,7 +99,7 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 
 // program runs a command that is not the shell's own.
 func (p point) program(words []process.Word) flow {
-	result := p.Launcher.Launch(p.proc(), words)
+	result := p.launch(words)
 	after := p.deliver(result.Output)
 	if result.Succeeds {
 		p.assumed++
@@ -174,7 +174,7 @@ func (p point) evalVersion(code string) flow {
 	for _, r := range readings {
 		f := p.frame.with(func(f *frame) { f.text, f.proc.InLine = r.text, false })
 		leave := p.coarsen(f)
-		p.add(&result, p.list(f, states{p.state}, r.file.Stmts))
+		p.add(&result, p.runFile(f, p.state, r.file))
 		leave()
 		p.noteConduct(code, r.file)
 	}

@@ -49,6 +49,14 @@ func (x *expander) keepEmptyFields(w *syntax.Word) *syntax.Word {
 	return &syntax.Word{Parts: parts}
 }
 
+// maySplit reports a field that holds a separator of some of the values that IFS may have. The library has left it whole.
+func (x *expander) maySplit(field string) bool {
+	ifs, _ := x.state.variables.get("IFS")
+	return !value.Known(ifs.Str) && slices.ContainsFunc(x.Values.Alternatives(ifs.Str), func(separators string) bool {
+		return strings.ContainsAny(field, strings.Trim(value.Fill(separators, ""), blanks))
+	})
+}
+
 // splitChoices applies word splitting and globbing to the values that an unquoted word may have.
 func (x *expander) splitChoices(field string) string {
 	choices := x.Values.Alternatives(field)

@@ -12,9 +12,13 @@ import (
 // A flow holds the branches on which a statement succeeds, and those on which it fails.
 type flow struct{ ok, fail states }
 
-func succeed(s *state) flow   { return flow{ok: states{s}} }
-func fail(s *state) flow      { return flow{fail: states{s}} }
-func eitherWay(s *state) flow { return flow{ok: states{s}, fail: states{s}} }
+func succeed(s *state) flow { return flow{ok: states{s}} }
+func fail(s *state) flow    { return flow{fail: states{s}} }
+
+func eitherWay(s *state) flow {
+	both := states{s}
+	return flow{ok: both, fail: both}
+}
 
 // negated swaps success and failure.
 func (f flow) negated() flow { return flow{ok: f.fail, fail: f.ok} }
@@ -31,11 +35,19 @@ func branch(outcome value.Truth, s *state) flow {
 }
 
 // both returns the branches of a flow, whatever their status.
-func (sh *Interpreter) both(f flow) states { return sh.join(f.ok, f.fail...) }
+func (sh *Interpreter) both(f flow) states { return sh.union(f.ok, f.fail) }
 
 // add joins g into f.
 func (sh *Interpreter) add(f *flow, g flow) {
-	f.ok, f.fail = sh.join(f.ok, g.ok...), sh.join(f.fail, g.fail...)
+	f.ok, f.fail = sh.union(f.ok, g.ok), sh.union(f.fail, g.fail)
+}
+
+// union is join for two sets. A set is never changed, so a single branch needs no copy.
+func (sh *Interpreter) union(all, more states) states {
+	if len(all) == 0 && len(more) == 1 {
+		return more
+	}
+	return sh.join(all, more...)
 }
 
 // mapFlow changes each branch, keeping its status.
@@ -122,7 +134,7 @@ func (sh *Interpreter) merge(s, t *state, combine func(s, t string) string) *sta
 		}
 	}
 	merged := &m
-	for _, name := range slices.Collect(s.variables.differences(t.variables)) {
+	for name := range s.variables.differences(t.variables) {
 		v, w := sh.variable(s, name), sh.variable(t, name)
 		both := expand.Variable{Set: true, Exported: v.Exported || w.Exported, Kind: expand.String, Str: value.Top}
 		if v.Kind <= expand.String && w.Kind <= expand.String {

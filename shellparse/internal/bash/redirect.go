@@ -46,6 +46,9 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if simple && !sh.MayChange {
 		sh.reached[call] = true
 	}
+	if len(stmt.Redirs) == 0 {
+		return x.run(stmt, words)
+	}
 	r, start := redirection{frame: *f, hasInput: f.readsPipe == stmt}, sh.Log.Position()
 	for _, redirect := range stmt.Redirs {
 		x.redirect(&r, redirect, f.writesPipe == stmt)
@@ -53,24 +56,11 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 		fromProcess := redirect.Op == syntax.RdrIn && isProcess && len(redirect.Word.Parts) == 1
 		r.alwaysOpens = len(stmt.Redirs) == 1 && (redirect.Op == syntax.WordHdoc || fromProcess)
 	}
-	p, before := x.point, x.state.out
-	if p.frame = &r.frame; r.captures() {
-		p.state = p.state.withOutput("")
+	opened, before := x.state, x.state.out
+	if x.frame = &r.frame; r.captures() {
+		x.state = x.state.withOutput("")
 	}
-	var result flow
-	if simple {
-		result = p.simpleCommand(call.Assigns, words, x.substituted)
-	} else if stmt.Cmd == nil && sh.isZsh {
-		result = p.simpleCommand(nil, p.nullCommand(stmt.Redirs), false)
-	} else {
-		result = p.command(stmt.Cmd)
-	}
-	if x.mayFail {
-		result.fail = sh.join(result.fail, p.state)
-	}
-	if len(stmt.Redirs) == 0 {
-		return result
-	}
+	p, result := x.point, x.run(stmt, words)
 	if simple && r.proc.Stdout == process.Dropped && r.proc.Stdin != f.proc.Stdin {
 		p.excuseTest(sh.Log.Contained(start), result)
 	}
@@ -81,7 +71,22 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 		result = p.collect(r, result, before, f)
 	}
 	if r.captures() || r.proc.Stdin.Text != "" && !r.alwaysOpens { // opening it may fail
-		result.fail = sh.join(result.fail, x.state)
+		result.fail = sh.join(result.fail, opened)
+	}
+	return result
+}
+
+// run runs a statement's command, whose words and redirections have been expanded.
+func (x *expander) run(stmt *syntax.Stmt, words []process.Word) (result flow) {
+	if call, simple := stmt.Cmd.(*syntax.CallExpr); simple {
+		result = x.simpleCommand(call.Assigns, words, x.substituted)
+	} else if stmt.Cmd == nil && x.isZsh {
+		result = x.simpleCommand(nil, x.nullCommand(stmt.Redirs), false)
+	} else {
+		result = x.command(stmt.Cmd)
+	}
+	if x.mayFail {
+		result.fail = x.join(result.fail, x.state)
 	}
 	return result
 }

@@ -74,6 +74,8 @@ type trap struct {
 	code string
 	// everywhere is set if it can fire at any command, not only as the shell ends.
 	everywhere bool
+	// coarse is set if the code that set it was followed coarsely, as the trap then is.
+	coarse bool
 	// inSubshells is set if it fires as a subshell ends too.
 	inSubshells bool
 	// owner identifies the shell that set it: a subshell may set the very trap that its parent has.

@@ -33,6 +33,8 @@ func (sh *Interpreter) shell(f *frame, start *state, run body) flow {
 
 func (sh *Interpreter) runTrap(f *frame, s *state, t trap) {
 	f = f.with(func(f *frame) { f.exits, f.returns = &flow{}, &flow{} })
+	defer func(was bool) { sh.Budget.Coarse = was }(sh.Budget.Coarse)
+	sh.Budget.Coarse = sh.Budget.Coarse || t.coarse
 	point{sh, f, s.with(func(s *state) { s.traps = nil }), value.Excerpt(t.code)}.eval(t.code)
 }
 

@@ -34,13 +34,17 @@ func hash(name string) (h uint32) {
 }
 
 func (v *variables) get(name string) (expand.Variable, bool) {
-	for level, h := 0, hash(name); v != nil && level < levels; level, h = level+1, h/fanOut {
-		v = v.children[h%fanOut]
-	}
-	if e := v.find(name); e != nil {
+	if e := v.lookup(name); e != nil {
 		return e.value, true
 	}
 	return expand.Variable{}, false
+}
+
+func (v *variables) lookup(name string) *entry {
+	for level, h := 0, hash(name); v != nil && level < levels; level, h = level+1, h/fanOut {
+		v = v.children[h%fanOut]
+	}
+	return v.find(name)
 }
 
 func (v *variables) find(name string) *entry {
@@ -78,7 +82,8 @@ func (v *variables) put(name string, e *entry, h uint32, level int) *variables {
 		changed.children[h%fanOut] = changed.children[h%fanOut].put(name, e, h/fanOut, level+1)
 		return &changed
 	}
-	changed.entries = slices.DeleteFunc(slices.Clone(changed.entries), func(old *entry) bool { return old.name == name })
+	changed.entries = append(make([]*entry, 0, len(changed.entries)+1), changed.entries...)
+	changed.entries = slices.DeleteFunc(changed.entries, func(old *entry) bool { return old.name == name })
 	if e != nil {
 		changed.entries = append(changed.entries, e)
 	}

@@ -16,7 +16,11 @@ func (s *state) bind(name string, val expand.Variable) *state {
 			return bound
 		}
 	}
-	return s.with(func(s *state) { s.variables = s.variables.with(name, &entry{name, val}) })
+	e := entry{name, val}
+	if e.equal(s.variables.lookup(name)) {
+		return s.with(func(*state) {}) // the trie stays shared, which spares merges the comparison
+	}
+	return s.with(func(s *state) { s.variables = s.variables.with(name, new(e)) })
 }
 
 // forget makes a variable what it was before the line set it.

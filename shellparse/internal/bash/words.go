@@ -119,6 +119,8 @@ func (x *expander) fields(source ...*syntax.Word) []process.Word {
 			words = append(words, process.Word{Text: plain})
 		} else if x.isZsh {
 			words = x.appendZshFields(words, w)
+		} else if text, ok := x.simpleText(w.Parts, inArgument); ok {
+			words = append(words, process.Word{Text: text})
 		} else {
 			words = x.appendFields(words, w)
 		}
@@ -163,6 +165,9 @@ func (x *expander) appendFields(words []process.Word, w *syntax.Word) []process.
 			tooManyWords()
 		}
 		x.Budget.Spend(len(field) + 1)
+		if unquoted && x.maySplit(field) {
+			field = x.unknown(value.Any, field)
+		}
 		splits := unquoted && x.Values.Shape(field) > value.Name
 		if splits {
 			field = x.splitChoices(field)
@@ -241,11 +246,61 @@ func (x *expander) expandWith(expansion func(*expand.Config, *syntax.Word) (stri
 	return val
 }
 
+// expandValue is expandWith for a word whose quotes leave no trace.
+func (x *expander) expandValue(expansion func(*expand.Config, *syntax.Word) (string, error), w *syntax.Word) string {
+	if w != nil {
+		if text, ok := x.simpleText(w.Parts, inValue); ok {
+			return text
+		}
+	}
+	return x.expandWith(expansion, w)
+}
+
+// A place is where the parts of a word stand.
+type place int
+
+const (
+	inArgument place = iota
+	inValue
+	inDoubleQuotes
+)
+
+// simpleText spares the library the most common words: text and plain scalars, with nothing to split or match.
+func (x *expander) simpleText(parts []syntax.WordPart, at place) (text string, ok bool) {
+	for _, part := range parts {
+		var next string
+		switch part := part.(type) {
+		case *syntax.Lit:
+			next, ok = part.Value, !strings.ContainsAny(part.Value, [...]string{`\*?[{~(`, `\~`, `\`}[at])
+		case *syntax.SglQuoted:
+			next, ok = part.Value, !part.Dollar
+		case *syntax.DblQuoted:
+			next, ok = x.simpleText(part.Parts, inDoubleQuotes)
+		case *syntax.ParamExp:
+			if ok = at != inArgument && isPlain(part) && part.Names == 0 && part.Param != nil && !isWorkedOut(part.Param.Value); ok {
+				v := x.parameter(part.Param.Value)
+				next, ok = v.Str, v.Kind <= expand.String
+			}
+		default:
+			ok = false
+		}
+		if !ok || len(parts) > maxSimpleParts {
+			return "", false
+		}
+		text += next
+	}
+	x.Budget.Spend(len(text))
+	return text, true
+}
+
+// maxSimpleParts keeps the cost of joining the parts low.
+const maxSimpleParts = 8
+
 func (x *expander) literal(w *syntax.Word) string {
 	if x.isZsh {
 		return x.zshLiteral(w)
 	}
-	return x.expandWith(expand.Literal, w)
+	return x.expandValue(expand.Literal, w)
 }
 
 func (x *expander) hereDocument(r *syntax.Redirect) string {
@@ -321,3 +376,6 @@ func (x *expander) processSubstitution(sub *syntax.ProcSubst) (string, error) {
 	x.coprocess(x.frame, x.state, x.unknown(value.Any, x.frame.proc.Stdin.Text), sub.Stmts...)
 	return x.Files.NewPipe(""), nil
 }
+
+// isWorkedOut reports a variable whose value depends on where it stands.
+func isWorkedOut(name string) bool { return name == "TMPDIR" || name == "LINENO" }

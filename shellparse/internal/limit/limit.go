@@ -67,13 +67,18 @@ func (b *Budget) Alternatives() int {
 
 // Descend counts one step at one more level of nesting. Call the result on leaving that level.
 func (b *Budget) Descend() (leave func()) {
+	b.descend()
+	return func() { b.depth-- }
+}
+
+// descend is apart so that Descend is inlined, and its result needs no allocation.
+func (b *Budget) descend() {
 	if b.steps++; b.steps > steps {
 		Exceed("more than %d commands to follow", steps)
 	}
 	if b.depth++; b.depth > depth {
 		Exceed("nesting more than %d deep", depth)
 	}
-	return func() { b.depth-- }
 }
 
 // Spend counts text that was made or parsed.

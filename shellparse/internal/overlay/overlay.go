@@ -55,6 +55,12 @@ type FS struct {
 	// entriesRead counts folder entries, to bound walks and globs.
 	entriesRead int
 
+	// resolved caches [FS.Resolve] until a path is made or changes its kind.
+	resolved map[resolution]string
+	// folders caches the same for the folders on the way, which a new file leaves as they are.
+	folders map[string]string
+	// hasCopies is set once a folder has been copied.
+	hasCopies bool
 	// madeNames holds the last element of each node.
 	madeNames map[string]bool
 	// rerouted is set after a change that could put a program on the PATH under another name:
@@ -117,7 +123,7 @@ func (f *FS) Changed() bool { return len(f.nodes) > 0 }
 
 // Original returns where a path's content is on disk now, which differs inside a copied folder.
 func (f *FS) Original(path string) string {
-	if f.Changed() {
+	if f.hasCopies {
 		for dir := range f.paths.Upward(path) {
 			if n := f.nodes[dir]; n != nil && n.CopyOf != "" && !f.paths.IsRoot(dir) {
 				return n.CopyOf + path[len(dir):]
@@ -151,7 +157,48 @@ const maxSymlinks = 40
 
 // Resolve follows the symlinks in a path, as far as it exists. All spellings of a file give the same result.
 func (f *FS) Resolve(path string, followLast bool) string {
+	key := resolution{path, followLast}
+	resolved, ok := f.resolved[key]
+	if !ok {
+		if f.resolved == nil || len(f.resolved) > maxResolved {
+			f.resolved = map[resolution]string{}
+		}
+		resolved = f.resolve(path, followLast)
+		f.resolved[key] = resolved
+	}
+	return resolved
+}
+
+// maxResolved bounds the caches of [FS.Resolve].
+const maxResolved = 4096
+
+type resolution struct {
+	path       string
+	followLast bool
+}
+
+func (f *FS) resolve(path string, followLast bool) string {
 	resolved, rest := f.cutRoot(path, "/")
+	if at := strings.LastIndexByte(rest, '/'); at > 0 {
+		resolved, rest = f.resolveFolder(rest[:at]), rest[at+1:]
+	}
+	return f.resolveIn(resolved, rest, followLast)
+}
+
+// resolveFolder resolves a path from the root that more names follow.
+func (f *FS) resolveFolder(path string) string {
+	resolved, ok := f.folders[path]
+	if !ok {
+		if f.folders == nil || len(f.folders) > maxResolved {
+			f.folders = map[string]string{}
+		}
+		resolved = f.resolveIn("/", path, true)
+		f.folders[path] = resolved
+	}
+	return resolved
+}
+
+func (f *FS) resolveIn(resolved, rest string, followLast bool) string {
 	for hops := 0; rest != ""; {
 		name, after, more := strings.Cut(rest, "/")
 		rest = after
@@ -207,7 +254,12 @@ func (f *FS) Put(path string, n Node) {
 	if f.nodes[path] == nil {
 		f.children[dir] = append(f.children[dir], name)
 	}
-	f.nodes[path] = &n
+	if old := f.nodes[path]; old == nil || old.Mode != n.Mode || old.Target != n.Target || old.CopyOf != n.CopyOf {
+		if clear(f.resolved); !n.Mode.IsRegular() || old != nil || f.Mode(path) != Missing {
+			clear(f.folders)
+		}
+	}
+	f.nodes[path], f.hasCopies = &n, f.hasCopies || n.CopyOf != ""
 	if f.Mode(dir) == Missing && dir != path {
 		f.Put(dir, Node{Mode: fs.ModeDir, implied: n.implied || !n.Mode.IsDir()})
 	}

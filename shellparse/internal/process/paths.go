@@ -149,7 +149,7 @@ func (p Process) Stored(path string) string {
 		if err != nil && (isSpecial || p.Files.LargerThan(source, limit.ScriptBytes)) {
 			return p.Values.New(value.Unknown{Shape: value.Any, Unread: true, FromLine: p.Script == ""})
 		}
-		if err != nil || p.World.Confidential(source) {
+		if err != nil || p.IsConfidential(source) {
 			return p.Unknown(value.Any)
 		}
 		return string(content)

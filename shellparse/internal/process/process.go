@@ -63,6 +63,8 @@ type Analysis struct {
 
 	// moves are the deletes that lose nothing as long as their destination stands.
 	moves []*effect.Effect
+	// confidential caches [Analysis.IsConfidential].
+	confidential map[string]bool
 	// shells are the front ends that the action has used.
 	shells map[Dialect]Shell
 }
@@ -79,6 +81,19 @@ func NewAnalysis(world World, paths fspath.Style) *Analysis {
 		a.Environ[name] = value
 	}
 	return a
+}
+
+// IsConfidential is [World.Confidential], which a long script asks about the same few paths again and again.
+func (a *Analysis) IsConfidential(path string) bool {
+	is, asked := a.confidential[path]
+	if !asked {
+		if a.confidential == nil {
+			a.confidential = map[string]bool{}
+		}
+		is = a.World.Confidential(path)
+		a.confidential[path] = is
+	}
+	return is
 }
 
 // Start returns the action's first process.

@@ -124,7 +124,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 	if ac.Filter != nil {
 		e.Filter = new(ac.Filter)
 	}
-	if ac.Plain != nil && (ac.Reach != "" || p.World.Confidential(resolved)) {
+	if ac.Plain != nil && (ac.Reach != "" || p.IsConfidential(resolved)) {
 		e.Plain = new(ac.Plain)
 	}
 	if kind != effect.Read && slices.ContainsFunc(p.NewWorktrees, func(top string) bool { return p.Paths.Within(resolved, top) }) {
@@ -155,7 +155,7 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 func holdsOnlyOwnText(p Process, path string) bool {
 	n := p.Files.Made(path)
 	return n != nil && n.Written && n.Content != "" && !p.Files.WasThere(p.Files.Original(path)) &&
-		p.World.Confidential(path) && value.Known(p.Values.Force(n.Content))
+		p.IsConfidential(path) && value.Known(p.Values.Force(n.Content))
 }
 
 // LoseMovedInto records that whatever the action has moved to a resolved path is destroyed with it.

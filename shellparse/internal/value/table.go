@@ -1,7 +1,7 @@
 package value
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,7 +101,7 @@ func NewTable(budget *limit.Budget) *Table {
 func (t *Table) New(u Unknown) string {
 	key := internKey{u.Shape, u.Downloaded, u.Unread, u.FromLine, u.ManyProcesses, u.several, u.Namer, ""}
 	if len(u.Taints)+len(u.Choices)+len(u.Address) > 0 {
-		key.lists = fmt.Sprintf("%#v %q %q", u.Taints, u.Choices, u.Address)
+		key.lists = u.lists()
 	}
 	placeholder, ok := t.interned[key]
 	if !ok {
@@ -109,6 +109,22 @@ func (t *Table) New(u Unknown) string {
 		t.interned[key] = placeholder
 	}
 	return placeholder
+}
+
+// lists encodes the parts of an unknown value that cannot be compared.
+func (u Unknown) lists() string {
+	b := make([]byte, 0, 128)
+	add := func(kind byte, text string) {
+		b = append(binary.AppendUvarint(append(b, kind), uint64(len(text))), text...)
+	}
+	for _, taint := range u.Taints {
+		add(byte(taint.Kind), taint.Name)
+	}
+	for _, choice := range u.Choices {
+		add('c', choice)
+	}
+	add('a', u.Address)
+	return string(b)
 }
 
 func (t *Table) add(u Unknown) string {
@@ -203,8 +219,15 @@ func (t *Table) AsSeveralWords(text string) string {
 
 // OneOf returns a value that is one of the choices.
 func (t *Table) OneOf(choices []string) string {
-	choices = slices.Compact(slices.Sorted(slices.Values(choices)))
-	if len(choices) == 1 {
+	if len(choices) > 1 {
+		choices = slices.Clone(choices)
+		slices.Sort(choices)
+		choices = slices.Compact(choices)
+	}
+	switch len(choices) {
+	case 0:
+		return t.choice(nil, false)
+	case 1:
 		return choices[0]
 	}
 	return t.choice(choices, false)
