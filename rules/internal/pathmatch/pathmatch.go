@@ -37,6 +37,7 @@ type Matcher struct {
 	windows  windowsFolders
 	stack    policy.Stack
 	bound    map[*policy.PathPattern][]Pattern // by the first pattern of a list
+	shared   *sharedBindings
 	resolved map[string]Resolution
 }
 
@@ -67,9 +68,15 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 	if len(patterns) == 0 {
 		return nil
 	}
-	if bound, ok := m.bound[&patterns[0]]; ok {
-		return bound
+	bound, ok := m.bound[&patterns[0]]
+	if !ok {
+		bound = m.bindShared(r, patterns, aliases)
+		m.bound[&patterns[0]] = bound
 	}
+	return bound
+}
+
+func (m *Matcher) bind(r *policy.Rule, patterns []policy.PathPattern, aliases bool) []Pattern {
 	bound := make([]Pattern, 0, len(patterns))
 	for i := range patterns {
 		p := &patterns[i]
@@ -96,7 +103,6 @@ func (m *Matcher) Bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 			}
 		}
 	}
-	m.bound[&patterns[0]] = bound
 	return bound
 }
 

@@ -25,6 +25,12 @@ func (m *Matcher) Expect(paths ...string) {
 	}
 }
 
+// involvesWindows reports whether binding depends on a Windows machine, or on the paths that were announced.
+func (m *Matcher) involvesWindows() bool {
+	_, onWindows := m.machine.(interface{ Mounts() *fspath.Mounts })
+	return onWindows || m.windows.drives != nil || m.windows.profiles != nil
+}
+
 // drives leaves out one that stands for the project, as subst makes it: its folder "windows" is not the system's.
 func (m *Matcher) drives() []string {
 	return slices.DeleteFunc(slices.Clone(m.windows.drives), func(drive string) bool { return drive == m.Folders().Project })

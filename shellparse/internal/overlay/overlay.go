@@ -205,7 +205,7 @@ func (f *FS) resolveIn(resolved, rest string, followLast bool) string {
 		if name == "" || name == "." {
 			continue
 		}
-		next := f.paths.Join(resolved, f.spell(resolved, name))
+		next := f.entry(resolved, name)
 		if name == ".." || !more && !followLast || hops > maxSymlinks || IsStream(next) || f.Mode(next) != fs.ModeSymlink {
 			resolved = next
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/progent-guard/guard/internal/credential"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
@@ -53,10 +54,15 @@ func shareCommitted(g *command) {
 	}
 	patch, _ := g.queryTree(slices.Concat([]string{"diff", "--cached"}, patchFlags())...)
 	for path, lines := range changedLines(g, patch) {
-		if !slices.Contains(paths, path) {
+		if !slices.ContainsFunc(paths, func(staged string) bool { return replaces(g, staged, path) }) {
 			share(g, path, credential.Find(lines.added, lines.removed))
 		}
 	}
+}
+
+// replaces reports whether staging a path takes the place of a file's entry in the index.
+func replaces(g *command, staged, file string) bool {
+	return staged == file || g.paths.Within(file, staged) && g.files.Mode(staged) == overlay.Missing
 }
 
 // files lists what is staged, including the files that the line itself writes.
@@ -65,7 +71,10 @@ func (s staging) files() []string {
 	if s.addsNew {
 		query = append(query, "--others", "--exclude-standard")
 	}
-	paths, _ := g.queryPaths(value.OrElse(s.pathspecs, wholeTree), query...)
+	paths, plain := s.plainFiles()
+	if !plain {
+		paths, _ = g.queryPaths(value.OrElse(s.pathspecs, wholeTree), query...)
+	}
 	var written []string
 	for _, e := range g.proc.Log.All() {
 		if (e.Kind == effect.Write || e.Kind == effect.Create) && e.Remote == "" && g.files.Made(e.Resolved) != nil &&
@@ -82,6 +91,31 @@ func (s staging) files() []string {
 		tracked, ok := g.query("ls-files", "--", path)
 		return !ok || tracked == "" && (ignored || !s.addsNew)
 	})...)
+}
+
+// maxPlainBytes is about as much as can be searched for tokens in the time that it takes to ask git.
+const maxPlainBytes = 256 << 10
+
+// plainFiles returns the paths that the pathspecs name, if each is missing or a small file with no secret.
+// It then makes no difference whether git would stage them, which saves asking it.
+func (s staging) plainFiles() (paths []string, ok bool) {
+	g, budget := s.by, maxPlainBytes
+	cwd, _ := g.proc.Local(".", true)
+	for _, spec := range s.pathspecs {
+		path, _ := g.proc.Local(spec, false)
+		if strings.ContainsAny(spec, `:*?[\`) || path != g.paths.Join(cwd, spec) || g.files.Made(path) != nil {
+			return nil, false
+		}
+		if mode := g.files.Mode(path); mode != overlay.Missing {
+			content, err := g.proc.World.ReadFile(path, int64(budget))
+			if err != nil || !mode.IsRegular() || credential.Find(string(content), "") != "" || g.proc.World.Confidential(path) {
+				return nil, false
+			}
+			budget -= len(content)
+		}
+		paths = append(paths, path)
+	}
+	return paths, paths != nil
 }
 
 // names reports whether the pathspecs may match a path.
