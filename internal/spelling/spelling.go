@@ -31,8 +31,11 @@ type Speller struct {
 	listed  map[string][]string // the sorted names, by folder
 }
 
-// New returns a speller for a disk.
+// New returns a speller for a disk. A disk may offer one of its own, which has learned about it already.
 func New(disk Disk, paths fspath.Style) *Speller {
+	if own, ok := disk.(interface{ OwnSpeller() *Speller }); ok && own.OwnSpeller().paths == paths {
+		return own.OwnSpeller()
+	}
 	return &Speller{disk: disk, paths: paths, ignores: map[string]bool{}, listed: map[string][]string{}}
 }
 

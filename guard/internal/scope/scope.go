@@ -19,6 +19,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -128,6 +129,9 @@ type world struct {
 }
 
 func (w world) Lstat(path string) (fs.FileInfo, error) { return w.facts.Lstat(path) }
+
+// OwnSpeller saves the analysis from probing the same folders again.
+func (w world) OwnSpeller() *spelling.Speller { return w.Speller }
 
 // Project returns the project's root, with symlinks resolved.
 func (w world) Project() string { return w.Root }
