@@ -158,6 +158,7 @@ func TestSpellings(t *testing.T) {
 		{"git push origin Main", "git push origin main"},
 		{"git branch -D Feature", "git branch -D feature"},
 		{"env -i GUARD uninstall", "env -i guard uninstall"},
+		{"CREATEDB c1 && dropdb c1", "createdb c1 && dropdb c1"},
 		{"DEPLOY-IT", "deploy-it"},
 		{"makeit", "MakeIt"},
 	}

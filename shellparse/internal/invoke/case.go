@@ -13,13 +13,17 @@ import (
 
 // spellCommand returns a command's name with the program spelled as its description or its file has it,
 // where the disk takes that for the same name. RM is rm on such a disk, and another program on any other.
-func spellCommand(p process.Process, catalog *programs.Catalog, name string) string {
-	name = spellDescribed(p, catalog, name)
-	folder, base, ok := splitUndescribed(p, catalog, name)
+func (l *Launcher) spellCommand(p process.Process, name string) string {
+	name = spellDescribed(p, l.Catalog, name)
+	folder, base, ok := splitUndescribed(p, l.Catalog, name)
 	if !ok || folder == "" && spelling.IsFolded(base) {
 		return name
 	}
-	return folder + p.Files.Speller.Program(foldersToSearch(p, folder), base)
+	dirs, folded := foldersToSearch(p, folder), spelling.Fold(base)
+	if folded != base && len(l.Targets.For(folded)) > 0 && p.Files.Speller.IgnoresCaseOfProgram(dirs, base) {
+		return folder + folded // only what it acts on is described
+	}
+	return folder + p.Files.Speller.Program(dirs, base)
 }
 
 // spellDescribed is spellCommand for the programs that have a description. It looks at the disk for no other name.

@@ -53,7 +53,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 			return p.Exec(append(process.Words(strings.Fields(name)...), words[1:]...))
 		})}
 	}
-	if name := spellCommand(p, l.Catalog, words[0].Text); name != words[0].Text && !words[0].Builtin {
+	if name := l.spellCommand(p, words[0].Text); name != words[0].Text && !words[0].Builtin {
 		words = slices.Clone(words)
 		words[0].Text = name
 	}
