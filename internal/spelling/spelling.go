@@ -162,7 +162,7 @@ func (s *Speller) Rel(path, dir string) (rel string, ok bool) {
 	rel = path
 	for want := range strings.SplitSeq(dir, separator) {
 		name, after, _ := strings.Cut(rel, separator)
-		if name != want && !(Alike(name, want) && s.Same(s.paths.Clean(path[:len(path)-len(rel)]), name, want)) {
+		if name != want && (!Alike(name, want) || !s.Same(s.paths.Clean(path[:len(path)-len(rel)]), name, want)) {
 			return "", false
 		}
 		rel = after
