@@ -121,6 +121,9 @@ func (a *admission) log() {
 		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code,
 		Checkpoint: a.outcome.Checkpoint,
 	}
+	if o := a.Observed; o != nil {
+		entry.Observed = &audit.Observation{Decision: o.Decision.String(), Rule: o.Rule, Reason: o.Reason}
+	}
 	if a.outcome.Admitted {
 		entry.Outcome = audit.Admitted
 	} else if a.outcome.Delegated {

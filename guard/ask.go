@@ -42,7 +42,7 @@ func (a *admission) obtainApproval() bool {
 			return true
 		}
 		answer := Nobody
-		if a.ask != nil {
+		if a.ask != nil && !a.unattended.Load() {
 			answer = a.ask(a.question())
 		}
 		a.outcome.Delegated, a.outcome.ApprovedBy = answer == Delegate, ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/scope"
@@ -45,6 +46,8 @@ type evaluation struct {
 	// matched lists the named rules that the action matched, for `after`.
 	matched  []string
 	rewrites []rewrite
+	// unattended is set once a policy says that nobody is to be asked. It outlasts a timeout.
+	unattended *atomic.Bool
 }
 
 // newLoader opens the project: the one in the options, or else the session's, or else the one around Dir.
@@ -66,6 +69,8 @@ func (e *Engine) newEvaluation(loader *scope.Loader, action Action, current sess
 		project: loader.Workspace.Root,
 		session: current,
 		loader:  loader,
+
+		unattended: new(atomic.Bool),
 	}
 }
 
@@ -112,6 +117,7 @@ func (ev *evaluation) loadAndDecide(loaded chan<- error) {
 	var err error
 	request := scope.Request{Dirs: []string{ev.dir}, Session: ev.taskSession, Matched: ev.session.Matched}
 	ev.scope, err = ev.loader.Open(request)
+	ev.unattended.Store(ev.scope.Stack.Unattended())
 	loaded <- err
 	if err == nil {
 		err = ev.decide()

@@ -28,7 +28,7 @@ func (ev *evaluation) decide() (err error) {
 			break
 		}
 	}
-	if ev.Decision != Allow {
+	if ev.Observed = ev.strictestObservation(); ev.Decision != Allow {
 		ev.Message = ev.message()
 	}
 	if ev.dryRun && ev.Decision < Ask && ev.needsCheckpoint() {
@@ -44,7 +44,7 @@ func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 	effects, failure := ev.analyse(line, argv)
 	inCommand := len(effects)
 	effects = append(effects, ev.action.otherEffects(ev.scope.World, ev.dir)...)
-	ev.scope.Workspace.Expect(effects)
+	ev.scope.Expect(effects)
 	ev.markApproved(effects)
 	results, err := ev.applyRules(effects)
 	if err != nil {
@@ -65,7 +65,7 @@ func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.R
 			result, ev.matched = history.Adapt(effects[i], result), nil
 		}
 		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], result))
-		findings[i].inCommand = i < inCommand
+		findings[i].inCommand, findings[i].Observed = i < inCommand, ev.observationOf(effects[i], results[i])
 	}
 	return findings
 }
@@ -147,6 +147,9 @@ func (ev *evaluation) applyStack(stack rules.Stack, effects []shellparse.Effect)
 		return nil, err
 	}
 	ev.matched = append(ev.matched, judgement.Matched...)
+	if stack.Unattended() {
+		ev.unattended.Store(true)
+	}
 	ev.Confine = ev.Confine || stack.Sandbox().Enabled
 	return judgement.Results, nil
 }

@@ -45,6 +45,8 @@ type Verdict struct {
 	Message string `json:"message,omitempty"`
 	// Effects has a finding for each command that is replaced, and each effect of what would run.
 	Effects []Finding `json:"effects"`
+	// Observed is set if rules that are only observed would give a stricter decision.
+	Observed *Observation `json:"observed,omitempty"`
 	// Confine reports that a policy wants commands to run in the sandbox, as `guard --sandbox` runs them.
 	Confine bool `json:"-"`
 }
@@ -65,6 +67,8 @@ type Finding struct {
 	Reason   string   `json:"reason,omitempty"`
 	// Policy is the file that holds the rule. It is empty for a built-in rule.
 	Policy string `json:"policy,omitempty"`
+	// Observed is set if a rule that is only observed would give a stricter decision.
+	Observed *Observation `json:"observed,omitempty"`
 	// Liftable reports that the rule is a built-in which a policy's disable can turn off.
 	Liftable bool `json:"-"`
 

@@ -3,6 +3,8 @@ package rules
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +85,21 @@ func TestLoad(t *testing.T) {
 	for _, name := range []string{"fifo", "."} {
 		if _, err := Load(w.abs(name)); err == nil || !strings.Contains(err.Error(), "regular file") {
 			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestLoadNoticesAChangeToAnExtendedFile(t *testing.T) {
+	dir := t.TempDir()
+	for _, step := range []struct {
+		file, text string
+		grants     int
+	}{{"base.toml", "", 0}, {FileName, "extends = 'base.toml'", 0}, {"base.toml", "disable = 'git.*'", 1}} {
+		if err := os.WriteFile(filepath.Join(dir, step.file), []byte(step.text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if p, err := Load(filepath.Join(dir, FileName)); step.text != "" && (err != nil || len(p.Grants()) != step.grants) {
+			t.Errorf("after writing %s: %v, %v", step.file, p.Grants(), err)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 // FileName is the name of a repository's policy.
 const FileName = ".progent.toml"
 
-// A Policy is one decoded file.
+// A Policy is one decoded file, joined with those that it extends.
 type Policy struct{ decoded *policy.Policy }
 
 // Load reads a policy file. If there is none, the error is [io/fs.ErrNotExist].
@@ -42,7 +42,7 @@ var cache struct {
 func decodeCached(source policy.Source) (*Policy, error) {
 	cache.Lock()
 	defer cache.Unlock()
-	if p := cache.policies[source]; p != nil {
+	if p := cache.policies[source]; p != nil && !p.decoded.Stale() {
 		return p, nil
 	}
 	decoded, err := source.Decode()
@@ -57,9 +57,14 @@ func decodeCached(source policy.Source) (*Policy, error) {
 }
 
 // Parse decodes a policy. Errors and rules without an id cite name. Relative patterns start
-// from dir, which must be absolute and have its symlinks resolved.
+// from dir, which must be absolute and have its symlinks resolved. The files that it extends are read from there.
 func Parse(name, dir string, data []byte) (*Policy, error) {
-	decoded, err := policy.Parse(name, dir, data)
+	return ParseWith(name, dir, data, policy.ReadText)
+}
+
+// ParseWith is like [Parse], but gets each file that the policy extends from read, by its absolute path.
+func ParseWith(name, dir string, data []byte, read func(path string) ([]byte, error)) (*Policy, error) {
+	decoded, err := policy.ParseWith(name, dir, data, read)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +81,11 @@ func (p *Policy) internal() *policy.Policy {
 
 // Name returns the name that the policy was loaded under.
 func (p *Policy) Name() string { return p.internal().Name }
+
+// Extended returns the absolute paths of the files that the policy extends, directly or through another.
+func (p *Policy) Extended() []string {
+	return convert(p.internal().Extended, func(file policy.ExtendedFile) string { return file.Path })
+}
 
 // Grants lists, one to a line, what a repository's policy may do only once it is trusted.
 func (p *Policy) Grants() []string { return p.internal().Grants() }
@@ -175,7 +185,7 @@ func (p *Policy) Lint(around Surroundings) []Problem {
 			return edge.effectsIn(effects), err
 		}
 	}
-	return convert(lint.Check(p.internal(), internal), func(p lint.Problem) Problem { return Problem(p) })
+	return convert(lint.Check(p.internal().Whole(), internal), func(p lint.Problem) Problem { return Problem(p) })
 }
 
 // A Widening is a way in which a policy permits, or may permit, what an earlier one did not.

@@ -118,6 +118,11 @@ func (s Stack) ApprovesReads() (approves bool) {
 	return approves
 }
 
+// Unattended reports whether a layer says that an agent must never wait on a prompt.
+func (s Stack) Unattended() bool {
+	return slices.ContainsFunc(s, func(l Layer) bool { return l.Policy.internal().Unattended })
+}
+
 // Awaits reports whether the `after` of any rule, in the stack or built in, names one of the ids.
 func (s Stack) Awaits(ids []string) bool { return judge.Awaits(s.internal(), ids...) }
 
@@ -165,19 +170,27 @@ type Result struct {
 	// substitution is required, even if Decision is stricter.
 	With  string
 	Words int
+
+	// Observed is the stricter result that there would be if the rules that are only observed were enforced.
+	Observed *Result
 }
 
 // Judge decides all the effects of one action. It fails, with the decision Deny, only if [Facts.LayersAbove] does.
 func (s Stack) Judge(facts Facts, effects []shellparse.Effect) (Judgement, error) {
 	edge := newEdge(facts, effects...)
 	j, err := judge.Action(s.internal(), edge.facts, edge.effectsIn(effects))
-	results := convert(j.Results, func(r judge.Result) Result {
-		return Result{
-			Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, edge.pathOut(r.Path),
-			r.Liftable, r.Hint, r.Checkpoint, r.With, r.Words,
-		}
-	})
-	return Judgement{Decision(j.Decision), results, j.Matched}, err
+	return Judgement{Decision(j.Decision), convert(j.Results, edge.resultOut), j.Matched}, err
+}
+
+func (e edge) resultOut(r judge.Result) Result {
+	var observed *Result
+	if r.Observed != nil {
+		observed = new(e.resultOut(*r.Observed))
+	}
+	return Result{
+		Decision(r.Decision), r.Rule, LayerKind(r.Layer), r.Policy, r.Reason, r.Safer, e.pathOut(r.Path),
+		r.Liftable, r.Hint, r.Checkpoint, r.With, r.Words, observed,
+	}
 }
 
 // RestrictsRead reports whether a rule, and not just a default, restricts reading a file.

@@ -82,9 +82,12 @@ func (a *app) commands() []*cli.Command {
 		Name:      "trust",
 		Usage:     "let this repository's policy disable built-in rules, substitute commands and stop sessions",
 		ArgsUsage: "[FILE...]",
-		Flags:     []cli.Flag{&cli.BoolFlag{Name: "revoke", Usage: "withdraw the trust"}},
-		Before:    flagsFirst,
-		Action:    a.changeTrust,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "revoke", Usage: "withdraw the trust"},
+			&cli.BoolFlag{Name: "yes", Usage: "do not ask at a terminal"},
+		},
+		Before: flagsFirst,
+		Action: a.changeTrust,
 	}, {
 		Name: "approve", Usage: "let a refused action run when it is tried again; with no code, list those that wait",
 		ArgsUsage: "[CODE]",
@@ -132,6 +135,7 @@ func (a *app) commands() []*cli.Command {
 			&cli.StringFlag{Name: "grep", Usage: "only actions that contain `TEXT`"},
 			&cli.StringFlag{Name: "since", Usage: "only since `WHEN`: a duration such as 2h, or a date such as 2026-01-31"},
 			&cli.BoolFlag{Name: "here", Usage: "only this project"},
+			&cli.BoolFlag{Name: "observed", Usage: "only what observed rules would have stopped; the other filters then go by those rules"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON Lines"},
 		},
 		Action: a.showLog,

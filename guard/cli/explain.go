@@ -45,6 +45,9 @@ func (a *app) explain(c *cli.Context) error {
 
 func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
 	a.println(verdict.String())
+	if o := verdict.Observed; o != nil {
+		a.println(display.Line(fmt.Sprintf("observed: rule %s would %s. %s", o.Rule, o.Decision, o.Reason)))
+	}
 	source := ""
 	var advice []string
 	for i, f := range verdict.Effects {
@@ -58,6 +61,9 @@ func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
 		}
 		if f.Rule != "" {
 			line += fmt.Sprintf(": rule %s (%s)", f.Rule, cmp.Or(phrase.Path(ws, f.Policy), "built in"))
+		}
+		if o := f.Observed; o != nil {
+			line += fmt.Sprintf(" (observed: rule %s would %s)", o.Rule, o.Decision)
 		}
 		a.println(display.Line(line))
 		if text := adviceFor(ws, verdict, f); text != "" && !slices.Contains(advice, text) {

@@ -21,6 +21,7 @@ type logFilter struct {
 	decisions                    []string
 	rule, session, text, project string
 	since                        time.Time
+	observed                     bool
 }
 
 func (a *app) showLog(c *cli.Context) error {
@@ -48,7 +49,7 @@ func (a *app) showLog(c *cli.Context) error {
 }
 
 func (a *app) parseLogFilter(c *cli.Context) (logFilter, error) {
-	filter := logFilter{rule: c.String("rule"), session: c.String("session"), text: c.String("grep")}
+	filter := logFilter{rule: c.String("rule"), session: c.String("session"), text: c.String("grep"), observed: c.Bool("observed")}
 	for name := range strings.FieldsSeq(strings.ReplaceAll(c.String("decision"), ",", " ")) {
 		if err := new(guard.Decision).UnmarshalText([]byte(name)); err != nil {
 			return filter, fmt.Errorf("--decision: %w", err)
@@ -102,6 +103,12 @@ func (a *app) latestEntries(log audit.Log, f logFilter, limit int) ([]audit.Entr
 }
 
 func (f logFilter) passes(entry audit.Entry) bool {
+	if f.observed {
+		if entry.Observed == nil {
+			return false
+		}
+		entry.Decision, entry.Rule = entry.Observed.Decision, entry.Observed.Rule
+	}
 	ruleMatches, _ := path.Match(f.rule, entry.Rule)
 	return (f.decisions == nil || slices.Contains(f.decisions, entry.Decision)) &&
 		(f.rule == "" || ruleMatches || f.rule == entry.Rule) &&
@@ -119,6 +126,9 @@ func formatEntry(entry audit.Entry) string {
 		if note[1] != "" {
 			notes = append(notes, note[0]+" "+display.Clip(note[1], 120))
 		}
+	}
+	if o := entry.Observed; o != nil {
+		notes = append(notes, "observed: rule "+display.Clip(o.Rule, 120)+" would "+o.Decision)
 	}
 	line := fmt.Sprintf("%s  %-10s %-9s %s", entry.Time.Local().Format(time.DateTime),
 		cmp.Or(entry.Decision, entry.Via), entry.Outcome, display.Clip(entry.Action, 200))

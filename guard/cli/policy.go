@@ -5,21 +5,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
-	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/lint"
 	"github.com/progent-guard/guard/guard/internal/mcp"
-	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/starter"
 	"github.com/progent-guard/guard/guard/internal/toollist"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -199,7 +194,11 @@ func (a *app) loadPolicy(name string) (*rules.Policy, error) {
 	if name == "-" {
 		name = "stdin"
 	}
-	return rules.Parse(name, dir, text)
+	policy, err := rules.Parse(name, dir, text)
+	if files := policy.Extended(); len(files) > 0 {
+		a.warn("%s is read as it is now, also for %s; `guard scan` compares two commits whole", display.Line(display.List(files, 3)), name)
+	}
+	return policy, err
 }
 
 func (a *app) readInput(name string) ([]byte, error) {
@@ -212,65 +211,4 @@ func (a *app) readInput(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, maxInput))
-}
-
-func (a *app) changeTrust(c *cli.Context) error {
-	if err := a.requirePerson("trust"); err != nil {
-		return err
-	}
-	here, err := a.inv.Here()
-	if err != nil {
-		return err
-	}
-	files := c.Args().Slice()
-	if len(files) == 0 {
-		if files = scope.PolicyFiles(workspace.Resolve(here.Dir)); len(files) == 0 {
-			return fmt.Errorf("there is no %s here or above; `guard init` writes one", rules.FileName)
-		}
-	}
-	action, change := "guard trust ", a.grantTrust
-	if c.Bool("revoke") {
-		action, change = "guard trust --revoke ", a.revokeTrust
-	}
-	for _, file := range files {
-		if file, err = a.inv.Abs(file); err != nil {
-			return err
-		}
-		if filepath.Base(file) != rules.FileName {
-			return fmt.Errorf("%s: only files named %s need trust", file, rules.FileName)
-		}
-		if err := change(here, file); err != nil {
-			return err
-		}
-		a.logChange(audit.Entry{Via: "trust", Dir: here.Dir, Project: here.Workspace.Root, Action: action + file})
-	}
-	return nil
-}
-
-func (a *app) grantTrust(here invocation.Here, file string) error {
-	policy, err := rules.Load(file)
-	if err != nil {
-		return err
-	}
-	grants := policy.Grants()
-	if len(grants) == 0 {
-		a.warn("%s has nothing that needs trust", display.Line(file))
-		return nil
-	}
-	if err := here.Trust(file, policy); err != nil {
-		return err
-	}
-	for i, text := range grants {
-		grants[i] = display.Line(text)
-	}
-	a.warn("trusted %s for:\n  %s", display.Line(file), strings.Join(grants, "\n  "))
-	return nil
-}
-
-func (a *app) revokeTrust(here invocation.Here, file string) error {
-	if err := here.RevokeTrust(file); err != nil {
-		return err
-	}
-	a.warn("%s is no longer trusted", display.Line(file))
-	return nil
 }

@@ -58,6 +58,14 @@ type Entry struct {
 	ApprovedBy string          `json:"approved_by,omitempty"`
 	Code       string          `json:"code,omitempty"`
 	Checkpoint string          `json:"checkpoint,omitempty"`
+	Observed   *Observation    `json:"observed,omitempty"`
+}
+
+// An Observation is the stricter decision of a rule that is only observed.
+type Observation struct {
+	Decision string `json:"decision"`
+	Rule     string `json:"rule"`
+	Reason   string `json:"reason,omitempty"`
 }
 
 // A Log is the audit log of one state folder.
@@ -88,6 +96,9 @@ func (l Log) Append(entry Entry) error {
 	}
 	for _, name := range []*string{&entry.Session, &entry.Dir, &entry.Project, &entry.Rule} {
 		*name = scrub(*name, valueLimit)
+	}
+	if o := entry.Observed; o != nil {
+		entry.Observed = &Observation{o.Decision, scrub(o.Rule, valueLimit), scrub(o.Reason, textLimit)}
 	}
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)

@@ -154,6 +154,9 @@ func (b *builder) addDecisions() {
 			b.Rules[entry.Rule]++
 		}
 		objection := Objection{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason, b.labelOf(entry.Action)}
+		if o := entry.Observed; o != nil {
+			p.Observed = append(p.Observed, Objection{entry.Time, entry.Action, o.Decision, o.Rule, o.Reason, objection.label})
+		}
 		switch entry.Outcome {
 		case audit.Refused:
 			p.Refused = append(p.Refused, objection)

@@ -59,6 +59,8 @@ type Prompt struct {
 	Refused []Objection `json:"refused"`
 	// Asked are the actions that were left to the agent's own permission prompt, whose answer guard does not learn.
 	Asked []Objection `json:"asked"`
+	// Observed are the actions that rules which are only observed would have stopped, with those rules' decisions.
+	Observed []Objection `json:"observed,omitempty"`
 }
 
 // Changes are changes to files and to git's history.

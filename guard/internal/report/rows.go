@@ -30,17 +30,18 @@ type row struct {
 
 // The labels of rows.
 const (
-	labelChanged = "changed"
-	labelCommit  = "commit"
-	labelGit     = "git"
-	labelPushed  = "pushed"
-	labelLasting = "no undo"
-	labelSaved   = "saved"
-	labelDeleted = "deleted"
-	labelRefused = "refused"
-	labelAsked   = "asked"
-	labelRewound = "rewound"
-	labelWaiting = "waiting"
+	labelChanged  = "changed"
+	labelCommit   = "commit"
+	labelGit      = "git"
+	labelPushed   = "pushed"
+	labelLasting  = "no undo"
+	labelSaved    = "saved"
+	labelDeleted  = "deleted"
+	labelRefused  = "refused"
+	labelAsked    = "asked"
+	labelObserved = "observed"
+	labelRewound  = "rewound"
+	labelWaiting  = "waiting"
 )
 
 // events returns a prompt's rows, other than those of its files, by kind.
@@ -61,7 +62,7 @@ func (p *Prompt) events() [][]row {
 		}
 	}
 	return append(p.gitRows(), distinct(lasting), mapped(p.Saved, Saved.row), mapped(p.Deleted, Deleted.row),
-		objectionRows(labelRefused, p.Refused), objectionRows(labelAsked, p.Asked), rewound)
+		objectionRows(labelRefused, p.Refused), objectionRows(labelAsked, p.Asked), objectionRows(labelObserved, p.Observed), rewound)
 }
 
 // gitRows returns the rows for commits, for git's other state and for pushes. Staging alone is not worth one.
@@ -156,6 +157,7 @@ func merge(prompts []*Prompt) *Prompt {
 		all.Git, all.Actions = append(all.Git, p.Git...), append(all.Actions, p.Actions...)
 		all.Saved, all.Deleted = append(all.Saved, p.Saved...), append(all.Deleted, p.Deleted...)
 		all.Refused, all.Asked = append(all.Refused, p.Refused...), append(all.Asked, p.Asked...)
+		all.Observed = append(all.Observed, p.Observed...)
 	}
 	all.Git = slices.Compact(slices.Sorted(slices.Values(all.Git)))
 	return all
@@ -196,6 +198,7 @@ func (p *Prompt) tally() (parts []string) {
 	add(len(p.Saved), fmt.Sprintf("%d saved", len(p.Saved)))
 	add(len(p.Refused), fmt.Sprintf("%d refused", len(p.Refused)))
 	add(len(p.Asked), fmt.Sprintf("%d asked", len(p.Asked)))
+	add(len(p.Observed), fmt.Sprintf("%d observed", len(p.Observed)))
 	return parts
 }
 

@@ -186,6 +186,11 @@ func (t textWriter) footer(most int) []string {
 		}
 		lines = append(lines, t.list(label("decisions"), counts(t.Decisions), most)...)
 		lines = append(lines, t.list(label("rules"), counts(t.Rules), most)...)
+		observed := map[string]int{}
+		for _, o := range t.all.Observed {
+			observed[o.Rule]++
+		}
+		lines = append(lines, t.list(label("would stop"), counts(observed), most)...)
 	}
 	lines = append(lines, t.rows(label(labelWaiting), mapped(t.Waiting, Request.row), most)...)
 	for i, note := range t.Notes[:min(len(t.Notes), most)] {

@@ -96,6 +96,7 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 	if repo != nil && repo.Top != ws.Root && slices.Contains(ws.Worktrees(), repo.Top) {
 		opened = opened.InWorkTree(repo.Top)
 	}
+	opened.ProtectExtended()
 	return &Sandbox{
 		Sandbox: opened.Stack.Sandbox(), backend: backend, request: request, stateDir: stateDir,
 		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts,

@@ -23,6 +23,7 @@ const maxPolicySize = 16 << 20
 
 // A policyFile is a .progent.toml as stored in a commit.
 type policyFile struct {
+	// text also has the text of the files that it extends.
 	text   string
 	policy *rules.Policy
 	err    error
@@ -49,12 +50,14 @@ func readPolicies(repo *history.Repo, commit string) (map[string]policyFile, err
 		if file.text, file.err = readBlob(repo, object); file.err != nil {
 			file.err = fmt.Errorf("%s: %w", name, file.err)
 		} else {
-			file.policy, file.err = rules.Parse(name, filepath.Join(repo.Top, path.Dir(name)), []byte(file.text))
+			file.parse(repo, commit, name)
 		}
 		files[name] = file
 	}
 	return files, nil
 }
+
+var errNoFile = errors.New("it is neither a file of this clone nor a link to one")
 
 // readBlob returns a blob's content. It follows symlinks that stay within the commit.
 func readBlob(repo *history.Repo, object string) (string, error) {
@@ -64,7 +67,7 @@ func readBlob(repo *history.Repo, object string) (string, error) {
 	}
 	fields := strings.Fields(out)
 	if len(fields) != 3 || fields[1] != "blob" || strings.Count(out, "\n") != 1 {
-		return "", errors.New("it is neither a file of this clone nor a link to one")
+		return "", errNoFile
 	}
 	if size, err := strconv.Atoi(fields[2]); err != nil || size > maxPolicySize {
 		return "", errors.New("it is too large for a policy")

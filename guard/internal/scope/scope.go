@@ -38,6 +38,8 @@ type Loader struct {
 	stats       cache[fs.FileInfo]
 	resolved    cache[string]
 	folders     *rules.Folders
+	// protectsExtended is set once folders has the files that the project's policies extend.
+	protectsExtended bool
 }
 
 // A Request says which scope to open.
@@ -88,6 +90,7 @@ func (s *Scope) StackIn(dir string) (rules.Stack, error) {
 func (s *Scope) InWorkTree(top string) *Scope {
 	loader := *s.loader
 	loader.Workspace, loader.folders = workspace.Open(top, s.Workspace.Environ()), nil
+	loader.protectsExtended = false
 	return loader.newScope(s.Stack, s.Facts.Woken(), false)
 }
 

@@ -59,7 +59,7 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 		}
 	}
 	for _, r := range builtins {
-		if !j.matchBuiltin(r, t) {
+		if !isOn(r, layers) || !j.matchBuiltin(r, t) {
 			continue
 		}
 		if fact, ok := waiver(layers, r.Builtin.Unless, t); ok {
@@ -143,9 +143,9 @@ func newResult(r *policy.Rule, t *Target) Result {
 
 func (j *Judge) userResult(l policy.Layer, r *policy.Rule, t *Target) Result {
 	result := newResult(r, t)
-	result.Layer, result.Policy = l.Kind, l.Policy.Name
+	result.Layer, result.Policy = l.Kind, cmp.Or(r.Origin, l.Policy.Name)
 	if r.Reason == "" {
-		result.Reason = fmt.Sprintf("The rule for %q in %s says %s.", r.Match[0], l.Policy.Name, r.Decision)
+		result.Reason = fmt.Sprintf("The rule for %q in %s says %s.", r.Match[0], result.Policy, r.Decision)
 	}
 	switch {
 	case !l.IsTrusted() && r.Decision == policy.Substitute:

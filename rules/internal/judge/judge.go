@@ -11,6 +11,7 @@ package judge
 import (
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/progent-guard/guard/internal/fspath"
@@ -49,6 +50,7 @@ type Result struct {
 	Checkpoint                  bool
 	With                        string
 	Words                       int
+	Observed                    *Result
 }
 
 // merge keeps the stricter result (r on a tie), and any checkpoint or substitution that either requires.
@@ -77,6 +79,8 @@ type Judge struct {
 	// inactive has the rules that were skipped because of their `after`.
 	inactive []*policy.Rule
 	err      error
+	// trial is set if observed rules count as enforced, and observes once a layer with such rules has been met.
+	trial, observes bool
 }
 
 // New returns a judge for one action.
@@ -86,13 +90,12 @@ func New(stack policy.Stack, facts Facts) *Judge {
 	return &Judge{Paths: paths, stack: stack, facts: facts, style: paths.Style, matchedEarlier: earlier}
 }
 
-// Action decides all the effects of an action. It fails, with the decision Deny, only if Facts.LayersAbove does.
-func Action(stack policy.Stack, facts Facts, effects []shellparse.Effect) (Judgement, error) {
-	j := New(stack, facts)
+func (j *Judge) action(effects []shellparse.Effect) (Judgement, error) {
 	for _, e := range effects {
 		j.Paths.Expect(e.Path, e.Resolved, e.To)
 	}
 	for {
+		j.inactive = nil
 		judgement := Judgement{Results: make([]Result, len(effects))}
 		for i, e := range effects {
 			judgement.Results[i] = j.effect(e)
@@ -105,9 +108,7 @@ func Action(stack policy.Stack, facts Facts, effects []shellparse.Effect) (Judge
 			return Judgement{Decision: policy.Deny}, j.err
 		}
 		// A later effect can activate a rule for the whole action, and then the earlier ones are judged again.
-		skipped := j.inactive
-		j.inactive = nil
-		if !slices.ContainsFunc(skipped, j.Active) {
+		if !slices.ContainsFunc(j.inactive, j.Active) {
 			judgement.Matched = j.matched
 			return judgement, nil
 		}
@@ -147,7 +148,7 @@ func (j *Judge) layersFor(e shellparse.Effect) policy.Stack {
 		if err != nil {
 			j.err = err
 		}
-		for _, l := range above {
+		for _, l := range j.inForce(above) {
 			if !layers.Has(l) {
 				layers = append(layers, l)
 			}
@@ -169,8 +170,8 @@ func (j *Judge) record(matched []*policy.Rule) {
 
 // Active reports whether a rule has no `after`, or one of the rules that it names has matched.
 func (j *Judge) Active(r *policy.Rule) bool {
-	if r.After.Empty() || slices.ContainsFunc(j.matched, r.After.Match) ||
-		slices.ContainsFunc(j.matchedEarlier(), r.After.Match) {
+	wakes := func(id string) bool { return j.wakes(r, id) }
+	if r.After.Empty() || slices.ContainsFunc(j.matched, wakes) || slices.ContainsFunc(j.matchedEarlier(), wakes) {
 		return true
 	}
 	if !slices.Contains(j.inactive, r) {
@@ -181,6 +182,8 @@ func (j *Judge) Active(r *policy.Rule) bool {
 
 // Awaits reports whether the `after` of any rule, in the stack or built in, names one of the ids.
 func Awaits(stack policy.Stack, ids ...string) bool {
-	awaits := func(r *policy.Rule) bool { return slices.ContainsFunc(ids, r.After.Match) }
+	awaits := func(r *policy.Rule) bool {
+		return slices.ContainsFunc(ids, func(id string) bool { return r.After.Match(strings.TrimPrefix(id, observedMark)) })
+	}
 	return stack.AnyRule(awaits) || slices.ContainsFunc(builtin.All(), awaits)
 }

@@ -171,6 +171,9 @@ func (m *Matcher) anchorFolders(r *policy.Rule, at policy.Anchor, aliases bool) 
 		protected := slices.Clone(m.Folders().Protected)
 		for _, l := range m.stack {
 			protected = append(protected, l.Policy.File)
+			for _, file := range l.Policy.Extended {
+				protected = append(protected, fspath.Slashed(file.Path))
+			}
 		}
 		return protected
 	case at != policy.AtPolicy || r.Builtin != nil:

@@ -22,7 +22,7 @@ import (
 
 const maxFileSize = 1 << 20
 
-// A Source holds everything that the policy in a file depends on, so equal sources give equal policies.
+// A Source holds what the policy in a file depends on, so equal sources give equal policies unless one is [Policy.Stale].
 type Source struct {
 	name, abs string
 	dir       string // the file's folder, with symlinks resolved
@@ -35,20 +35,7 @@ func ReadFile(path string) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	// Without O_NONBLOCK, opening a FIFO waits for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return Source{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return Source{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return Source{}, fmt.Errorf("%s: a policy must be a regular file", path)
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	text, err := ReadText(path)
 	if err != nil {
 		return Source{}, err
 	}
@@ -59,19 +46,42 @@ func ReadFile(path string) (Source, error) {
 	return Source{path, abs, dir, string(text)}, nil
 }
 
-// Decode returns the policy in the file.
-func (s Source) Decode() (*Policy, error) {
-	p, err := Parse(s.name, s.dir, []byte(s.text))
+// ReadText is the [Reader] for files on disk.
+func ReadText(path string) ([]byte, error) {
+	// Without O_NONBLOCK, opening a FIFO waits for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
 	}
-	p.File = fspath.Slashed(filepath.Join(s.dir, filepath.Base(s.abs)))
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: a policy must be a regular file", path)
+	}
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}
+
+// Decode returns the policy in the file.
+func (s Source) Decode() (*Policy, error) {
+	file := filepath.Join(s.dir, filepath.Base(s.abs))
+	p := &Policy{Name: s.name, File: fspath.Slashed(file)}
 	p.Dirs = slices.Compact([]string{fspath.Slashed(s.dir), fspath.Slashed(filepath.Dir(s.abs))})
-	return p, nil
+	if err := p.parse([]byte(s.text), false); err != nil {
+		return nil, err
+	}
+	return assemble(p, file, ReadText)
 }
 
 // Parse decodes a user's policy, whose relative patterns start from dir.
 func Parse(name, dir string, data []byte) (*Policy, error) {
+	return ParseWith(name, dir, data, ReadText)
+}
+
+// ParseWith is like Parse, and gets the files that the policy extends from read.
+func ParseWith(name, dir string, data []byte, read Reader) (*Policy, error) {
 	if !path.IsAbs(fspath.Slashed(dir)) {
 		return nil, fmt.Errorf("%s: the policy's folder %q is not absolute", name, dir)
 	}
@@ -79,7 +89,7 @@ func Parse(name, dir string, data []byte) (*Policy, error) {
 	if err := p.parse(data, false); err != nil {
 		return nil, err
 	}
-	return p, nil
+	return assemble(p, filepath.Join(dir, filepath.Base(name)), read)
 }
 
 // ParsePack decodes a file of built-in rules.
@@ -100,10 +110,14 @@ func (p *Policy) parse(data []byte, builtin bool) error {
 	if err := p.decode(top, builtin); err != nil {
 		return fmt.Errorf("%s: %w", p.Name, err)
 	}
+	p.sortRules()
+	return nil
+}
+
+func (p *Policy) sortRules() {
 	slices.SortStableFunc(p.Rules, func(a, b *Rule) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.Decision, a.Decision))
 	})
-	return nil
 }
 
 // decode fills p from a file's top-level table.

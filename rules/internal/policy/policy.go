@@ -7,11 +7,7 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
@@ -21,7 +17,7 @@ import (
 // FileName is the name of a repository's policy.
 const FileName = ".progent.toml"
 
-// A Policy is one decoded file.
+// A Policy is one decoded file, joined with those that it extends. It holds only what is enforced.
 type Policy struct {
 	Name string
 	// File is the absolute path of the file. It is empty for a policy from [Parse].
@@ -31,6 +27,10 @@ type Policy struct {
 
 	// Extends has the files that the key extends names, as they were written.
 	Extends []string
+	// Extended has all the files that the policy is joined with.
+	Extended []ExtendedFile
+	// Trial is the policy with what is only observed as well. It is nil if nothing is.
+	Trial *Policy
 	// Enable has the ids of built-in rules that are off by default.
 	Enable glob.List
 	// Observe reports that the file's rules are logged, and not enforced.
@@ -49,40 +49,6 @@ type Policy struct {
 	Rules []*Rule
 	// Written is the file as TOML decoded it.
 	Written tomlmap.Table
-}
-
-// Grants lists what a repository's policy may do only once the user trusts it.
-func (p *Policy) Grants() []string {
-	var grants []string
-	for _, id := range p.Disable.Written {
-		grants = append(grants, fmt.Sprintf("disable %q", id))
-	}
-	if p.ApproveReads != nil && *p.ApproveReads {
-		grants = append(grants, "approve reads in the project without the agent's prompt")
-	}
-	if p.Sandbox.BestEffort {
-		grants = append(grants, "run commands where the sandbox cannot be enforced")
-	}
-	for _, r := range p.Rules {
-		if r.grant != "" {
-			grants = append(grants, r.grant)
-		}
-		if r.Decision == Terminate {
-			grants = append(grants, "terminate sessions")
-		}
-	}
-	slices.Sort(grants)
-	return slices.Compact(grants)
-}
-
-// TrustDigest is a hash of [Policy.Grants], or empty if there are none.
-func (p *Policy) TrustDigest() string {
-	grants := p.Grants()
-	if len(grants) == 0 {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(strings.Join(grants, "\n")))
-	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
 // A LayerKind says where a policy comes from.

@@ -40,8 +40,10 @@ type Rule struct {
 	Match []string
 	// Only has the conditions that must hold besides.
 	Only Circumstances
-	// Observe reports that the rule is logged, and not enforced. It is the rule's own key: see also [Policy.Observe].
+	// Observe reports that the rule is logged, and not enforced. Only a [Policy.Trial] has such rules.
 	Observe bool
+	// Origin names the extended file that holds the rule. It is empty for a rule of the policy's own file.
+	Origin string
 	// Approve reports that an allow also has the agent skip its own prompt. It needs trust.
 	Approve bool
 
@@ -58,7 +60,7 @@ type Rule struct {
 	Examples, Counterexamples []Example
 	// Written is the rule as TOML decoded it.
 	Written tomlmap.Table
-	// grant describes the rule for [Policy.Grants], if it needs trust.
+	// grant describes the rule for [Policy.TrustDigest], if it needs trust.
 	grant string
 }
 

@@ -35,6 +35,7 @@ type Comparison struct {
 func Compare(old, next *policy.Policy) *Comparison {
 	c := &Comparison{prover: New(), old: old, next: next, suspects: map[string][][]Clause{}}
 	c.checkSettings()
+	c.checkRollout()
 	if slices.EqualFunc(old.Rules, next.Rules, sameRule) && next.Default >= old.Default &&
 		slices.Equal(disabledBy(old.Disable), disabledBy(next.Disable)) {
 		return c
@@ -54,7 +55,7 @@ func Compare(old, next *policy.Policy) *Comparison {
 }
 
 func sameRule(a, b *policy.Rule) bool {
-	remarks := []string{"reason", "examples", "counterexamples"}
+	remarks := []string{"reason", "examples", "counterexamples", "observe"}
 	return a.Kind == b.Kind &&
 		reflect.DeepEqual(tomlmap.Without(a.Written, remarks...), tomlmap.Without(b.Written, remarks...))
 }
@@ -105,6 +106,7 @@ func (c *Comparison) checkSettings() {
 	for _, name := range keysOfBoth(c.old.Written, c.next.Written) {
 		switch name {
 		case "version", "default", "disable", "command", "path", "network", "tool":
+		case "extends", "observe", "enable", "unattended": // see checkRollout
 		case "forbid_disable":
 			if freed := slices.DeleteFunc(disabledBy(c.old.ForbidDisable), c.next.ForbidDisable.Match); len(freed) > 0 {
 				c.report(name, fmt.Sprintf("The policy no longer forbids disabling %s.", strings.Join(freed, ", ")))
@@ -172,7 +174,7 @@ func (c *Comparison) checkRestrictions() bool {
 		}
 		overriders, covered := c.findCover(old, c.next, func(r *policy.Rule) bool { return asStrict(r, old.Rule) })
 		if !covered {
-			c.report(old.ID, fmt.Sprintf("Rule %s may no longer hold for all that it matched.", old), old)
+			c.report(old.ID, c.lostRule(old), old)
 		}
 		for _, next := range overriders {
 			c.report(next.ID, fmt.Sprintf("Rule %s may now decide where %s did.", next, old), next, old)

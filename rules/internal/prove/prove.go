@@ -115,7 +115,7 @@ func (p *Prover) Clauses(in *policy.Policy) []Clause {
 // unmodelledKeys returns the keys of a rule that proofs do not take into account. So that a key which is added
 // to the format later cannot make a proof unsound, such keys must be equal in two rules that are compared.
 func unmodelledKeys(r *policy.Rule) tomlmap.Table {
-	return tomlmap.Without(r.Written, "reason", "examples", "counterexamples", "id", "match", "decision", "priority",
+	return tomlmap.Without(r.Written, "reason", "examples", "counterexamples", "observe", "id", "match", "decision", "priority",
 		"after", "disable", "with", "flags", "args", "dir", "except", "access", "when")
 }
 

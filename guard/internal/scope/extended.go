@@ -1,0 +1,42 @@
+package scope
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
+	"github.com/progent-guard/guard/shellparse"
+)
+
+// Expect prepares the scope for judging effects. The rules protect the files that the layers in force extend.
+// A change to any .toml file may also hit one that a policy elsewhere in the project extends.
+func (s *Scope) Expect(effects []shellparse.Effect) {
+	s.Workspace.Expect(effects)
+	if slices.ContainsFunc(effects, func(e shellparse.Effect) bool {
+		changes := e.Kind == shellparse.Create || e.Kind == shellparse.Write || e.Kind == shellparse.Delete
+		return changes && e.Remote == "" && strings.EqualFold(filepath.Ext(e.Resolved), ".toml")
+	}) {
+		s.ProtectExtended()
+	}
+}
+
+// ProtectExtended adds the files that any of the project's policies extends to guard's own. It takes a run of git.
+func (s *Scope) ProtectExtended() {
+	l := s.loader
+	if l.Workspace.Repo == nil || l.protectsExtended {
+		return
+	}
+	listing, _ := l.Workspace.Git(l.Workspace.Root, "ls-files", "-z") // without git, only the layers in force count
+	s.Facts.Folders()
+	l.protectsExtended = true
+	for _, name := range workspace.Records(listing) {
+		if filepath.Base(name) != rules.FileName {
+			continue
+		}
+		if policy, err := l.policies.get(filepath.Join(l.Workspace.Root, name), rules.Load); err == nil {
+			l.folders.Protected = append(l.folders.Protected, policy.Extended()...)
+		}
+	}
+}
