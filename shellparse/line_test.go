@@ -95,12 +95,7 @@ func TestScriptsThatAreNoFiles(t *testing.T) {
 }
 
 // FuzzLine only analyses. A line may fail to parse, and must never trip the analysis.
-func FuzzLine(f *testing.F) { fuzzDialect(f, Bash, bashGrammar) }
-
-func fuzzDialect(f *testing.F, dialect Dialect, lines grammar) {
-	for seed := range uint64(50) {
-		f.Add(lines.generate(rand.New(rand.NewPCG(seed, 1)), "<line>", 0))
-	}
+func FuzzLine(f *testing.F) {
 	all, err := data.All()
 	if err != nil {
 		f.Fatal(err)
@@ -109,6 +104,13 @@ func fuzzDialect(f *testing.F, dialect Dialect, lines grammar) {
 		for line := range spec.Examples {
 			f.Add(line)
 		}
+	}
+	fuzzDialect(f, Bash, bashGrammar)
+}
+
+func fuzzDialect(f *testing.F, dialect Dialect, lines grammar) {
+	for seed := range uint64(50) {
+		f.Add(lines.generate(rand.New(rand.NewPCG(seed, 1)), "<line>", 0))
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		result, err := AnalyseLineAs(gitless{workspace()}, workspace().project(), line, dialect)

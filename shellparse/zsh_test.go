@@ -1,6 +1,7 @@
 package shellparse
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,26 @@ func TestAgainstZsh(t *testing.T) { compareWithShell(t, Zsh, zshGrammar(), 75) }
 
 // FuzzZsh is FuzzLine for zsh.
 func FuzzZsh(f *testing.F) { fuzzDialect(f, Zsh, zshGrammar()) }
+
+// TestDamagedZshLines cuts and splices generated lines. None may trip the analysis.
+func TestDamagedZshLines(t *testing.T) {
+	if testing.Short() {
+		t.Skip("analyses thousands of lines")
+	}
+	lines, w := zshGrammar(), gitless{workspace()}
+	for seed := range 10 * *generatedLines {
+		random := rand.New(rand.NewPCG(seed, 2))
+		line := lines.generate(random, "<line>", 3)
+		for range 1 + random.IntN(3) {
+			at, other := random.IntN(len(line)+1), lines.generate(random, "<word>", 0)
+			from := random.IntN(len(other))
+			line = line[:at] + other[from:min(len(other), from+random.IntN(4))] + line[min(len(line), at+random.IntN(3)):]
+		}
+		if _, err := AnalyseLineAs(w, w.project(), line, Zsh); err != nil && !strings.HasPrefix(err.Error(), "the line does not parse") {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+}
 
 func (w diskWorld) zshSummary(t *testing.T, line string) string {
 	t.Helper()

@@ -18,11 +18,7 @@ func (x *expander) resplit(e *expansion, v zshValue, c context, spreads bool) zs
 		return v
 	}
 	if !byFlag {
-		if v.isArray && len(v.items) == 0 {
-			return v
-		}
-		v = x.splitWords(x.joined(v, e.joiner(x)).items[0])
-		return v
+		return x.splitWords(x.joined(v, e.joiner(x)).items[0])
 	}
 	split := func(text string) []string { return strings.Split(text, e.flags.Separator) }
 	text := x.joined(v, e.joiner(x)).items[0]
@@ -54,6 +50,9 @@ func (x *expander) flagged(e *expansion, v zshValue) zshValue {
 		{"q", func(item string) string { return zsh.Quoted(x.proc(), item, flags.Count("q")) }},
 		{"Q", func(item string) string { return zsh.Unquoted(x.proc(), item) }},
 	}
+	if len(v.items) == 0 && flags.Has("q") {
+		v = scalar("")
+	}
 	for _, step := range steps {
 		if flags.Has(step.flag) {
 			v = x.mapped(v, step.convert)
@@ -61,7 +60,7 @@ func (x *expander) flagged(e *expansion, v zshValue) zshValue {
 	}
 	if flags.Has("z") {
 		text := strings.Join(v.items, " ")
-		if v = listOf(strings.Fields(text)); strings.ContainsAny(text, "\"'`$\\;&|()<>{}\n") || !value.Known(text) {
+		if v = listOf(value.OrElse(strings.Fields(text), "")); strings.ContainsAny(text, "\"'`$\\;&|()<>{}\n") || !value.Known(text) {
 			v = x.unknownValue(text)
 		}
 	}

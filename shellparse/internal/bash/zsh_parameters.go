@@ -30,7 +30,9 @@ func (x *expander) withSuffix(source *syntax.ParamExp, text string, more bool) (
 	p := *source
 	e.ParamExp = &p
 	if !p.Short || p.Param == nil {
-		e.unsure = p.Exp != nil && p.Exp.Word != nil && strings.Contains(text, "}") && strings.Contains(p.Exp.Word.Lit(), "{")
+		if p.Exp != nil && p.Exp.Word != nil && strings.Contains(text, "}") && slices.ContainsFunc(p.Exp.Word.Parts, opensBrace) {
+			e.unsure, text = true, text[strings.IndexByte(text, '}')+1:]
+		}
 		return e, text
 	}
 	if x.state.has(kshArrays) {
@@ -54,13 +56,17 @@ func (x *expander) withSuffix(source *syntax.ParamExp, text string, more bool) (
 	return e, rest
 }
 
+func opensBrace(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Count(lit.Value, "{") > strings.Count(lit.Value, "}")
+}
+
 func isOn(given syntax.OptState, byDefault bool) bool {
 	return given == syntax.OptOn || given == syntax.OptUnset && byDefault
 }
 
 func (x *expander) parameterPieces(pieces []piece, e expansion, c context) []piece {
-	if x.state.has(kshArrays) && e.Short && e.Index != nil {
-		e, _ = x.withSuffix(e.ParamExp, "", false)
+	if x.state.has(kshArrays) && e.Short && (e.Index != nil || e.Length) {
 		e.unsure = true
 	}
 	v, operand := x.evaluate(&e, c, true)

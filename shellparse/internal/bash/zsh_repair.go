@@ -16,9 +16,9 @@ func zshRepairs(all []repair) []repair {
 		replacing("((", "( ("), // a pattern of case that starts with a group
 		repair{"${", "", repairInnerBraces, false},
 		repair{"${", faultInWord, repairZshExpansion, false},
-		repair{"foreach", "&& ", repairForeach, true},
+		repair{"foreach", faultInWord, repairForeach, true},
 		repair{"$", faultInWord, repairBareSubscript, false},
-		repair{"if", "&& ", repairShortIf, true},
+		repair{"if", faultInWord, repairShortIf, true},
 	)
 }
 
@@ -32,8 +32,8 @@ func repairInnerBraces(text string) []edit {
 	if end == 0 || !strings.Contains(text[2:end], "{") || strings.Contains(text[2:end], "${") {
 		return nil
 	}
-	rest := text[end:][:wordLength(text[end:])]
-	if !strings.Contains(rest, "}") {
+	rest := text[end:][:strings.IndexByte(text[end:], '}')+1]
+	if rest == "" || strings.ContainsAny(rest, blanks) {
 		return nil
 	}
 	return []edit{{end + len(rest), text[:end-1] + mask("}") + rest}}

@@ -204,6 +204,10 @@ func (d *declaration) prepareZsh(x *expander, as *syntax.Assign) bool {
 		v.Str = x.Values.Widen(v.Str, v.Str)
 		x.state = x.state.bind(name, v)
 	}
+	if as.Naked && d.has("U") && !isNew && len(v.List) > 1 && x.state.tiedTo(name) == name {
+		v.List = x.anyOf(v.List).items
+		x.state = x.state.bind(name, v)
+	}
 	return !d.has("T")
 }
 

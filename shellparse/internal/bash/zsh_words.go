@@ -246,6 +246,8 @@ func withoutEscapes(text, escapable string) string {
 
 func (x *expander) singleQuoted(part *syntax.SglQuoted, c context) string {
 	switch {
+	case part.Dollar && c.quoted:
+		return "$" + x.expandText("'"+part.Value+"'")
 	case part.Dollar:
 		text, _ := x.zshEscapes(part.Value, true)
 		return text
@@ -304,7 +306,11 @@ func (x *expander) pieceFrom(v zshValue, c context, wild, crosses bool) piece {
 
 func (x *expander) asPattern(text string) string {
 	isWild := func(choice string) bool { return x.syntax().IsPattern(choice) || strings.HasPrefix(choice, "~") }
-	return value.ReplaceUnknown(zsh.AsPattern(text), func(part string) string {
+	pattern := zsh.AsPattern(text)
+	if strings.HasPrefix(pattern, "~") && x.state.has(posixBuiltins) {
+		pattern = `\` + pattern // sh has expanded tildes by now
+	}
+	return value.ReplaceUnknown(pattern, func(part string) string {
 		if slices.ContainsFunc(x.Values.Alternatives(part), isWild) {
 			return x.unknown(value.Any, part)
 		}
