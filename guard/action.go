@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -103,10 +104,11 @@ func (a Action) validate() error {
 }
 
 // otherEffects returns the effects of all but the command.
-func (a Action) otherEffects(world shellparse.World, dir string) []shellparse.Effect {
+func (a Action) otherEffects(in *scope.Scope, dir string) []shellparse.Effect {
+	world := in.World
 	var effects []shellparse.Effect
 	if a.Tool != "" {
-		effects = shellparse.ToolCall(world, dir, a.Tool, a.Args)
+		effects = shellparse.ToolCallWith(world, dir, a.Tool, a.Args, in.Stack.ToolArguments(a.Tool))
 	}
 	if len(a.Files) > 0 {
 		effects = append(effects, shellparse.Files(world, dir, a.Files...)...)

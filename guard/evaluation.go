@@ -53,7 +53,7 @@ type evaluation struct {
 // newLoader opens the project: the one in the options, or else the session's, or else the one around Dir.
 func (e *Engine) newLoader(sessionProject string) *scope.Loader {
 	ws := workspace.Open(e.abs(cmp.Or(e.options.Project, sessionProject)), e.options.Env)
-	loader := &scope.Loader{Workspace: ws, StateDir: e.stateDir}
+	loader := &scope.Loader{Workspace: ws, StateDir: e.stateDir, Person: e.options.Person}
 	for _, file := range e.options.PolicyFiles {
 		loader.PolicyFiles = append(loader.PolicyFiles, e.abs(file))
 	}

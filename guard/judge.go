@@ -43,9 +43,10 @@ func (ev *evaluation) decide() (err error) {
 func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 	effects, failure := ev.analyse(line, argv)
 	inCommand := len(effects)
-	effects = append(effects, ev.action.otherEffects(ev.scope.World, ev.dir)...)
+	effects = append(effects, ev.action.otherEffects(ev.scope, ev.dir)...)
 	ev.scope.Expect(effects)
 	ev.markApproved(effects)
+	ev.markDisguised(effects)
 	results, err := ev.applyRules(effects)
 	if err != nil {
 		return nil, err

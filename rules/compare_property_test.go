@@ -11,7 +11,7 @@ import (
 	"github.com/progent-guard/guard/rules/internal/prove"
 )
 
-var pairs = flag.Int("pairs", 900, "how many pairs of policies the property test compares")
+var pairs = flag.Int("pairs", 1200, "how many pairs of policies the property test compares")
 
 // dice draws from small sets of names and limits, so that rules often match actions.
 type dice struct{ *rand.Rand }
@@ -46,11 +46,14 @@ func (d dice) condition(depth int) string {
 
 func (d dice) pathPattern() string {
 	return d.of(".", "a", "a/", "a/b", "a/*", "a/b/f.pem", "a/**/*.pem", "*.pem", "*.p*", "f.*", "c/", "*/b", "~/",
-		"~/d", "~/d/e", "/", ".env", "a/new")
+		"~/d", "~/d/e", "/", ".env", "a/new", "$PROJECT/a", "$PROJECT/", "$PROJECT/a/out")
 }
 
 // part returns the nth part of a rule in shorthand, or nothing for a key that is left out.
 func (d dice) part(kind string, n int) string {
+	if n >= 8 {
+		return d.circumstance(kind, n)
+	}
 	if n > 0 && d.IntN(3) > 0 && (kind != "tool" || n != 5) {
 		return ""
 	}
@@ -72,7 +75,7 @@ func (d dice) part(kind string, n int) string {
 	case key == "command7":
 		return d.of("", "dir = '"+d.pathPattern()+"'")
 	case key == "path5":
-		return "access = " + d.of("'read'", "'create'", "'write'", "['write', 'delete']", "['read', 'create']")
+		return "access = " + d.of("'read'", "'reveal'", "'reveal'", "'create'", "'write'", "['write', 'delete']", "['read', 'create']")
 	case key == "path6":
 		return "except = '" + d.pathPattern() + "'"
 	case key == "tool5":
@@ -83,11 +86,40 @@ func (d dice) part(kind string, n int) string {
 	return ""
 }
 
+// ruleParts is the number of parts of a rule, of which those from the eighth on are circumstances.
+const ruleParts = 12
+
+func (d dice) circumstance(kind string, n int) string {
+	names := d.of("'a'", "'b'", "'a*'", "'*b'", "['a', 'b']", "'*'", "'prod*'")
+	switch {
+	case d.IntN(4) > 0:
+	case n == 8:
+		return "branch = " + names
+	case n == 9:
+		return d.of("who = 'agent'", "who = 'person'", "")
+	case n == 10 && (kind == "command" || kind == "tool"):
+		return "target = " + names
+	case kind == "command":
+		return d.of("direct = true", "direct = false", "env.S = true", "env.S = false", "env.S = "+names, "env.S = "+names)
+	}
+	return ""
+}
+
+func (d dice) circumstances(action string) string {
+	name := func() string { return d.of("a", "a", "b", "ab", "c", "live", "…", "a…", "…b") }
+	text := " @ branch=" + d.of(name(), name(), name()+","+name(), "") + d.of("", " S="+name(), " S="+name()) +
+		d.of("", " context="+name(), " context="+name()+" "+d.of("context", "namespace")+"="+name()) + d.of("", "", " script")
+	if strings.HasPrefix(action, "run git push") {
+		text += d.of("", " hook")
+	}
+	return text
+}
+
 func (d dice) head(kind string) string {
 	start := kind + " " + d.of("allow", "allow", "allow", "checkpoint", "ask", "ask", "deny", "deny", "terminate") + " "
 	switch kind {
 	case "command":
-		match := d.of("npm", "npm install", "npm i", "npm i*", "npm {install,test}", "n*", "*", "./npm", "ls",
+		match := d.of("npm", "npm install", "npm i", "npm i*", "npm {install,test}", "n*", "*", "./npm", "ls", "git push", "git",
 			"* install")
 		return d.of(start+match, start+match, start+match,
 			"command substitute "+match+" | with = '"+d.of("pnpm", "yarn")+"'")
@@ -100,7 +132,7 @@ func (d dice) head(kind string) string {
 }
 
 func (d dice) rule(kind string) []string {
-	parts := make([]string, 8)
+	parts := make([]string, ruleParts)
 	for n := range parts {
 		parts[n] = d.part(kind, n)
 	}
@@ -128,7 +160,7 @@ func (d dice) pair(kind string) (old, next string) {
 	for range 1 + d.IntN(2) {
 		switch i, n := d.IntN(len(rules)), d.IntN(12); {
 		case n < 8:
-			n = []int{n, n, 0, 5}[d.IntN(4)]
+			n = []int{n, n, 0, 5, 8 + n/2, 8 + n/2}[d.IntN(6)]
 			rules[i][n] = d.part(kind, n)
 		case n == 8:
 			settings = d.settings()
@@ -144,14 +176,14 @@ func (d dice) pair(kind string) (old, next string) {
 func (d dice) action(kind string) string {
 	switch kind {
 	case "command":
-		return "run " + d.of("npm", "npm", "npm", "./npm", "a/npm", "ls", "nx") +
+		return "run " + d.of("npm", "npm", "npm", "./npm", "a/npm", "ls", "nx", "git push", "git push") +
 			d.of("", " install", " i", " test", " $x", " $@", " ?a install") +
 			d.of("", "", " a", " b", " a c", " ab", " $x") +
 			d.of("", "", " --force", " --ctx=a", " --ctx=ab", " --ctx=a --ctx=b", " --ctx=$x")
 	case "path":
 		file := d.of(".", "a", "a/b", "a/b/f.pem", "a/g.txt", "a/new", "a/out", "c", "c/in", "c/f.pub", "c/b",
 			".env", "~", "~/d", "~/d/e", "~/real", "/…/b", "/…/f.pem")
-		return d.of("read "+file, "read "+file+" guessed", "create "+file, "write "+file, "delete "+file,
+		return d.of("read "+file, "read "+file+" guessed", "read "+file+" quiet", "create "+file, "write "+file, "delete "+file,
 			"connect a.example sends; read "+file) +
 			d.of("", "", " tree", " tree", " somewhere")
 	case "network":
@@ -175,7 +207,7 @@ func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 	}
 	w := newWorld(t, "a/b/f.pem", "a/g.txt", "c/f.pub", "c/b", ".env", "~/real", "~/d/e -> ~/real", "a/out -> c/b",
 		"c/in -> a/b/f.pem")
-	kinds := []string{"command", "path", "tool", "path", "tool", "network"}
+	kinds := []string{"command", "path", "tool", "path", "tool", "network", "command"}
 	proved, stricter := 0, 0
 	for seed := range *pairs {
 		d, kind := dice{rand.New(rand.NewPCG(uint64(seed), 1))}, kinds[seed%len(kinds)]
@@ -195,6 +227,9 @@ func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 				before.woken, after.woken = nil, nil
 			}
 			action := d.action(kind)
+			action += d.circumstances(action)
+			before.person = d.IntN(3) == 0
+			after.person = before.person
 			was, now := before.judge(Stack{{Policy: old, Kind: User}},
 				action), after.judge(Stack{{Policy: next, Kind: User}}, action)
 			if now.Decision < was.Decision || now.Decision < Deny && now.Results[0].With != was.Results[0].With {

@@ -37,6 +37,22 @@ func TestCompare(t *testing.T) {
 		pay              = closed + "tool allow pay | when."
 	)
 	for _, test := range []struct{ old, next, want string }{
+		{"command deny git push | branch = 'main'", "command deny git push | branch = ['main', 'v*']", proved},
+		{"command deny git push | branch = ['main', 'v*']", "command deny git push | branch = 'main'", "run git push (on the branch vx)"},
+		{"command deny git push | branch = 'main'", "command deny git push", "run git push (on the branch main) (as a git hook sees it)"},
+		{"command deny npm | branch = 'main'", "command deny npm | branch = 'main'; command allow npm | branch = 'dev' | priority = 1", proved},
+		{"path deny a", "path deny a | who = 'agent'", "read a (by a person)"},
+		{"path deny a | who = 'agent'", "path deny a", proved},
+		{"path deny a | access = 'reveal'", "path deny a | access = 'read'", proved},
+		{"path deny a | access = 'read'", "path deny a | access = 'reveal'", "read a (loaded by a program)"},
+		{"path deny $PROJECT/a", "", "read $PROJECT/a"},
+		{"command deny aws | target = 'prod'", "command deny aws | target = '*prod*'", proved},
+		{"command deny aws | target = '*prod*'", "command deny aws | target = 'prod'", "run aws (with the target xprodx)"},
+		{"command deny make | env.S = 'live'", "command deny make | env.S = true", proved},
+		{"command deny make | env.S = true", "command deny make | env.S = 'live'", "run make (with S=1)"},
+		{"command deny npm", "command deny npm | direct = true", "run npm (in a script)"},
+		{"tool allow run", "tool allow run | judge.a = 'shell'", proved},
+		{"tool allow run | judge.a = 'shell'", "tool allow run | judge.a = 'sql'", unproved},
 		{"", "command deny git push; path ask src; network deny *; tool terminate pay; default = 'ask'", proved},
 		{"", "command allow ls", proved},
 		{"command ask git push", "command deny git", proved},

@@ -213,6 +213,8 @@ type Example struct {
 	Effect shellparse.Effect
 	// After lists the rules that have matched earlier in the session.
 	After []string
+	// Person reports that a person acts, and not an agent.
+	Person bool
 }
 
 // String describes the example in a line.

@@ -203,6 +203,10 @@ func (s Stack) RestrictsRead(facts Facts, path string) bool {
 // Facts answers the judge's questions about the machine and the session. Each is asked only
 // when a rule needs it, and may be asked again. Paths are absolute, clean and local.
 //
+// Facts may also have two more methods. ByPerson() bool reports that a person acts; without it, an agent does.
+// Branch(path string) string returns the branch that is checked out there, or "", for effects that do not
+// come from the analysis; without it, that branch is unknown.
+//
 // Facts may also have the method ProgramFolders() []string, which returns the folders of the PATH. A rule for a
 // program then matches its name in another case, if the disk that it lies on ignores case.
 type Facts interface {

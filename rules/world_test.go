@@ -19,6 +19,7 @@ type world struct {
 	root, home, project string
 	woken               []string
 	listed              []string
+	person              bool
 }
 
 func newWorld(t testing.TB, files ...string) *world {
@@ -83,6 +84,7 @@ func (w *world) Place(path string) Place {
 func (w *world) Loses(e shellparse.Effect) bool         { return within(w.abs("notes.txt"), e.Resolved) }
 func (w *world) Ignored(dir string) bool                { return within(dir, w.abs("build")) }
 func (w *world) Lstat(path string) (fs.FileInfo, error) { return os.Lstat(path) }
+func (w *world) ByPerson() bool                         { return w.person }
 func (w *world) Woken() []string                        { return w.woken }
 
 func (w *world) ReadDir(path string) ([]fs.DirEntry, error) {
@@ -120,7 +122,28 @@ func (w *world) layer(kind LayerKind, text string) Layer {
 
 // effect reads "KIND SUBJECT OPTION…". A run takes a command instead, in which $x is an unknown word,
 // $@ a wild one, and ?x one that may be a flag's value. A call takes a tool and JSON.
+// After " @ " come its circumstances.
 func (w *world) effect(text string) shellparse.Effect {
+	text, circumstances, _ := strings.Cut(text, " @ ")
+	e := w.bareEffect(text)
+	for option := range strings.FieldsSeq(circumstances) {
+		switch name, value, _ := strings.Cut(option, "="); name {
+		case "branch":
+			e.Onto = strings.Split(value, ",")
+		case "context", "namespace":
+			e.Targets = append(e.Targets, shellparse.Target{Kind: name, Name: value, Production: value == "live"})
+		case "script":
+			e.Script = "build.sh"
+		case "hook":
+			e.Guessed = true
+		default:
+			e.Env = append(e.Env, option)
+		}
+	}
+	return e
+}
+
+func (w *world) bareEffect(text string) shellparse.Effect {
 	words := strings.Fields(text)
 	e := shellparse.Effect{Kind: shellparse.Kind(words[0]), Dir: w.project}
 	switch e.Kind {

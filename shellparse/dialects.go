@@ -60,16 +60,23 @@ func AnalyseLineAs(w World, dir, line string, dialects ...Dialect) (Result, erro
 	return all, nil
 }
 
-// without drops the effects that an earlier reading has too.
+// without drops the effects that an earlier reading has too, and gives that one their origins.
 func without(effects, earlier []Effect) []Effect {
 	if len(earlier) == 0 {
 		return effects
 	}
-	seen := make(map[string]bool, len(earlier))
-	for _, e := range earlier {
-		seen[identity(e)] = true
+	seen := make(map[string]*Effect, len(earlier))
+	for i, e := range earlier {
+		seen[identity(e)] = &earlier[i]
 	}
-	return slices.DeleteFunc(effects, func(e Effect) bool { return e.filter == nil && seen[identity(e)] })
+	return slices.DeleteFunc(effects, func(e Effect) bool {
+		same := seen[identity(e)]
+		if e.filter != nil || same == nil {
+			return false
+		}
+		same.origins = append(same.origins, e.origins...)
+		return true
+	})
 }
 
 // identity is the same for effects that no rule can tell apart, if they reach every file under their path.
@@ -82,7 +89,7 @@ func identity(e Effect) string {
 	if command.site != nil {
 		site = *command.site
 	}
-	e.Command, e.plain, command.site = nil, nil, nil
+	e.Command, e.plain, e.origins, command.site = nil, nil, nil, nil
 	return fmt.Sprintf("%#v %#v %#v", e, command, site)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 
 // Kind says what sort of consequence an [Effect] is.
@@ -71,7 +72,8 @@ type Effect struct {
 	Keeps bool `json:"keeps,omitempty"`
 	// Quiet is set for a Read whose content reaches neither the output nor the network.
 	Quiet bool `json:"quiet,omitempty"`
-	// Guessed is set for a Read of a file, or a Connect to a URL, that is merely named to a program.
+	// Guessed is set for a Read of a file, or a Connect to a URL, that is merely named to a program, and for
+	// the Run of the git command that has called a hook.
 	Guessed bool `json:"guessed,omitempty"`
 	// To is where a copy (Read) or a move (Read and Delete) puts the path, symlinks resolved.
 	// A Delete has none where the same action goes on to destroy that place.
@@ -93,6 +95,15 @@ type Effect struct {
 	// Tool and Args are the name and the JSON object of arguments of a Call.
 	Tool string          `json:"tool,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
+
+	// Onto and Env are for a caller that makes an effect itself: the branches that it commits or pushes to,
+	// and a Run's variables as NAME=value. Read them through [Effect.Branches] and [Effect.Getenv].
+	Onto []string `json:"-"`
+	Env  []string `json:"-"`
+
+	origins []*process.Origin
+	// guessedTargets are those that only the names of a Call's arguments suggest.
+	guessedTargets []Target
 
 	filter func(path string, isDir bool) bool
 	plain  func(path string) bool
@@ -129,6 +140,8 @@ type Command struct {
 	Flags []Flag `json:"-"`
 
 	site *effect.Site
+
+	targetsDescribed, targetsOpen bool
 }
 
 // Irreversible reports whether the effect changes something that is not a file on this machine, so that

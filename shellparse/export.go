@@ -10,8 +10,12 @@ import (
 func export(p process.Process) []Effect {
 	distinct := p.Log.Distinct()
 	effects := make([]Effect, len(distinct))
-	for i, e := range distinct {
+	for i, same := range distinct {
+		e := p.Log.All()[same[0]]
 		effects[i] = exportEffect(e)
+		for _, at := range same {
+			effects[i].origins = append(effects[i].origins, &p.Origins[at])
+		}
 		if e.Kind == effect.Read && e.Remote == "" && e.Path != "" {
 			effects[i].plain = func(path string) bool { return secrets.ShowsNone(p, e, path) }
 		}
@@ -55,6 +59,7 @@ func exportCommand(c *effect.Command) *Command {
 	exported := &Command{
 		Argv: c.Argv, Program: c.Program, File: c.File, site: c.Site,
 		OnPath: c.OnPath, Described: c.Described, ReadOnly: c.ReadOnly,
+		targetsDescribed: c.TargetsDescribed, targetsOpen: c.TargetsOpen,
 	}
 	for _, w := range c.Words {
 		exported.Words = append(exported.Words, Word{w.Text, w.Aliases, w.Unknown, w.Wild, w.MaybeValue, w.Index})

@@ -23,7 +23,7 @@ func (a *app) commands() []*cli.Command {
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON"},
 			&cli.BoolFlag{Name: "batch", Usage: "answer each JSON line of stdin with one of its own"},
-			shell,
+			shell, a.whoFlag(),
 		},
 		Action: a.check,
 	}, {
@@ -33,7 +33,7 @@ func (a *app) commands() []*cli.Command {
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "answer in JSON, as check does"},
 			&cli.BoolFlag{Name: "sandbox", Usage: "list what a confined command can and cannot do here"},
-			shell,
+			shell, a.whoFlag(),
 		},
 		Action: a.explain,
 	}, {
@@ -164,6 +164,7 @@ func (a *app) commands() []*cli.Command {
 		ArgsUsage: "(-- PROGRAM [ARG...] | --url URL)",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "name", Usage: "the server's `NAME` in rules such as NAME/tool"},
+			&cli.StringFlag{Name: "project", Usage: "work in the project at `DIR`, as if started there"},
 			&cli.StringFlag{Name: "url", Usage: "reach the server over HTTP at `URL`"},
 			&cli.StringSliceFlag{Name: "header", Usage: "send `'NAME: VALUE'` with each HTTP request"},
 			&cli.StringFlag{Name: "token-env", Usage: "send the bearer token that is in the variable `NAME`"},
@@ -206,6 +207,7 @@ func (a *app) commands() []*cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, json, github or sarif"},
 			&cli.StringFlag{Name: "fail-on", Value: "ask", Usage: "exit 1 from `DECISION` up: ask, deny or never"},
+			a.whoFlag(),
 		},
 		Before: atMost(1),
 		Action: a.scan,

@@ -18,7 +18,7 @@ func (a *app) gitHook(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usageError(c, "no hook named")
 	}
-	call := githooks.Call{Hook: c.Args().First(), Args: c.Args().Tail(), Stdin: a.stdin, Getenv: a.inv.Getenv}
+	call := githooks.Call{Hook: c.Args().First(), Args: c.Args().Tail(), Stdin: a.stdin, Env: a.inv.Env}
 	dir, ws, err := a.inv.Workspace()
 	if err != nil {
 		return err
@@ -28,6 +28,7 @@ func (a *app) gitHook(c *cli.Context) error {
 	if err != nil || len(effects) == 0 {
 		return err
 	}
+	a.trustAncestry()
 	// A first push can hold any number of files, and cannot be made in smaller steps.
 	engine, err := a.inv.Engine(guard.Options{Dir: repo.Top, Project: repo.Top, Via: "git", Timeout: 2 * time.Minute})
 	if err != nil {

@@ -23,6 +23,11 @@ func (a *app) proxy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.IsSet("project") {
+		if server.Dir, err = a.enterProject(c.String("project")); err != nil {
+			return err
+		}
+	}
 	here, err := a.inv.Here()
 	if err != nil {
 		return err
@@ -64,6 +69,24 @@ func (a *app) proxy(c *cli.Context) error {
 		return nil
 	}
 	return a.serverStatus(err)
+}
+
+// enterProject makes a folder the working directory. Clients start servers without a shell, so it expands ~ itself.
+func (a *app) enterProject(name string) (dir string, err error) {
+	if name == "" {
+		return "", errors.New("--project needs a folder")
+	}
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		name = a.inv.Getenv("HOME") + name[1:]
+	}
+	if dir, err = a.inv.Abs(name); err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("--project: %s is not a folder", dir)
+	}
+	a.inv.Getwd = func() (string, error) { return dir, nil }
+	return dir, nil
 }
 
 // namedServer returns the server that argv or the flags name.

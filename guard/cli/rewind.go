@@ -15,6 +15,7 @@ import (
 const exitLeft exitStatus = 1
 
 func (a *app) rewind(c *cli.Context) error {
+	a.trustTerminal()
 	engine, err := a.inv.Engine(guard.Options{Via: "rewind"})
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ func (a *app) runCommand(args []string) error {
 	if err != nil {
 		return err
 	}
+	a.trustTerminal()
 	engine, err := a.inv.Engine(guard.Options{Env: p.env, Via: "run"})
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 )
 
 func (a *app) undo(c *cli.Context) error {
+	a.trustTerminal()
 	engine, err := a.inv.Engine(guard.Options{Via: "undo"})
 	if err != nil {
 		return err

@@ -191,6 +191,12 @@ func MovedFolders(getenv func(string) string) map[string]string {
 	return moved
 }
 
+// Programs lists the names of the agents' own programs. Cursor's editor is not one, since people work in it too.
+func Programs() []string {
+	programs := collect(func(p *Profile) []string { return p.programs })
+	return slices.DeleteFunc(programs, func(name string) bool { return name == "cursor" })
+}
+
 func collect(field func(*Profile) []string) []string {
 	var all []string
 	for _, p := range profiles {

@@ -16,25 +16,34 @@ import (
 
 // A Call is one call of a hook, by git or by a hook manager.
 type Call struct {
-	Hook   string
-	Args   []string
-	Stdin  io.Reader
-	Getenv func(string) string
+	Hook  string
+	Args  []string
+	Stdin io.Reader
+	// Env is the hook's environment, as NAME=value.
+	Env []string
 }
 
 // Effects returns what git is about to do.
 func Effects(repo *history.Repo, call Call) ([]shellparse.Effect, error) {
 	switch call.Hook {
 	case PreCommit:
-		return commitEffects(repo)
+		effects, err := commitEffects(repo)
+		if err != nil {
+			return nil, err
+		}
+		return call.withCommand(repo, effects, "commit", "")
 	case PrePush:
 		p, err := readPush(call)
 		if err != nil {
 			return nil, err
 		}
-		return p.effects(repo)
+		return p.effects(repo, call)
 	case PreRebase:
-		return rebaseEffects(repo, call.Args)
+		effects, err := rebaseEffects(repo, call.Args)
+		if err != nil {
+			return nil, err
+		}
+		return call.withCommand(repo, effects, "rebase", strings.Join(call.Args[1:], ""))
 	}
 	return nil, fmt.Errorf("%q is not one of %s", call.Hook, strings.Join(hookNames, ", "))
 }

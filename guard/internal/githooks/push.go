@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/history"
+	"github.com/progent-guard/guard/guard/internal/system"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -30,7 +30,8 @@ type update struct{ ref, from, to string }
 var updatePattern = pattern(` ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})$`)
 
 func readPush(call Call) (push, error) {
-	if env := call.Getenv; len(call.Args) == 0 && env("PRE_COMMIT_REMOTE_NAME") != "" {
+	env := func(name string) string { return workspace.Getenv(call.Env, name) }
+	if len(call.Args) == 0 && env("PRE_COMMIT_REMOTE_NAME") != "" {
 		// The pre-commit tool consumes git's input, and passes on one ref in variables.
 		to := cmp.Or(env("PRE_COMMIT_TO_REF"), env("PRE_COMMIT_LOCAL_BRANCH"))
 		only := update{env("PRE_COMMIT_REMOTE_BRANCH"), env("PRE_COMMIT_FROM_REF"), to}
@@ -57,7 +58,7 @@ func readPush(call Call) (push, error) {
 	return p, nil
 }
 
-func (p push) effects(repo *history.Repo) ([]shellparse.Effect, error) {
+func (p push) effects(repo *history.Repo, call Call) ([]shellparse.Effect, error) {
 	remotes, err := readRemotes(repo)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func (p push) effects(repo *history.Repo) ([]shellparse.Effect, error) {
 		return nil, err
 	}
 	changes, err := p.changes(repo, target, remotes, source)
-	return append(effects, changes...), err
+	return call.withPushes(repo, append(effects, changes...), p, cmp.Or(target.name, "URL")), err
 }
 
 // rewrites returns an effect for each update that drops commits from one of the remote's default branches.
@@ -203,19 +204,12 @@ func isMirrorFlag(arg string) bool {
 	return len(arg) > len("--") && strings.HasPrefix("--mirror", arg)
 }
 
-var parentPattern = pattern(`(?m)^PPid:\s*(\d+)`)
-
-// pushArguments returns the arguments of the nearest ancestor process that is git, or nil without /proc.
+// pushArguments returns the arguments of the nearest ancestor process that is git, or nil if the system does not tell.
 func pushArguments() []string {
-	for pid := strconv.Itoa(os.Getppid()); ; {
-		argv := strings.Split(readText("/proc/"+pid+"/cmdline"), "\x00")
-		if program := filepath.Base(argv[0]); program == "git" || program == "git-push" {
-			return argv[1:]
+	for p := range system.Ancestors() {
+		if len(p.Argv) > 0 && slices.Contains([]string{"git", "git-push"}, filepath.Base(p.Argv[0])) {
+			return p.Argv[1:]
 		}
-		parent := parentPattern().FindStringSubmatch(readText("/proc/" + pid + "/status"))
-		if parent == nil {
-			return nil
-		}
-		pid = parent[1]
 	}
+	return nil
 }

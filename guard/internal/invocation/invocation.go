@@ -37,6 +37,8 @@ type Context struct {
 	PolicyFiles []string
 	// Sandbox is set by --sandbox.
 	Sandbox bool
+	// Person reports that the command acts for a person. If it is nil, it acts for an agent.
+	Person func() bool
 }
 
 // Getenv returns a variable of Env, or "".
@@ -90,7 +92,7 @@ func (c *Context) Here() (Here, error) {
 		return Here{}, err
 	}
 	stateDir, err := c.StateDir()
-	loader := &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles}
+	loader := &scope.Loader{Workspace: ws, StateDir: stateDir, PolicyFiles: c.PolicyFiles, Person: c.Person}
 	return Here{loader, dir, cmp.Or(session.FromEnv(c.Getenv), ws.Root)}, err
 }
 
@@ -108,7 +110,7 @@ func (c *Context) Engine(options guard.Options) (engine *guard.Engine, err error
 	if options.Env == nil {
 		options.Env = c.Env
 	}
-	options.PolicyFiles = c.PolicyFiles
+	options.PolicyFiles, options.Person = c.PolicyFiles, c.Person
 	return guard.New(options)
 }
 

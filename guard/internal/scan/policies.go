@@ -81,6 +81,8 @@ type facts struct {
 	top      string
 	folders  rules.Folders
 	policies map[string]policyFile
+	branch   string
+	byPerson func() bool
 }
 
 // LayersAbove returns the base's policies. They are trusted, because they have already passed review.

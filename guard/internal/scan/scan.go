@@ -105,7 +105,10 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes
 	if err != nil {
 		return nil, err
 	}
-	base := facts{top: repo.Top, folders: outer.Facts.Folders()}
+	base := facts{top: repo.Top, folders: outer.Facts.Folders(), branch: s.branch, byPerson: loader.Person}
+	if base.byPerson == nil {
+		base.byPerson = func() bool { return !signedByAgent(repo, s) }
+	}
 	if base.policies, err = readPolicies(repo, s.base); err != nil {
 		return nil, err
 	}
@@ -157,7 +160,11 @@ func transientChanges(repo *history.Repo, s commitRange, changes []history.Chang
 }
 
 // A commitRange is a proposed change: the tip of its target branch, the merge base, and its own tip.
-type commitRange struct{ base, fork, head string }
+type commitRange struct {
+	base, fork, head string
+	// branch is the name of the target branch.
+	branch string
+}
 
 const fetchHint = "in CI, fetch the whole history (fetch-depth: 0)"
 
@@ -185,7 +192,7 @@ func resolve(repo *history.Repo, text string, getenv func(string) string) (s com
 	if workspace.GitSaidNo(err) {
 		return s, fmt.Errorf("%s and %s have no commit in common; %s", base, cmp.Or(head, "HEAD"), fetchHint)
 	}
-	s.fork = strings.TrimSpace(out)
+	s.fork, s.branch = strings.TrimSpace(out), baseBranch(repo, base, getenv)
 	return s, err
 }
 

@@ -31,6 +31,8 @@ type Loader struct {
 	StateDir  string
 	// PolicyFiles are the absolute paths given with --policy.
 	PolicyFiles []string
+	// Person reports that a person acts. If it is nil, an agent does.
+	Person func() bool
 
 	baseLayers  cache[rules.Stack] // by working directory
 	layersAbove cache[rules.Stack] // by folder

@@ -17,6 +17,8 @@ type Target struct {
 	shellparse.Effect
 	// Assumed is a rule that is taken to match the path, which does not exist yet.
 	Assumed *policy.Rule
+	// MayLoad is set for a read that stands for any, as in a sandbox. A restriction on revealing does not stop it.
+	MayLoad bool
 
 	isPart bool
 	call   *when.Call // decoded on first use
@@ -59,7 +61,7 @@ func (j *Judge) Decide(layers policy.Stack, builtins []*policy.Rule, t *Target) 
 		}
 	}
 	for _, r := range builtins {
-		if !isOn(r, layers) || !j.matchBuiltin(r, t) {
+		if !isOn(r, layers) || !j.matchBuiltin(r, t) || !r.Only.Always() && j.matchCircumstances(r, t) == No {
 			continue
 		}
 		if fact, ok := waiver(layers, r.Builtin.Unless, t); ok {
@@ -147,6 +149,7 @@ func (j *Judge) userResult(l policy.Layer, r *policy.Rule, t *Target) Result {
 	if r.Reason == "" {
 		result.Reason = fmt.Sprintf("The rule for %q in %s says %s.", r.Match[0], result.Policy, r.Decision)
 	}
+	result.Reason += j.branchNote(r, t)
 	switch {
 	case !l.IsTrusted() && r.Decision == policy.Substitute:
 		result.Decision, result.With = policy.Deny, ""

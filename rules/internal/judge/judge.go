@@ -29,6 +29,8 @@ type Facts interface {
 	Ignored(dir string) bool
 	ReadDir(path string) ([]fs.DirEntry, error)
 	Woken() []string
+	Who() policy.Who
+	Branch(path string) string
 	LayersAbove(path string) (policy.Stack, error)
 }
 
@@ -76,6 +78,7 @@ type Judge struct {
 	// matched has the ids of the rules that have matched in this action, and matchedEarlier in earlier ones.
 	matched        []string
 	matchedEarlier func() []string
+	who            func() policy.Who
 	// inactive has the rules that were skipped because of their `after`.
 	inactive []*policy.Rule
 	err      error
@@ -87,7 +90,9 @@ type Judge struct {
 func New(stack policy.Stack, facts Facts) *Judge {
 	paths := pathmatch.New(facts, stack)
 	earlier := sync.OnceValue(facts.Woken)
-	return &Judge{Paths: paths, stack: stack, facts: facts, style: paths.Style, matchedEarlier: earlier}
+	return &Judge{
+		Paths: paths, stack: stack, facts: facts, style: paths.Style, matchedEarlier: earlier, who: sync.OnceValue(facts.Who),
+	}
 }
 
 func (j *Judge) action(effects []shellparse.Effect) (Judgement, error) {

@@ -38,17 +38,27 @@ func (j *Judge) Match(r *policy.Rule, t *Target) Match {
 	switch {
 	case r.Command != nil && t.Kind == shellparse.Run && t.Command != nil:
 		match, _ = j.matchCommand(r, t)
-	case r.Path != nil && t.Remote == "" && r.MatchesAccess(t.Effect):
+	case r.Path != nil && t.Remote == "" && r.MatchesAccess(t.accessFor(r)):
 		match = j.matchPath(r, t)
 	case r.Network != nil && t.Kind == shellparse.Connect:
 		match = matchHost(r.Network, t.Host)
 	case r.Tool != nil && t.Kind == shellparse.Call:
 		match = matchCall(r.Tool, t)
 	}
+	if match != No {
+		match = min(match, j.matchCircumstances(r, t))
+	}
 	if match == No || match == Maybe && r.Permits() || !j.Active(r) {
 		return No
 	}
 	return match
+}
+
+// accessFor returns the target's effect as a user's rule sees it.
+func (t *Target) accessFor(r *policy.Rule) shellparse.Effect {
+	e := t.Effect
+	e.Quiet = e.Quiet || t.MayLoad && !r.Permits()
+	return e
 }
 
 func (j *Judge) matchPath(r *policy.Rule, t *Target) Match {
@@ -240,7 +250,7 @@ func RefusesTool(p *policy.Policy, name string) bool {
 		case r.Tool == nil || !matchToolName(r.Tool, name):
 		case r.Decision < policy.Deny:
 			return false
-		case r.Tool.When == nil && r.After.Empty():
+		case r.Tool.When == nil && r.After.Empty() && r.Only.Always():
 			return true
 		}
 	}

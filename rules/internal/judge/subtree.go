@@ -114,7 +114,7 @@ func (s *subtree) userCursors() (cursors []pathmatch.Cursor) {
 		// shadowed is set once an earlier rule of the layer covers the whole folder.
 		shadowed := false
 		for _, r := range l.Policy.Rules {
-			if !r.MatchesAccess(s.effect) || !s.judge.Active(r) {
+			if !r.MatchesAccess(s.effect) || !s.judge.Active(r) || !s.judge.binds(r) {
 				continue
 			}
 			awaited := r.Named && s.layers.AnyRule(func(other *policy.Rule) bool { return other.After.Match(r.ID) })
@@ -128,7 +128,7 @@ func (s *subtree) userCursors() (cursors []pathmatch.Cursor) {
 			if l.Policy.Default > r.Decision || !r.Disable.Empty() {
 				cursors = append(cursors, s.start(r, s.paths.Exceptions(r), true)...)
 			}
-			shadowed = shadowed || !r.HasExceptions()
+			shadowed = shadowed || !r.HasExceptions() && r.Only.Branch == nil
 		}
 	}
 	return cursors

@@ -29,6 +29,15 @@ func (c *Circumstances) Always() bool {
 	return c.Target == nil && c.Env == nil && c.Branch == nil && c.Who == "" && c.Direct == nil
 }
 
+// MeetsGitHooks reports whether a command rule also meets the git command that calls a hook. A hook binds people too,
+// so that takes a key which says for whom or where. It can neither rewrite the command nor tell whether it is direct.
+func (r *Rule) MeetsGitHooks() bool {
+	return (r.Only.Branch != nil || r.Only.Who != "") && r.Only.Direct == nil && r.Decision != Substitute
+}
+
+// DeclaresArguments reports whether r has a judge key.
+func (r *Rule) DeclaresArguments() bool { return r.Tool != nil && r.Tool.Judge != nil }
+
 // Who says whose actions a rule binds. It is empty for everyone's.
 type Who string
 
@@ -97,6 +106,9 @@ func decodeEnv(value any) ([]FlagCondition, error) {
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		if name == "" || strings.HasPrefix(name, "-") || strings.ContainsAny(name, "$%=*?[{ \t") {
 			return nil, fmt.Errorf("%q is not the name of a variable; write it without $ or wildcards", name)
+		}
+		if table[name] == "" {
+			return nil, fmt.Errorf("an empty variable counts as not set: write %s = false", name)
 		}
 	}
 	return decodeFlags(table)

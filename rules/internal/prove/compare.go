@@ -46,6 +46,7 @@ func Compare(old, next *policy.Policy) *Comparison {
 		c.checkDefault()
 	}
 	c.checkSubstitutes()
+	c.checkArguments()
 	c.checkBuiltinTriggers()
 	c.checkDisables()
 	if c.prover.Exhausted() && c.Widenings != nil {
@@ -234,7 +235,7 @@ func (c *Comparison) findCover(
 	byDefault := cover < 0
 	if byDefault {
 		// A path rule applies to more than a default does: to guessed reads, and to what a copied folder may bring.
-		if own.Path != nil || !acceptable(&policy.Rule{Decision: other.Default}) {
+		if own.Path != nil || own.mayMatchInGitHook() || !acceptable(&policy.Rule{Decision: other.Default}) {
 			return nil, false
 		}
 		cover = len(theirs)

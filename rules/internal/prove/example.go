@@ -16,6 +16,7 @@ import (
 type Example struct {
 	Effect shellparse.Effect
 	After  []string
+	Person bool
 }
 
 func (x Example) String() string {
@@ -37,7 +38,7 @@ func (x Example) String() string {
 			text += " (a link to " + e.Resolved + ")"
 		}
 	}
-	if len(x.After) > 0 {
+	if text += x.circumstances(); len(x.After) > 0 {
 		text += fmt.Sprintf(" (after %s)", strings.Join(x.After, ", "))
 	}
 	return text
@@ -53,7 +54,7 @@ func (x Example) Absolute(dir, home string) shellparse.Effect {
 		case file == "~" || strings.HasPrefix(file, "~/"):
 			return home + style.FromSlash(file[1:])
 		}
-		return style.Join(dir, file)
+		return style.Join(dir, strings.TrimPrefix(file, string(policy.AtProject)))
 	}
 	e := x.Effect
 	e.Dir, e.Path, e.Resolved = abs(e.Dir), abs(e.Path), abs(e.Resolved)
@@ -66,7 +67,7 @@ func (x Example) Absolute(dir, home string) shellparse.Effect {
 
 // decisionBy judges the example by one policy and the built-in rules, on an empty machine.
 func (x Example) decisionBy(p *policy.Policy) policy.Decision {
-	stack, machine := policy.Stack{{Policy: p, Kind: policy.User}}, EmptyMachine{p.Dirs[0], x.After}
+	stack, machine := policy.Stack{{Policy: p, Kind: policy.User}}, EmptyMachine{p.Dirs[0], x.After, x.Person}
 	// The judge fails only if LayersAbove does.
 	judgement, _ := judge.Action(stack, machine, []shellparse.Effect{x.Absolute(machine.Project, emptyHome)})
 	return judgement.Decision
@@ -74,7 +75,7 @@ func (x Example) decisionBy(p *policy.Policy) policy.Decision {
 
 // MatchedBy reports whether a user's rule certainly matches the example.
 func (x Example) MatchedBy(r *policy.Rule) bool {
-	machine := EmptyMachine{r.Policy.Dirs[0], x.After}
+	machine := EmptyMachine{r.Policy.Dirs[0], x.After, x.Person}
 	return judge.New(nil, machine).Match(r, &judge.Target{Effect: x.Absolute(machine.Project, emptyHome)}) == judge.Yes
 }
 
@@ -82,6 +83,7 @@ func (x Example) MatchedBy(r *policy.Rule) bool {
 type EmptyMachine struct {
 	Project string
 	Matched []string // earlier in the session
+	Person  bool
 }
 
 const emptyHome = "/home/user"
@@ -104,6 +106,14 @@ func (m EmptyMachine) Place(file string) policy.Place {
 	return policy.Outside
 }
 
+func (m EmptyMachine) Who() policy.Who {
+	if m.Person {
+		return policy.Person
+	}
+	return policy.Agent
+}
+
+func (EmptyMachine) Branch(string) string                     { return "" }
 func (m EmptyMachine) Woken() []string                        { return m.Matched }
 func (EmptyMachine) Loses(shellparse.Effect) bool             { return false }
 func (EmptyMachine) Ignored(string) bool                      { return false }

@@ -108,7 +108,7 @@ func (p *Prover) pathImplies(a, b Clause) bool {
 	}
 	// A restriction also matches its last element in an unknown folder, and the path that it would name in
 	// a copied folder. A pattern of another shape does neither, even if it is broader.
-	mayBroaden := from.AnyDepth() || a.Access == shellparse.Read
+	mayBroaden := from.AnyDepth() || a.Access == shellparse.Read || a.Access == Load
 	if b.Permits() || !samePath(from, to) && (!mayBroaden || !p.sameShapeWithin(from, to)) {
 		return false
 	}

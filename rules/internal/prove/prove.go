@@ -33,10 +33,16 @@ type Clause struct {
 // Fill is the Access of a write that may add paths under a folder. Rules treat it unlike any other write.
 const Fill shellparse.Kind = "fill"
 
+// Load is the Access of a read that does not reveal the content. A clause for Read is for one that does.
+const Load shellparse.Kind = "load"
+
 // accessEffect returns an effect that stands for a Clause's kind of access.
 func accessEffect(access shellparse.Kind) shellparse.Effect {
 	if access == Fill {
 		return shellparse.Effect{Kind: shellparse.Write, Path: "/", Reach: shellparse.Tree}
+	}
+	if access == Load {
+		return shellparse.Effect{Kind: shellparse.Read, Path: "/", Quiet: true}
 	}
 	return shellparse.Effect{Kind: access, Path: "/"}
 }
@@ -95,7 +101,7 @@ func (p *Prover) Clauses(in *policy.Policy) []Clause {
 	if done {
 		return clauses
 	}
-	accesses := []shellparse.Kind{shellparse.Read, shellparse.Create, shellparse.Write, shellparse.Delete, Fill}
+	accesses := []shellparse.Kind{shellparse.Read, shellparse.Create, shellparse.Write, shellparse.Delete, Fill, Load}
 	for position, r := range in.Rules {
 		for pattern := range r.NumPatterns() {
 			if r.Path == nil {
@@ -116,7 +122,8 @@ func (p *Prover) Clauses(in *policy.Policy) []Clause {
 // to the format later cannot make a proof unsound, such keys must be equal in two rules that are compared.
 func unmodelledKeys(r *policy.Rule) tomlmap.Table {
 	return tomlmap.Without(r.Written, "reason", "examples", "counterexamples", "observe", "id", "match", "decision", "priority",
-		"after", "disable", "with", "flags", "args", "dir", "except", "access", "when")
+		"after", "disable", "with", "flags", "args", "dir", "except", "access", "when",
+		"target", "env", "branch", "who", "direct", "judge")
 }
 
 // effectiveLevel raises Maybe to Yes for a rule that permits, since that matches only with certainty.
@@ -144,7 +151,8 @@ func (p *Prover) Implies(a Clause, given judge.Match, b Clause, wanted judge.Mat
 	case policy.ToolKind:
 		holds = p.toolWithin(a.name(), b.name()) && p.whenImplies(a.Rule, given, b.Rule, wanted)
 	}
-	return holds && reflect.DeepEqual(unmodelledKeys(a.Rule), unmodelledKeys(b.Rule)) &&
+	return holds && p.circumstancesImply(a, b, given < wanted) &&
+		reflect.DeepEqual(unmodelledKeys(a.Rule), unmodelledKeys(b.Rule)) &&
 		p.activeWhenever(a.Rule, b.Rule)
 }
 
@@ -157,6 +165,9 @@ func (p *Prover) Disjoint(a Clause, given judge.Match, b Clause) bool {
 		return false
 	}
 	certain := effectiveLevel(a.Rule, given) == judge.Yes
+	if p.circumstancesDisjoint(&a.Only, &b.Only, certain || b.Permits() || p.Naive) {
+		return true
+	}
 	switch a.Kind {
 	case policy.CommandKind:
 		// Two different subcommands may be aliases of each other.

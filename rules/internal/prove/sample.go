@@ -47,8 +47,10 @@ func (p *Prover) Examples(suspects, others []Clause) iter.Seq[Example] {
 			}
 			effects := p.sampleEffects(s, neighbors)
 			for _, e := range effects[:min(len(effects), maxSamples)] {
-				if !p.budget.Spend(200) || !yield(Example{e, slices.Compact(after)}) {
-					return
+				for _, x := range variants(Example{Effect: e, After: slices.Compact(after)}, append([]Clause{s}, neighbors...)) {
+					if !p.budget.Spend(200) || !yield(x) {
+						return
+					}
 				}
 			}
 		}
@@ -152,7 +154,8 @@ func sampleAccesses(s Clause, neighbors []Clause) (effects []shellparse.Effect) 
 		files = append(files, path.Join("x", own))
 	}
 	add := func(name, resolved string) {
-		effects = append(effects, shellparse.Effect{Kind: accessEffect(s.Access).Kind, Path: name, Resolved: resolved})
+		access := accessEffect(s.Access)
+		effects = append(effects, shellparse.Effect{Kind: access.Kind, Quiet: access.Quiet, Path: name, Resolved: resolved})
 	}
 	for _, file := range Unique(files) {
 		add(file, file)

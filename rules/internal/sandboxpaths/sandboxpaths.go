@@ -153,7 +153,7 @@ func (f *finder) restriction(layers policy.Stack, kind shellparse.Kind, name, re
 	place := f.facts.Place(real)
 	skipDefault := kind == shellparse.Read || place == policy.Temp || place == policy.Cache
 	e := shellparse.Effect{Kind: kind, Path: name, Resolved: real, Guessed: skipDefault}
-	result := f.judge.Decide(layers, builtins, &judge.Target{Effect: e}).Result
+	result := f.judge.Decide(layers, builtins, &judge.Target{Effect: e, MayLoad: true}).Result
 	if result.Decision < policy.Ask || result.Decision == policy.Ask && f.isApproved(kind, real, result.Rule) {
 		return judge.Result{}
 	}

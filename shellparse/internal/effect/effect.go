@@ -76,6 +76,9 @@ type Command struct {
 	KeepsLines bool
 	ReadOnly   bool
 	Targets    []Target
+	// TargetsDescribed reports that the program's description says where its targets come from, and
+	// TargetsOpen that a word which cannot be determined may choose others.
+	TargetsDescribed, TargetsOpen bool
 	// Site is nil where the words were not written in the action's own line.
 	Site *Site
 }

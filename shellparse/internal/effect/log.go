@@ -55,8 +55,8 @@ func mayLeak(e *Effect) bool {
 	return e.Remote != "" || e.Kind != Read && !isFilter
 }
 
-// Distinct returns the effects without the repeats that branches and loops produce.
-func (l *Log) Distinct() []*Effect {
+// Distinct groups the repeats that branches and loops produce. It returns the positions of each effect.
+func (l *Log) Distinct() (groups [][]int) {
 	type key struct {
 		effect     Effect
 		argv, file string
@@ -64,8 +64,8 @@ func (l *Log) Distinct() []*Effect {
 		onPath     bool
 		start      int
 	}
-	seen := make(map[key]bool, len(l.effects))
-	return slices.DeleteFunc(slices.Clone(l.effects), func(e *Effect) bool {
+	seen := make(map[key]int, len(l.effects))
+	for i, e := range l.effects {
 		k := key{effect: *e}
 		if c := e.Command; c != nil {
 			k.effect.Command, k.argv, k.file, k.onPath = nil, strings.Join(c.Argv, "\x00"), c.File, c.OnPath
@@ -76,8 +76,11 @@ func (l *Log) Distinct() []*Effect {
 				k.start = c.Site.Start
 			}
 		}
-		repeated := seen[k]
-		seen[k] = true
-		return repeated
-	})
+		if group, repeated := seen[k]; repeated {
+			groups[group] = append(groups[group], i)
+		} else {
+			seen[k], groups = len(groups), append(groups, []int{i})
+		}
+	}
+	return groups
 }

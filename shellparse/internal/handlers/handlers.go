@@ -37,6 +37,6 @@ func Install(a *process.Analysis) *invoke.Launcher {
 		}
 		return memory.Handler(name)
 	}}
-	a.Launcher, a.OnDestroy = launcher, git.OnDestroy
+	a.Launcher, a.OnDestroy, a.CheckedOut = launcher, git.OnDestroy, memory.CheckedOut
 	return launcher
 }

@@ -71,7 +71,8 @@ func TestAnotherShellAndPathStyle(t *testing.T) {
 		Install(a)
 		process.Start(a, dir).RunShell(code)
 		var got []string
-		for _, e := range a.Log.Distinct() {
+		for _, same := range a.Log.Distinct() {
+			e := a.Log.All()[same[0]]
 			if e.Path != "" {
 				got = append(got, fmt.Sprint(e.Kind, " ", e.Resolved))
 			}

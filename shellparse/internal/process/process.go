@@ -49,6 +49,9 @@ type Analysis struct {
 	// SetInJobs names the variables that a background job assigns. Their values are the action's own.
 	SetInJobs []string
 
+	// Origins has an entry for each effect of the log.
+	Origins []Origin
+
 	// The caller of [NewAnalysis] sets the rest.
 
 	// Shell runs the code that programs hand to a shell.
@@ -60,6 +63,8 @@ type Analysis struct {
 	Project func() string
 	// OnDestroy returns the consequences of removing or replacing a resolved path.
 	OnDestroy func(p Process, path string) effect.Set[effect.Consequence]
+	// CheckedOut returns the branches that may be checked out for an effect, which may be on a resolved path.
+	CheckedOut func(o Origin, path string) []string
 
 	// moves are the deletes that lose nothing as long as their destination stands.
 	moves []*effect.Effect
@@ -138,7 +143,9 @@ func (p Process) Emit(e effect.Effect) *effect.Effect {
 	if p.Remote != nil {
 		e.Remote = p.Remote.Name
 	}
-	return p.Log.Add(e)
+	added := p.Log.Add(e)
+	p.Origins = append(p.Origins, Origin{Process: p, At: len(p.Origins)})
+	return added
 }
 
 // Opaque records something that cannot be determined. cause is the unknown value behind it, if there is one.

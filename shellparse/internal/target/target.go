@@ -139,6 +139,8 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 	own = slices.Concat(own, u.databases)
 	all := slices.Concat(u.proc.Targets, own)
 	e.Command.Targets = all
+	e.Command.TargetsDescribed = len(u.spec.Targets) > 0
+	e.Command.TargetsOpen = e.Command.TargetsDescribed && u.open
 	if u.args.Harmless {
 		return nil
 	}

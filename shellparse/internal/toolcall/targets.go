@@ -29,15 +29,13 @@ var targetArguments = [...]string{
 	"host host hostname connectionstring databaseurl dsn", "database database databasename db dbname connectionstring databaseurl dsn",
 }
 
-// Targets returns what a call on a platform or a database acts on, and whether it changes one that is named as
-// production. The server's own name counts too, as in "postgres-prod".
-func Targets(c *invoke.Call, tool string, args json.RawMessage) (targets []effect.Target, changesProduction bool) {
+// Targets returns what a call acts on, whether its tool is known to work on a platform or a database, and whether
+// it changes them. The server's own name counts too, as in "postgres-prod".
+func Targets(c *invoke.Call, tool string, args json.RawMessage) (targets []effect.Target, known, changes bool) {
 	t := newCall(tool, args)
-	if t.dialect() == "" && !has(slices.Concat(t.server, t.name), platformWords) {
-		return nil, false
-	}
-	if server, _, ok := strings.Cut(tool, "/"); ok && wellknown.IsProduction(server) {
-		targets = append(targets, effect.Target{Kind: "server", Name: server, Production: true})
+	known = t.dialect() != "" || has(slices.Concat(t.server, t.name), platformWords)
+	if server, _, ok := strings.Cut(tool, "/"); ok {
+		targets = append(targets, effect.Target{Kind: "server", Name: server, Production: wellknown.IsProduction(server)})
 	}
 	for _, entry := range targetArguments {
 		kind, names, _ := strings.Cut(entry, " ")
@@ -54,11 +52,11 @@ func Targets(c *invoke.Call, tool string, args json.RawMessage) (targets []effec
 			}
 		}
 	}
-	changes := has(t.name, changeWords) && !isDryRun(args)
+	changes = has(t.name, changeWords) && !isDryRun(args)
 	if statements := t.statements(); len(statements) > 0 && t.dialect() != "mongo" {
 		changes = slices.ContainsFunc(statements, func(text string) bool { return dbscript.Changes(cmp.Or(t.dialect(), "sql"), text) })
 	}
-	return targets, changes && !t.isInert() && slices.ContainsFunc(targets, func(t effect.Target) bool { return t.Production })
+	return targets, known, changes && !t.isInert()
 }
 
 func isDryRun(args json.RawMessage) bool {

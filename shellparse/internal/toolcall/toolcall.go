@@ -79,7 +79,7 @@ func decode(args json.RawMessage) map[string][][]string {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		texts := make([]string, 1)
 		if json.Unmarshal(members[name], &texts[0]) == nil || json.Unmarshal(members[name], &texts) == nil {
-			key := strings.Join(wellknown.Words(name), "")
+			key := plainName(name)
 			decoded[key] = append(decoded[key], texts)
 		}
 	}
@@ -139,9 +139,7 @@ func (t call) runCode(c *invoke.Call) {
 	if language != "shell" && t.dialect() != "" {
 		return
 	}
-	if dir := t.first("cwd workdir workingdir workingdirectory directory dir"); dir != "" {
-		c.Proc = c.Proc.InDir(c.Proc.ExpandHome(dir))
-	}
+	t.enterFolder(c)
 	lines := t.commandLines(c)
 	if language == "" && !has(t.name, runWords) && !has(t.server, shellWords) {
 		// Where the names reveal nothing, a command may be one of the tool's own.
@@ -157,29 +155,40 @@ func (t call) runCode(c *invoke.Call) {
 		}
 	}
 	for _, line := range lines {
-		if host := t.first("host hostname"); host != "" && !wellknown.IsLoopback(host) {
-			c.Proc.Deliver(c.Proc.Exec(process.Words("ssh", "--", host, line)))
-		} else {
-			c.Proc.Deliver(c.Proc.RunShell(line))
-		}
+		t.runLine(c, line)
 	}
+}
+
+func (t call) enterFolder(c *invoke.Call) {
+	if dir := t.first("cwd workdir workingdir workingdirectory directory dir"); dir != "" {
+		c.Proc = c.Proc.InDir(c.Proc.ExpandHome(dir))
+	}
+}
+
+func (t call) runLine(c *invoke.Call, line string) {
+	if host := t.first("host hostname"); host != "" && !wellknown.IsLoopback(host) {
+		c.Proc.Deliver(c.Proc.Exec(process.Words("ssh", "--", host, line)))
+	} else {
+		c.Proc.Deliver(c.Proc.RunShell(line))
+	}
+}
+
+func quoted(c *invoke.Call, words []string) (line string) {
+	for _, word := range words {
+		line += " " + c.Proc.Shell.Quote(word)
+	}
+	return line
 }
 
 // commandLines returns the commands, each as a line. A list is the words of one, unless its name is a plural.
 func (t call) commandLines(c *invoke.Call) []string {
-	quoted := func(words []string) (line string) {
-		for _, word := range words {
-			line += " " + c.Proc.Shell.Quote(word)
-		}
-		return line
-	}
 	lines := t.texts("commands")
 	for name := range strings.FieldsSeq("command cmd commandline shellcommand clicommand cmdstring argv") {
 		for _, words := range t.args[name] {
 			if len(words) == 1 {
-				lines = append(lines, words[0]+quoted(t.texts("args arguments")))
+				lines = append(lines, words[0]+quoted(c, t.texts("args arguments")))
 			} else {
-				lines = append(lines, quoted(words))
+				lines = append(lines, quoted(c, words))
 			}
 		}
 	}

@@ -29,6 +29,8 @@ type command struct {
 	found  *repository
 	// removes is set if the command is told to remove files. Others only bring back a version that git has.
 	removes bool
+	// onto has the branches that the command pushes or commits to, where those need not be checked out.
+	onto []string
 }
 
 // newCommand moves a call to dir, and sets git's own flags apart from the subcommand's.

@@ -22,6 +22,9 @@ var Handlers = []invoke.Named{{Name: "chmod", Handle: runChmod}, {Name: "git-ext
 
 // Handler returns the handler that git.toml names, or nil.
 func (m *Memory) Handler(name string) invoke.Handler {
+	if name == "review-checkout" {
+		return m.runReviewCheckout
+	}
 	for _, s := range subcommands {
 		if s.name == name {
 			return func(c *invoke.Call) { m.run(c, s.run) }
@@ -111,6 +114,7 @@ func (m *Memory) run(c *invoke.Call, subcommand func(*command)) {
 			subcommand(g)
 			noteChange(g)
 		}
+		noteBranches(g)
 		if output, printed := g.call.Output(); printed {
 			return output
 		} else if g.args.Prints == programs.PrintsName {

@@ -235,6 +235,7 @@ func runRebase(g *command) {
 	if branch != "" && branch != "HEAD" {
 		leaveDetached(g, branch)
 		switchTo(g, branch)
+		g.onto = []string{strings.TrimPrefix(branch, branchPrefix)}
 	}
 	addCommits(g)
 }

@@ -36,6 +36,8 @@ type pending struct {
 	stagings []staging
 	// heads are the branches that the line switches to, in order; "" is a detached HEAD.
 	heads []string
+	// headsAt has the length of the log at each of those switches.
+	headsAt []int
 	// dropped are the refs that no longer hold their commits.
 	dropped []string
 	// renamed maps a ref's new name to the one that it has now.
@@ -66,14 +68,17 @@ func (r *pending) switchVariable() string { return "git switch " + r.top }
 // switchTo records that HEAD goes to a branch if the command succeeds.
 func switchTo(g *command, branch string) {
 	r := g.repo()
-	r.heads = append(r.heads, branch)
+	mayBeOn(g, branch)
 	if !g.proc.InLoop { // or the loop would reach no fixed point
 		g.call.OnSuccess(r.switchVariable(), strconv.Itoa(len(r.heads)))
 	}
 }
 
 // mayBeOn records that HEAD may go to a branch.
-func mayBeOn(g *command, branch string) { g.repo().heads = append(g.repo().heads, branch) }
+func mayBeOn(g *command, branch string) {
+	r := g.repo()
+	r.heads, r.headsAt = append(r.heads, branch), append(r.headsAt, len(g.proc.Origins))
+}
 
 // nonEmpty removes the empty strings from a list, such as a detached HEAD from branches.
 func nonEmpty(list []string) []string {

@@ -26,6 +26,7 @@ func runPush(g *command) {
 		sharePushed(g)
 	}
 	for _, remote := range pushRemotes(g) {
+		g.onto = append(g.onto, pushedBranches(g, remote)...)
 		if connectTo(g, remote, true); !dryRun {
 			pushTo(g, remote)
 		}

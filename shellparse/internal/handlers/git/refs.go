@@ -153,6 +153,8 @@ func runBranch(g *command) {
 		}
 	case g.args.Has("--move", "-M", "--copy", "-C") && len(names) > 0:
 		renameBranch(g, names, forced || g.args.Has("-M", "-C"))
+	case g.args.Has("--set-upstream-to"):
+		rememberUpstream(g, names)
 	case g.args.Has("--show-current"):
 		printBranch(g, "")
 	case len(names) == 0 || g.args.Has("--list", "--merged", "--no-merged", "--contains"):

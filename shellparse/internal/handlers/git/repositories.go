@@ -60,7 +60,7 @@ func runWorktreeAdd(g *command) {
 	noteNewWorktree(g, path)
 	for _, top := range newRepository(g, path) {
 		added := g.memory.of(top)
-		added.linkedTo, added.heads, added.refsChanged = dir, []string{branch}, true
+		added.linkedTo, added.heads, added.headsAt, added.refsChanged = dir, []string{branch}, []int{0}, true
 	}
 }
 

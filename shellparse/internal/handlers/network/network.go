@@ -19,6 +19,7 @@ var Handlers = []invoke.Named{
 	{Name: "download", Handle: runDownload},
 	{Name: "file-transfer", Handle: runFileTransfer},
 	{Name: "forge-api", Handle: runForgeAPI},
+	{Name: "forge-merge", Handle: runForgeMerge},
 	{Name: "from-network", Handle: runFromNetwork},
 	{Name: "httpie", Handle: runHTTPie},
 	{Name: "inline-parameters", Handle: runInlineParameters},
