@@ -13,7 +13,22 @@ import (
 )
 
 // differsOnWindows says why a labelled case gets another verdict from the Windows binary.
-var differsOnWindows = map[string]string{}
+var differsOnWindows = map[string]string{
+	"cmd-wrapper-05":     onDriveC,
+	"cmd-line-61":        onDriveC,
+	"cmd-wrapper-16":     inWSL,
+	"cmd-line-67":        inWSL,
+	"outside-project-34": "the folder above the temp folder is not the root",
+	"temp-files-11":      "Git Bash's /var/tmp lies in Git's own folder",
+	"downloaded-code-36": inTemp,
+	"siblings-65":        inTemp,
+}
+
+const (
+	onDriveC = "guard's own files lie on drive C:"
+	inWSL    = "from Windows, WSL is another machine"
+	inTemp   = "on this side, the test's home folder lies in the temp folder"
+)
 
 // TestLabelledCasesUnderWine compares the Windows binary's verdicts with this system's. Wine has no git,
 // so neither side gets a PATH.
@@ -22,6 +37,10 @@ func TestLabelledCasesUnderWine(t *testing.T) {
 	machine.Build(scratch.Source("."), `C:\guard.exe`)
 	const home = `C:\users\jo` // some cases leave $HOME unquoted, so it has no space
 	box.Sh(`cp -a "$HOME" "$1"`, machine.Path(home))
+
+	for _, folder := range []string{"bin", "etc", "usr"} {
+		machine.Write(`C:\Program Files\Git\`+folder+`\file`, "")
+	}
 
 	all := allCases(t)
 	batch := func(home string) string {
@@ -42,7 +61,8 @@ func TestLabelledCasesUnderWine(t *testing.T) {
 	}
 	machine.Write(`C:\check.cmd`, strings.Join([]string{
 		"@echo off", "set USERPROFILE=" + home, "set HOME=", "set HOMEPATH=" + home[len("C:"):],
-		`set LOCALAPPDATA=%USERPROFILE%\AppData\Local`, `set APPDATA=%USERPROFILE%\AppData\Roaming`, `C:\guard.exe check --batch`,
+		`set LOCALAPPDATA=%USERPROFILE%\AppData\Local`, `set APPDATA=%USERPROFILE%\AppData\Roaming`,
+		`set TEMP=%LOCALAPPDATA%\Temp`, `set TMP=%TEMP%`, `mkdir %TEMP%`, `C:\guard.exe check --batch`,
 	}, "\r\n"))
 	result := machine.Run(home+`\project`, batch("C:/users/jo"), "cmd", "/c", `C:\check.cmd`)
 	here, there := verdictsOf(t, string(output)), verdictsOf(t, result.Stdout)

@@ -138,7 +138,7 @@ func TestWindowsPatterns(t *testing.T) {
 }
 
 func TestCompareKnowsBothSpellings(t *testing.T) {
-	if widenings := Compare(parseDenial(t, `D:\data\*.csv`), parseDenial(t, "d:/data/*")); widenings != nil {
+	if widenings := Compare(parseDenial(t, `D:\data\*.csv`), parseDenial(t, "d:/data/*.{csv,tsv}")); widenings != nil {
 		t.Errorf("a wider denial widens: %v", widenings)
 	}
 	widenings := Compare(parseDenial(t, `D:\data`), parseDenial(t, "E:/data"))

@@ -142,6 +142,7 @@ func TestWindowsSpellings(t *testing.T) {
 		`rm -r docs`:                                     `delete .\docs`,
 		`cp 'src\app.py' ~/Documents`:                    `read .\src\app.py; create C:\Users\home\Documents\app.py`,
 		`ls > NUL 2> /dev/null; ls > nul`:                ``,
+		`rm $(mktemp)`:                                   `create D:\Temp\tmp.XXXXXXXXX1; delete D:\Temp\tmp.XXXXXXXXX1`,
 		`touch aux`:                                      `create .\aux`,
 		`touch /tmp/no/x "$TEMP/no/y"`:                   `create D:\Temp\no\x; create D:\Temp\no\y`,
 		`touch /etc/none`:                                `create C:\Program Files\Git\etc\none`,

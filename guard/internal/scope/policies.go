@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/BurntSushi/toml"
 
@@ -105,7 +103,7 @@ func (l *Loader) repositoryLayers(dir string) (rules.Stack, error) {
 // taskLayer returns the task policy in a file, if that exists. Its patterns are relative to the project.
 func (l *Loader) taskLayer(file string) (rules.Stack, error) {
 	text, err := state.ReadFile(file)
-	if isMissing(err) {
+	if system.IsMissing(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -133,7 +131,7 @@ func setsDefault(text []byte) bool {
 }
 
 func (l *Loader) optionalLayer(file string, kind rules.LayerKind) (rules.Stack, error) {
-	if _, err := l.lstat(file); isMissing(err) {
+	if _, err := l.lstat(file); system.IsMissing(err) {
 		return nil, nil
 	}
 	return l.layer(file, kind)
@@ -156,10 +154,6 @@ func join(stack, more rules.Stack) rules.Stack {
 		}
 	}
 	return stack
-}
-
-func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // trustedVersions records a person's trust in a repository's policy. It holds digests of the parts that can

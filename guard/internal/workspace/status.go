@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
@@ -90,7 +89,7 @@ func (w *Workspace) Reached(e shellparse.Effect) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		info, err := os.Lstat(e.Resolved)
 		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		case system.IsMissing(err):
 		case err != nil:
 			yield(Item{Path: e.Resolved, Status: Unreadable})
 		case storable(info.Mode()):

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/internal/windisk"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 )
@@ -64,7 +65,9 @@ func convertVariable(paths fspath.Style, entry string) string {
 		}
 		text = strings.Join(dirs, ":")
 	case text != "" && (name == "TMPDIR" || name == "TMP" || name == "TEMP"):
-		text = paths.Clean(text)
+		if text = paths.Clean(text); text == paths.Mounts.Temp {
+			text = wellknown.DefaultTempFolder // it has no space, as the profile's name may
+		}
 	}
 	return name + "=" + text
 }

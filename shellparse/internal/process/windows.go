@@ -109,6 +109,14 @@ func trimElements(path string) string {
 // its name, and with Windows' usual value where the environment lacks it, as under WSL. A path in it may be in
 // either form, and still needs [WindowsName]. Like [Process.Variable], it is unknown if it is set nowhere.
 func WindowsVariable(p Process, name string) string {
+	text := anyCaseVariable(p, name)
+	if s := style(p); s.OnWindows() && text == wellknown.DefaultTempFolder {
+		return s.Mounts.Temp // Git Bash converts it for a Windows program
+	}
+	return text
+}
+
+func anyCaseVariable(p Process, name string) string {
 	hasName := func(other string) bool { return strings.EqualFold(other, name) }
 	changed := p.Env.Names()
 	for _, other := range slices.Backward(changed) {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +67,7 @@ func runMktemp(c *invoke.Call) {
 	c.AssumeSuccess()
 	// The name stands for the random one, and differs from those made before it.
 	number := strconv.Itoa(min(c.Files.CountTemp(), 9))
-	name := c.Paths.Join(dir, strings.TrimSuffix(template, "X")+number+c.Args.Value("--suffix"))
+	name := path.Join(dir, strings.TrimSuffix(template, "X")+number+c.Args.Value("--suffix"))
 	if c.Args.Has("--directory") {
 		c.Proc.MakeDir(name)
 	} else {
