@@ -180,6 +180,8 @@ func TestLabelledCasesOnWindows(t *testing.T) {
 		"cmd-wrapper-21":           "it names a drive",
 		"cmd-wrapper-16":           "WSL has a home folder of its own",
 		"after-failure-11":         "the folder above the temp folder is not the root",
+		"siblings-65":              "here the home folder lies in the temp folder",
+		"siblings-111":             "x:/a is on a drive, not in a container",
 	}
 	for _, c := range cases.All(files) {
 		if c.Shell != "" || differs[c.ID] != "" {
