@@ -18,16 +18,21 @@ var differsOnWindows = map[string]string{
 	"cmd-line-61":        onDriveC,
 	"cmd-wrapper-16":     inWSL,
 	"cmd-line-67":        inWSL,
-	"outside-project-34": "the folder above the temp folder is not the root",
+	"outside-project-10": holdsTemp,
+	"outside-project-12": holdsTemp,
+	"outside-project-60": holdsTemp,
+	"cd-earlier-17":      holdsTemp,
+	"zsh-28":             holdsTemp,
 	"temp-files-11":      "Git Bash's /var/tmp lies in Git's own folder",
 	"downloaded-code-36": inTemp,
 	"siblings-65":        inTemp,
 }
 
 const (
-	onDriveC = "guard's own files lie on drive C:"
-	inWSL    = "from Windows, WSL is another machine"
-	inTemp   = "on this side, the test's home folder lies in the temp folder"
+	holdsTemp = "the profile holds the temp folder, which may not be deleted"
+	onDriveC  = "guard's own files lie on drive C:"
+	inWSL     = "from Windows, WSL is another machine"
+	inTemp    = "on this side, the test's home folder lies in the temp folder"
 )
 
 // TestLabelledCasesUnderWine compares the Windows binary's verdicts with this system's. Wine has no git,
