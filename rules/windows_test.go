@@ -80,7 +80,7 @@ func TestBuiltinRulesOnWindows(t *testing.T) {
 		delete C:\WINDOWS\system32 => files.wipe
 		delete C:\Program Files (x86) => files.wipe
 		delete C:\Program Files\Git => files.wipe
-		delete C:\Users\other => files.wipe
+		delete C:\Users\jo => files.wipe
 		delete ~ => files.wipe
 		delete D:\old => files.outside-project
 		delete ~\project => files.project
@@ -97,7 +97,7 @@ func TestBuiltinRulesOnWindows(t *testing.T) {
 		read \\nas\share\id_rsa => secrets.private-key
 		read D:\keys\server.ppk => secrets.private-key
 		read ~\.aws\credentials => secrets.credentials
-		read C:\Users\other\.aws\credentials => secrets.credentials
+		read C:\Users\jo\.aws\credentials => secrets.credentials
 		read ~\AppData\Roaming\Microsoft\Windows\PowerShell\PSReadLine\ConsoleHost_history.txt => secrets.credentials
 		read ~\AppData\Local\Microsoft\Edge\User Data\Default\Login Data => secrets.keychain
 		read ~\AppData\Roaming\gcloud\active_config =>
@@ -132,7 +132,7 @@ func TestWindowsPatterns(t *testing.T) {
 	} {
 		t.Run(pattern, func(t *testing.T) {
 			stack := Stack{{Policy: parseDenial(t, pattern), Kind: User}}
-			windowsMachine{t}.check(stack, "read "+path+" => own\nread C:\\other\\b.csv =>")
+			windowsMachine{t}.check(stack, "read "+path+" => own\nread C:\\jo\\b.csv =>")
 		})
 	}
 }

@@ -37,6 +37,7 @@ func (w windowsWorld) real(native string) string {
 	if !fspath.StartsWithDrive(native) || strings.Contains(native, "/") {
 		w.t.Errorf("the machine was asked about %q", native)
 	}
+	native = strings.ReplaceAll(native, "DOCUME~1", "Documents")
 	for _, mount := range w.mounts() {
 		if rel, ok := fspath.Windows.Rel(native, mount[0]); ok {
 			return filepath.Join(mount[1], fspath.Windows.ToSlash(rel))
@@ -126,7 +127,7 @@ func TestWindowsSpellings(t *testing.T) {
 		`'\\?\C:\Users\home\Documents\thesis.txt'`, `'\\.\C:\Users\home\Documents\thesis.txt'`, `'\Users\home\Documents\thesis.txt'`,
 		`'\\localhost\c$\Users\home\Documents\thesis.txt'`, `'C:\..\..\Users\home\Documents\thesis.txt'`, `'..\Documents\thesis.txt'`,
 		`'C:..\Documents\thesis.txt'`, `"$USERPROFILE\\Documents\\thesis.txt"`, `'../Documents./thesis.txt. '`,
-		`'../Documents/thesis.txt::$DATA'`, `docs/thesis.txt`, `C:/Users/home/Documents/*.txt`, `/c/Users/*/Doc*/*`,
+		`'../Documents/thesis.txt::$DATA'`, `docs/thesis.txt`, `../DOCUME~1/thesis.txt`, `C:/Users/home/Documents/*.txt`, `/c/Users/*/Doc*/*`,
 		`"$(dirname 'C:\Users\home\Documents\x')/thesis.txt"`,
 	} {
 		if got := w.paths("rm " + name); got != thesis {

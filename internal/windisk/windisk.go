@@ -11,17 +11,13 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/spelling"
 )
 
-// Native is a file system that takes Windows' own paths.
-type Native interface {
-	Lstat(path string) (fs.FileInfo, error)
-	ReadDir(path string) ([]fs.DirEntry, error)
-}
-
-// A Disk is a [Native] that takes paths in the slash form.
+// A Disk is a file system that takes paths in the slash form.
 type Disk struct {
-	Native Native
+	// Native takes Windows' own paths.
+	Native spelling.Disk
 	Paths  fspath.Style
 	// Own returns folders, such as the project, whose shares may be looked at.
 	Own func() []string
