@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/internal/wellknown"
 )
 
@@ -98,7 +99,7 @@ func TestParallelWritersAcrossRotation(t *testing.T) {
 			t.Fatalf("out of order: entry %s of writer %s, %v", entry.Code, entry.Session, err)
 		}
 	}
-	if info, err := os.Stat(log.path(2)); total != writers*each || err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(log.path(2)); total != writers*each || err != nil || info.Mode().Perm() != system.CreatedMode(0o600) {
 		t.Errorf("%d entries; rotated file: %v, %v", total, info, err)
 	}
 }

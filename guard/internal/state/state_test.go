@@ -4,18 +4,26 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 func TestDir(t *testing.T) {
+	xdg, home := t.TempDir(), t.TempDir()
+	usual := filepath.Join(home, ".local", "state", "guard")
+	if runtime.GOOS == "windows" {
+		usual = filepath.Join(home, "AppData", "Local", "guard")
+	}
 	for _, test := range []struct{ xdg, home, want string }{
-		{"/s", "/h", "/s/guard"},
-		{"relative", "/h", "/h/.local/state/guard"},
+		{xdg, home, filepath.Join(xdg, "guard")},
+		{"relative", home, usual},
 		{"", "", ""},
 	} {
-		env := map[string]string{"XDG_STATE_HOME": test.xdg, "HOME": test.home}
+		env := map[string]string{"XDG_STATE_HOME": test.xdg, system.HomeVariable: test.home}
 		got, err := Dir(func(name string) string { return env[name] })
 		if got != test.want || (err != nil) != (test.want == "") {
 			t.Errorf("Dir(%v) = %q, %v", env, got, err)
@@ -42,7 +50,7 @@ func TestParallelUpdatesAllCount(t *testing.T) {
 		t.Errorf("Read() = %d, %v", got, err)
 	}
 	for _, path := range []string{record.Path, filepath.Dir(record.Path)} {
-		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
+		if info, err := os.Stat(path); err != nil || system.ModesGuardAccess && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is not private: %v, %v", path, info, err)
 		}
 	}
