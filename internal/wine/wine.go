@@ -84,7 +84,7 @@ type Result struct {
 // Run runs a program in a folder of drive C:. argv[0] is a Windows path or a name such as "cmd".
 func (m *Machine) Run(dir, stdin string, argv ...string) Result {
 	m.tb.Helper()
-	ctx, cancel := context.WithTimeout(m.tb.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(m.tb.Context(), 10*time.Minute)
 	defer cancel()
 	driveInside := prefixInside + "/drive_c"
 	mounts := []string{

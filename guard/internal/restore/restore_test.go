@@ -55,6 +55,7 @@ func TestReadOnlyFilesAndChangesOfKind(t *testing.T) {
 			t.Errorf("%s holds %q, %v, %v", name, got, err, info)
 		}
 	}
+	_ = os.Chmod(filepath.Join(box.Project, "fixed"), 0o644) // or Wine cannot remove it
 	if entries, _ := os.ReadDir(box.Project); len(entries) != 5 {
 		t.Errorf("the project holds %v", entries)
 	}
