@@ -183,8 +183,8 @@ func TestAGroupEndsAsAWhole(t *testing.T) {
 	}
 	cancel()
 	_ = cmd.Wait()
-	closed := make(chan error, 1)
-	go func() { _, err := lines.ReadByte(); closed <- err }()
+	closed := make(chan struct{})
+	go func() { _, _ = lines.ReadByte(); close(closed) }()
 	select {
 	case <-closed:
 	case <-time.After(30 * time.Second):
