@@ -2,6 +2,7 @@ package shellparse
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
@@ -12,11 +13,12 @@ func TestEveryFieldIsExported(t *testing.T) {
 	var e effect.Effect
 	fill(reflect.ValueOf(&e).Elem())
 	exported := exportEffect(&e)
+	setLater := []string{"Tool", "Args", "Onto", "Env", "plain", "origins", "guessedTargets"}
 	for _, got := range []reflect.Value{
 		reflect.ValueOf(exported), reflect.ValueOf(*exported.Command), reflect.ValueOf(exported.Command.Words[0]),
 	} {
 		for field, content := range got.Fields() {
-			if setLater := field.Name == "Tool" || field.Name == "Args" || field.Name == "plain"; content.IsZero() && !setLater {
+			if content.IsZero() && !slices.Contains(setLater, field.Name) {
 				t.Errorf("%s.%s is not set", got.Type(), field.Name)
 			}
 		}

@@ -114,9 +114,9 @@ func (l *linter) effectsOf(x policy.Example) ([]shellparse.Effect, error) {
 }
 
 func (l *linter) checkExamples(r *policy.Rule) {
-	// Try the rule alone and without its `after`, under an id that no built-in rule has.
+	// Try the rule alone and without its `after` and `who`, under an id that no built-in rule has.
 	alone := *r
-	alone.ID, alone.Named, alone.After = "(example)", true, glob.List{}
+	alone.ID, alone.Named, alone.After, alone.Only.Who = "(example)", true, glob.List{}, ""
 	stack := policy.Stack{{Policy: &policy.Policy{Rules: []*policy.Rule{&alone}}, Kind: policy.Flag}}
 	for i, x := range slices.Concat(r.Examples, r.Counterexamples) {
 		if x.Tool == "" && l.around.Effects == nil {
