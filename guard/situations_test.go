@@ -200,6 +200,8 @@ func TestToolsAreJudgedByTheirArguments(t *testing.T) {
 		allow box/run_command {"command": "ls -l"}
 		allow browser/evaluate {"script": "document.title"}
 		ask supabase/apply_migration {"query": "drop table users"}
+		ask neon/run_sql {"params": {"projectId": "p", "sql": "delete from invoices"}}
+		allow neon/run_sql {"params": {"projectId": "p", "sql": "select 1"}}
 		ask neon/run_sql_transaction {"sqlStatements": ["select 1", "truncate t"]}
 		ask redis/execute {"command": "FLUSHALL"}
 		allow postgres/query {"sql": "select 'drop table t'"}

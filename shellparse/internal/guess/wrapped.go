@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 )
 
@@ -40,9 +41,20 @@ func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int 
 	return 0
 }
 
-// isProfile reports a program's name that only names a profile, as the first word does in `aws terraform plan`.
+// Executes reports a described program whose description says nothing of its subcommand `exec`.
+// The result is the position of that word in the argv, or 0.
+func Executes(args *programs.Call) int {
+	for _, operand := range args.Operands[:min(len(args.Operands), 2)] {
+		if (operand.Role == "" || operand.Role == programs.Text) && match.Any("exec|*:exec|local:run", operand.Text) && args.Handler == "" {
+			return operand.Index
+		}
+	}
+	return 0
+}
+
+// isProfile reports a program's name that only names a profile, as the first word does in `aws terraform plan` and `npm npm publish`.
 func isProfile(catalog *programs.Catalog, name string, rest []string) bool {
-	return among(profileNames, name) && len(rest) > 1 && catalog.Find(name, rest[0]) == nil &&
+	return len(rest) > 1 && (among(profileNames, name) || rest[0] == name) && catalog.Find(name, rest[0]) == nil &&
 		catalog.Describes(rest[0]) && standsOut(rest[0], "", 1)
 }
 

@@ -21,6 +21,13 @@ func applyConventions(c *Call) {
 		if c.Args.TakesSubcommands() && guess.RemovesCredential(c.Args) {
 			c.Does(effect.RemoveCredential, "")
 		}
+		if verb := guess.Executes(c.Args); verb > 0 && (c.Args.TakesSubcommands() || c.Args.Dashes >= 0) {
+			argv := process.Texts(c.Words)
+			argv[verb] = "exec"
+			if at := guess.Wrapped(c.Catalog, argv, c.Catalog.Parse("", argv, c.Proc.Getenv)); at > verb {
+				c.AddInput(c.Proc.Exec(c.Words[at:]))
+			}
+		}
 		if c.Args.IsPartial() && strings.TrimSpace(c.Args.Does) == "" {
 			if said := guess.Verb("", c.Args.Flat()); said.Does != "" {
 				c.Does(said.Does, "guard goes by the word `"+said.Word+"`")

@@ -39,6 +39,9 @@ const (
 	localWords = "memory serena browser playwright puppeteer chrome ide editor vscode filesystem"
 )
 
+// envelopes are the arguments in which some servers wrap all the others.
+const envelopes = "params parameters args arguments input request options payload"
+
 // A call is a tool's name in words, and its arguments that are text or lists of text.
 type call struct {
 	server, name []string
@@ -67,12 +70,13 @@ func Apply(c *invoke.Call, tool string, args json.RawMessage) (does effect.Conse
 
 func newCall(tool string, args json.RawMessage) call {
 	split := strings.LastIndexByte(tool, '/') + 1
-	return call{wellknown.Words(tool[:split]), wellknown.Words(tool[split:]), decode(args)}
+	return call{wellknown.Words(tool[:split]), wellknown.Words(tool[split:]), decode(args, 2)}
 }
 
 func (t call) isInert() bool { return has(t.name, inertWords) && !has(t.name, "run exec execute and") }
 
-func decode(args json.RawMessage) map[string][][]string {
+// decode returns the arguments that are text, and those in up to depth envelopes.
+func decode(args json.RawMessage, depth int) map[string][][]string {
 	var members map[string]json.RawMessage
 	_ = json.Unmarshal(args, &members) // anything but an object has no arguments
 	decoded := map[string][][]string{}
@@ -81,6 +85,10 @@ func decode(args json.RawMessage) map[string][][]string {
 		if json.Unmarshal(members[name], &texts[0]) == nil || json.Unmarshal(members[name], &texts) == nil {
 			key := plainName(name)
 			decoded[key] = append(decoded[key], texts)
+		} else if has([]string{name}, envelopes) && depth > 0 {
+			for key, inner := range decode(members[name], depth-1) {
+				decoded[key] = append(decoded[key], inner...)
+			}
 		}
 	}
 	return decoded
