@@ -22,7 +22,7 @@ func holding(content string) func() (io.ReadCloser, error) {
 func apply(box *scratch.Box, files ...File) error {
 	files = slices.Clone(files)
 	for i := range files {
-		files[i].Path = filepath.Join(box.Project, files[i].Path)
+		files[i].Path = filepath.FromSlash(box.Project + "/" + files[i].Path)
 	}
 	return Apply(files, temp)
 }
