@@ -42,11 +42,18 @@ var commonParameters = []parameter{
 
 // find returns the parameter that a name or an abbreviation stands for, or nil.
 func (sig signature) find(typed string) *parameter {
+	if fitting := sig.fitting(typed); len(fitting) > 0 {
+		return fitting[0] // PowerShell refuses one that fits several, but a description may stand for several cmdlets
+	}
+	return nil
+}
+
+func (sig signature) fitting(typed string) []*parameter {
 	var own, common []*parameter
 	for i := range sig.parameters {
 		p := &sig.parameters[i]
 		if slices.ContainsFunc(p.names, func(name string) bool { return strings.EqualFold(name, typed) }) {
-			return p
+			return []*parameter{p}
 		}
 		switch {
 		case !slices.ContainsFunc(p.names, func(name string) bool { return len(name) > len(typed) && strings.EqualFold(name[:len(typed)], typed) }):
@@ -56,13 +63,10 @@ func (sig signature) find(typed string) *parameter {
 			own = append(own, p)
 		}
 	}
-	if len(own) == 0 {
-		own = common
+	if len(own) == 0 && len(common) == 1 {
+		return common
 	}
-	if len(own) != 1 {
-		return nil
-	}
-	return own[0]
+	return own
 }
 
 // A binding gives each parameter its value.

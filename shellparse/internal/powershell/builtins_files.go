@@ -8,6 +8,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
+	"github.com/progent-guard/guard/shellparse/internal/secrets"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -136,7 +137,9 @@ func getContent(c *cmdletCall) {
 			content = c.proc.Lazy(c.concat(contents, ""), func() string { return c.concat(contents, "\n") })
 		}
 		o := c.asText(content, c.on("Raw") == value.Yes && len(paths) == 1)
-		if c.proc.Stdout == process.Captured && slices.ContainsFunc([]string{"TotalCount", "Tail", "Delimiter", "ReadCount"}, c.has) {
+		if path, ok := c.process().Local(paths[0], true); ok && len(paths) == 1 && o.kind == lines && c.isSettings(path, content) {
+			o = c.list([]object{{kind: text, class: settingClass, text: content}}, false)
+		} else if c.proc.Stdout == process.Captured && slices.ContainsFunc([]string{"TotalCount", "Tail", "Delimiter", "ReadCount"}, c.has) {
 			o = c.some(o)
 		}
 		c.emit(o)
@@ -144,6 +147,20 @@ func getContent(c *cmdletCall) {
 	for _, item := range c.elsewhere {
 		c.emit(c.output(c.getItem(item, true), true))
 	}
+}
+
+// isSettings reports the content of a confidential file in which every secret follows the first "=" of its line.
+func (c *cmdletCall) isSettings(path, content string) bool {
+	return len(c.Values.Summary(content).Taints) == 1 && !c.has("Delimiter") && !c.has("ReadCount") && secrets.HasOnlySettings(c.process(), path)
+}
+
+// settingName returns what stands before the first "=" of a line of such a file.
+func (s *session) settingName(line object) string {
+	names := secrets.ReadDotenv(s.process(), s.Values.Summary(line.text).Taints[0].Name).Names
+	if len(names) == 0 {
+		return s.unknownText(value.Any)
+	}
+	return s.Values.OneOf(names)
 }
 
 // setContent is for all the cmdlets that write their input to a file.
@@ -278,7 +295,10 @@ func (s *session) transfer(t fileops.Transfer, overwrites bool) {
 	if t.IntoDir {
 		target += "/" + fileops.BaseName(p, t.From)
 	}
+	from, _ := p.Local(t.From, false)
+	to, _ := p.Local(target, false)
 	switch {
+	case t.Move && from != "" && s.Paths.Within(to, from): // a folder cannot be moved into itself
 	case !overwrites && s.surelyExists(target) && !p.IsDir(t.From):
 	case !t.Move && !t.Recursive && p.IsDir(t.From):
 		p.MakeDir(target)

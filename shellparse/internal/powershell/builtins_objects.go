@@ -220,7 +220,6 @@ func (s *session) project(item object, properties []object) object {
 		default:
 			o = s.property(item, how.text)
 		}
-		picked.cell.epoch = s.epoch
 		s.putNew(picked.cell, name, o)
 	}
 	return picked

@@ -59,7 +59,8 @@ func (s *session) bindCmdlet(section *programs.Section, name string, call invoca
 		}
 	}
 	c.binding = s.bind(c.signature, call.args)
-	c.misfit = len(c.extra) > 0 && len(declared) > 0
+	isAmbiguous := func(a argument) bool { return a.name != "" && len(c.signature.fitting(a.name)) > 1 }
+	c.misfit = len(c.extra) > 0 && len(declared) > 0 || slices.ContainsFunc(call.args, isAmbiguous)
 	c.bindDefaults()
 	// The description may lack a parameter, so a value that is left over counts as one more of the first.
 	for _, arg := range c.extra {

@@ -74,6 +74,8 @@ func (s *session) arguments(n *syntax.Argument) (args []argument) {
 		}
 	case o.kind == opaque, o.kind == choice && slices.ContainsFunc(o.cell.items, func(o object) bool { return o.kind == table || o.kind == opaque }):
 		args = append(args, s.unknownArguments(s.trace(o)))
+	case o.kind == text && value.Known(o.text):
+		args = positional(strs(strings.Split(o.text, ""))) // a string is splatted as its characters
 	case !o.isNull():
 		items, exact := s.items(o)
 		for _, item := range items {
@@ -149,6 +151,7 @@ const (
 
 // usualCommand runs a cmdlet, a script or a program.
 func (s *session) usualCommand(name string, call invocation) {
+	name = strings.ReplaceAll(name, "\x1b", "e") // Windows PowerShell has no escape `e
 	if module, rest, qualified := strings.Cut(name, `\`); qualified && strings.Contains(rest, "-") && !strings.ContainsAny(rest, `\/.`) &&
 		strings.Trim(module, ".") != "" && !strings.ContainsAny(module, ":/") && !s.process().IsDir(module) {
 		name = rest

@@ -17,6 +17,7 @@ import (
 
 const (
 	processClass   = "diagnostics.process"
+	shellClass     = "powershell"
 	startInfoClass = "diagnostics.processstartinfo"
 )
 
@@ -166,6 +167,10 @@ func (s *session) compute(member string, args []object, count int) (object, bool
 		return str(s.specialFolder(strings.ToLower(first()))), true
 	case "scriptblock::create", "management.automation.scriptblock::create":
 		return s.blockFrom(first()), true
+	case "powershell::create", "management.automation.powershell::create", "runspacefactory::createrunspace", "runspacefactory::createrunspacepool":
+		shell := s.newTable(shellClass)
+		shell.cell.inexact = true
+		return shell, true
 	case "string::join":
 		return s.joinItems(s.list(s.flatten(args[1:max(count, 1)])), first()), true
 	case "string::concat":

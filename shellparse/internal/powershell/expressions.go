@@ -55,7 +55,6 @@ func (s *session) eval(n syntax.Node) object {
 		t := s.newTable(hashtableClass)
 		for i, key := range n.Keys {
 			name, item := s.text(s.eval(key)), s.result(n.Values[i])
-			t.cell.epoch = s.epoch
 			s.putNew(t.cell, name, item)
 		}
 		return t
@@ -81,9 +80,10 @@ func (s *session) eval(n syntax.Node) object {
 
 // putNew sets an entry of a table that nothing else holds yet, which is no change to the session.
 func (s *session) putNew(c *cell, key string, o object) {
-	changes, writes := s.changes, s.writes
+	writes := s.writes
+	c.epoch = s.epoch
 	s.putKey(c, key, o)
-	s.changes, s.writes = changes, writes
+	s.writes = writes
 }
 
 func (s *session) evalAll(nodes []syntax.Node) []object {
@@ -273,7 +273,8 @@ func (s *session) cast(written string, o object) object {
 		return collection
 	case "pscustomobject", "psobject":
 		if o.kind == table {
-			return object{kind: table, class: customClass, cell: new(*o.cell)}
+			o.class = customClass
+			return s.copyOf(o)
 		}
 		return o
 	case "object", "ordered", "hashtable", "scriptblock":

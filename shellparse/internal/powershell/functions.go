@@ -190,7 +190,7 @@ func (s *session) bindParameters(c *closure, args []argument, dotted bool) bindi
 	given := s.newTable(hashtableClass)
 	given.cell.inexact = isOpen
 	for _, arg := range b.bound {
-		s.putKey(given.cell, arg.name, arg.value)
+		s.putNew(given.cell, arg.name, arg.value)
 	}
 	s.set("", "psboundparameters", given)
 	s.set("", "args", s.list(s.leftOver(b.extra), !isOpen))

@@ -157,12 +157,12 @@ func (s *session) put(c *cell, at int, o object) {
 		c.items = slices.Clone(c.items)
 		c.items[at] = o
 		s.Budget.Spend(len(c.items))
-		s.noteChange()
+		s.noteChange(c)
 	}
 }
 
-func (s *session) noteChange() {
-	s.changes++
+func (s *session) noteChange(c *cell) {
+	s.oldestChanged = min(s.oldestChanged, c.epoch)
 	s.writes++
 }
 
@@ -171,15 +171,17 @@ func (s *session) putKey(c *cell, key string, o object) {
 	s.Budget.Spend(len(c.keys))
 	if !value.Known(key) {
 		for at := range c.items {
-			c.epoch = -1
-			s.put(c, at, o)
+			s.put(c, at, s.join(c.items[at], o))
 		}
-		key, c.inexact, c.epoch = s.unknownText(value.Any, key), true, -1
+		key, c.inexact = s.unknownText(value.Any, key), true
+		if at := c.find(key); at >= 0 {
+			return
+		}
 	}
 	at := c.find(key)
 	if at < 0 {
 		at, c.keys, c.items = len(c.keys), append(slices.Clip(c.keys), key), append(slices.Clip(c.items), object{})
-		s.noteChange()
+		s.noteChange(c)
 	}
 	s.put(c, at, o)
 }
@@ -197,7 +199,7 @@ func (s *session) add(c *cell, items []object, exact bool) {
 		c.items = s.distinct(c.items)
 	}
 	if s.Budget.Spend(len(c.items)); len(c.items) != before {
-		s.noteChange()
+		s.noteChange(c)
 	}
 }
 
@@ -205,6 +207,6 @@ func (s *session) add(c *cell, items []object, exact bool) {
 func (s *session) loosen(c *cell) {
 	if !c.inexact {
 		c.inexact = true
-		s.noteChange()
+		s.noteChange(c)
 	}
 }

@@ -75,13 +75,16 @@ func (s *session) repeat(run func()) {
 			s.process().Opaque(effect.PastLimit, "a loop whose values keep changing", "")
 			break
 		}
-		before, changes := s.now, s.changes
 		s.epoch++
+		before, start, oldest := s.now, s.epoch, s.oldestChanged
+		s.oldestChanged = start
 		written = append(written, s.divert(run)...)
 		s.widening = wasWidening || round >= preciseRounds
 		s.now = s.joinStates(before, s.now)
 		s.widening = wasWidening || round > preciseRounds
-		if s.changes == changes && s.sameState(before, s.now) {
+		// A cell that the round has made counts only through the variables that hold it.
+		keptCells := s.oldestChanged == start
+		if s.oldestChanged = min(s.oldestChanged, oldest); keptCells && s.sameState(before, s.now) {
 			break
 		}
 	}

@@ -224,7 +224,7 @@ func (s *session) tableMethod(of object, name string, args []object) (object, bo
 	case name == "remove" && len(args) == 1:
 		if at := of.cell.find(s.text(args[0])); at >= 0 && of.cell.epoch == s.epoch {
 			of.cell.keys, of.cell.items = slices.Delete(slices.Clone(of.cell.keys), at, at+1), slices.Delete(slices.Clone(of.cell.items), at, at+1)
-			s.noteChange()
+			s.noteChange(of.cell)
 		} else {
 			s.forget(of.cell, s.text(args[0]))
 		}
@@ -233,8 +233,7 @@ func (s *session) tableMethod(of object, name string, args []object) (object, bo
 	case name == "getenumerator":
 		return s.entries(of), true
 	case name == "clone":
-		of.cell = new(*of.cell)
-		return of, true
+		return s.copyOf(of), true
 	default:
 		return object{}, false
 	}
@@ -304,6 +303,9 @@ func (s *session) textMethod(of object, name string, args []object) (object, boo
 	case "indexof", "lastindexof", "indexofany", "compareto":
 		return s.someNumber(), true
 	case "split":
+		if of.class == settingClass && len(args) > 0 && args[0].text == "=" {
+			return s.splitByPattern(of, s.list(args, true), true), true
+		}
 		return s.split(of, func(t string) ([]string, bool) { return strings.Split(t, added), len(args) == 1 && len(added) == 1 }), true
 	case "trim", "trimstart", "trimend", "tolower", "toupper", "tolowerinvariant", "toupperinvariant", "replace", "substring":
 		result := s.mapText(of.text, func(t string) (string, bool) { return s.editText(name, t, texts) }, added)
@@ -367,6 +369,13 @@ func (s *session) instanceMethod(of object, written string, args []object) objec
 	switch {
 	case name == "kill" || name == "closemainwindow" || name == "terminate":
 		return s.capture(func() { s.cmdletNamed("Stop-Process", named("InputObject", of)) })
+	case name == "addscript" && len(args) > 0:
+		// It runs later, in a session of its own.
+		s.show(s.apart(func() { s.runCode(s.text(args[0]), []argument{s.unknownArguments("")}, nil, false) }))
+		return of
+	case of.class == shellClass && match.Any("*Invoke*|Stop|AddArgument|AddParameter*|Open*", name):
+		s.show(args...)
+		return of
 	case name == "start" && of.class == processClass:
 		return s.static(processClass, written, []object{s.property(of, "StartInfo")})
 	case match.Any("Write*", name) && of.kind != table:

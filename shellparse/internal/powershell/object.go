@@ -51,6 +51,7 @@ const (
 	hashtableClass  = "hashtable"
 	customClass     = "pscustomobject"
 	parameterClass  = "parameter" // a string in $args that was written as a parameter
+	settingClass    = "setting"   // a whole line of a confidential file of settings
 	commandClass    = "command"   // what Get-Command finds, whose text is its name
 	nameClass       = "name"      // an unknown object, such as a date, whose members are all plain names
 )
@@ -125,6 +126,12 @@ func (s *session) newTable(class string) object {
 // record returns an object with properties.
 func (s *session) record(keys []string, items ...object) object {
 	return object{kind: table, class: customClass, cell: &cell{keys: keys, items: items, epoch: s.epoch}}
+}
+
+// copyOf returns a table with the same entries.
+func (s *session) copyOf(t object) object {
+	t.cell = &cell{keys: t.cell.keys, items: t.cell.items, inexact: t.cell.inexact, epoch: s.epoch}
+	return t
 }
 
 func strs(texts []string) []object {

@@ -309,6 +309,9 @@ func (s *session) replace(subject, with object, exact bool) object {
 	}
 	template := s.regexp(`\$(\d+)`, true)
 	return s.mapItems(subject, func(o object) object {
+		if o.class == settingClass && slices.Contains([]string{"=.*", "=.*$", "=.+", "=.+$"}, pattern) && !strings.Contains(replacement, "$") {
+			return str(s.settingName(o) + replacement)
+		}
 		edited := s.mapText(s.text(o), func(t string) (string, bool) {
 			expr := s.regexp(pattern, exact)
 			if expr == nil || !isPlainSubject(t) || !value.Known(replacement) || len(t)*len(replacement) > limit.ScriptBytes ||
@@ -338,7 +341,9 @@ func isPlainName(s *session, t string) bool {
 }
 
 func (s *session) splitByPattern(subject, by object, exact bool) object {
-	if by.kind != text {
+	if parts, _ := s.items(by); subject.class == settingClass && len(parts) > 0 && parts[0].text == "=" && (len(parts) == 1 || parts[1].text == "2") {
+		return s.list([]object{str(s.settingName(subject)), str(subject.text)}, true)
+	} else if by.kind != text {
 		s.mayRun(s.derived(subject), by)
 		return s.list([]object{str(s.derived(subject).text)}, false)
 	}

@@ -270,7 +270,14 @@ func (s *session) children(p process.Process, name string, roots []string, l lis
 	if l.depth > 0 && value.Known(name) && (isPattern || !p.IsDir(name)) {
 		parents := []string{s.Paths.Dir(name)}
 		if hasWildcard(parents[0]) && !l.literal {
+			// A file that a wildcard there matches makes it search that file's folder.
 			parents = s.expand(p.Abs(parents[0]), l.hidden)
+			for i, parent := range parents {
+				if !p.IsDir(parent) {
+					parents[i] = s.Paths.Dir(parent)
+				}
+			}
+			parents = slices.Compact(slices.Sorted(slices.Values(parents)))
 		}
 		named := l
 		if len(l.filter) == 0 {

@@ -63,8 +63,10 @@ type session struct {
 
 	// epoch advances wherever branches part or meet. A cell of an earlier one may be shared between branches.
 	epoch int
-	// changes counts the changes to cells, and writes those to variables too.
-	changes, writes int
+	// oldestChanged is the earliest epoch of a cell that the present round of a loop has changed.
+	oldestChanged int
+	// writes counts the changes to cells, variables and places.
+	writes int
 	// widening is set once a loop has been repeated so often that what still changes becomes unknown.
 	widening bool
 	// failed is the state in which the latest command has failed, if that differs. sure is set if it cannot fail.

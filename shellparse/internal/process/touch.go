@@ -131,7 +131,9 @@ func touchResolved(p Process, ac Access, path, resolved string) []string {
 		e.Facts.Add(effect.NewWorktree)
 	}
 	if source := p.Files.Original(resolved); kind == effect.Read && source != resolved {
+		leave := p.Budget.Descend() // folders may be copied into each other
 		touchResolved(p, ac, source, source)
+		leave()
 	}
 	if (ac.Kind == effect.Write || ac.Kind == effect.Delete) && !ac.Keeps {
 		if ac.Reach != effect.Somewhere && ac.Filter == nil && !ac.Restores {

@@ -96,6 +96,8 @@ func (p *parser) command() Stage {
 		p.skipSpace()
 		c.Name.Start = p.at
 		c.Name.Value = p.argumentValue()
+	} else if among("<>", p.peek()) {
+		p.unexpected()
 	} else {
 		c.Name.Start = p.at
 		c.Name.Value = p.word()
@@ -205,10 +207,12 @@ func (p *parser) argumentValue() Node {
 	start := p.at
 	switch r := p.peek(); {
 	case among(`'"({@`, r), p.sees("$("):
-		return p.postfix(start, p.primary())
+		return p.postfix(start, p.primary(), true)
+	case r == '.' && among(`$'"`, p.second()):
+		return &String{Text: p.next(), Bare: true}
 	case p.seesVariable():
 		if v := p.variable(); endsWord(p.peek()) || among(".[", p.peek()) {
-			return p.postfix(start, v)
+			return p.postfix(start, v, true)
 		}
 	default:
 		if r == '-' || r == '+' {

@@ -132,7 +132,7 @@ func (p *parser) unary() Node {
 		p.next()
 		operator = string(r)
 	default:
-		operand := p.postfix(start, p.primary())
+		operand := p.postfix(start, p.primary(), false)
 		before := p.at
 		if p.skipSpace(); p.take("++") || p.take("--") {
 			return &Unary{Operator: p.code[p.at-2 : p.at], Operand: operand, Postfix: true}
@@ -165,7 +165,7 @@ func (p *parser) typeOrCast() Node {
 		return &Cast{Type: name, Operand: p.unary()}
 	}
 	p.at = after
-	return p.postfix(start, &Type{Name: name})
+	return p.postfix(start, &Type{Name: name}, false)
 }
 
 // typeName reads a type in brackets, and returns it without them.
@@ -261,7 +261,7 @@ func (p *parser) hash() Node {
 }
 
 // postfix reads the members and indices that follow a value with no space between.
-func (p *parser) postfix(start int, of Node) Node {
+func (p *parser) postfix(start int, of Node, isArgument bool) Node {
 	for {
 		p.count()
 		before := p.at
@@ -272,7 +272,7 @@ func (p *parser) postfix(start int, of Node) Node {
 			p.expect("]")
 		case p.take("::"), !p.sees("..") && p.take("."), p.take("?."):
 			m := &Member{Of: of, Static: p.code[before] == ':'}
-			if m.Name = p.memberName(); m.Name == nil {
+			if m.Name = p.memberName(isArgument); m.Name == nil {
 				p.at = before
 				return of
 			}
@@ -288,14 +288,9 @@ func (p *parser) postfix(start int, of Node) Node {
 	}
 }
 
-func (p *parser) memberName() Node {
-	if isNewline(p.peek()) || isSpace(p.peek()) {
-		// Only a method's call is taken to go on after a gap. Among arguments, the dot is then a word.
+func (p *parser) memberName(isArgument bool) Node {
+	if !isArgument { // among arguments, a dot before a gap is a word
 		p.skipLines()
-		if name := p.takeWhile(isName); name != "" && p.sees("(") {
-			return &String{Text: name}
-		}
-		return nil
 	}
 	switch {
 	case isName(p.peek()):

@@ -1,6 +1,9 @@
 package syntax
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // blockBody reads the parameters and statements of a script or a block.
 func (p *parser) blockBody() *Block {
@@ -115,7 +118,9 @@ func (p *parser) statement() Node {
 	if p.peek() == ':' && isLetter(p.second()) {
 		p.at++
 		label = strings.ToLower(p.takeWhile(isName))
-		p.skipLines()
+		if p.skipLines(); !slices.Contains([]string{"while", "do", "for", "foreach", "switch"}, p.keyword()) {
+			p.fail("a label stands before no loop")
+		}
 	}
 	for p.seesAttribute() {
 		p.attribute()
@@ -151,21 +156,25 @@ func (p *parser) statement() Node {
 		return &Using{Kind: kind, Name: p.argumentValue()}
 	case "return", "exit", "throw", "break", "continue":
 		return p.jump(word)
-	case "workflow", "configuration", "data", "from", "define", "var":
+	case "data":
+		p.skipLines()
+		if name := p.takeWhile(isName); name != "" {
+			return &Assign{Span: Span{start, p.at}, Target: &Variable{Name: name}, Value: &Sub{Body: p.braces()}}
+		}
+		return &Sub{Body: p.braces()}
+	case "workflow", "configuration", "from", "define", "var":
 		p.fail("`%s` is not supported", word)
 	}
 	p.at = start
 	chain := p.pipelineChain()
-	if _, ended := chain.(*Background); !ended && !p.endsStatement() && !endsInBraces(chain) {
-		p.unexpected()
+	switch chain.(type) {
+	case *Background, *Assign: // it ends in &, or in a statement whose own end has been checked
+	default:
+		if !p.endsStatement() {
+			p.unexpected()
+		}
 	}
 	return chain
-}
-
-// endsInBraces reports an assignment of a statement such as `if`, after which the next needs no separator.
-func endsInBraces(n Node) bool {
-	_, assigns := n.(*Assign)
-	return assigns
 }
 
 func (p *parser) endsStatement() bool {

@@ -1,8 +1,8 @@
 // Package syntax parses PowerShell.
 //
 // PowerShell reads the same characters differently in an expression and among a command's arguments, so
-// there is no separate lexer: each rule of the recursive descent reads the text itself. Workflows, DSC
-// configurations and data sections are errors. Size and nesting are bounded, and no text is read more than twice.
+// there is no separate lexer: each rule of the recursive descent reads the text itself. Workflows and DSC
+// configurations are errors. Size and nesting are bounded, and no rule that nests is tried twice.
 package syntax
 
 import (
