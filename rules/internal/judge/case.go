@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"strings"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/shellparse"
@@ -15,6 +16,8 @@ func (j *Judge) namesProgram(g glob.Glob, t *Target) bool {
 	switch bare := wellknown.BareProgram(c.Program); {
 	case g.Match(j.style.Fold(c.Program)), bare != c.Program && g.MatchFolded(bare):
 		return true
+	case c.Described && strings.Contains(c.Program, "-") && g.MatchFolded(c.Program):
+		return true // a cmdlet that is known only by its verb keeps the case that was typed
 	case t.Remote != "" || !g.MatchFolded(c.Program):
 		return false
 	}

@@ -93,6 +93,9 @@ func getItem(c *cmdletCall) {
 		if hasWildcard(path) && o.class == "" {
 			o = c.standIn(c.Paths.Dir(o.text), c.Paths.Base(o.text))
 		}
+		if o.class == "" && c.now.places[0].offCourse && value.Known(o.text) {
+			continue // the line meant another folder, so nothing will have made it here
+		}
 		isSure := o.class != "" && !c.Files.MayBeGone(o.text) || c.stopsOnError() || !isCertain(o.text)
 		if relative, ok := c.Paths.Rel(o.text, p.Dir); ok && c.on("Relative") == value.Yes {
 			o = str("./" + relative)
@@ -107,11 +110,7 @@ func getItem(c *cmdletCall) {
 	for _, item := range elsewhere {
 		found = append(found, c.getItem(item, false)...)
 	}
-	if len(found) == 1 {
-		c.emit(found[0])
-	} else {
-		c.emit(c.output(found, false))
-	}
+	c.emit(c.output(found, len(found) < 2))
 }
 
 // stopsOnError reports whether the cmdlet's failure ends the code around it.

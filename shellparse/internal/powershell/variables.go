@@ -7,6 +7,7 @@ import (
 
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/powershell/syntax"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/secrets"
@@ -353,7 +354,11 @@ func (s *session) store(of syntax.Node, key, o object) {
 		case holder.kind == list:
 			s.add(holder.cell, []object{o}, false)
 		case holder.kind == file:
-			s.process().Touch(process.Edit, holder.text)
+			for _, path := range s.Values.Alternatives(holder.text) {
+				if p := s.process(); !value.Known(path) || p.Mode(path, true) != overlay.Missing {
+					p.Touch(process.Edit, path)
+				}
+			}
 		default:
 			s.MayChange = true
 			s.taintRoot(of, o)

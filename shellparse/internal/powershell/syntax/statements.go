@@ -188,6 +188,9 @@ func (p *parser) jump(keyword string) Node {
 	case p.endsStatement():
 	case keyword == "break" || keyword == "continue":
 		j.Value = p.argumentValue()
+		if label, isWord := j.Value.(*String); isWord && strings.HasPrefix(label.Text, "$") || !p.endsStatement() {
+			p.fail("the label is not valid")
+		}
 	default:
 		j.Value = p.pipelineChain()
 	}

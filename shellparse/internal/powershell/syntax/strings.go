@@ -202,13 +202,3 @@ func (p *parser) number() *Number {
 	}
 	return &Number{Text: p.code[start:p.at]}
 }
-
-// Quote returns the source text of a word.
-func Quote(word string) string {
-	isSpecial := func(r rune) bool { return r > 0x7f || !isName(r) && !among(`-./\=+`, r) }
-	splits := strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.Contains(word, ".")
-	if word != "" && !splits && !strings.ContainsFunc(word, isSpecial) {
-		return word
-	}
-	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(word) + "'"
-}
