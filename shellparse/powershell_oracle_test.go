@@ -113,11 +113,11 @@ func plantPowerShellProject(t *testing.T, w diskWorld) {
 // TestAgainstPowerShell runs generated lines in pwsh, each in a project of its own. Every file that one
 // changes, and every argv, must be among its effects, unless they say that there is doubt.
 func TestAgainstPowerShell(t *testing.T) {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
 	if testing.Short() {
 		t.Skip("runs hundreds of lines in PowerShell")
 	}
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
 	bin := installStandIns(t, root, Bash)
 	type trial struct {
 		Line, Dir, Record string

@@ -1,10 +1,10 @@
 package judge
 
 import (
-	"strings"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/shellparse"
+	"strings"
 )
 
 // A ProgramFinder is [Facts] that know the folders of the PATH.

@@ -258,8 +258,10 @@ func transferItem(c *cmdletCall) {
 		if matches := c.expand(to, true); hasWildcard(to) && len(matches) == 1 {
 			to = matches[0]
 		}
+		// Of several, the first makes a destination that is missing, and the others may go into it.
+		mayBecomeDir := len(sources) > 1 && !c.surelyExists(to) && !p.IsDir(to)
 		for _, from := range sources {
-			c.transferOne(from, to)
+			c.transferOne(from, to, mayBecomeDir)
 		}
 	}
 	if c.on("PassThru") != value.No {
@@ -267,7 +269,7 @@ func transferItem(c *cmdletCall) {
 	}
 }
 
-func (c *cmdletCall) transferOne(from, to string) {
+func (c *cmdletCall) transferOne(from, to string, mayBecomeDir bool) {
 	p := c.process()
 	t := fileops.Transfer{From: from, To: to, Move: c.name != "Copy-Item", Recursive: c.on("Recurse") != value.No}
 	if c.name == "Rename-Item" {
@@ -280,10 +282,10 @@ func (c *cmdletCall) transferOne(from, to string) {
 	overwrites := !t.Move || c.on("Force") != value.No
 	path, local := p.Local(to, true)
 	isDir := strings.HasSuffix(to, "/") || local && c.Files.Mode(path).IsDir()
-	if isDir && local && c.Files.MayBeGone(path) || !isDir {
+	if !isDir || mayBecomeDir || local && c.Files.MayBeGone(path) {
 		c.transfer(t, overwrites)
 	}
-	if t.IntoDir = isDir; isDir {
+	if t.IntoDir = isDir || mayBecomeDir; t.IntoDir {
 		c.transfer(t, overwrites)
 	}
 }
@@ -316,7 +318,11 @@ func joinPaths(c *cmdletCall) {
 		if parent.isNull() {
 			return object{kind: nothing}
 		}
-		return str(c.concat([]string{joinPath(c.text(parent), rest)}, ""))
+		path := joinPath(c.text(parent), rest)
+		if c.Budget.Spend(len(path)); !c.windows && path[0] != '\\' {
+			path = strings.ReplaceAll(path, `\`, "/")
+		}
+		return str(path)
 	}))
 }
 

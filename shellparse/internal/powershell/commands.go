@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -190,7 +191,7 @@ func (s *session) either(name string, c *cmdletCall, call invocation) {
 	switch {
 	case slices.ContainsFunc(call.args, isCmdletParameter):
 		s.cmdlet(c)
-	case c.misfit:
+	case c.misfit && !slices.ContainsFunc(call.args, func(a argument) bool { return fspath.StartsWithDrive(a.value.text) }):
 		s.external(name, call)
 	default:
 		s.capture(func() { s.external(name, call) }) // it prints what the cmdlet does, as text

@@ -261,7 +261,7 @@ func (s *session) children(p process.Process, name string, roots []string, l lis
 				found = append(found, o)
 			}
 			// With a filter, a folder that a wildcard has matched is entered too.
-			if isDir && l.depth == 0 && len(l.include)+len(l.exclude) > 0 && l.picks(s.Paths.Base(o.text)) {
+			if isDir && len(l.include)+len(l.exclude) > 0 && (l.depth > 0 || l.picks(s.Paths.Base(o.text))) {
 				found = append(found, s.walk(p, root, l)...)
 			}
 		}

@@ -198,11 +198,9 @@ func (s *session) withSlashes(word string) string {
 	if !nested || s.Paths.Volumes || strings.ContainsAny(word, "\n\"|<>;^$") || first == "" || fspath.StartsWithDrive(word) {
 		return word
 	}
-	p := s.process()
-	if !p.IsDir(first) || first == "." && strings.HasPrefix(word, `.\.`) && !p.Files.Exists(p.Abs(strings.ReplaceAll(word, `\`, "/"))) && !strings.HasPrefix(word, `.\..`) {
-		if !strings.HasPrefix(first, "/") || strings.Count(first, "/") < 2 || strings.Contains(first, " ") {
-			return word
-		}
+	isAbsolute := first[0] == '/' && strings.Count(first, "/") > 1 && !strings.Contains(first, " ")
+	if !isAbsolute && !s.process().IsDir(first) {
+		return word
 	}
 	return strings.ReplaceAll(word, `\`, "/")
 }
