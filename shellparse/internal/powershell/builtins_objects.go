@@ -200,6 +200,9 @@ func (s *session) project(item object, properties []object) object {
 	picked := s.newTable(customClass)
 	for _, p := range properties {
 		name, how := s.unknownText(value.Name), p
+		if p.kind == text {
+			name = p.text
+		}
 		if p.kind == table {
 			for i, key := range p.cell.keys {
 				if match.Any("n*|l*", key) {
@@ -208,8 +211,6 @@ func (s *session) project(item object, properties []object) object {
 					how = p.cell.items[i]
 				}
 			}
-		} else if p.kind == text {
-			name = p.text
 		}
 		var o object
 		switch {

@@ -98,11 +98,12 @@ func (s *session) invoke(command object, call invocation) {
 	}
 	var options []object
 	for _, o := range command.options() {
-		switch names := []string{}; {
+		switch {
 		case o.kind == block:
 			options = append(options, o)
 		case !o.isNull():
-			if names = s.Values.Alternatives(s.text(o)); len(names) > limit.Unrolled {
+			names := s.Values.Alternatives(s.text(o))
+			if len(names) > limit.Unrolled {
 				names = []string{s.unknownText(value.Any, names...)}
 			}
 			options = append(options, strs(names)...)

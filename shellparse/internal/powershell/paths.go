@@ -206,7 +206,7 @@ const (
 )
 
 func (l listing) accepts(name string, isDir bool) bool {
-	return l.picks(name) && !(isDir && l.onlyFiles) && !(!isDir && l.onlyFolders)
+	return l.picks(name) && (!isDir || !l.onlyFiles) && (isDir || !l.onlyFolders)
 }
 
 // walk returns what a listing finds under a folder.

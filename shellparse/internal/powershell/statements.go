@@ -107,9 +107,9 @@ func (s *session) chain(n *syntax.Chain) {
 	failed := s.failure()
 	succeeded := s.now
 	for i, next := range n.Rest {
-		taken, passed := &succeeded, &failed
+		taken := &succeeded
 		if !n.OnSuccess[i] {
-			taken, passed = passed, taken
+			taken = &failed
 		}
 		if taken.unreachable {
 			s.MayChange = true

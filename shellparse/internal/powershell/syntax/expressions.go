@@ -173,9 +173,10 @@ func (p *parser) typeName() string {
 	p.at++
 	open := 1
 	name := p.takeWhile(func(r rune) bool {
-		if r == '[' {
+		switch r {
+		case '[':
 			open++
-		} else if r == ']' {
+		case ']':
 			open--
 		}
 		return open > 0 && (isName(r) || isSpace(r) || among("[].,`+=", r))
