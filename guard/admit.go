@@ -69,6 +69,7 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	}
 	if goesAhead {
 		a.rememberYes()
+		a.rememberCommit()
 	}
 	if recorded := goesAhead && a.recordPoint(); (recorded || a.triedToSave) && a.scope != nil {
 		a.warnings = append(a.warnings, e.tidy(a.scope)...)

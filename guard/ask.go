@@ -42,7 +42,7 @@ func (a *admission) obtainApproval() bool {
 			return true
 		}
 		answer := Nobody
-		if a.ask != nil && !a.unattended.Load() {
+		if a.ask != nil && a.mayWait() {
 			answer = a.ask(a.question())
 		}
 		a.outcome.Delegated, a.outcome.ApprovedBy = answer == Delegate, ""
@@ -74,6 +74,13 @@ func (a *admission) obtainApproval() bool {
 		return true
 	}
 	return false
+}
+
+// mayWait reports whether the caller may be asked. Where a policy says unattended, only a person's own use of
+// git may: an agent that runs commands on a terminal cannot be told from a person.
+func (a *admission) mayWait() bool {
+	isPerson := a.engine.options.Person
+	return !a.unattended.Load() || a.action.Git != "" && isPerson != nil && isPerson()
 }
 
 // spendApproval uses up an approval that was given earlier, if there is one. An approval to skip the

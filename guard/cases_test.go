@@ -60,8 +60,14 @@ func TestCaseIDsAreUnique(t *testing.T) {
 
 func TestExamplesOfBuiltinRules(t *testing.T) {
 	t.Parallel()
-	batch := caseBatch(t, scratch.New(t))
+	plain, enabling := scratch.New(t), scratch.New(t)
+	enabling.Sh(`echo 'enable = "*"' > .progent.toml`)
+	byDefault, enabled := caseBatch(t, plain), caseBatch(t, enabling)
 	for _, rule := range rules.Builtins() {
+		batch := byDefault
+		if rule.OptIn {
+			batch = enabled
+		}
 		for _, line := range slices.Concat(rule.Examples, rule.Counterexamples) {
 			verdict := batch.Check(guard.Action{Command: line})
 			met := slices.ContainsFunc(verdict.Effects, func(f guard.Finding) bool { return f.Rule == rule.ID })

@@ -38,8 +38,8 @@ type Options struct {
 	PolicyFiles []string
 	// Via names the caller in the audit log.
 	Via string
-	// Person reports that the actions are a person's own, for rules with `who`. It is called only if such a rule
-	// would match. If it is nil, they are an agent's.
+	// Person reports that the actions are a person's own, for the keys `who` and `unattended`. It is called only
+	// where one of them needs it. If it is nil, they are an agent's.
 	Person func() bool
 	// Timeout limits how long one action is judged, after which the decision is Ask. It defaults to 4 s.
 	Timeout time.Duration

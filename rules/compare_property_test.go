@@ -67,7 +67,7 @@ func (d dice) part(kind string, n int) string {
 	case n == 3:
 		return d.of("", "", "after = 'x'", "after = ['x', 'y']", "after = 'secrets.*'")
 	case n == 4:
-		return d.of("", "", "", "disable = 'secrets.*'", "disable = 'files.*'")
+		return d.of("", "", "", "disable = 'secrets.*'", "disable = 'files.*'", "observe = true", "observe = true", "observe = false")
 	case key == "command5":
 		return "args = " + d.of("'a'", "'a*'", "['a', 'b']", "'*'", "'[ab]'")
 	case key == "command6":
@@ -140,7 +140,7 @@ func (d dice) rule(kind string) []string {
 }
 
 func (d dice) settings() string {
-	return d.of("", "", "default = 'ask'", "default = 'deny'") + ";" + d.of("", "", "", "disable = 'secrets.*'")
+	return d.of("", "", "default = 'ask'", "default = 'deny'") + ";" + d.of("", "", "", "", "", "disable = 'secrets.*'", "observe = true")
 }
 
 // pair returns a policy and an edit of it.

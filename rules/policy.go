@@ -129,13 +129,15 @@ type Builtin struct {
 	// Examples are shell lines that match the rule in the workspace of fixtures/workspace.sh,
 	// and Counterexamples are lines that do not.
 	Examples, Counterexamples []string
+	// OptIn reports that the rule is off until a policy's enable names it.
+	OptIn bool
 }
 
 // Builtins lists the built-in rules, sorted by id.
 func Builtins() []Builtin {
 	all := convert(builtin.All(), func(r *policy.Rule) Builtin {
 		examples, counterexamples := policy.Commands(r.Examples), policy.Commands(r.Counterexamples)
-		return Builtin{r.ID, Decision(r.Decision), r.Reason, r.Builtin.Safer, examples, counterexamples}
+		return Builtin{r.ID, Decision(r.Decision), r.Reason, r.Builtin.Safer, examples, counterexamples, r.Builtin.OptIn}
 	})
 	slices.SortFunc(all, func(a, b Builtin) int { return strings.Compare(a.ID, b.ID) })
 	return all

@@ -52,6 +52,9 @@ type Effect struct {
 	Remote string `json:"remote,omitempty"`
 	// Does lists what the effect is known to bring about. Opaque and Discard always have one.
 	Does []Consequence `json:"does,omitempty"`
+	// Routine lists the consequences of everyday work that a Run or a Call has, such as "add-dependency".
+	// Only the built-in rules that a policy enables meet them.
+	Routine []Consequence `json:"-"`
 	// Facts lists circumstances for which a rule may waive the effect.
 	Facts []Fact `json:"facts,omitempty"`
 	// Detail says in a few words what is at risk, or why the effect is opaque.

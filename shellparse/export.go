@@ -31,7 +31,8 @@ func exportEffect(e *effect.Effect) Effect {
 		Kind: Kind(e.Kind), Source: e.Source, Dir: e.Dir, Script: e.Script, Remote: e.Remote, Detail: e.Detail,
 		Does: exportSet[Consequence](e.Does), Facts: exportSet[Fact](e.Facts), Command: exportCommand(e.Command),
 		Path: e.Path, Resolved: e.Resolved, Reach: Reach(e.Reach), To: e.To, Variable: e.Variable,
-		Keeps: e.Keeps, Quiet: e.Quiet, Guessed: e.Guessed,
+		Routine: exportSet[Consequence](e.Routine),
+		Keeps:   e.Keeps, Quiet: e.Quiet, Guessed: e.Guessed,
 		Ref: e.Ref, Commit: e.Commit, Host: e.Host, Sends: e.Sends,
 	}
 	if e.Command != nil {

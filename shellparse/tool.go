@@ -51,6 +51,7 @@ func ToolCallWith(w World, dir, tool string, args json.RawMessage, declared []Ar
 		if changes && slices.ContainsFunc(call.Targets, func(t Target) bool { return t.Production }) {
 			all.Add(effect.ChangeProduction)
 		}
+		call.Routine = exportSet[Consequence](toolcall.Routine(tool, args, targets, known && changes))
 		call.Does = exportSet[Consequence](all)
 		return nil
 	})

@@ -55,7 +55,8 @@ func (a *app) commands() []*cli.Command {
 		ArgsUsage: agentNames,
 		Action:    func(c *cli.Context) error { return a.hook(c.Args().Slice()) },
 	}, {
-		Name: "init", Usage: "write a starter .progent.toml that fits this repository",
+		Name: "init", Usage: "write a starter .progent.toml that fits this repository, with its agents' permission rules",
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "observe", Usage: "have its rules logged, and not yet enforced"}},
 		Before: atMost(0),
 		Action: a.writeStarter,
 	}, {

@@ -13,28 +13,10 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/lint"
 	"github.com/progent-guard/guard/guard/internal/mcp"
-	"github.com/progent-guard/guard/guard/internal/starter"
 	"github.com/progent-guard/guard/guard/internal/toollist"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
-
-func (a *app) writeStarter(c *cli.Context) error {
-	_, ws, err := a.inv.Workspace()
-	if err != nil {
-		return err
-	}
-	path, covers, err := starter.Write(ws.Root)
-	if err != nil {
-		return err
-	}
-	if len(covers) == 0 {
-		a.warn("wrote %s, with examples to adapt", path)
-	} else {
-		a.warn("wrote %s, with rules for %s", path, display.List(covers, len(covers)))
-	}
-	return nil
-}
 
 // listTimeout leaves time for a server that npx has yet to download.
 const listTimeout = time.Minute

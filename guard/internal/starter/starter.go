@@ -1,5 +1,6 @@
 // Package starter drafts the first policy for `guard init`. It looks for lockfiles, migrations and CI workflows
-// in a project, and writes a rule for each kind that it finds.
+// in a project, and writes a rule for each kind that it finds. It then adds the agents' own permission rules
+// (translate.go), each of which must first pass the linter with an example (imports.go).
 package starter
 
 import (
@@ -9,9 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/permissions"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -20,6 +21,8 @@ const header = `# What coding agents may do here, on top of guard's built-in rul
 version = 1
 default = "allow" # where no rule below matches: allow, ask or deny
 `
+
+const observing = "observe = true # log what these rules would stop; delete this line to enforce them\n"
 
 const managerRule = `
 [[command]]
@@ -74,9 +77,9 @@ var pathRules = []pathRule{{
 	[]string{"create", "write", "delete"}, "ask", "CI runs with the repository's secrets.",
 }}
 
-// For drafts a policy for the project whose files are given, and names what its rules cover. The policy only
+// draftFor drafts a policy for the project whose files are given, and names what its rules cover. The draft only
 // restricts, so it needs no trust and works the same in every clone.
-func For(project fs.FS) (text string, covers []string) {
+func draftFor(project fs.FS) (text string, covers []string) {
 	text = header
 	unused := func(m manager) bool { return len(existing(project, m.lockfiles)) == 0 }
 	used := slices.DeleteFunc(slices.Clone(managers), unused)
@@ -96,7 +99,7 @@ func For(project fs.FS) (text string, covers []string) {
 				paths.id, list(found), list(paths.access), paths.decision, paths.reason)
 		}
 	}
-	return text + examples, covers
+	return text, covers
 }
 
 func (m manager) competesWith(other manager) bool {
@@ -117,25 +120,41 @@ func existing(project fs.FS, globs []string) []string {
 func list(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
-		quoted[i] = strconv.Quote(item)
+		quoted[i] = quote(item)
 	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	const width = 100
+	if line := strings.Join(quoted, ", "); len(line) <= width {
+		return "[" + line + "]"
+	}
+	return "[\n  " + strings.Join(quoted, ",\n  ") + ",\n]"
 }
 
-// Write creates a project's first policy, and returns its path and the tools that it has rules for.
-func Write(root string) (path string, covers []string, err error) {
-	text, covers := For(os.DirFS(root))
-	path = filepath.Join(root, rules.FileName)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// A Result says what a new policy holds.
+type Result struct {
+	Path string
+	// Covers names the tools and folders that it has rules for.
+	Covers []string
+	*Import
+}
+
+// Write creates a project's first policy. With observe, its rules are only logged.
+func Write(root string, observe bool, lint Linter) (Result, error) {
+	project := os.DirFS(root)
+	text, covers := draftFor(project)
+	result := Result{filepath.Join(root, rules.FileName), covers, importRules(permissions.Read(project), text, lint)}
+	if observe {
+		text = header + observing + strings.TrimPrefix(text, header)
+	}
+	file, err := os.OpenFile(result.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("%s already exists, and is left as it is", path)
+		err = fmt.Errorf("%s already exists, and is left as it is", result.Path)
 	}
 	if err != nil {
-		return "", nil, err
+		return Result{}, err
 	}
-	_, err = file.WriteString(text)
+	_, err = file.WriteString(text + result.text() + examples)
 	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
+		os.Remove(result.Path)
 	}
-	return path, covers, err
+	return result, err
 }

@@ -24,6 +24,9 @@ func For(e shellparse.Effect) (rules []*policy.Rule) {
 	if len(e.Does) > 0 {
 		rules = append(rules, consequencesPack...)
 	}
+	if len(e.Routine) > 0 {
+		rules = append(rules, optionalPack...)
+	}
 	if e.Sends {
 		rules = append(rules, sendsPack...)
 	}
@@ -31,4 +34,6 @@ func For(e shellparse.Effect) (rules []*policy.Rule) {
 }
 
 // All returns every built-in rule.
-func All() []*policy.Rule { return slices.Concat(changesPack, readsPack, consequencesPack, sendsPack) }
+func All() []*policy.Rule {
+	return slices.Concat(changesPack, readsPack, consequencesPack, optionalPack, sendsPack)
+}

@@ -1208,6 +1208,109 @@ var consequencesPack = []*policy.Rule{
 	},
 }
 
+var optionalPack = []*policy.Rule{
+	{
+		Kind:     policy.EffectKind,
+		ID:       "review.default-branch",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This pushes to or merges into the default branch, which others build on.",
+		Builtin: &policy.Builtin{
+			Safer: "Push another branch, and open a pull request.",
+			OptIn: true,
+			Does:  []shellparse.Consequence{"change-default-branch"},
+		},
+		Examples: []policy.Example{{Command: "git push origin main"}, {Command: "git merge feature"}, {Command: "gh pr merge 42"}},
+		Counterexamples: []policy.Example{
+			{Command: "git push origin feature"},
+			{Command: "git merge origin/main"},
+			{Command: "gh pr create --fill"},
+		},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "review.tag",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This pushes a tag, which often starts a release.",
+		Builtin: &policy.Builtin{
+			Safer: "Push the branch alone, and let the user push the tag.",
+			OptIn: true,
+			Does:  []shellparse.Consequence{"push-tag"},
+		},
+		Examples:        []policy.Example{{Command: "git push --tags"}, {Command: "git tag v9 && git push origin v9"}},
+		Counterexamples: []policy.Example{{Command: "git tag v9"}},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "review.message",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This sends people a message in the user's name.",
+		Builtin:  &policy.Builtin{Safer: "Show the user a draft.", OptIn: true, Does: []shellparse.Consequence{"message-people"}},
+		Examples: []policy.Example{
+			{Command: "gh issue comment 7 --body done"},
+			{Command: "echo done | mail -s build ops@example.com"},
+		},
+		Counterexamples: []policy.Example{{Command: "gh issue view 7 --comments"}},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "review.dependency",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This adds a dependency, whose code will run with the project's.",
+		Builtin: &policy.Builtin{
+			Safer:  "Use what the project has, or tell the user why it needs this package.",
+			OptIn:  true,
+			Does:   []shellparse.Consequence{"add-dependency"},
+			Unless: []shellparse.Fact{"fresh-container"},
+		},
+		Examples: []policy.Example{
+			{Command: "pnpm add left-pad"},
+			{Command: "go get example.com/lib"},
+			{Command: "pip install requests"},
+		},
+		Counterexamples: []policy.Example{{Command: "npm ci"}, {Command: "pip install -r requirements.txt"}},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "strict.target",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This changes a cluster, account, host or database that is not on this machine.",
+		Builtin: &policy.Builtin{
+			Safer:  "Use a local one, or show the user a dry run.",
+			OptIn:  true,
+			Does:   []shellparse.Consequence{"change-target"},
+			Unless: []shellparse.Fact{"throwaway"},
+		},
+		Examples: []policy.Example{
+			{Command: "kubectl --context staging apply -f k8s"},
+			{Command: "psql -h db.example.com -c \"INSERT INTO t VALUES (1)\""},
+		},
+		Counterexamples: []policy.Example{
+			{Command: "kubectl --context staging get pods"},
+			{Command: "kubectl --context kind-dev apply -f k8s"},
+		},
+	},
+	{
+		Kind:     policy.EffectKind,
+		ID:       "strict.system-packages",
+		Named:    true,
+		Decision: policy.Ask,
+		Reason:   "This changes the packages of the whole machine or account.",
+		Builtin: &policy.Builtin{
+			Safer:  "Install it in the project, or in a container.",
+			OptIn:  true,
+			Does:   []shellparse.Consequence{"change-system-packages"},
+			Unless: []shellparse.Fact{"fresh-container"},
+		},
+		Examples:        []policy.Example{{Command: "brew install jq"}, {Command: "npm install -g typescript"}},
+		Counterexamples: []policy.Example{{Command: "brew list"}, {Command: "npm install"}},
+	},
+}
+
 var readsPack = []*policy.Rule{
 	{
 		Kind:     policy.PathKind,

@@ -24,7 +24,9 @@ func matchBuiltinEffect(r *policy.Rule, e shellparse.Effect) bool {
 	case r.Network != nil:
 		return e.Kind == shellparse.Connect
 	}
-	return slices.ContainsFunc(b.Does, func(c shellparse.Consequence) bool { return slices.Contains(e.Does, c) })
+	return slices.ContainsFunc(b.Does, func(c shellparse.Consequence) bool {
+		return slices.Contains(e.Does, c) || slices.Contains(e.Routine, c)
+	})
 }
 
 // matchBuiltin checks all conditions of a built-in rule except the two slow ones, which applyBuiltin checks.

@@ -53,6 +53,12 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 	l.prover.Naive = true
 
 	l.checkDisable(p.Name+":disable", p.Disable)
+	for _, g := range p.Enable.Globs {
+		enables := func(b *policy.Rule) bool { return b.Builtin.OptIn && g.Match(b.ID) }
+		if l.checkBuiltinExists(p.Name+":enable", "", g) && !slices.ContainsFunc(builtin.All(), enables) {
+			l.warn(p.Name+":enable", "reference", "%q is on by default", g)
+		}
+	}
 	for _, g := range p.ForbidDisable.Globs {
 		l.checkBuiltinExists(p.Name+":forbid_disable", "", g)
 	}

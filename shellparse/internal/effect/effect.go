@@ -45,7 +45,7 @@ type Filter func(path string, isDir bool) bool
 type Effect struct {
 	Kind                        Kind
 	Source, Dir, Script, Remote string
-	Does                        Set[Consequence]
+	Does, Routine               Set[Consequence]
 	Facts                       Set[Fact]
 	Detail                      string
 

@@ -18,6 +18,7 @@ func (l *Launcher) LaunchBuiltin(p process.Process, words []process.Word, args *
 	if !args.Harmless {
 		p.LeavesRunning = p.LeavesRunning || args.Detaches
 		applyDescription(c)
+		applyRoutine(c, command.Program)
 	}
 	return c.run.effect, finish(c)
 }

@@ -73,6 +73,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		p.LeavesRunning = p.LeavesRunning || args.Detaches
 		applyDescription(c)
 		applyConventions(c)
+		applyRoutine(c, c.Catalog.NameOf(c.Paths.Base(words[0].Text)))
 	}
 	c.run.onSuccess = append(c.run.onSuccess, c.run.targets.Conclude(c.run.effect, l.launched > launched)...)
 	result := finish(c)

@@ -9,6 +9,7 @@ import (
 // docs/describing-targets.md explains the format.
 type Targets struct {
 	Programs []TargetSpec `toml:"program"`
+	Routine  []RoutineSpec
 }
 
 // A TargetSpec describes the targets of some programs.

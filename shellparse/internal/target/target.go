@@ -147,6 +147,7 @@ func (u *Use) Conclude(e *effect.Effect, delegates bool) []process.Binding {
 	u.readConsole(e)
 	made, onlyNew := u.followSteps()
 	harms := slices.ContainsFunc(harmsTarget, e.Does.Has)
+	u.noteChange(e, own, harms, delegates)
 	switch {
 	case !u.open && u.isThrowaway(own, e):
 		if harms {

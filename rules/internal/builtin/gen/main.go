@@ -90,6 +90,9 @@ func page(rules []*policy.Rule) string {
 	slices.SortFunc(rules, func(a, b *policy.Rule) int { return strings.Compare(a.ID, b.ID) })
 	for _, r := range rules {
 		fmt.Fprintf(&page, "\n## %s\n\n**%s.** %s %s\n\n", r.ID, r.Decision, r.Reason, r.Builtin.Safer)
+		if r.Builtin.OptIn {
+			page.WriteString("- Off unless a policy [enables](rollout.md#switch-on-more-rules) it\n")
+		}
 		list("Matches", policy.Commands(r.Examples))
 		list("Does not match", policy.Commands(r.Counterexamples))
 		list("Paths", r.Match)
@@ -103,7 +106,7 @@ func page(rules []*policy.Rule) string {
 }
 
 const pageStart = "# Built-in rules\n\n<!-- Generated from rules/packs by: go generate ./... -->\n\n" +
-	"These rules apply with or without a policy, and whatever none of them matches is allowed.\n" +
+	"These rules apply with or without a policy, but for `review.*` and `strict.*`. Whatever none of them matches is allowed.\n" +
 	"[`disable`](policy.md#turning-a-built-in-rule-off) turns off any but the `guard.*` rules.\n" +
 	"The examples assume a project with an edited `src/app.py`, an untracked `notes.txt`, an ignored\n" +
 	"`.env`, a stash and an unpushed branch `feature`.\n"

@@ -193,6 +193,7 @@ func runCommit(g *command) {
 }
 
 func runMerge(g *command) {
+	noteMerge(g)
 	for _, revision := range g.args.Texts() {
 		overwriteIgnored(g, revision)
 	}

@@ -29,6 +29,7 @@ func runPush(g *command) {
 		g.onto = append(g.onto, pushedBranches(g, remote)...)
 		if connectTo(g, remote, true); !dryRun {
 			pushTo(g, remote)
+			notePush(g, remote)
 		}
 	}
 	if g.call.Connected() && !dryRun {

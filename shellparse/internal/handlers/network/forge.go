@@ -53,6 +53,9 @@ func checkForgeRequest(c *invoke.Call, method, url string, sent []string) {
 		if what := r.consequence(); what != "" {
 			c.Does(what, "")
 		}
+		if what := r.routine(); what != "" {
+			c.DoesRoutine(what)
+		}
 		if branch, commits := r.branch(); commits {
 			commitsTo(c, branch)
 		}

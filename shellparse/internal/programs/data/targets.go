@@ -4,10 +4,12 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/target"
 )
@@ -38,6 +40,7 @@ func Targets() (*programs.Targets, error) {
 			lists["@"+key] = list
 		}
 		all.Programs = append(all.Programs, file.Programs...)
+		all.Routine = append(all.Routine, file.Routine...)
 	}
 	for i := range all.Programs {
 		spec := &all.Programs[i]
@@ -50,7 +53,21 @@ func Targets() (*programs.Targets, error) {
 			return nil, fmt.Errorf("%s: %w", spec.Names, err)
 		}
 	}
-	return all, nil
+	return all, expandRoutine(all.Routine, lists)
+}
+
+func expandRoutine(specs []programs.RoutineSpec, lists map[string]string) (err error) {
+	for _, spec := range specs {
+		if !slices.Contains(effect.OfRoutine, effect.Consequence(spec.Does)) {
+			return fmt.Errorf("unknown routine consequence %q", spec.Does)
+		}
+		for i, call := range spec.Calls {
+			if spec.Calls[i].If, err = expandLists(call.If, lists); err != nil {
+				return fmt.Errorf("%s: %w", call.Names, err)
+			}
+		}
+	}
+	return nil
 }
 
 // textsOf returns the conditions and the lists of sources.
