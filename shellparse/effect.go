@@ -75,8 +75,8 @@ type Effect struct {
 	Keeps bool `json:"keeps,omitempty"`
 	// Quiet is set for a Read whose content reaches neither the output nor the network.
 	Quiet bool `json:"quiet,omitempty"`
-	// Guessed is set for a Read of a file, or a Connect to a URL, that is merely named to a program, and for
-	// the Run of the git command that has called a hook.
+	// Guessed is set for a Read of a file, or a Connect to a URL, that is merely named to a program, for a package
+	// manager's change of its own files, and for the Run of the git command that has called a hook.
 	Guessed bool `json:"guessed,omitempty"`
 	// To is where a copy (Read) or a move (Read and Delete) puts the path, symlinks resolved.
 	// A Delete has none where the same action goes on to destroy that place.
@@ -172,6 +172,8 @@ type Word struct {
 	Text string
 	// Aliases are the other names of a subcommand: "install" for npm's "i".
 	Aliases []string
+	// Narrower are names for a part of what it does: "ci" for npm's "install". Only a restriction matches by them.
+	Narrower []string
 	// Unknown reports that some of Text cannot be determined.
 	Unknown bool
 	// Wild reports that an unknown word may as well be a flag, or several words.

@@ -63,7 +63,7 @@ func exportCommand(c *effect.Command) *Command {
 		targetsDescribed: c.TargetsDescribed, targetsOpen: c.TargetsOpen,
 	}
 	for _, w := range c.Words {
-		exported.Words = append(exported.Words, Word{w.Text, w.Aliases, w.Unknown, w.Wild, w.MaybeValue, w.Index})
+		exported.Words = append(exported.Words, Word{w.Text, w.Aliases, w.Narrower, w.Unknown, w.Wild, w.MaybeValue, w.Index})
 	}
 	for _, flag := range c.Flags {
 		exported.Flags = append(exported.Flags, Flag(flag))

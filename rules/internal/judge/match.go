@@ -153,7 +153,7 @@ func matchWords(r *policy.Rule, want []glob.Glob, words []shellparse.Word) Match
 		}
 		for n := len(want) - 1; n >= 0; n-- {
 			match := matchIf(want[n].Match(word.Text) || slices.ContainsFunc(word.Aliases, want[n].Match))
-			if word.Unknown || match == Yes && word.MaybeValue {
+			if word.Unknown || match == Yes && word.MaybeValue || match == No && slices.ContainsFunc(word.Narrower, want[n].Match) {
 				match = Maybe
 			}
 			reached[n+1] = max(reached[n+1], min(reached[n], match))

@@ -92,7 +92,7 @@ type Target struct {
 // A Word is a subcommand or an operand.
 type Word struct {
 	Text                      string
-	Aliases                   []string
+	Aliases, Narrower         []string
 	Unknown, Wild, MaybeValue bool
 	// Index is its position in Argv, or -1.
 	Index int

@@ -24,7 +24,7 @@ import (
 // Install gives an analysis all descriptions and handlers, and returns the launcher that uses them.
 func Install(a *process.Analysis) *invoke.Launcher {
 	memory := &git.Memory{}
-	launcher := &invoke.Launcher{Catalog: catalog.Programs, Targets: catalog.Targets, Handler: func(name string) invoke.Handler {
+	launcher := &invoke.Launcher{Catalog: catalog.Programs, Targets: catalog.Targets, Packages: catalog.Packages, Handler: func(name string) invoke.Handler {
 		for _, family := range [][]invoke.Named{
 			files.Handlers, filters.Handlers, foreach.Handlers, git.Handlers,
 			network.Handlers, processes.Handlers, runners.Handlers, search.Handlers, windows.Handlers, wrappers.Handlers,

@@ -34,8 +34,9 @@ type Named struct {
 type Launcher struct {
 	Catalog *programs.Catalog
 	// Handler returns the handler of a name that a description gives.
-	Handler func(name string) Handler
-	Targets *programs.Targets
+	Handler  func(name string) Handler
+	Targets  *programs.Targets
+	Packages *programs.Packages
 
 	memory target.Memory
 	// launched counts the programs so far.
@@ -74,6 +75,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		applyDescription(c)
 		applyConventions(c)
 		applyRoutine(c, c.Catalog.NameOf(c.Paths.Base(words[0].Text)))
+		writePackageFiles(c)
 	}
 	c.run.onSuccess = append(c.run.onSuccess, c.run.targets.Conclude(c.run.effect, l.launched > launched)...)
 	result := finish(c)
@@ -192,7 +194,7 @@ func newCommand(c *Call) *effect.Command {
 	command.ReadOnly = c.Catalog.Spec(command.Program).ReadOnly.Holds(command.Argv)
 	command.File, command.OnPath = lookup.Program(c.Proc, c.Words[0].Text)
 	for _, sub := range c.Args.Subcommands {
-		word := effect.Word{Text: command.Argv[sub.Index], Aliases: sub.Names, Index: sub.Index}
+		word := effect.Word{Text: command.Argv[sub.Index], Aliases: sub.Names, Narrower: sub.Narrower, Index: sub.Index}
 		command.Words = append(command.Words, word)
 	}
 	for _, operand := range wordsForRules(c) {
@@ -204,17 +206,24 @@ func newCommand(c *Call) *effect.Command {
 		})
 	}
 	for _, flag := range c.Args.Flags {
-		use := effect.Flag{Value: value.Show(flag.Text), Unknown: !value.Known(flag.Text)}
-		for _, spelling := range flag.Spellings {
-			use.Names = append(use.Names, strings.TrimLeft(value.Show(spelling), "-/"))
-		}
+		use := effect.Flag{Names: flagNames(flag.Spellings), Value: value.Show(flag.Text), Unknown: !value.Known(flag.Text)}
 		command.Flags = append(command.Flags, use)
 		if !value.Known(flag.Spellings[0]) || flag.Detached && c.Words[flag.Index+1].Splits {
 			anyWord := effect.Word{Text: effect.Unknown, Unknown: true, Wild: true, MaybeValue: true, Index: -1}
 			command.Words = append(command.Words, anyWord)
 		}
 	}
+	for _, spellings := range c.Args.ImpliedFlags() {
+		command.Flags = append(command.Flags, effect.Flag{Names: flagNames(spellings)})
+	}
 	return command
+}
+
+func flagNames(spellings []string) (names []string) {
+	for _, spelling := range spellings {
+		names = append(names, strings.TrimLeft(value.Show(spelling), "-/"))
+	}
+	return names
 }
 
 // siteOf returns nil for words that were not written in the line.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
+	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/script"
@@ -194,6 +195,10 @@ func applyToPath(c *Call, role programs.Role, ac process.Access, name string) {
 	}
 	if role == programs.Update && (c.Proc.IsDir(name) || strings.HasSuffix(name, "/...")) {
 		ac.Reach, name = effect.Somewhere, strings.TrimSuffix(name, "...")
+		if kinds := c.Args.Formats; kinds != "" {
+			paths := c.Paths
+			ac.Filter = func(path string, isDir bool) bool { return isDir || match.Any(kinds, paths.Base(path)) }
+		}
 	}
 	var resolved []string
 	if name != "-" || ac.Kind == effect.Delete {

@@ -31,14 +31,17 @@ type Call struct {
 	getenv func(string) string
 	// first is the program's section, and last that of the innermost subcommand.
 	first, last *Section
+	// flagSpecs are the described flags that it may have.
+	flagSpecs []flagSpec
 	// flagsEnd is the position of the first word that cannot be a flag, as after "--", or else zero.
 	flagsEnd int
 }
 
 // A Subcommand is a word that selects a section.
 type Subcommand struct {
-	Names []string
-	Index int
+	// Names are those that mean the same as the word, or more. Narrower are the section's other names.
+	Names, Narrower []string
+	Index           int
 }
 
 // An Arg is an operand or the value of a flag.
@@ -148,6 +151,16 @@ func (c *Call) TakesSubcommands() bool {
 // IsPartial reports whether the program's description leaves some of its calls to be read by convention.
 func (c *Call) IsPartial() bool { return c.first.Spec.Partial }
 
+// ImpliedFlags returns the spellings of each flag that the call has in effect, although it is not written.
+func (c *Call) ImpliedFlags() (flags [][]string) {
+	for _, implied := range parseFlags(c.Implies) {
+		if !slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Is(implied.spellings...) }) {
+			flags = append(flags, implied.spellings)
+		}
+	}
+	return flags
+}
+
 // StdinArg returns the role of the standard input.
 func (b Behaviour) StdinArg() Arg { return Arg{}.withRole(b.Stdin) }
 
@@ -166,6 +179,8 @@ func (c *Call) chooseBehaviour(spec *Spec) {
 		c.Harmless = c.Harmless || when.Harmless
 		c.Detaches = c.Detaches || when.Detaches
 		c.Does += " " + when.Does
+		c.Implies += " " + when.Implies
+		c.Formats = cmp.Or(when.Formats, c.Formats)
 		c.Effects += " " + when.Effects
 		c.Behaviour.Operands = cmp.Or(when.Operands, c.Behaviour.Operands)
 		c.Default = cmp.Or(when.Default, c.Default)

@@ -100,6 +100,16 @@ func (s *Section) Sub(name string) *Section {
 	return nil
 }
 
+// namedBy returns the subcommand that an operand selects.
+func (s *Section) namedBy(word Arg) Subcommand {
+	sub := Subcommand{Names: s.Names, Index: word.Index}
+	if narrow := s.Spec.Narrow; narrow != "" && !listed(narrow, word.Text) {
+		sub.Narrower = strings.Fields(narrow)
+		sub.Names = slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return listed(narrow, name) })
+	}
+	return sub
+}
+
 func (s *Section) parsedFlags() []flagSpec {
 	s.parse.Do(func() { s.flags = parseFlags(s.Spec.Flags) })
 	return s.flags

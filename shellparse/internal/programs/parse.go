@@ -35,7 +35,7 @@ func (c *Catalog) Parse(program string, argv []string, getenv func(string) strin
 			p.flagsEnd = p.next
 		}
 	}
-	p.last = p.section
+	p.last, p.flagSpecs = p.section, p.known
 	p.chooseBehaviour(&p.section.Spec)
 	p.assignRoles()
 	p.LacksSubcommand = len(p.section.Subs) > 0
@@ -83,7 +83,7 @@ func (p *parser) operand(arg Arg) {
 	}
 	if sub := p.section.Sub(arg.Text); sub != nil && p.Dashes < 0 && !p.flagsOver && p.operandsMayBeValues() {
 		p.Operands = nil
-		p.Subcommands = append(p.Subcommands, Subcommand{Names: sub.Names, Index: arg.Index})
+		p.Subcommands = append(p.Subcommands, sub.namedBy(arg))
 		p.enter(sub)
 		return
 	}

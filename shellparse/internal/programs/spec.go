@@ -19,6 +19,8 @@ type Spec struct {
 	// Positional names the parameters of a cmdlet that take values by position; the last may end in "..." to take all
 	// others. Piped names the one that takes what is piped in.
 	Positional, Piped string
+	// Narrow lists those of a subcommand's names that do less than its others, as ci does beside install.
+	Narrow string
 	// Transparent is set for a wrapper that is no effect itself.
 	Transparent bool
 	// Partial is set for a program whose other subcommands are still read by convention.
@@ -43,6 +45,10 @@ type Behaviour struct {
 	Default string
 	// Effects lists "ROLE=VALUE" for what happens whatever the arguments are.
 	Effects string
+	// Formats has patterns, with "|" between them, for the only files that the role update edits in a folder.
+	Formats string
+	// Implies lists, as [Spec.Flags] does, the flags that rules see although the call says the same in another way.
+	Implies string
 	// Stdin is the role of the standard input.
 	Stdin string
 	// Does lists consequences.
@@ -55,7 +61,7 @@ type Behaviour struct {
 	Detaches bool
 }
 
-// A Case changes the behaviour where its condition holds. Does and Effects add up, the rest is replaced.
+// A Case changes the behaviour where its condition holds. Does, Effects and Implies add up, the rest is replaced.
 type Case struct {
 	If string
 	// Harmless cancels every effect but that of running the program.

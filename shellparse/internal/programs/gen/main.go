@@ -31,7 +31,15 @@ import "github.com/progent-guard/guard/shellparse/internal/programs"
 // Cmdlets has the description of every cmdlet and .NET member, without its examples.
 var Cmdlets = `
 
+const packagesHeader = `package catalog
+
+import "github.com/progent-guard/guard/shellparse/internal/programs"
+
+// Packages has the files of every package manager, without the examples.
+var Packages = `
+
 func main() {
+	write("packages_generated.go", generatePackages)
 	write("cmdlets_generated.go", generateCmdlets)
 	write("catalog_generated.go", generate)
 	write("targets_generated.go", generateTargets)
@@ -81,4 +89,16 @@ func generateTargets() (string, error) {
 	}
 	writer := generated.Writer{Package: "catalog", Width: 400}
 	return generated.Format("../data/targets", targetsHeader+writer.Literal(reflect.ValueOf(targets)))
+}
+
+func generatePackages() (string, error) {
+	packages, err := data.Packages()
+	if err != nil {
+		return "", err
+	}
+	for i := range packages.Managers {
+		packages.Managers[i].Examples = nil
+	}
+	writer := generated.Writer{Package: "catalog", Width: 400}
+	return generated.Format("../data/packages", packagesHeader+writer.Literal(reflect.ValueOf(packages)))
 }

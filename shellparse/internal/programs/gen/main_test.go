@@ -29,3 +29,11 @@ func TestCmdletsAreCurrent(t *testing.T) {
 	}
 	generated.Check(t, "../catalog/cmdlets_generated.go", source)
 }
+
+func TestPackagesAreCurrent(t *testing.T) {
+	source, err := generatePackages()
+	if err != nil {
+		t.Fatal(err)
+	}
+	generated.Check(t, "../catalog/packages_generated.go", source)
+}
