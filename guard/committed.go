@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"strings"
+
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/rules"
@@ -39,8 +41,10 @@ func (ev *evaluation) unlessCommitted(e shellparse.Effect, result rules.Result) 
 	if ev.action.Git != "git push" || result.Decision != Ask {
 		return result
 	}
-	if key := changeKey(e, result.Rule); key != "" && ev.session.Approver(key) != "" {
-		return rules.Result{}
+	for e.Detail = range strings.SplitSeq(e.Detail, " ") { // each version that the push holds
+		if key := changeKey(e, result.Rule); key == "" || ev.session.Approver(key) == "" {
+			return result
+		}
 	}
-	return result
+	return rules.Result{}
 }

@@ -161,10 +161,13 @@ func (p push) changes(repo *history.Repo, target remote, all remotes, source str
 		hasToken bool
 	}
 	var effects []shellparse.Effect
-	seen := map[access]bool{}
+	positions := map[access]int{}
 	add := func(e shellparse.Effect, ok bool) {
-		if key := (access{e.Kind, e.Path, e.Does != nil}); ok && !seen[key] {
-			effects, seen[key] = append(effects, e), true
+		key := access{e.Kind, e.Path, e.Does != nil}
+		if at, seen := positions[key]; ok && !seen {
+			effects, positions[key] = append(effects, e), len(effects)
+		} else if ok && e.Kind != shellparse.Read {
+			effects[at].Detail += " " + e.Detail // an approval must cover each version
 		}
 	}
 	for _, change := range changes {
