@@ -146,7 +146,7 @@ func Builtins() []Builtin {
 // A Problem is something in a policy that its author is unlikely to have meant.
 type Problem struct {
 	Rule string `json:"rule"`
-	// Check is "example", "reference", "shadowed", "overlap", "overruled", "schema" or "pattern".
+	// Check is "example", "reference", "shadowed", "overlap", "overruled", "schema", "pattern", "spelling" or "ignored".
 	Check string `json:"check"`
 	// Warning marks a problem that leaves the rule partly working.
 	Warning bool   `json:"warning"`

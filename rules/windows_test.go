@@ -161,7 +161,7 @@ func TestProgramsWithExtensions(t *testing.T) {
 }
 
 func TestLintFindsBackslashesThatEscape(t *testing.T) {
-	for pattern, warns := range map[string]bool{`src\gen`: true, `src\*.gen\\x`: false, `.\src\gen`: false, `D:\data`: false, `a\[b`: false} {
+	for pattern, warns := range map[string]bool{`src\gen`: true, `src\*.gen`: true, `src\\x`: false, `.\src\gen`: false, `D:\data`: false, `a\[b`: false} {
 		if problems := parseDenial(t, pattern).Lint(Surroundings{}); (problems != nil) != warns {
 			t.Errorf("%s: %v", pattern, problems)
 		}

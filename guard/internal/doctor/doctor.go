@@ -52,6 +52,8 @@ func Run(inv *invocation.Context, version string, out io.Writer) (inForce bool, 
 		fmt.Fprintf(out, "\nFound %s.\n", display.Count(c.problems, "problem"))
 	case !c.registered:
 		fmt.Fprintln(out, "\nNothing calls guard here. Run: guard install")
+	case c.warnings > 0:
+		fmt.Fprintf(out, "\nguard is in force, with %s about its rules.\n", display.Count(c.warnings, "warning"))
 	default:
 		fmt.Fprintln(out, "\nFound no problem.")
 	}
@@ -65,8 +67,8 @@ type checker struct {
 	version string
 	out     io.Writer
 	// registered is set once a hook is found that calls guard.
-	registered bool
-	problems   int
+	registered         bool
+	problems, warnings int
 }
 
 func (c *checker) section(title string)            { fmt.Fprintln(c.out, title) }
@@ -103,6 +105,11 @@ func (c *checker) checkPolicy() error {
 		default:
 			c.note("%s (repository; not trusted): read it, then run `guard trust` to let it %s",
 				name, display.List(grants, 3))
+		}
+	}
+	if len(stack) > 0 {
+		if err := c.checkRules(); err != nil {
+			return err
 		}
 	}
 	if err := c.checkSession(); err != nil {

@@ -1,7 +1,8 @@
 // Package lint finds the things in a policy that its author is unlikely to have meant.
 //
 // It has the judge run each rule's examples, asks the prover which rules hide or overlap others, and checks
-// the ids, tools and arguments that rules refer to. It runs no command.
+// the ids, tools and arguments that rules refer to. It tries patterns on the project's files and on the descriptions
+// of programs, to find those that miss what they name. It runs no command.
 package lint
 
 import (
@@ -9,10 +10,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/progent-guard/guard/rules/internal/builtin"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/judge"
+	"github.com/progent-guard/guard/rules/internal/pathmatch"
 	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/rules/internal/prove"
 	"github.com/progent-guard/guard/rules/internal/tomlmap"
@@ -35,9 +38,13 @@ type Surroundings struct {
 }
 
 type linter struct {
-	around   Surroundings
-	policy   *policy.Policy
+	around Surroundings
+	policy *policy.Policy
+	// kind is that of the policy's layer, or empty if it is not in force.
+	kind     policy.LayerKind
 	prover   *prove.Prover
+	paths    *pathmatch.Matcher
+	project  func() listing
 	problems []Problem
 }
 
@@ -48,28 +55,21 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 	}
 	around.Facts = isolated{around.Facts}
 	own := policy.Layer{Policy: p, Kind: policy.Flag}
+	var kind policy.LayerKind
+	if at := slices.IndexFunc(around.Stack, policy.Stack{own}.Has); at >= 0 {
+		kind = around.Stack[at].Kind
+	}
 	around.Stack = append(policy.Stack{own}.Missing(around.Stack), own)
-	l := &linter{around: around, policy: p, prover: prove.New()}
+	l := &linter{around: around, policy: p, kind: kind, prover: prove.New(), paths: pathmatch.New(around.Facts, around.Stack)}
+	l.project = sync.OnceValue(l.listProject)
 	l.prover.Naive = true
 
-	l.checkDisable(p.Name+":disable", p.Disable)
-	for _, g := range p.Enable.Globs {
-		enables := func(b *policy.Rule) bool { return b.Builtin.OptIn && g.Match(b.ID) }
-		if l.checkBuiltinExists(p.Name+":enable", "", g) && !slices.ContainsFunc(builtin.All(), enables) {
-			l.warn(p.Name+":enable", "reference", "%q is on by default", g)
-		}
-	}
-	for _, g := range p.ForbidDisable.Globs {
-		l.checkBuiltinExists(p.Name+":forbid_disable", "", g)
-	}
-	if p.Checkpoints.Timeline != nil && policy.PathStyle().Base(p.File) == policy.FileName {
-		l.warn(p.Name+":checkpoints", "ignored", "a repository's policy cannot set timeline; set it in the user's policy")
-	}
+	l.checkSettings()
 	tools := l.readTools()
 	for _, r := range p.Rules {
 		l.checkExamples(r)
 		l.checkAfter(r)
-		l.checkBackslashes(r)
+		l.checkPatterns(r)
 		l.checkDisable(r.ID, r.Disable)
 		l.checkTools(r, tools)
 		clauses := slices.DeleteFunc(slices.Clone(l.prover.Clauses(p)), func(c prove.Clause) bool {
@@ -86,14 +86,6 @@ func Check(p *policy.Policy, around Surroundings) []Problem {
 	return l.problems
 }
 
-func (l *linter) checkBackslashes(r *policy.Rule) {
-	for _, pattern := range r.Match {
-		if r.Path != nil && policy.EscapesLetter(pattern) {
-			l.warn(r.ID, "pattern", "in `%s` a backslash is an escape; write / between folders", pattern)
-		}
-	}
-}
-
 // isolated hides a machine's session and its other policy files.
 type isolated struct{ judge.Facts }
 
@@ -101,11 +93,18 @@ func (isolated) Woken() []string                          { return nil }
 func (isolated) LayersAbove(string) (policy.Stack, error) { return nil, nil }
 
 func (l *linter) fail(id, check, format string, args ...any) {
-	l.problems = append(l.problems, Problem{id, check, false, fmt.Sprintf(format, args...)})
+	l.add(Problem{id, check, false, fmt.Sprintf(format, args...)})
 }
 
 func (l *linter) warn(id, check, format string, args ...any) {
-	l.problems = append(l.problems, Problem{id, check, true, fmt.Sprintf(format, args...)})
+	l.add(Problem{id, check, true, fmt.Sprintf(format, args...)})
+}
+
+// add drops a repeat, which the alternatives of one pattern can give.
+func (l *linter) add(p Problem) {
+	if n := len(l.problems); n == 0 || l.problems[n-1] != p {
+		l.problems = append(l.problems, p)
+	}
 }
 
 // effectsOf returns no effects and no error for a shell line if there is no function to analyse it.
@@ -182,8 +181,7 @@ func (l *linter) checkBuiltinExists(id, prefix string, g glob.Glob) bool {
 	known := idsOf(builtin.All(), nil)
 	exists := slices.ContainsFunc(known, g.Match)
 	if !exists {
-		nearest := tomlmap.Nearest(g.String(), known)
-		l.fail(id, "reference", "%s%q names no built-in rule; the nearest is %q", prefix, g, nearest)
+		l.fail(id, "reference", "%s%q names no built-in rule%s", prefix, g, nearestID(g.String(), known))
 	}
 	return exists
 }

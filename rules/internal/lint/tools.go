@@ -84,11 +84,21 @@ func (l *linter) checkTools(r *policy.Rule, tools []toolSchema) {
 	if r.Tool == nil || tools == nil {
 		return
 	}
-	var names []string
+	var names, arguments []string
 	for _, tool := range tools {
 		names = append(names, tool.name)
-		if r.Tool.When != nil && tool.root != nil && slices.ContainsFunc(r.Tool.Names.Globs, tool.matchedBy) {
+		if tool.root == nil || !slices.ContainsFunc(r.Tool.Names.Globs, tool.matchedBy) {
+			continue
+		}
+		if r.Tool.When != nil {
 			l.checkObject(r, tool, tool.name, r.Tool.When.Condition, tool.root)
+		}
+		arguments = slices.AppendSeq(arguments, maps.Keys(tool.root.Properties))
+	}
+	slices.Sort(arguments)
+	for _, judged := range r.Tool.Judge {
+		if name, _, _ := strings.Cut(judged.Name, "."); arguments != nil && !slices.Contains(arguments, name) {
+			l.fail(r.ID, "schema", "judge: there is no argument %q; the nearest is %q", name, tomlmap.Nearest(name, arguments))
 		}
 	}
 	for _, g := range r.Tool.Names.Globs {

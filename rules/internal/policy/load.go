@@ -200,6 +200,7 @@ func (r *Rule) describe(i int) string {
 }
 
 func (r *Rule) readKeys(keys *tomlmap.Reader) {
+	keys.Hint = hintFor
 	keys.Key("id", r.setID)
 	keys.Key("match", r.setMatch)
 	tomlmap.Field(keys, "decision", &r.Decision, decodeDecision)

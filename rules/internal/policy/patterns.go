@@ -123,17 +123,23 @@ func withSlashes(pattern string) string {
 	return pattern
 }
 
-// EscapesLetter reports whether a path pattern has a backslash that is likely meant as a separator, and is not one.
-func EscapesLetter(pattern string) bool {
+// EscapesSeparator reports whether a path pattern has a backslash that is likely meant as a separator, and is not one.
+func EscapesSeparator(pattern string) bool {
 	for rest := withSlashes(pattern); ; rest = rest[1:] {
-		_, rest, _ = strings.Cut(rest, `\`)
-		if rest == "" {
+		var before string
+		if before, rest, _ = strings.Cut(rest, `\`); rest == "" {
 			return false
 		}
-		if next, _ := utf8.DecodeRuneInString(rest); unicode.IsLetter(next) || unicode.IsDigit(next) {
+		next, _ := utf8.DecodeRuneInString(rest)
+		if unicode.IsLetter(next) || unicode.IsDigit(next) || (next == '*' || next == '.') && before != "" && !strings.HasSuffix(before, "*") {
 			return true
 		}
 	}
+}
+
+// CompilePath compiles one path pattern of a user's rule.
+func CompilePath(pattern string) ([]PathPattern, error) {
+	return new(Rule).compilePaths([]string{pattern})
 }
 
 // withoutDrive puts a pattern that starts at a drive in the slash form. *: is any drive.
@@ -231,13 +237,31 @@ func decodeFlags(value any) (conditions []FlagCondition, err error) {
 func compileHosts(patterns []string) (hosts glob.List, err error) {
 	for _, host := range patterns {
 		if strings.Contains(host, "/") || strings.Count(host, ":") == 1 {
-			return hosts, fmt.Errorf("%q: write the host alone, without scheme, port or path", host)
+			return hosts, fmt.Errorf("%q: write the host alone, without scheme, port or path%s", host, hostHint(host))
 		}
 		if err := hosts.Add(CanonicalHost(host)); err != nil {
 			return hosts, err
 		}
 	}
 	return hosts, nil
+}
+
+func hostHint(address string) string {
+	_, rest, _ := strings.Cut(address, "/")
+	if host := HostIn(address); host != "" && !strings.Contains(host, "(") && (rest == "" || strings.Trim(rest, "0123456789") != "") {
+		return fmt.Sprintf(", as in %q", host)
+	}
+	return "" // a range of addresses, or an agent's own syntax
+}
+
+// HostIn returns the host of a URL or of user@host:port.
+func HostIn(address string) string {
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		address = rest
+	}
+	address, _, _ = strings.Cut(address, "/")
+	host, _, _ := strings.Cut(address[strings.LastIndexByte(address, '@')+1:], ":")
+	return host
 }
 
 // CanonicalHost returns a host in lower case, without a final dot or the brackets of an IPv6 address.

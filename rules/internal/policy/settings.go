@@ -30,6 +30,7 @@ type Sandbox struct{ Enabled, Offline, BestEffort bool }
 // readSettings reads the top-level keys other than rules. The version comes first, so that the error for
 // a newer file is about its version and not about its new keys.
 func (p *Policy) readSettings(keys *tomlmap.Reader) {
+	keys.Hint = hintFor
 	keys.Key("version", checkVersion)
 	tomlmap.Field(keys, "extends", &p.Extends, decodeExtends)
 	tomlmap.Field(keys, "enable", &p.Enable, decodeGlobs)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/xrash/smetrics"
+
+	"github.com/progent-guard/guard/internal/spelling"
 )
 
 // A Table is a decoded TOML table.
@@ -24,6 +26,9 @@ type Table = map[string]any
 type Reader struct {
 	// Known lists the keys that have been asked for.
 	Known []string
+	// Hint, if set, explains an unknown key that is no misspelling, or returns "".
+	Hint func(key string, known []string) string
+
 	table Table
 	found int
 	err   error
@@ -41,7 +46,15 @@ func Read(value any, keys func(*Reader)) error {
 		return r.err
 	}
 	unknown := slices.Min(slices.Collect(maps.Keys(Without(table, r.Known...))))
-	return fmt.Errorf("unknown key %q; the nearest known key is %q", unknown, Nearest(unknown, r.Known))
+	if meant := spelling.Meant(unknown, r.Known); meant != "" {
+		return fmt.Errorf("unknown key %q; the nearest known key is %q", unknown, meant)
+	}
+	if r.Hint != nil {
+		if hint := r.Hint(unknown, r.Known); hint != "" {
+			return fmt.Errorf("unknown key %q; %s", unknown, hint)
+		}
+	}
+	return fmt.Errorf("unknown key %q", unknown)
 }
 
 // Key calls set with the value of a key.
