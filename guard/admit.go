@@ -3,18 +3,10 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/session"
-	"github.com/progent-guard/guard/guard/internal/system"
-	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/rules"
-	"github.com/progent-guard/guard/shellparse"
 )
 
 // An Outcome says what [Engine.Admit] did with an action.
@@ -22,8 +14,7 @@ type Outcome struct {
 	Verdict
 	// Admitted reports that the action may run now: its Substitute, where it has one.
 	Admitted bool
-	// Harmless reports that the policy sets approve_reads, and that the action only reads inside
-	// the project: the caller may skip a prompt of its own.
+	// Harmless reports that it is admitted, and that [Verdict.SkipsPrompt] holds.
 	Harmless bool
 	// Delegated reports that it may run once the caller's own user agrees to Notice.
 	Delegated bool
@@ -77,7 +68,7 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	a.outcome.Verdict = a.Verdict
 	a.outcome.Delegated = goesAhead && a.outcome.Delegated
 	a.outcome.Admitted = goesAhead && !a.outcome.Delegated
-	a.outcome.Harmless = a.outcome.Admitted && a.harmless()
+	a.outcome.Harmless = a.outcome.Admitted && a.SkipsPrompt
 	a.log()
 	a.outcome.Notice = a.notice()
 	return a.outcome
@@ -166,51 +157,4 @@ func (a *admission) nextStep() string {
 		return "  It was not approved. Do not try to reach the same end another way."
 	}
 	return ""
-}
-
-// harmless reports that the policy approves reads, and that the action is known to do nothing but
-// read inside the project. A program's description tells what matters to the rules, not all that
-// it does, so the lack of other effects is not enough.
-func (ev *evaluation) harmless() bool {
-	if ev.Decision != Allow || !ev.scope.Stack.ApprovesReads() || !ev.inProject(ev.dir) {
-		return false
-	}
-	line := ev.action.line()
-	isOther := func(dialect shellparse.Dialect) bool { return !dialect.IsPOSIX() }
-	if line == "" && len(ev.Effects) == 0 || line != "" && !shellparse.CallsOnlyReaders(line) ||
-		slices.ContainsFunc(ev.action.dialects(), isOther) {
-		return false
-	}
-	return !slices.ContainsFunc(ev.Effects, func(f Finding) bool {
-		switch {
-		case f.Remote != "" || f.Script != "" || len(f.Does) > 0:
-			return true
-		case f.Kind == shellparse.Read:
-			return f.Guessed || f.Resolved == "" || !ev.inProject(f.Resolved)
-		}
-		return f.Kind != shellparse.Run || !ev.onlyReads(f.Command)
-	})
-}
-
-func (ev *evaluation) inProject(path string) bool {
-	return ev.scope.Workspace.Place(workspace.Resolve(path)) == rules.Project
-}
-
-// onlyReads takes every argument that is no flag for a path, since a listing is no effect.
-func (ev *evaluation) onlyReads(command *shellparse.Command) bool {
-	return command.ReadOnly && command.OnPath && !slices.ContainsFunc(command.Argv[1:], func(arg string) bool {
-		if strings.Contains(arg, shellparse.Unknown) || slices.Contains(strings.Split(filepath.ToSlash(arg), "/"), "..") {
-			return true
-		}
-		if strings.HasPrefix(arg, "-") {
-			return false
-		}
-		if arg = system.NativePath(arg, ev.engine.getenv); !filepath.IsAbs(arg) {
-			if filepath.VolumeName(arg) != "" || arg != "" && os.IsPathSeparator(arg[0]) {
-				return true // Windows' C:name and \name do not start from the working directory
-			}
-			arg = filepath.Join(ev.dir, arg)
-		}
-		return !ev.inProject(arg)
-	})
 }

@@ -158,7 +158,7 @@ func (ev *evaluation) fail(rule string, err error) *evaluation {
 // conclude sets a verdict that does not come from any one effect.
 func (ev *evaluation) conclude(decision Decision, rule, reason string) *evaluation {
 	ev.Decision, ev.Rule, ev.Reason = decision, rule, reason
-	ev.Message = ev.reasonMessage()
+	ev.Message, ev.SkipsPrompt = ev.reasonMessage(), false
 	return ev
 }
 

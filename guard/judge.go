@@ -36,6 +36,7 @@ func (ev *evaluation) decide() (err error) {
 			ev.askToSkipCheckpoint(err)
 		}
 	}
+	ev.decidePrompt()
 	return nil
 }
 

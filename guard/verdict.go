@@ -47,6 +47,10 @@ type Verdict struct {
 	Effects []Finding `json:"effects"`
 	// Observed is set if rules that are only observed would give a stricter decision.
 	Observed *Observation `json:"observed,omitempty"`
+	// SkipsPrompt reports that each part of an allowed action is approved by a rule or only reads inside the
+	// project, so that the agent may skip its own prompt. If a policy asks for that in vain, WhyPrompt says why.
+	SkipsPrompt bool   `json:"skips_prompt,omitempty"`
+	WhyPrompt   string `json:"why_prompt,omitempty"`
 	// Confine reports that a policy wants commands to run in the sandbox, as `guard --sandbox` runs them.
 	Confine bool `json:"-"`
 }

@@ -51,6 +51,9 @@ func (d dice) pathPattern() string {
 
 // part returns the nth part of a rule in shorthand, or nothing for a key that is left out.
 func (d dice) part(kind string, n int) string {
+	if n == ruleParts-1 {
+		return d.of("", "approve = true")
+	}
 	if n >= 8 {
 		return d.circumstance(kind, n)
 	}
@@ -86,8 +89,8 @@ func (d dice) part(kind string, n int) string {
 	return ""
 }
 
-// ruleParts is the number of parts of a rule, of which those from the eighth on are circumstances.
-const ruleParts = 12
+// ruleParts is the number of parts of a rule, of which those from the eighth on are circumstances, but for the last.
+const ruleParts = 13
 
 func (d dice) circumstance(kind string, n int) string {
 	names := d.of("'a'", "'b'", "'a*'", "'*b'", "['a', 'b']", "'*'", "'prod*'")
@@ -147,6 +150,9 @@ func (d dice) settings() string {
 func (d dice) pair(kind string) (old, next string) {
 	write := func(settings string, rules [][]string) string {
 		for _, parts := range rules {
+			if !strings.Contains(parts[0], " allow ") {
+				parts = parts[:ruleParts-1] // only an allow can approve
+			}
 			settings += ";" + strings.Join(slices.DeleteFunc(slices.Clone(parts),
 				func(s string) bool { return s == "" }), " | ")
 		}
@@ -160,7 +166,7 @@ func (d dice) pair(kind string) (old, next string) {
 	for range 1 + d.IntN(2) {
 		switch i, n := d.IntN(len(rules)), d.IntN(12); {
 		case n < 8:
-			n = []int{n, n, 0, 5, 8 + n/2, 8 + n/2}[d.IntN(6)]
+			n = []int{n, n, 0, 5, 8 + n/2, 8 + n/2, ruleParts - 1}[d.IntN(7)]
 			rules[i][n] = d.part(kind, n)
 		case n == 8:
 			settings = d.settings()
@@ -235,6 +241,10 @@ func TestNotWiderIsNeverMoreLenient(t *testing.T) {
 			if now.Decision < was.Decision || now.Decision < Deny && now.Results[0].With != was.Results[0].With {
 				t.Fatalf("seed %d: %s was %s after %v and is now %s\nold: %s\nnew: %s", seed, action, was.Decision,
 					before.woken, now.Decision, oldText, nextText)
+			}
+			if e := before.effect(action[strings.LastIndex(action, ";")+1:]); (Stack{{Policy: next, Kind: User}}).Approves(&after, e) &&
+				!(Stack{{Policy: old, Kind: User}}).Approves(&before, e) {
+				t.Fatalf("seed %d: %s is now approved\nold: %s\nnew: %s", seed, action, oldText, nextText)
 			}
 			if differs = differs || now.Decision > was.Decision; now.Decision < Deny {
 				before.woken, after.woken = append(before.woken, was.Matched...), append(after.woken, now.Matched...)

@@ -55,6 +55,7 @@ func AnalyseLineAs(w World, dir, line string, dialects ...Dialect) (Result, erro
 		}
 		all.Effects = append(all.Effects, without(reading.Effects, all.Effects)...)
 		all.ChangesNothing = all.ChangesNothing && reading.ChangesNothing
+		all.analyses = append(all.analyses, reading.analyses...)
 		all.LeavesRunning = all.LeavesRunning || reading.LeavesRunning
 	}
 	return all, nil

@@ -142,7 +142,8 @@ type Command struct {
 	// Flags has an entry for each use of a flag.
 	Flags []Flag `json:"-"`
 
-	site *effect.Site
+	site      *effect.Site
+	accounted bool
 
 	targetsDescribed, targetsOpen bool
 }

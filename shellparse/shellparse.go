@@ -54,6 +54,9 @@ type Result struct {
 	// LeavesRunning reports that it is seen to start something that may outlive it: a job that it does
 	// not wait for, or a program such as setsid. Any program that is not described may do so unseen.
 	LeavesRunning bool
+
+	// analyses has one for each reading of the line, or nil for one that was cut short.
+	analyses []*process.Analysis
 }
 
 // AnalyseLine is [Line] with the whole result.
@@ -91,7 +94,7 @@ func Fetch(w World, dir, url string) []Effect {
 func CallsOnlyReaders(line string) bool {
 	names, ok := bash.PlainPrograms(line)
 	return ok && !slices.ContainsFunc(names, func(name string) bool {
-		return !catalog.Programs.Spec(name).ReadOnly.Covers(name)
+		return !catalog.Programs.Spec(name).MayOnlyRead(name)
 	})
 }
 
@@ -120,7 +123,7 @@ func analyse(w World, dir string, run func(analysis) error) (result Result, err 
 		case nil:
 		case limit.Exceeded:
 			stopped.Detail = string(cause)
-			result = Result{Effects: append(export(a.first), stopped), LeavesRunning: shared.LeavesRunning}
+			result = Result{Effects: append(export(a.first), stopped), LeavesRunning: shared.LeavesRunning, analyses: []*process.Analysis{nil}}
 		default:
 			err = fmt.Errorf("the analysis failed: %v", cause)
 			stopped.Detail = err.Error()
@@ -133,8 +136,9 @@ func analyse(w World, dir string, run func(analysis) error) (result Result, err 
 	effects := export(a.first)
 	return Result{
 		Effects:        effects,
-		ChangesNothing: !shared.MayChange && !slices.ContainsFunc(effects, mayChange),
+		ChangesNothing: !shared.MayChange && !shared.RanOther && !slices.ContainsFunc(effects, mayChange),
 		LeavesRunning:  shared.LeavesRunning || slices.ContainsFunc(effects, persists),
+		analyses:       []*process.Analysis{shared},
 	}, nil
 }
 

@@ -49,6 +49,7 @@ func Compare(old, next *policy.Policy) *Comparison {
 	c.checkArguments()
 	c.checkBuiltinTriggers()
 	c.checkDisables()
+	c.checkApprovals()
 	if c.prover.Exhausted() && c.Widenings != nil {
 		c.Widenings = []Widening{{Reason: "The policies are too large or too intricate to compare."}}
 	}

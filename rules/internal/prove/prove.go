@@ -123,7 +123,7 @@ func (p *Prover) Clauses(in *policy.Policy) []Clause {
 func unmodelledKeys(r *policy.Rule) tomlmap.Table {
 	return tomlmap.Without(r.Written, "reason", "examples", "counterexamples", "observe", "id", "match", "decision", "priority",
 		"after", "disable", "with", "flags", "args", "dir", "except", "access", "when",
-		"target", "env", "branch", "who", "direct", "judge")
+		"target", "env", "branch", "who", "direct", "judge", "approve")
 }
 
 // effectiveLevel raises Maybe to Yes for a rule that permits, since that matches only with certainty.

@@ -33,7 +33,7 @@ type Interpreter struct {
 	isZsh bool
 	// assumed counts the commands that were taken to succeed because of what is on disk now.
 	assumed int
-	// reached has the simple commands that some branch has run, for as long as they all only read.
+	// reached has the simple commands that some branch has run, but for those in the scripts of other programs.
 	reached map[*syntax.CallExpr]bool
 	// startsJobs is set once a statement has run in the background.
 	startsJobs bool
@@ -94,7 +94,7 @@ func (sh *Interpreter) RunLine(p process.Process, line string) error {
 	for _, r := range readings {
 		p.InLine = r.text == line // otherwise its words have other positions
 		sh.shell(&frame{proc: p, text: r.text}, inherit(p, sh.language().String(), sh.defaults()), sh.statements(r.file.Stmts...))
-		sh.noteConduct(line, r.file)
+		sh.noteConduct(p, line, r.file)
 	}
 	return nil
 }

@@ -88,6 +88,7 @@ func (p point) dispatch(words []process.Word, functions bool) flow {
 			p.add(&result, p.summarised(definition, words[1:], func() flow { return p.call(name, definition, words[1:]) }))
 		} else if run := p.builtin(name); run != nil {
 			p.MayChange = p.MayChange || !isReadingBuiltin(name)
+			p.builtinStep(words)
 			p.LeavesRunning = p.LeavesRunning || name == "disown"
 			p.add(&result, run(p, words))
 		} else {
@@ -176,7 +177,7 @@ func (p point) evalVersion(code string) flow {
 		leave := p.coarsen(f)
 		p.add(&result, p.runFile(f, p.state, r.file))
 		leave()
-		p.noteConduct(code, r.file)
+		p.noteConduct(p.frame.proc, code, r.file)
 	}
 	// What follows an exit, such as an archive, is no code.
 	if err != nil && len(p.both(result)) > 0 {

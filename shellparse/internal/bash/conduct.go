@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 
 // isReadingBuiltin reports whether a builtin changes nothing but the shell's own state, whatever its arguments.
@@ -29,7 +31,10 @@ func isPlainBuiltin(name string) bool {
 }
 
 // noteConduct adds to the analysis what only the text of a piece of code shows. The code has been run.
-func (sh *Interpreter) noteConduct(code string, file *syntax.File) {
+func (sh *Interpreter) noteConduct(p process.Process, code string, file *syntax.File) {
+	if p.Script == "" && sh.Intricate == "" {
+		p.NoteIntricate(sh.intricacy(file))
+	}
 	if sh.startsJobs && !sh.LeavesRunning {
 		sh.LeavesRunning = leavesJobs(file.Stmts)
 	}

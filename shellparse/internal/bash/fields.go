@@ -86,6 +86,7 @@ func (g globDir) Get(name string) expand.Variable {
 }
 
 func (x *expander) globEntries(dir string) ([]fs.DirEntry, error) {
+	x.globStep(dir)
 	entries, err := process.GlobEntries(x.proc(), dir)
 	x.sawMade = x.sawMade || slices.ContainsFunc(entries, overlay.IsMade)
 	return entries, err

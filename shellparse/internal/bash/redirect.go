@@ -43,7 +43,7 @@ func (sh *Interpreter) redirected(f *frame, s *state, stmt *syntax.Stmt) flow {
 	if simple {
 		words = x.commandWords(call, stmt.Redirs)
 	}
-	if simple && !sh.MayChange {
+	if simple && (!sh.MayChange || f.proc.Script == "") {
 		sh.reached[call] = true
 	}
 	if len(stmt.Redirs) == 0 {

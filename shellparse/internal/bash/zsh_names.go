@@ -173,7 +173,7 @@ func (x *expander) search(pattern string, q zsh.Qualifiers) (paths []string, exa
 				found = append(found, unmade...)
 			}
 		}
-		sure = sure && (!x.MayChange || !slices.ContainsFunc(found, x.mayBeGone))
+		sure = sure && (!x.MayChange && !x.RanOther || !slices.ContainsFunc(found, x.mayBeGone))
 		if len(found) == 0 && len(patterns) > 1 && !q.Null {
 			found = []string{zsh.Unescape(pattern)}
 		}

@@ -75,7 +75,9 @@ type Command struct {
 	// KeepsLines reports that the program prints only whole lines of its input.
 	KeepsLines bool
 	ReadOnly   bool
-	Targets    []Target
+	// Accounted reports that it needs no approval of its own: it is a reader, or the tool that a runner was given.
+	Accounted bool
+	Targets   []Target
 	// TargetsDescribed reports that the program's description says where its targets come from, and
 	// TargetsOpen that a word which cannot be determined may choose others.
 	TargetsDescribed, TargetsOpen bool

@@ -58,17 +58,18 @@ func mayLeak(e *Effect) bool {
 // Distinct groups the repeats that branches and loops produce. It returns the positions of each effect.
 func (l *Log) Distinct() (groups [][]int) {
 	type key struct {
-		effect     Effect
-		argv, file string
-		targets    string
-		onPath     bool
-		start      int
+		effect            Effect
+		argv, file        string
+		targets           string
+		onPath, accounted bool
+		start             int
 	}
 	seen := make(map[key]int, len(l.effects))
 	for i, e := range l.effects {
 		k := key{effect: *e}
 		if c := e.Command; c != nil {
 			k.effect.Command, k.argv, k.file, k.onPath = nil, strings.Join(c.Argv, "\x00"), c.File, c.OnPath
+			k.accounted = c.Accounted
 			for _, t := range c.Targets {
 				k.targets += t.Kind + "\x00" + t.Name + "\x00"
 			}

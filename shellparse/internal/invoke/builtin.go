@@ -8,11 +8,14 @@ import (
 
 // LaunchBuiltin runs a command that is part of a shell and no file, such as a cmdlet, whose words the shell
 // has read by a description of its own. It also returns the effect of running it.
-func (l *Launcher) LaunchBuiltin(p process.Process, words []process.Word, args *programs.Call) (*effect.Effect, process.Result) {
+func (l *Launcher) LaunchBuiltin(p process.Process, words []process.Word, args *programs.Call, piped bool) (*effect.Effect, process.Result) {
 	c := l.NewCall(p)
 	c.Args, c.Words = args, words
+	step := builtinStep(c, piped)
+	p.AddStep(step)
+	defer func() { step.Run, step.To = c.run.effect, len(p.Log.All()) }()
 	command := newCommand(c)
-	command.File, command.OnPath = "", true
+	command.File, command.OnPath, command.Accounted = "", true, step.Reader
 	c.run.effect = p.Emit(effect.Effect{Kind: effect.Run, Command: command})
 	c.run.targets = l.memory.Find(p, nil, args, words)
 	if !args.Harmless {

@@ -60,11 +60,12 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 	}
 	if output, ok := p.Shell.RunUtility(p, words); ok {
 		p.MayChange = p.MayChange || !runsAsUsual(p, words[0].Text)
+		p.AddStep(&process.Step{Reader: true, Inspect: func() (process.Named, error) { return p.NamedBy(process.Texts(words[1:])) }})
 		return process.Result{Output: output}
 	}
 	c := l.NewCall(p)
 	c.Args, c.Words = l.parse(p, words), words
-	p.MayChange = p.MayChange || !changesNothing(c)
+	defer beginStep(c, changesNothing(c))()
 	start(c)
 	args := c.Args
 	l.launched++
@@ -191,7 +192,7 @@ func newCommand(c *Call) *effect.Command {
 	for i, w := range c.Words {
 		command.Argv[i] = value.Show(w.Text)
 	}
-	command.ReadOnly = c.Catalog.Spec(command.Program).ReadOnly.Holds(command.Argv)
+	command.ReadOnly = onlyReadsItsPaths(c)
 	command.File, command.OnPath = lookup.Program(c.Proc, c.Words[0].Text)
 	for _, sub := range c.Args.Subcommands {
 		word := effect.Word{Text: command.Argv[sub.Index], Aliases: sub.Names, Narrower: sub.Narrower, Index: sub.Index}

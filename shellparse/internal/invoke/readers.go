@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// plainVariables may be exported to a program that only reads. They choose how it prints.
-	plainVariables = "PWD|OLDPWD|LANG|LANGUAGE|LC_*|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR*|GIT_OPTIONAL_LOCKS"
+	// plainVariables may be exported to a program that only reads. They choose how it prints, or what a compiler builds for.
+	plainVariables = "PWD|OLDPWD|LANG|LANGUAGE|LC_*|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR*|GIT_OPTIONAL_LOCKS|" +
+		"RUST_BACKTRACE|RUST_LOG|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|CGO_ENABLED|GOOS|GOARCH"
 	// pagerVariables may be exported to turn the pager off.
 	pagerVariables = "PAGER|GIT_PAGER|GH_PAGER"
 	// potentVariables can make a program run other code. They count even where the line does not export
@@ -25,17 +26,23 @@ const (
 
 // changesNothing reports whether a call is known to only read and print, by its program's description.
 func changesNothing(c *Call) bool {
+	return describedAsReader(c) && runsAsUsual(c.Proc, c.Words[0].Text)
+}
+
+func describedAsReader(c *Call) bool {
 	argv := process.Texts(c.Words)
 	argv[0] = c.Paths.Base(argv[0])
 	uncertain := func(index int) programs.Uncertain { return uncertainty(c.Values, c.Words[index]) }
-	return c.Catalog.Describes(argv[0]) && c.Args.ChangesNothing(argv, uncertain) && runsAsUsual(c.Proc, c.Words[0].Text)
+	return c.Catalog.Describes(argv[0]) && c.Args.ChangesNothing(argv, uncertain)
 }
 
 // runsAsUsual reports whether a name runs the usual program here, with no variable that could alter what it does.
 func runsAsUsual(p process.Process, name string) bool {
-	if _, onPath := lookup.Program(p, name); !onPath || p.Remote != nil {
-		return false
-	}
+	_, onPath := lookup.Program(p, name)
+	return onPath && p.Remote == nil && hasUsualVariables(p)
+}
+
+func hasUsualVariables(p process.Process) bool {
 	names := p.Env.Names()
 	return len(names) <= maxVariables && !slices.ContainsFunc(names, func(name string) bool {
 		switch v, _ := p.Env.Lookup(name); {

@@ -39,7 +39,11 @@ func runWrapped(c *Call, words []process.Word, isPackage bool) {
 	if p.Remote != c.Proc.Remote {
 		words = process.Detached(words)
 	}
-	c.Print(p.Exec(words))
+	if isPackage {
+		c.Print(runTool(p, words))
+	} else {
+		c.Print(p.Exec(words))
+	}
 }
 
 // child returns the process of a command that the program starts: perhaps on a remote, or with more variables.

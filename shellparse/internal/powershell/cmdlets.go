@@ -224,7 +224,10 @@ func (c *cmdletCall) run() {
 		}
 	}
 	var result process.Result
-	c.effect, result = c.launcher.LaunchBuiltin(p, words, args)
+	if !c.staysOnDisk(process.Texts(words)) {
+		p.NoteIntricate("a cmdlet that may reach more than files")
+	}
+	c.effect, result = c.launcher.LaunchBuiltin(p, words, args, c.objects != nil)
 	c.printedText = result.Output
 	c.MayChange = c.MayChange || spec.Reader == nil && !own.onlyReads
 	if rehearses {

@@ -319,7 +319,7 @@ func (s *session) runMember(p process.Process, argv []string, parsed *programs.C
 	writes := match.Any("io.file::writeall*|io.file::appendall*", name) && len(args) > 1
 	transfers := match.Any("io.file::copy|io.*::move", name) && len(args) > 1
 	parsed.Harmless = parsed.Harmless || writes || transfers
-	_, result := s.launcher.LaunchBuiltin(p, process.Words(argv...), parsed)
+	_, result := s.launcher.LaunchBuiltin(p, process.Words(argv...), parsed, false)
 	switch {
 	case writes:
 		content := s.printed(args[1])

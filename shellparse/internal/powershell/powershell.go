@@ -105,7 +105,9 @@ func (in *Interpreter) RunLine(p process.Process, line string) error {
 	if err != nil {
 		return err
 	}
-	p.InLine = true
+	if p.InLine = true; !isPlainScript(script) {
+		p.NoteIntricate("more than commands with constant arguments")
+	}
 	in.start(p, hostEdition(p), func(s *session) {
 		s.code = line
 		s.call(s.closure(script), nil, nil, true)
@@ -119,6 +121,7 @@ func (in *Interpreter) Run(p process.Process, code process.Code) string {
 }
 
 func (in *Interpreter) run(p process.Process, e edition, code process.Code) string {
+	p.NoteIntricate("code for another PowerShell")
 	return in.start(p, e, func(s *session) {
 		if code.IsFile {
 			s.script = p.Paths.Clean(p.Abs(code.Name))

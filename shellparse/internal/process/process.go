@@ -38,9 +38,13 @@ type Analysis struct {
 	Log    *effect.Log
 	Budget *limit.Budget
 
-	// MayChange is set once anything runs that is not known to only read. Effects say what is known to
+	// RanOther is set once a program runs that is not known to only read, and MayChange while it does.
+	// MayChange stays set once a shell's own code may have changed something. Effects say what is known to
 	// happen, so the lack of one proves nothing.
-	MayChange bool
+	RanOther, MayChange bool
+	// Steps are the commands that the line itself names, and Intricate is its first construct that may do more.
+	Steps     []*Step
+	Intricate string
 	// LeavesRunning is set once anything starts that may outlive the action.
 	LeavesRunning bool
 

@@ -24,6 +24,9 @@ type Reader struct {
 	First string
 	// If is a condition that must hold too.
 	If string
+	// Beyond lists what makes a call look at more than the paths that it is given: flags, in every spelling, and text
+	// that an argument holds. It is [AnyFlags] if every call does.
+	Beyond string
 
 	Examples, Counterexamples []string
 }
@@ -53,12 +56,49 @@ func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain
 		return false
 	}
 	for i := 1; i < len(argv); i++ {
-		if i > own && r.excepts(argv[i]) || c.mayMislead(i, uncertain(i), r) {
+		if i > own && mayHoldFlag(argv[i], r.Except) || c.mayMislead(i, uncertain(i), r) {
 			return false
 		}
 	}
 	return (r.If == "" || c.holds(r.If)) &&
 		!slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index > own && !r.allows(f) })
+}
+
+// StaysWithin reports whether a call that changes nothing also looks at nothing but the paths that it is given:
+// not at the network, other processes, the environment, the targets of links in a folder or files that a file names.
+func (c *Call) StaysWithin(argv []string) bool {
+	r := c.last.Spec.Reader
+	if len(argv) == 2 && listed(r.Alone, argv[1]) {
+		return r.Flags != "" || r.Beyond == "" // with no flags listed, Beyond can only be about this call
+	}
+	return r.Beyond != AnyFlags && !slices.ContainsFunc(argv[1:], func(word string) bool {
+		for text := range strings.FieldsSeq(r.Beyond) {
+			if text[0] != '-' && strings.Contains(word, text) {
+				return true
+			}
+		}
+		return mayHoldFlag(word, r.Beyond)
+	})
+}
+
+// IsDescribedReader reports whether the call's section says that any call changes nothing.
+func (c *Call) IsDescribedReader() bool {
+	return c.last != nil && c.last.Spec.Reader != nil && c.last.Spec.Reader.takesAnything()
+}
+
+// Piped names the parameter of a cmdlet that takes what is piped in.
+func (c *Call) Piped() string { return c.last.Spec.Piped }
+
+// IsReconfigured reports a flag before the subcommand that even a reader may not have, such as git's -c.
+func (c *Call) IsReconfigured() bool {
+	return len(c.Subcommands) > 0 && c.first.Spec.Leading && c.first.Spec.Reader != nil &&
+		slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index < c.Subcommands[0].Index && !c.allowsEarly(f) })
+}
+
+// MayOnlyRead reports whether some call of a program, by this name, only reads the paths that it is given.
+func (s Spec) MayOnlyRead(name string) bool {
+	r := s.Reader
+	return r != nil && r.Flags != "" && r.Beyond != AnyFlags && !s.Transparent && (r.Names == "" || listed(r.Names, name))
 }
 
 // sectionIndex returns the position of the word that selects the call's section.
@@ -96,16 +136,16 @@ func (r *Reader) allows(f Flag) bool {
 	return r.Flags == AnyFlags || slices.ContainsFunc(f.Spellings, func(s string) bool { return listed(r.Flags, s) })
 }
 
-// excepts reports whether a word may hold one of the flags of Except: whole, abbreviated or in a cluster.
+// mayHoldFlag reports whether a word may hold one of the listed flags: whole, abbreviated or in a cluster.
 // It goes by the word alone, so that no mistake elsewhere in the description can let the flag through.
-func (r *Reader) excepts(word string) bool {
+func mayHoldFlag(word, flags string) bool {
 	if len(word) < 2 || word[0] != '-' || word == "--" {
 		return false
 	}
 	name, _, _ := strings.Cut(word, "=")
-	for flag := range strings.FieldsSeq(r.Except) {
+	for flag := range strings.FieldsSeq(flags) {
 		switch isLong := word[1] == '-'; {
-		case name == flag, isLong && strings.HasPrefix(flag, name), !isLong && len(flag) == 2 && strings.Contains(word, flag[1:]):
+		case name == flag, isLong && strings.HasPrefix(flag, name), !isLong && len(flag) == 2 && flag[0] == '-' && strings.Contains(word, flag[1:]):
 			return true
 		}
 	}

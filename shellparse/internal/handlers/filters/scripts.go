@@ -31,7 +31,9 @@ func runSed(c *invoke.Call) {
 		scripts, files = files[:1], files[1:]
 	}
 	script, role := strings.Join(scripts, "\n"), programs.Edit
-	c.Proc.MayChange = c.Proc.MayChange || !sedscript.OnlyPrints(script)
+	if !sedscript.OnlyPrints(script) {
+		c.DoesMoreThanPrint()
+	}
 	if inPlace && (c.Args.Has("--quiet") || empties(script, c.Args.Has("--regexp-extended"))) {
 		role = programs.Write
 	}
@@ -97,7 +99,9 @@ func runAwk(c *invoke.Call) {
 			c.Apply(programs.Read, file)
 		}
 	}
-	c.Proc.MayChange = c.Proc.MayChange || !awkOnlyPrints(program)
+	if !awkOnlyPrints(program) {
+		c.DoesMoreThanPrint()
+	}
 	if slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, "FS=") }) {
 		return // the fields are not those that -F gives
 	}
