@@ -11,7 +11,7 @@ import (
 
 const approvals = `
 command = [
-  { match = ["npm test", "go test", "tail", "git log", "git commit", "npx tsc", "gofmt", "watch", "./scripts/ok.sh"], decision = "allow", approve = true },
+  { match = ["npm test", "go test", "tail", "git log", "git commit", "npx tsc", "gofmt", "watch", "~/project/scripts/ok.sh"], decision = "allow", approve = true },
 ]
 path = [{ match = "~/shared", access = "read", decision = "allow", approve = true }, { match = "~/project/docs", decision = "allow", approve = true }]
 network = [{ match = "go.dev", decision = "allow", approve = true }]
@@ -138,7 +138,7 @@ func TestApproveInPowerShell(t *testing.T) {
 		check(true, inShell(shellparse.PowerShell, line))
 	}
 	for _, line := range []string{
-		"gc /etc/hosts", "gc hosts", "gci ..", "gci ..\\..", "gci ~", "gci /e*", "gci Env:", "gc Env:HOME", "gc .env", "gc list | gci", "gc list | gc", "cd", "cd ..", "gc README.md > copy",
+		"gc /etc/hosts", "gc hosts", "gci ..", "gci ..\\..", "gci ~", "gci /e*", "gci Env:", "gc Env:HOME", "gc README.md,Env:HOME", "gc Environment::HOME", "gc .env", "gc list | gci", "gc list | gc", "cd", "cd ..", "gc README.md > copy",
 		"gc README.md | Out-File copy", "$env:PATH = 'scripts'", "gci | % Delete", "(gi notes.txt).Delete()", "gci | sort { frobnicate }", "echo \"$(frobnicate)\"",
 		"gci -OutVariable PSDefaultParameterValues", "Set-Variable a 1", "Get-Clipboard", "Get-Process", "gci -Recurse -FollowSymlink", ". ./x.ps1", "npm test &", "npm test 'a&b'", "frobnicate",
 	} {

@@ -94,7 +94,7 @@ func (sh *Interpreter) RunLine(p process.Process, line string) error {
 	for _, r := range readings {
 		p.InLine = r.text == line // otherwise its words have other positions
 		sh.shell(&frame{proc: p, text: r.text}, inherit(p, sh.language().String(), sh.defaults()), sh.statements(r.file.Stmts...))
-		sh.noteConduct(p, line, r.file)
+		sh.noteConduct(p, line, r)
 	}
 	return nil
 }

@@ -177,7 +177,7 @@ func (p point) evalVersion(code string) flow {
 		leave := p.coarsen(f)
 		p.add(&result, p.runFile(f, p.state, r.file))
 		leave()
-		p.noteConduct(p.frame.proc, code, r.file)
+		p.noteConduct(p.frame.proc, code, r)
 	}
 	// What follows an exit, such as an archive, is no code.
 	if err != nil && len(p.both(result)) > 0 {

@@ -20,6 +20,7 @@ type Shell process.Dialect
 
 // RunLine implements [process.Shell].
 func (sh Shell) RunLine(p process.Process, line string) error {
+	p.NoteIntricate("a dialect that is not read")
 	if isPlain(line) {
 		return p.Shell.RunLine(p, line)
 	}

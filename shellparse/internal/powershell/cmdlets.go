@@ -224,7 +224,7 @@ func (c *cmdletCall) run() {
 		}
 	}
 	var result process.Result
-	if !c.staysOnDisk(process.Texts(words)) {
+	if !c.isPlain(process.Texts(words)) {
 		p.NoteIntricate("a cmdlet that may reach more than files")
 	}
 	c.effect, result = c.launcher.LaunchBuiltin(p, words, args, c.objects != nil)

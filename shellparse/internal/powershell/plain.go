@@ -46,21 +46,24 @@ func isConstant(node syntax.Node) bool {
 		return true
 	case *syntax.String:
 		// Windows PowerShell passes a quote on unescaped, and cmd reads the arguments of a batch file again.
-		return !strings.ContainsAny(n.Text, "\"&%") && n.Text != ""
+		return !strings.ContainsAny(n.Text, "\"&%") && n.Text != "" && !mayNameDrive(n.Text)
 	case *syntax.Array:
 		return allPlain(n.Items, isConstant)
 	}
 	return false
 }
 
-// staysOnDisk reports whether a cmdlet's call names no other drive, such as Env:, sets no variable and stays in a known folder.
-func (c *cmdletCall) staysOnDisk(words []string) bool {
-	if len(words) == 1 && (c.name == "Set-Location" || c.name == "Pop-Location") {
+// mayNameDrive reports text such as Env:HOME, which names a drive other than a disk's.
+func mayNameDrive(text string) bool {
+	drive, rest, hasColon := strings.Cut(text, ":")
+	return hasColon && len(drive) != 1 && !strings.Contains(drive, " ") && !strings.HasPrefix(rest, " ")
+}
+
+// isPlain reports whether a cmdlet's call has only described parameters, sets no variable and stays in a known folder.
+func (c *cmdletCall) isPlain(words []string) bool {
+	if len(words) == 1 && c.name == "Set-Location" || c.name == "Pop-Location" {
 		return false
 	}
 	setsVariable := func(arg argument) bool { return strings.HasSuffix(arg.name, "Variable") }
-	return len(c.extra) == 0 && !slices.ContainsFunc(c.bound, setsVariable) && !slices.ContainsFunc(words[1:], func(word string) bool {
-		drive, _, hasColon := strings.Cut(word, ":")
-		return hasColon && (len(drive) > 1 || !c.Paths.OnWindows()) && !strings.Contains(drive, " ") || word == "-" || word == "+"
-	})
+	return len(c.extra) == 0 && !slices.ContainsFunc(c.bound, setsVariable) && !slices.Contains(words, "-") && !slices.Contains(words, "+")
 }
