@@ -116,6 +116,9 @@ func (a *admission) log() {
 	if o := a.Observed; o != nil {
 		entry.Observed = &audit.Observation{Decision: o.Decision.String(), Rule: o.Rule, Reason: o.Reason}
 	}
+	if a.Decision == Ask {
+		entry.Remedy = a.remedy().Rules
+	}
 	if a.outcome.Admitted {
 		entry.Outcome = audit.Admitted
 	} else if a.outcome.Delegated {

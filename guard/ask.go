@@ -18,6 +18,8 @@ type Question struct {
 	Verdict
 	// Text says all that would run and why guard asks. It is safe to show on a terminal.
 	Text string
+	// Remedy is what would keep the question from coming again.
+	Remedy Remedy
 }
 
 // An Answer is the reply to a [Question].
@@ -108,6 +110,7 @@ func (a *admission) issueCode() {
 	code, err := approval.In(a.engine.stateDir).Ask(approval.Request{
 		Key: a.approvalKey(a.Rule), SessionKey: a.sessionApprovalKey(a.Rule), Session: a.session.ID,
 		Dir: a.dir, Action: a.summary(), Question: audit.RedactTokens(a.question().Text),
+		Remedy: a.remedy().Rules, WhyNoRemedy: a.remedy().WhyNot,
 	})
 	if err != nil {
 		a.warn("cannot issue an approval code", err)

@@ -46,6 +46,8 @@ type evaluation struct {
 	// matched lists the named rules that the action matched, for `after`.
 	matched  []string
 	rewrites []rewrite
+	// found is the remedy, once it has been looked for.
+	found *Remedy
 	// unattended is set once a policy says that nobody is to be asked. It outlasts a timeout.
 	unattended *atomic.Bool
 }

@@ -28,7 +28,10 @@ func printable(text string) string {
 
 // message says, for each part of the action that got the verdict's decision, what it would do and
 // which rule it met.
-func (ev *evaluation) message() string {
+func (ev *evaluation) message() string { return ev.describe("") }
+
+// describe gives the message. With whole, it is for a person: it opens with that text, and has no advice for an agent.
+func (ev *evaluation) describe(whole string) string {
 	findings := slices.DeleteFunc(slices.Clone(ev.Effects), func(f Finding) bool { return f.Decision != ev.Decision })
 	var lines, reasons []string
 	source := ""
@@ -46,7 +49,14 @@ func (ev *evaluation) message() string {
 			}
 			return alike
 		})
-		if parts == 0 {
+		if whole != "" {
+			first.Reason = first.risk()
+		}
+		if parts == 0 && whole != "" {
+			if lines = append(lines, whole); first.Source != "" && first.Source != cmp.Or(ev.Substitute, ev.action.String()) {
+				lines = append(lines, "at: "+printable(first.Source))
+			}
+		} else if parts == 0 {
 			lines = append(lines, printable(cmp.Or(first.Source, ev.action.String())))
 		} else if first.Source != source {
 			lines = append(lines, "and: "+printable(first.Source))
@@ -63,6 +73,15 @@ func (ev *evaluation) message() string {
 		lines = append(lines, "Runs instead: "+printable(ev.Substitute))
 	}
 	return strings.Join(lines, "\n  ")
+}
+
+// risk returns the finding's reason, up to what it advises an agent to do.
+func (f Finding) risk() string {
+	if f.result.Reason == "" {
+		return f.Reason
+	}
+	before, _, _ := strings.Cut(f.Reason, f.result.Reason)
+	return before + f.result.Reason
 }
 
 // shortenPolicyPath names the project's own policy file without its folder.
@@ -87,17 +106,20 @@ func (ev *evaluation) reasonMessage() string {
 	return fmt.Sprintf("%s\n  %s (rule %s)", printable(ev.action.String()), cause, printable(ev.Rule))
 }
 
-// question adds the whole action to the message, since a yes covers all of it.
+// question opens with the whole action, since a yes covers all of it.
 func (ev *evaluation) question() Question {
-	text := "guard: " + ev.Message
 	whole := display.Line(audit.RedactPasswords(display.Clip(cmp.Or(ev.Substitute, ev.action.String()), maxQuestionLength)))
-	if head, _, _ := strings.Cut(ev.Message, "\n"); head != whole && ev.action.Git == "" {
-		text += "\n  In full: " + whole
+	text := "guard: " + ev.Message
+	switch _, cause, _ := strings.Cut(ev.Message, "\n"); {
+	case ev.scope == nil || strictest(ev.Effects) != Ask:
+		text = "guard: " + whole + "\n" + cause
+	case ev.Decision == Ask:
+		text = "guard: " + ev.describe(whole)
 	}
 	if len(ev.action.Args) > 0 && ev.action.line() == "" {
 		text += "\n  With: " + display.Line(display.Clip(string(ev.action.Args), maxQuestionLength))
 	}
-	return Question{Verdict: ev.Verdict, Text: text + ev.offerText()}
+	return Question{Verdict: ev.Verdict, Text: text + ev.offerText(), Remedy: ev.remedy()}
 }
 
 func (ev *evaluation) substitutionNotes() []string {

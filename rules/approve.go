@@ -5,6 +5,7 @@ import (
 
 	"github.com/progent-guard/guard/rules/internal/judge"
 	"github.com/progent-guard/guard/rules/internal/policy"
+	"github.com/progent-guard/guard/rules/internal/prove"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -20,4 +21,10 @@ func (s Stack) HasApprovals() bool {
 	return slices.ContainsFunc(s.internal(), func(l policy.Layer) bool {
 		return l.MayLoosen() && slices.ContainsFunc(l.Policy.Rules, func(r *policy.Rule) bool { return r.Approve })
 	})
+}
+
+// Outranked returns the id of a restriction of old, other than those excepted, in whose place a milder rule of
+// next may decide. It returns "" if it can prove that there is none.
+func Outranked(old, next *Policy, except []string) string {
+	return prove.Outranked(old.internal(), next.internal(), except)
 }

@@ -22,11 +22,11 @@ func (a *app) check(c *cli.Context) error {
 		}
 		return a.checkBatch()
 	}
-	return a.judge(c, func(verdict guard.Verdict) { a.println(verdict.String()) })
+	return a.judge(c, func(verdict guard.Verdict, _ func() guard.Remedy) { a.println(verdict.String()) })
 }
 
 // judge is the action of check and explain, which differ only in how they show a verdict as text.
-func (a *app) judge(c *cli.Context, show func(guard.Verdict)) error {
+func (a *app) judge(c *cli.Context, show func(guard.Verdict, func() guard.Remedy)) error {
 	if c.Args().Present() {
 		return usageError(c, "put -c or -- before %q", c.Args().First())
 	}
@@ -40,7 +40,7 @@ func (a *app) judge(c *cli.Context, show func(guard.Verdict)) error {
 	}
 	verdict := engine.Check(p.action)
 	if !c.Bool("json") {
-		show(verdict)
+		show(verdict, func() guard.Remedy { return engine.Remedy(p.action) })
 	} else if err := jsonLines(a.stdout).Encode(verdict); err != nil {
 		return err
 	}

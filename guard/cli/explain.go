@@ -3,9 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,9 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
-	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/workspace"
-	"github.com/progent-guard/guard/shellparse"
 )
 
 func (a *app) explain(c *cli.Context) error {
@@ -26,7 +21,7 @@ func (a *app) explain(c *cli.Context) error {
 		return err
 	}
 	if !a.inv.Sandbox && !c.Bool("sandbox") {
-		return a.judge(c, func(verdict guard.Verdict) { a.explainVerdict(ws, verdict) })
+		return a.judge(c, func(verdict guard.Verdict, remedy func() guard.Remedy) { a.explainVerdict(ws, verdict, remedy()) })
 	}
 	if c.Bool("json") {
 		return usageError(c, "--sandbox has no JSON form")
@@ -35,21 +30,25 @@ func (a *app) explain(c *cli.Context) error {
 		return a.explainSandbox(nil)
 	}
 	var sandboxErr error
-	err = a.judge(c, func(verdict guard.Verdict) {
-		a.explainVerdict(ws, verdict)
+	err = a.judge(c, func(verdict guard.Verdict, remedy func() guard.Remedy) {
+		a.explainVerdict(ws, verdict, remedy())
 		a.println("")
 		sandboxErr = a.explainSandbox(verdict.Effects)
 	})
 	return cmp.Or(sandboxErr, err)
 }
 
-func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
+func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict, remedy guard.Remedy) {
 	a.println(verdict.String())
+	if verdict.SkipsPrompt {
+		a.println("The agent skips its own prompt.")
+	} else if verdict.WhyPrompt != "" {
+		a.println("The prompt is left to the agent: " + verdict.WhyPrompt + ".")
+	}
 	if o := verdict.Observed; o != nil {
 		a.println(display.Line(fmt.Sprintf("observed: rule %s would %s. %s", o.Rule, o.Decision, o.Reason)))
 	}
 	source := ""
-	var advice []string
 	for i, f := range verdict.Effects {
 		if i == 0 || f.Source != source {
 			source = f.Source
@@ -66,70 +65,10 @@ func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict) {
 			line += fmt.Sprintf(" (observed: rule %s would %s)", o.Rule, o.Decision)
 		}
 		a.println(display.Line(line))
-		if text := adviceFor(ws, verdict, f); text != "" && !slices.Contains(advice, text) {
-			advice = append(advice, text)
-		}
 	}
-	const maxAdvice = 5
-	for _, text := range advice[:min(len(advice), maxAdvice)] {
+	for _, text := range advise(ws, verdict, remedy) {
 		a.printf("\n%s\n", display.Text(text))
 	}
-}
-
-// adviceFor says what to add to a policy to change the decision about an effect.
-func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) string {
-	rule := ruleFor(ws, f.Effect)
-	switch {
-	case verdict.Decision == guard.Allow && f.Kind == shellparse.Run && rule != "":
-		return "To be asked about this, add to .progent.toml:\n" + rule + `    decision = "ask"`
-	case f.Decision == guard.Allow, f.Decision == guard.Checkpoint && verdict.Decision > guard.Checkpoint:
-		return ""
-	case f.Policy == scope.TaskName:
-		return "To allow this, set a wider task with `guard task 'WHAT TO DO'`, or end it with `guard task --drop`."
-	case f.Policy != "" && rule != "":
-		return fmt.Sprintf("To allow this, change rule %s, or add to %s:\n"+
-			"%s    decision = \"allow\"\n    priority = 100 # above that rule's",
-			display.Line(f.Rule), display.Line(phrase.Path(ws, f.Policy)), rule)
-	case f.Policy != "":
-		return fmt.Sprintf("To allow this, change rule %s in %s.",
-			display.Line(f.Rule), display.Line(phrase.Path(ws, f.Policy)))
-	case !f.Liftable:
-		return fmt.Sprintf("No policy of yours can lift rule %s.", f.Rule)
-	case rule == "":
-		return fmt.Sprintf("To allow all that this rule stops, add at the top of .progent.toml and run `guard trust`:\n"+
-			"    disable = [%q]", f.Rule)
-	}
-	return fmt.Sprintf("To allow this, add to .progent.toml and run `guard trust`:\n"+
-		"%s    decision = \"allow\"\n    disable = [%q]", rule, f.Rule)
-}
-
-// ruleFor returns the start of a rule that matches an effect, or "" where no kind of rule does.
-func ruleFor(ws *workspace.Workspace, e shellparse.Effect) string {
-	var kind, match, more string
-	switch e.Kind {
-	case shellparse.Run:
-		kind, match = "command", cmp.Or(e.Command.Program, shellparse.Unknown)
-		if !e.Command.OnPath && strings.Contains(e.Command.Argv[0], "/") {
-			match = e.Command.Argv[0]
-		}
-		const subcommandLetters = "abcdefghijklmnopqrstuvwxyz-"
-		words := e.Command.Words
-		if len(words) > 0 && strings.Trim(words[0].Text, subcommandLetters) == "" && !words[0].MaybeValue {
-			match += " " + words[0].Text
-		}
-	case shellparse.Connect:
-		kind, match = "network", e.Host
-	case shellparse.Read, shellparse.Create, shellparse.Write, shellparse.Delete:
-		kind, more = "path", fmt.Sprintf("    access = [%q]\n", e.Kind)
-		if e.Remote == "" && e.Resolved != "" {
-			escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
-			match = escape.Replace(phrase.Path(ws, e.Resolved))
-		}
-	}
-	if match == "" || strings.Contains(match, shellparse.Unknown) || display.Line(match) != match {
-		return ""
-	}
-	return fmt.Sprintf("    [[%s]]\n    match = %s\n%s", kind, strconv.Quote(match), more)
 }
 
 // explainSandbox lists the sandbox's limits, widened as they would be if the findings were approved.

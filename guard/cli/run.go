@@ -78,7 +78,8 @@ func (a *app) atTerminal(admit func(ask func(guard.Question) guard.Answer) guard
 				return guard.Nobody
 			}
 		}
-		return askPerson(terminal, question.Text)
+		answer, _ := a.askPerson(terminal, question.Text, question.Remedy) // the engine judges the action again
+		return answer
 	})
 	if outcome.Notice != "" {
 		fmt.Fprintln(a.stderr, outcome.Notice)
@@ -87,16 +88,6 @@ func (a *app) atTerminal(admit func(ask func(guard.Question) guard.Answer) guard
 		terminal.Close()
 	}
 	return outcome
-}
-
-func askPerson(terminal *prompt.Terminal, question string) guard.Answer {
-	switch terminal.Ask(question + "\n  Allow it? [y] once, [s] for this session, [N] no: ") {
-	case "y", "yes":
-		return guard.Once
-	case "s":
-		return guard.ForSession
-	}
-	return guard.No
 }
 
 // A proposal is the command given after `--` or `-c`.

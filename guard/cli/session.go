@@ -120,7 +120,12 @@ func (a *app) approve(c *cli.Context) error {
 	}
 	defer terminal.Close()
 	request := waiting[i]
-	return a.applyAnswer(dir, request, askPerson(terminal, request.Question+"\n  In "+display.Line(request.Dir)))
+	remedy := guard.Remedy{Rules: request.Remedy, WhyNot: request.WhyNoRemedy}
+	answer, always := a.askPerson(terminal, request.Question+"\n  In "+display.Line(request.Dir), remedy)
+	if always {
+		return approval.In(dir).Drop(request.Code)
+	}
+	return a.applyAnswer(dir, request, answer)
 }
 
 func (a *app) applyAnswer(stateDir string, request approval.Request, answer guard.Answer) error {

@@ -42,6 +42,9 @@ type Request struct {
 	Expires    time.Time `json:"expires"`
 	// SpentOn is the id of the proposal that the approval was used for.
 	SpentOn string `json:"spent_on,omitempty"`
+	// Remedy has the rules that the answer "always" adds, or WhyNoRemedy says why there are none.
+	Remedy      string `json:"remedy,omitempty"`
+	WhyNoRemedy string `json:"why_no_remedy,omitempty"`
 }
 
 // A Store holds the requests of one state folder.
@@ -61,6 +64,7 @@ func (s Store) Ask(request Request) (string, error) {
 	err := s.update(func(requests []Request) ([]Request, error) {
 		same := func(r Request) bool { return r.Key == request.Key && r.Session == request.Session && r.SpentOn == "" }
 		if i := slices.IndexFunc(requests, same); i >= 0 {
+			requests[i].Remedy, requests[i].WhyNoRemedy = request.Remedy, request.WhyNoRemedy // a policy may have changed
 			request = requests[i]
 			return requests, nil
 		}

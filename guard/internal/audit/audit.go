@@ -59,6 +59,8 @@ type Entry struct {
 	Code       string          `json:"code,omitempty"`
 	Checkpoint string          `json:"checkpoint,omitempty"`
 	Observed   *Observation    `json:"observed,omitempty"`
+	// Remedy has the rules that would lift a question, or that a person has added. It holds no secret.
+	Remedy string `json:"remedy,omitempty"`
 }
 
 // An Observation is the stricter decision of a rule that is only observed.

@@ -76,6 +76,9 @@ func (t *Terminal) readLine() string {
 	}
 }
 
+// Interrupted reports whether a signal has ended a question. Nothing more can be asked then.
+func (t *Terminal) Interrupted() bool { return t.signal != nil }
+
 // Close releases the terminal. If a signal interrupted Ask, Close raises it again, which ends the process. So
 // record the refusal before calling Close.
 func (t *Terminal) Close() {

@@ -56,6 +56,7 @@ func Build(query Query) (*Report, error) {
 	b.addChanges()
 	b.addDeleted()
 	b.addWaiting()
+	b.addProposals()
 	b.noteGaps()
 	return b.Report, nil
 }

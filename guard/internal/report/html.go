@@ -114,7 +114,7 @@ func (r *Report) Page() *Page {
 	}
 	page.Period, page.Size, page.Tiles = r.period(), r.size(), tilesOf(merge(r.Prompts))
 	page.Sessions = mapped(latest(r.Sessions), func(id string) string { return shown(r.sessionName(id)) })
-	page.Waiting = page.rows(mapped(r.Waiting, Request.row))
+	page.Waiting = page.rows(append(mapped(r.Waiting, Request.row), mapped(r.Proposals, Proposal.row)...))
 	if others := page.changes(r.Others.Files, r.Others.gitRows()); others.Files != nil || others.Rows != nil {
 		page.Others = &others
 	}

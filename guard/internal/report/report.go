@@ -26,8 +26,9 @@ type Report struct {
 	End      time.Time `json:"end,omitzero"`
 	Prompts  []*Prompt `json:"prompts"`
 	// Others is what changed meanwhile, and not by these sessions.
-	Others  Changes   `json:"others"`
-	Waiting []Request `json:"waiting"`
+	Others    Changes    `json:"others"`
+	Waiting   []Request  `json:"waiting"`
+	Proposals []Proposal `json:"proposals,omitempty"`
 	// Decisions and Rules count the actions that were judged.
 	Decisions map[string]int `json:"decisions"`
 	Rules     map[string]int `json:"rules"`

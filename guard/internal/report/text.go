@@ -192,6 +192,7 @@ func (t textWriter) footer(most int) []string {
 		}
 		lines = append(lines, t.list(label("would stop"), counts(observed), most)...)
 	}
+	lines = append(lines, t.proposals(label, most)...)
 	lines = append(lines, t.rows(label(labelWaiting), mapped(t.Waiting, Request.row), most)...)
 	for i, note := range t.Notes[:min(len(t.Notes), most)] {
 		r := row{text: note}

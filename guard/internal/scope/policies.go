@@ -23,6 +23,22 @@ const TaskName = "task"
 // machineFolder holds the policy that applies to every user.
 func machineFolder() string { return filepath.Join(system.MachineConfig(), "guard") }
 
+// UserPolicy returns the path of the user's own policy, which need not exist, or "" if there is no place for one.
+func UserPolicy(ws *workspace.Workspace) string {
+	if config := ws.SettingsHome(); config != "" {
+		return filepath.Join(config, "guard", "policy.toml")
+	}
+	return ""
+}
+
+// WithUserPolicy returns the scope as it would be with another policy as the user's own.
+func (s *Scope) WithUserPolicy(policy *rules.Policy) *Scope {
+	changed := *s
+	changed.Stack = slices.DeleteFunc(slices.Clone(s.Stack), func(l rules.Layer) bool { return l.Kind == rules.User })
+	changed.Stack = append(changed.Stack, rules.Layer{Policy: policy, Kind: rules.User})
+	return &changed
+}
+
 func (l *Loader) stack(request Request) (stack rules.Stack, err error) {
 	dirs := request.Dirs
 	if len(dirs) == 0 {
@@ -56,8 +72,8 @@ func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) 
 		}
 	}
 	add(l.optionalLayer(filepath.Join(machineFolder(), "policy.toml"), rules.Machine))
-	if config := l.Workspace.SettingsHome(); config != "" {
-		add(l.optionalLayer(filepath.Join(config, "guard", "policy.toml"), rules.User))
+	if file := UserPolicy(l.Workspace); file != "" {
+		add(l.optionalLayer(file, rules.User))
 	}
 	if dir != "" {
 		add(l.repositoryLayers(l.Workspace.Root))
