@@ -31,7 +31,7 @@ func isPlainBuiltin(name string) bool {
 }
 
 // noteConduct adds to the analysis what only the text of a piece of code shows. The code has been run.
-func (sh *Interpreter) noteConduct(p process.Process, code string, r reading) {
+func (sh *Interpreter) noteConduct(p process.Process, code string, r parsed) {
 	file := r.file
 	if r.text != code {
 		p.NoteIntricate("a construct that had to be repaired")
