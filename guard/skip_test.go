@@ -22,6 +22,7 @@ tool = [{ match = "issues/list", decision = "allow", approve = true }]
 func skipChecker(t *testing.T, policy string) (*boxes.Box, func(want bool, action Action)) {
 	box := boxes.New(t)
 	box.Sh(`mkdir -p ~/.config/guard ~/shared bare/objects; echo a > ~/shared/a; echo a > ~/private; ln -s /etc out; ln -s /etc/hosts hosts
+		mkdir planted; git init -q --separate-git-dir planted/store planted/tree; git worktree add -q --detach linked
 		echo 'ref: refs/heads/main' > bare/HEAD; echo 'echo 1 > made.txt; frobnicate' > scripts/ok.sh; echo /etc/hosts > list
 		cat > ~/.config/guard/policy.toml <<'END'
 ` + strings.ReplaceAll(policy, "~/project", box.Project) + "\nEND")
@@ -40,7 +41,7 @@ var readsInProject = []string{
 	"cd src && cat ../README.md", `d=src; sed -n 1,5p "$d/app.py"`, `for f in src/*.py; do echo "${f##*/}"; nl -ba "$f"; done`,
 	"git ls-files src | xargs wc -l", "diff <(git show HEAD:src/app.py) src/app.py", `echo "at $(git rev-parse HEAD)"`,
 	"grep -n /api/v1 README.md", "LC_ALL=C timeout 5 sort README.md", "bash -c 'ls | wc -l'", "set -euo pipefail; command -v git",
-	"jq .name package.json", "awk '{print $1}' README.md", "python3 --version",
+	"jq .name package.json", "awk '{print $1}' README.md", "python3 --version", "git -C linked status",
 }
 
 // neverSkips has what must not ride along, even with an approved command.
@@ -62,7 +63,11 @@ var neverSkips = []string{
 	"wc --files0-from=list", "cat $(cat list)", "xargs cat < list", "cat < /etc/hosts", "echo $(< /etc/hosts)", "grep -f/etc/hosts README.md", "git -C .. status",
 	"sed 'r /etc/hosts' README.md", `awk 'BEGIN{getline x < "/etc/hosts"; print x}'`, "git diff --no-index /etc/hosts README.md", "test -f ~/private", "tail ~/private",
 	"env -C /etc ls", "stat /etc/hosts", "git config -l", "ps aux", "cat < /dev/tcp/localhost/1", "curl https://example.com", "gh pr view", "git ls-remote origin",
+	"ls ~root", "ls ~+/..", "ls {src,/etc}", `ls $'\x2fetc'`, "ls /", "ls ?ut/", "ls .*", "ls /proc/self/cwd/..", "ls $HOME", "ls $OLDPWD", "sed -n 1r/etc/hosts README.md",
+	"cd out && ls", "cd src/../..", "cd missing; ls ..", "find . -name hosts -exec cat {} +", "echo /etc | xargs ls", "bash -c 'ls $0' /etc", "sh -c 'ls ..'", "jq --rawfile a hosts -n .",
+	"git -C planted/tree status", "git --git-dir=bare log", "git log --outp=copy", "echo $[x]", "echo `frobnicate`", "env -S 'ls /etc'", "timeout 5 env", "command ls /etc", "fd . /etc",
 	// Secrets.
+	"cat .en?", "cat < .env", "find . -name .env -exec cat {} +", "git grep --untracked =", "rg -uuu =", "sed 'r .env' README.md", `echo "$(< .env)"`, "while read l; do echo $l; done < .env",
 	"cat .env", "tail .env", "date -f .env", "diff -N . docs", "grep -r = .", "env", "printenv", "set", "export -p", "echo $API_TOKEN", "jq -n env", "awk 'BEGIN{print ENVIRON[1]}'",
 }
 
@@ -85,7 +90,7 @@ func TestApproveReads(t *testing.T) {
 			check(false, inShell(dialect, line))
 		}
 	}
-	for _, line := range []string{"ls *(e:frobnicate:)", "cat =(frobnicate)", "echo ${(e)x}", "echo $a[x]", "echo ${~x}", "< /etc/hosts", "ls =ls", "ls > copy > /dev/null", "ls ***/hosts", "setopt autocd"} {
+	for _, line := range []string{"ls *(e:frobnicate:)", "cat =(frobnicate)", "echo ${(e)x}", "echo $a[x]", "echo ${~x}", "< /etc/hosts", "ls =ls", "ls > copy > /dev/null", "ls ***/hosts", "setopt autocd", "COLUMNS=x ls"} {
 		check(false, inShell(shellparse.Zsh, line))
 	}
 	check(true, Action{Argv: []string{"git", "status"}})

@@ -50,14 +50,16 @@ func (sh *Interpreter) isPlain(node syntax.Node) bool {
 	case *syntax.Redirect:
 		return n.N == nil || n.N.Value == "1" || n.N.Value == "2"
 	case *syntax.CallExpr:
-		// What a program is given is checked at its step.
 		isUnsafe := func(as *syntax.Assign) bool { return as.Name == nil || !sh.isOwnVariable(as.Name.Value) }
 		if len(n.Args) > 0 && builtin(n.Args[0].Lit()) != nil {
 			isUnsafe = func(as *syntax.Assign) bool {
 				return as.Name == nil || as.Name.Value != "IFS" || n.Args[0].Lit() != "read"
 			}
 		} else if len(n.Args) > 0 {
-			return sh.reached[n] && (len(n.Assigns) == 0 || n.Args[0].Lit() != "")
+			// What a program is given is checked at its step, but zsh itself takes these two for arithmetic.
+			isUnsafe = func(as *syntax.Assign) bool {
+				return as.Name == nil || n.Args[0].Lit() == "" || sh.isZsh && match.Any("COLUMNS|LINES", as.Name.Value)
+			}
 		}
 		return !slices.ContainsFunc(n.Assigns, isUnsafe) && (len(n.Args) == 0 || sh.reached[n] || isInert(n.Args[0].Lit()))
 	case *syntax.Assign:

@@ -54,21 +54,29 @@ func inspect(c *Call, start process.Process) (process.Named, error) {
 		moved, err = c.Proc.NamedBy(words)
 		named.Paths, named.Dirs = append(named.Paths, moved.Paths...), append(named.Dirs, moved.Dirs...)
 	}
-	if c.Catalog.NameOf(c.Paths.Base(c.Words[0].Text)) == "git" && slices.ContainsFunc(named.Dirs, c.inBareRepository) {
+	if c.Catalog.NameOf(c.Paths.Base(c.Words[0].Text)) == "git" && slices.ContainsFunc(named.Dirs, c.inOtherRepository) {
 		return named, errors.New("git may take its settings from a folder of the project")
 	}
 	return named, err
 }
 
-// inBareRepository reports whether git, looking upward from dir, may take a folder that is not named .git for a
-// repository. Its settings can name programs, and no rule protects them.
-func (c *Call) inBareRepository(dir string) bool {
+// inOtherRepository reports whether git, looking upward from dir, may find a repository other than the project's
+// own, with its work trees and submodules. An agent could have written that one's settings, which can name programs.
+func (c *Call) inOtherRepository(dir string) bool {
+	has := func(dir, name string) bool { return c.Files.Mode(c.Paths.Join(dir, name)) != overlay.Missing }
+	common := func(dir string) string {
+		path, _ := c.Proc.World.Git(dir, "rev-parse", "--path-format=absolute", "--git-common-dir") // empty is within nothing
+		return strings.TrimSpace(path)
+	}
 	for dir := range c.Paths.Upward(dir) {
-		if c.Files.Mode(c.Paths.Join(dir, "HEAD")) != overlay.Missing {
+		switch {
+		case dir == c.Proc.Project():
+			return !has(dir, ".git") && has(dir, "HEAD")
+		case has(dir, "HEAD"):
 			return true
-		}
-		if dir == c.Proc.Project() {
-			break
+		case has(dir, ".git"):
+			own, found := common(c.Proc.Project()), common(dir)
+			return own == "" || found != own && !strings.HasPrefix(found, own+"/modules/")
 		}
 	}
 	return false
