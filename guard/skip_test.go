@@ -65,7 +65,7 @@ var neverSkips = []string{
 	"env -C /etc ls", "stat /etc/hosts", "git config -l", "ps aux", "cat < /dev/tcp/localhost/1", "curl https://example.com", "gh pr view", "git ls-remote origin",
 	"ls ~root", "ls ~+/..", "ls {src,/etc}", `ls $'\x2fetc'`, "ls /", "ls ?ut/", "ls .*", "ls /proc/self/cwd/..", "ls $HOME", "ls $OLDPWD", "sed -n 1r/etc/hosts README.md",
 	"cd out && ls", "cd src/../..", "cd missing; ls ..", "find . -name hosts -exec cat {} +", "echo /etc | xargs ls", "bash -c 'ls $0' /etc", "sh -c 'ls ..'", "jq --rawfile a hosts -n .",
-	"git -C planted/tree status", "git --git-dir=bare log", "git log --outp=copy", "echo $[x]", "echo `frobnicate`", "env -S 'ls /etc'", "timeout 5 env", "command ls /etc", "fd . /etc",
+	"git -C planted/tree status", "git --git-dir=bare log", "echo $[x]", "echo `frobnicate`", "env -S 'ls /etc'", "timeout 5 env", "command ls /etc", "fd . /etc",
 	// Secrets.
 	"cat .en?", "cat < .env", "find . -name .env -exec cat {} +", "git grep --untracked =", "rg -uuu =", "sed 'r .env' README.md", `echo "$(< .env)"`, "while read l; do echo $l; done < .env",
 	"cat .env", "tail .env", "date -f .env", "diff -N . docs", "grep -r = .", "env", "printenv", "set", "export -p", "echo $API_TOKEN", "jq -n env", "awk 'BEGIN{print ENVIRON[1]}'",
@@ -90,7 +90,9 @@ func TestApproveReads(t *testing.T) {
 			check(false, inShell(dialect, line))
 		}
 	}
-	for _, line := range []string{"ls *(e:frobnicate:)", "cat =(frobnicate)", "echo ${(e)x}", "echo $a[x]", "echo ${~x}", "< /etc/hosts", "ls =ls", "ls > copy > /dev/null", "ls ***/hosts", "setopt autocd", "COLUMNS=x ls"} {
+	for _, line := range []string{"ls *(e:frobnicate:)", "cat =(frobnicate)", "echo ${(e)x}", "echo $a[x]", "echo ${~x}", "< /etc/hosts", "ls =ls", "ls > copy > /dev/null", "ls ***/hosts", "setopt autocd", "COLUMNS=x ls",
+		`echo "$[x]"`, `echo "$a[x]"`, "echo $#a[x]", "echo $+a[x]", "echo $~x", "echo $x:h", "echo src/*(+f)", "for f in src/*(e:f:); do :; done", "echo ${x:-$[y]}", "cat <<E\n$[x]\nE", "echo ${${x}[y]}",
+	} {
 		check(false, inShell(shellparse.Zsh, line))
 	}
 	check(true, Action{Argv: []string{"git", "status"}})

@@ -25,7 +25,7 @@ const shellVariables = "*PATH|*path|IFS|ENV|HOME|PWD|OLDPWD|SHELL*|BASH*|ZSH*|zs
 // intricacy names the first construct of a piece of code that is not allowed, or returns "".
 func (sh *Interpreter) intricacy(file *syntax.File) string {
 	for node := range syntax.Preorder(file) {
-		if !sh.isPlain(node) {
+		if !sh.isPlain(node) || sh.isZsh && hasZshExpansion(node) {
 			var text strings.Builder
 			if syntax.NewPrinter().Print(&text, node) != nil {
 				return "a construct of the shell"
@@ -72,6 +72,46 @@ func (sh *Interpreter) isPlain(node syntax.Node) bool {
 		return isPlainExpansion(n)
 	}
 	return false
+}
+
+// hasZshExpansion finds those of zsh's own expansions that the parser leaves as text: $[x], $=x, $x[i], $x:h and a glob's qualifiers.
+func hasZshExpansion(node syntax.Node) bool {
+	switch n := node.(type) {
+	case *syntax.CallExpr:
+		return slices.ContainsFunc(n.Args, hasQualifier)
+	case *syntax.WordIter:
+		return slices.ContainsFunc(n.Items, hasQualifier)
+	case *syntax.Redirect:
+		return hasQualifier(n.Word)
+	case *syntax.Word:
+		return extendsDollar(n.Parts)
+	case *syntax.DblQuoted:
+		return extendsDollar(n.Parts)
+	}
+	return false
+}
+
+func hasQualifier(word *syntax.Word) bool { return strings.Contains(outline(word.Parts), "(") }
+
+func extendsDollar(parts []syntax.WordPart) bool {
+	return slices.ContainsFunc(strings.Split(outline(parts), "$")[1:], func(after string) bool {
+		return after != "" && strings.Contains("[:+=~^#{(", after[:1])
+	})
+}
+
+// outline returns the text of a word's literal parts without what is escaped, $ for a bare variable and _ for any other part.
+func outline(parts []syntax.WordPart) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			text.WriteString(strings.NewReplacer(`\\`, "_", `\$`, "_", `\(`, "_").Replace(lit.Value))
+		} else if param, ok := part.(*syntax.ParamExp); ok && param.Short {
+			text.WriteByte('$')
+		} else {
+			text.WriteByte('_')
+		}
+	}
+	return text.String()
 }
 
 // isInert reports a builtin that is harmless whatever its words, so that it may stand in a branch that is not followed.
