@@ -46,7 +46,12 @@ func Read(value any, keys func(*Reader)) error {
 		return r.err
 	}
 	unknown := slices.Min(slices.Collect(maps.Keys(Without(table, r.Known...))))
-	if meant := spelling.Meant(unknown, r.Known); meant != "" {
+	meant := spelling.Meant(unknown, r.Known)
+	extends := func(key string) bool { return len(unknown) > 2 && strings.HasPrefix(key, unknown) }
+	if at := slices.IndexFunc(r.Known, extends); meant == "" && at >= 0 {
+		meant = r.Known[at]
+	}
+	if meant != "" {
 		return fmt.Errorf("unknown key %q; the nearest known key is %q", unknown, meant)
 	}
 	if r.Hint != nil {
