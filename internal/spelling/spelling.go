@@ -119,8 +119,11 @@ func (s *Speller) IgnoresCaseOf(dir, name string) bool {
 	return s.IgnoresCase(dir)
 }
 
+// maxProbes limits the entries that are tried in vain, as all are in a folder that may be listed but not searched.
+const maxProbes = 8
+
 func (s *Speller) probe(dir string) bool {
-	names := s.list(dir)
+	names, tried := s.list(dir), 0
 	for _, name := range names {
 		other := otherCase(name)
 		if other == name {
@@ -131,6 +134,9 @@ func (s *Speller) probe(dir string) bool {
 		}
 		if found := s.exists(dir, other); found || s.exists(dir, name) { // the entry may be gone by now
 			return found
+		}
+		if tried++; tried == maxProbes {
+			break
 		}
 	}
 	if dir != "" && dir == fspath.Volume(dir) {

@@ -3,6 +3,7 @@ package spelling
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -50,6 +51,26 @@ func TestPathOnTwoKindsOfDisk(t *testing.T) {
 		if got := mixed().Path(written); got != want {
 			t.Errorf("Path(%q) = %q, want %q", written, got, want)
 		}
+	}
+}
+
+// unsearchable is a disk whose folders can be listed, but whose entries cannot be looked up.
+type unsearchable struct{ lookups *int }
+
+func (d unsearchable) Lstat(string) (fs.FileInfo, error) {
+	*d.lookups++
+	return nil, fs.ErrPermission
+}
+
+func (unsearchable) ReadDir(string) ([]fs.DirEntry, error) {
+	one, err := fstest.MapFS{"file": {}}.ReadDir(".")
+	return slices.Repeat(one, 1000), err
+}
+
+func TestProbingAFolderIsBounded(t *testing.T) {
+	lookups := 0
+	if New(unsearchable{&lookups}, fspath.POSIX).IgnoresCase("/") || lookups > 2*maxProbes {
+		t.Errorf("the folder ignores case, or took %d lookups", lookups)
 	}
 }
 

@@ -51,5 +51,8 @@ func (m *Matcher) Entry(dir, name string) Entry {
 func (e Entry) Is(name string) bool { return e.name == name || e.folded == name }
 
 func (e Entry) matches(g glob.Glob) bool {
-	return g.Match(e.name) || e.folded != "" && g.Folded().Match(e.folded)
+	if g.Match(e.name) {
+		return true
+	}
+	return e.folded != "" && g.MayMatchFolded(e.folded) && g.Folded().Match(e.folded)
 }
