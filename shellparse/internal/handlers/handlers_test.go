@@ -13,14 +13,11 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/programs/data"
 )
 
-// memoryWorld is a disk with one root, whose paths have the given style.
-type memoryWorld struct {
-	style fspath.Style
-	files fstest.MapFS
-}
+// memoryWorld is a disk whose paths are in the slash form.
+type memoryWorld struct{ files fstest.MapFS }
 
 func (w memoryWorld) name(path string) string {
-	return w.style.ToSlash(w.style.Join(".", path[len(w.style.Root(path)):]))
+	return fspath.POSIX.Join(".", path)
 }
 
 func (w memoryWorld) Lstat(path string) (fs.FileInfo, error) { return w.files.Lstat(w.name(path)) }
@@ -48,25 +45,26 @@ func (thenShell) Run(p process.Process, code process.Code) (output string) {
 func (thenShell) RunUtility(process.Process, []process.Word) (string, bool) { return "", false }
 func (thenShell) IsBuiltin(string) bool                                     { return false }
 
+// idleShell runs nothing.
+type idleShell struct{ process.Shell }
+
+func (idleShell) Run(process.Process, process.Code) string { return "" }
+
 func TestAnotherShellAndPathStyle(t *testing.T) {
 	files := fstest.MapFS{
-		"work/package.json":    {Data: []byte(`{"scripts": {"tidy": "mkdir old then mv src/a.txt old"}}`)},
-		"work/src/a.txt":       {},
-		"work/src/cache/b.tmp": {},
+		"mnt/c/work/package.json":    {Data: []byte(`{"scripts": {"tidy": "mkdir old then mv src/a.txt old"}}`)},
+		"mnt/c/work/src/a.txt":       {},
+		"mnt/c/work/src/cache/b.tmp": {},
 	}
-	const code = "find .. -name *.tmp -delete then npm run tidy"
-	for style, want := range map[fspath.Style][]string{
-		fspath.POSIX: {
-			"/work/src", "delete /work/src/cache/b.tmp", "create /work/old",
-			"read /work/src/a.txt", "create /work/old/a.txt", "delete /work/src/a.txt",
-		},
-		fspath.Windows: {
-			`C:\work\src`, `delete C:\work\src\cache\b.tmp`, `create C:\work\old`,
-			`read C:\work\src\a.txt`, `create C:\work\old\a.txt`, `delete C:\work\src\a.txt`,
-		},
-	} {
-		dir, want := want[0], want[1:]
-		a := process.NewAnalysis(memoryWorld{style, files}, style)
+	const dir = "/mnt/c/work/src"
+	want := []string{
+		"delete /mnt/c/work/src/cache/b.tmp", "create /mnt/c/work/old",
+		"read /mnt/c/work/src/a.txt", "create /mnt/c/work/old/a.txt", "delete /mnt/c/work/src/a.txt",
+	}
+	for style, top := range map[fspath.Style]string{fspath.POSIX: "..", fspath.GitBash(func(string) string { return "" }): `C:\work`} {
+		code := "find " + top + " -name *.tmp -delete then npm run tidy"
+		a := process.NewAnalysis(memoryWorld{files}, style)
+		a.NewShell = func(process.Dialect) process.Shell { return idleShell{} } // on Windows, npm may use cmd
 		a.Shell = thenShell{}
 		Install(a)
 		process.Start(a, dir).RunShell(code)
@@ -78,7 +76,7 @@ func TestAnotherShellAndPathStyle(t *testing.T) {
 			}
 		}
 		if !slices.Equal(got, want) {
-			t.Errorf("in %s:\n got: %q\nwant: %q", dir, got, want)
+			t.Errorf("in %s:\n got: %q\nwant: %q", top, got, want)
 		}
 	}
 }
