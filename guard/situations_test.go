@@ -198,6 +198,14 @@ func TestToolsAreJudgedByTheirArguments(t *testing.T) {
 		ask aws/call_aws {"cli_command": "aws s3 rb s3://b --force"}
 		checkpoint desktop/start_process {"command": "rm notes.txt"}
 		allow box/run_command {"command": "ls -l"}
+		deny windows/Powershell-Tool {"command": "Remove-Item ~ -Recurse"}
+		deny PowerShell/invoke {"command": "ri ~ -r"}
+		deny box/execute {"language": "pwsh", "code": "ri ~ -r"}
+		deny desktop/start_process {"command": "ri ~ -r", "shell": "powershell.exe"}
+		deny box/execute_command {"command": "rd /s /q C:\\", "shell": "cmd"}
+		deny box/execute_command {"command": "a=(build ~); rm -rf $a", "shell": "/bin/zsh"}
+		allow windows/run_powershell {"command": "gci | % { $_.Name }"}
+		allow box/run_cmd {"command": "for f in *; do echo $f; done"}
 		allow browser/evaluate {"script": "document.title"}
 		ask supabase/apply_migration {"query": "drop table users"}
 		ask neon/run_sql {"params": {"projectId": "p", "sql": "delete from invoices"}}

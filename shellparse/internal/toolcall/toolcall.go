@@ -27,7 +27,7 @@ const (
 	inertWords = "search find lookup docs documentation explain validate lint format parse suggest generate translate " +
 		"describe list get preview save comment issue note"
 	runWords   = "run exec execute eval evaluate start spawn call command cmd process repl interpreter sandbox"
-	shellWords = "shell bash sh zsh terminal ssh"
+	shellWords = "shell bash sh zsh powershell pwsh terminal ssh"
 	queryWords = "sql query execute exec run migration migrate statement transaction ddl dml write"
 
 	destroyWords = "delete destroy drop purge truncate terminate wipe flush erase remove reset"
@@ -126,6 +126,8 @@ func (t call) language() string {
 	words := wellknown.Words(t.first("language lang runtime interpreter"))
 	if len(words) == 0 {
 		words = t.name
+	} else if words[0] == string(process.Cmd) {
+		return "shell"
 	}
 	for _, known := range [][2]string{
 		{"shell", shellWords}, {"python", "python python3 py"}, {"javascript", "javascript js node nodejs typescript ts"},
@@ -149,7 +151,7 @@ func (t call) runCode(c *invoke.Call) {
 	}
 	t.enterFolder(c)
 	lines := t.commandLines(c)
-	if language == "" && !has(t.name, runWords) && !has(t.server, shellWords) {
+	if language == "" && !has(t.name, runWords) && !has(t.server, shellWords) && t.first("shell") == "" {
 		// Where the names reveal nothing, a command may be one of the tool's own.
 		lines = slices.DeleteFunc(lines, func(line string) bool {
 			return !guess.IsShellLine(c.Catalog, line) || !c.Proc.Shell.Parses(line)
@@ -176,9 +178,33 @@ func (t call) enterFolder(c *invoke.Call) {
 func (t call) runLine(c *invoke.Call, line string) {
 	if host := t.first("host hostname"); host != "" && !wellknown.IsLoopback(host) {
 		c.Proc.Deliver(c.Proc.Exec(process.Words("ssh", "--", host, line)))
-	} else {
-		c.Proc.Deliver(c.Proc.RunShell(line))
+		return
 	}
+	for _, dialect := range t.shells(c.Paths.OnWindows()) {
+		c.Proc.Deliver(c.Proc.ShellFor(dialect).Run(c.Proc, process.Code{Text: line, Name: "sh"}))
+	}
+}
+
+// shells returns the dialects in which the tool may run a line. An argument says most, then the tool's name, then the server's.
+func (t call) shells(onWindows bool) []process.Dialect {
+	chosen := process.DialectOf(t.first("shell language lang runtime interpreter"))
+	if chosen == process.Cmd { // in a name, cmd is short for command
+		return []process.Dialect{process.Cmd}
+	}
+	for _, words := range [][]string{{string(chosen)}, t.name, t.server} {
+		switch {
+		case has(words, "pwsh") || strings.Contains(strings.Join(words, ""), "powershell"):
+			return []process.Dialect{process.PowerShell}
+		case has(words, "zsh"):
+			return []process.Dialect{process.Zsh}
+		case has(words, "bash sh"):
+			return []process.Dialect{process.Bash}
+		}
+	}
+	if onWindows {
+		return []process.Dialect{process.Bash, process.PowerShell, process.Cmd}
+	}
+	return []process.Dialect{process.Bash}
 }
 
 func quoted(c *invoke.Call, words []string) (line string) {
