@@ -65,6 +65,8 @@ func standsOut(name, argument string, wordsBefore int) bool {
 		return wordsBefore == 0 || strings.HasPrefix(argument, "-")
 	case name == "node": // also a member of a cluster, as in `knife node delete`
 		return wordsBefore == 0 && strings.ContainsAny(argument, "-./")
+	case name == "cmd":
+		return strings.HasPrefix(argument, "/") && match.Any("c|k|d|s|q", strings.TrimLeft(argument, "/"))
 	case among(interpreters, name):
 		return wordsBefore == 0
 	}

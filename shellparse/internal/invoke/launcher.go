@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
@@ -63,6 +64,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		p.AddStep(&process.Step{Reader: true, Inspect: func() (process.Named, error) { return p.NamedBy(process.Texts(words[1:])) }})
 		return process.Result{Output: output}
 	}
+	p.IsWindowsProgram = p.IsWindowsProgram || wellknown.BareProgram(words[0].Text) != words[0].Text
 	c := l.NewCall(p)
 	c.Args, c.Words = l.parse(p, words), words
 	defer beginStep(c, changesNothing(c))()

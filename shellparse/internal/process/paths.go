@@ -32,6 +32,8 @@ func (p Process) Abs(name string) string {
 	s := style(p)
 	if s.OnWindows() {
 		name = gitBashName(p, name)
+	} else if p.IsWindowsProgram && p.Remote == nil && (fspath.Windows.IsAbs(name) && name[0] != '/' || strings.Contains(name, `\`)) {
+		name = windowsName(p, name)
 	}
 	return s.ToSlash(joinToDir(p, name))
 }

@@ -132,6 +132,8 @@ type Process struct {
 	InLoop bool
 	// Listed is set if another program found the operands, as find and xargs do.
 	Listed bool
+	// IsWindowsProgram is set for an .exe that Linux starts, as under WSL, and for what that starts in turn.
+	IsWindowsProgram bool
 	// Circumstance is stated on each change to a path where nothing is.
 	Circumstance effect.Fact
 	// Callers identifies the scripts, functions and tasks that led here, to detect recursion.

@@ -49,7 +49,7 @@ func asWritten(words []process.Word) []process.Word {
 // machine, on which the drives are mounted. Seen from Linux it is this one.
 func inLinux(c *invoke.Call) process.Process {
 	p := c.Proc
-	if p.InLine = false; !p.Paths.OnWindows() || p.Remote != nil {
+	if p.InLine, p.IsWindowsProgram = false, false; !p.Paths.OnWindows() || p.Remote != nil {
 		return p
 	}
 	linux := &process.Remote{Name: cmp.Or(value.Show(c.Args.Value("--distribution")), "wsl")}
