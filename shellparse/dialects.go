@@ -16,7 +16,7 @@ import (
 )
 
 // A Dialect is the language of a shell. Code in any but those below, such as "fish", is unknown code
-// unless it is plain words.
+// unless it is plain words. For a name that is no known shell's, plain words are unknown code too.
 type Dialect string
 
 // The dialects that the analysis reads.
@@ -96,15 +96,17 @@ func identity(e Effect) string {
 
 // newShell returns the front end of a dialect other than Bash, whose interpreter is posix.
 func newShell(dialect process.Dialect, posix *bash.Interpreter) process.Shell {
+	launcher := posix.Launcher.(*invoke.Launcher)
 	switch dialect {
 	case process.Zsh:
 		return bash.NewZsh(posix.Analysis)
 	case process.PowerShell:
-		return powershell.New(posix.Launcher.(*invoke.Launcher), catalog.Cmdlets)
+		return powershell.New(launcher, catalog.Cmdlets)
 	case process.Cmd:
 		return cmd.Shell{}
-
-	default:
-		return othershell.Shell(dialect)
 	}
+	if launcher.Catalog.Spec(string(dialect)).Handler != "shell" {
+		return othershell.Unknown{Shell: othershell.Shell(dialect)}
+	}
+	return othershell.Shell(dialect)
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"os"
@@ -58,6 +59,8 @@ func powerShell(line string) []string {
 	if _, err := exec.LookPath(program); err != nil && runtime.GOOS == "windows" {
 		program = "powershell.exe"
 	}
+	line = cmp.Or(line, " ") // an empty command is a usage error
+
 	encoded, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(line))) // fails only for other types
 	return []string{program, "-NoProfile", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(encoded)}
 }

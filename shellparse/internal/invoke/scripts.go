@@ -126,7 +126,7 @@ func (c *Call) RunPackageScript(name string, args []process.Word) (found bool) {
 				line += ` "$@"`
 			}
 			if ok {
-				c.RunTask(c.Paths.Dir(path), "package.json: "+step, line, args)
+				c.RunTask(process.Bash, c.Paths.Dir(path), "package.json: "+step, line, args)
 			}
 		}
 	}
@@ -134,8 +134,9 @@ func (c *Call) RunPackageScript(name string, args []process.Word) (found bool) {
 }
 
 // RunTask runs one line of a task runner's file in dir, unless that task is running already.
-func (c *Call) RunTask(dir, name, line string, args []process.Word) {
+func (c *Call) RunTask(dialect process.Dialect, dir, name, line string, args []process.Word) {
 	if task := dir + "\x00" + name + "\x00" + line; !slices.Contains(c.Proc.Callers, task) {
-		c.Print(c.Proc.InDir(dir).InScript(name).CalledBy(task).RunShell(line, args...))
+		p := c.Proc.InDir(dir).InScript(name).CalledBy(task)
+		c.Print(p.ShellFor(dialect).Run(p, process.Code{Text: line, Name: "sh", Args: args}))
 	}
 }

@@ -18,6 +18,17 @@ import (
 // A Shell is the [process.Shell] of a dialect that has no front end.
 type Shell process.Dialect
 
+// An Unknown is the [process.Shell] for a name that is no known shell's, and may be a misspelt one.
+// Not even its plain words can be taken to mean what they do in Bash.
+type Unknown struct{ Shell }
+
+// RunLine implements [process.Shell].
+func (sh Unknown) RunLine(p process.Process, line string) error {
+	p.Source = value.Excerpt(line)
+	p.UnknownCode("runs code for "+value.Show(string(sh.Shell))+", which is no shell that guard knows", line)
+	return sh.Shell.RunLine(p, line)
+}
+
 // RunLine implements [process.Shell].
 func (sh Shell) RunLine(p process.Process, line string) error {
 	p.NoteIntricate("a dialect that is not read")

@@ -72,7 +72,7 @@ func runMake(c *invoke.Call) {
 	for _, in.File = range files {
 		for _, recipe := range makefile.Recipes(in) {
 			if recipe.Always || !c.Args.Has("--dry-run", "--question") {
-				runRecipe(c, ".", in.File+": "+recipe.Target, recipe.Line)
+				runRecipe(c, ".", in.File+": "+recipe.Target, recipe)
 			}
 		}
 	}
@@ -88,16 +88,29 @@ func runJust(c *invoke.Call) {
 	}
 	content, _ := readRunnerFile(c, path)
 	for _, recipe := range makefile.JustRecipes(content, c.Args.Texts()) {
-		runRecipe(c, c.Paths.Dir(path), c.Paths.Base(path)+": "+recipe.Target, recipe.Line)
+		runRecipe(c, c.Paths.Dir(path), c.Paths.Base(path)+": "+recipe.Target, recipe)
 	}
 }
 
-func runRecipe(c *invoke.Call, dir, name, line string) {
-	if line == makefile.TooMuch {
+func runRecipe(c *invoke.Call, dir, name string, recipe makefile.Recipe) {
+	if recipe.Line == makefile.TooMuch {
 		c.Proc.Opaque(effect.PastLimit, "recipes that are too large or too deep to follow", "")
 		return
 	}
-	c.RunTask(dir, name, line, nil)
+	if c.Paths.OnWindows() && recipe.WindowsShell != "" {
+		recipe.Shell = recipe.WindowsShell
+	}
+	c.RunTask(dialectOf(recipe.Shell), dir, name, recipe.Line, nil)
+}
+
+// dialectOf returns the dialect of a command that starts a shell, such as "/usr/bin/env zsh -e". The default is Bash.
+func dialectOf(command string) process.Dialect {
+	for word := range strings.FieldsSeq(command) {
+		if dialect := process.DialectOf(word); dialect == process.Zsh || dialect == process.PowerShell || dialect == process.Cmd {
+			return dialect
+		}
+	}
+	return process.Bash
 }
 
 // runNpmRun runs a package script. Unlike other runners, npm keeps the flags after its name.

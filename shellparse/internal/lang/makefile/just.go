@@ -15,6 +15,7 @@ type justfile struct {
 	vars    map[string]string
 	recipes map[string]*justRecipe
 	aliases map[string]string
+	shells  map[string]string // the settings shell and windows-shell
 	goal    string
 	visited map[string]bool
 	found   []Recipe
@@ -27,7 +28,7 @@ type justfile struct {
 func JustRecipes(text string, args []string) []Recipe {
 	j := &justfile{
 		vars: map[string]string{}, recipes: map[string]*justRecipe{}, aliases: map[string]string{},
-		visited: map[string]bool{}, budget: budget,
+		shells: map[string]string{}, visited: map[string]bool{}, budget: budget,
 	}
 	overrides := map[string]string{}
 	for ; len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
@@ -100,6 +101,8 @@ func (j *justfile) parse(text string, overrides map[string]string) {
 		switch expression, assigns := strings.CutPrefix(right, "="); {
 		case assigns && head[0] == "alias":
 			j.aliases[name] = strings.TrimSpace(expression)
+		case assigns && head[0] == "set" && (name == "shell" || name == "windows-shell"):
+			j.shells[name] = strings.NewReplacer("[", " ", "]", " ", ",", " ", `"`, "", "'", "").Replace(expression)
 		case assigns:
 			if j.vars[name], found = overrides[name]; !found {
 				j.vars[name] = j.evaluate(expression, j.vars)
@@ -231,19 +234,23 @@ func (j *justfile) addLines(name string, recipe *justRecipe, vars map[string]str
 	shebang := len(lines) > 0 && strings.HasPrefix(lines[0], "#!")
 	switch {
 	case shebang && !isShellShebang(lines[0]):
-	case shebang || recipe.script:
+	case shebang:
+		j.found = append(j.found, Recipe{Target: name, Line: strings.Join(lines, "\n"), Shell: lines[0][len("#!"):]})
+	case recipe.script:
 		j.found = append(j.found, Recipe{Target: name, Line: strings.Join(lines, "\n")})
 	default:
 		for _, line := range lines {
-			j.found = append(j.found, Recipe{Target: name, Line: strings.TrimLeft(line, "@-")})
+			j.found = append(j.found, Recipe{
+				Target: name, Line: strings.TrimLeft(line, "@-"), Shell: j.shells["shell"], WindowsShell: j.shells["windows-shell"],
+			})
 		}
 	}
 }
 
 func isShellShebang(shebang string) bool {
-	for word := range strings.FieldsSeq(shebang) {
-		switch path.Base(word) {
-		case "sh", "bash", "zsh", "dash", "ksh":
+	for word := range strings.FieldsSeq(shebang[len("#!"):]) {
+		switch strings.TrimSuffix(path.Base(word), ".exe") {
+		case "sh", "bash", "zsh", "dash", "ksh", "pwsh", "powershell":
 			return true
 		}
 	}

@@ -40,6 +40,8 @@ type Input struct {
 type Recipe struct {
 	Target, Line string
 	Always       bool // it runs even under make -n
+	// Shell is the command that the file names to run the line, if any. WindowsShell, if set, replaces it on Windows.
+	Shell, WindowsShell string
 }
 
 type variable struct {
@@ -284,7 +286,7 @@ func (r *evaluator) addRecipe(target string, current rule, all []string) {
 			command := strings.TrimLeft(line, "@-+ \t")
 			always := recursive || strings.Contains(line[:len(line)-len(command)], "+")
 			if command != "" {
-				recipes = append(recipes, Recipe{target, strings.ReplaceAll(command, "\\\n\t", "\\\n"), always})
+				recipes = append(recipes, Recipe{Target: target, Line: strings.ReplaceAll(command, "\\\n\t", "\\\n"), Always: always})
 			}
 		}
 	}
@@ -297,5 +299,9 @@ func (r *evaluator) addRecipe(target string, current rule, all []string) {
 		script.Line = strings.Join(lines, "\n")
 		recipes = []Recipe{script}
 	}
-	r.recipes = append(r.recipes, recipes...)
+	shell := r.value("SHELL")
+	for _, recipe := range recipes {
+		recipe.Shell = shell
+		r.recipes = append(r.recipes, recipe)
+	}
 }

@@ -47,7 +47,7 @@ func TestAgreesWithMake(t *testing.T) {
 
 func TestWhatOnlyRunningTells(t *testing.T) {
 	text := "O := $(shell uname)\na:\nifeq ($(O),Linux)\n\techo $(wildcard *.o)\nelse\n\t+echo $(O)\nendif\n"
-	if got, want := fmt.Sprint(Recipes(input(text))), "[{ uname true} {a echo *.o false} {a echo $(uname) true}]"; got != want {
+	if got, want := fmt.Sprint(Recipes(input(text))), "[{ uname true} {a echo *.o false  } {a echo $(uname) true}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -56,9 +56,9 @@ const justText = "out := 'a' / \"b\"\nalias c := clean\nfirst:\n  echo 1\nclean 
 
 func TestJustRecipes(t *testing.T) {
 	for args, want := range map[string]string{
-		"":        "[{first echo 1 false}]",
-		"c":       "[{first echo 1 false} {clean echo a/b  false} {last echo a/b false}]",
-		"c d e f": "[{first echo 1 false} {clean echo d e f false} {last echo d false}]",
+		"":        "[{first echo 1 false  }]",
+		"c":       "[{first echo 1 false  } {clean echo a/b  false  } {last echo a/b false  }]",
+		"c d e f": "[{first echo 1 false  } {clean echo d e f false  } {last echo d false  }]",
 	} {
 		if got := fmt.Sprint(JustRecipes(justText, strings.Fields(args))); got != want {
 			t.Errorf("%q: got %s, want %s", args, got, want)
