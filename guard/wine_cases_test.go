@@ -23,6 +23,8 @@ var differsOnWindows = map[string]string{
 	"outside-project-60": holdsTemp,
 	"cd-earlier-17":      holdsTemp,
 	"zsh-28":             holdsTemp,
+	"powershell-harm-09": holdsTemp,
+	"powershell-harm-49": "the folder above the temp folder is not the root",
 	"temp-files-11":      "Git Bash's /var/tmp lies in Git's own folder",
 	"downloaded-code-36": inTemp,
 	"siblings-65":        inTemp,
