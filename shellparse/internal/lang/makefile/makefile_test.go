@@ -47,7 +47,7 @@ func TestAgreesWithMake(t *testing.T) {
 
 func TestWhatOnlyRunningTells(t *testing.T) {
 	text := "O := $(shell uname)\na:\nifeq ($(O),Linux)\n\techo $(wildcard *.o)\nelse\n\t+echo $(O)\nendif\n"
-	if got, want := fmt.Sprint(Recipes(input(text))), "[{ uname true  } {a echo *.o false  } {a echo $(uname) true  }]"; got != want {
+	if got, want := fmt.Sprint(Recipes(input(text))), "[{ uname true  } {a echo *.o false /bin/sh } {a echo $(uname) true /bin/sh }]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
