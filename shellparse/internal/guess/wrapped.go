@@ -41,11 +41,14 @@ func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int 
 	return 0
 }
 
-// Executes reports a described program whose description says nothing of its subcommand `exec`.
-// The result is the position of that word in the argv, or 0.
+// Executes returns the position in the argv of a subcommand `exec` that the program's description says nothing of, or 0.
 func Executes(args *programs.Call) int {
+	hasRole := func(operand programs.Arg) bool { return operand.Role != "" && operand.Role != programs.Text }
+	if args.Handler != "" || slices.ContainsFunc(args.Operands, hasRole) {
+		return 0
+	}
 	for _, operand := range args.Operands[:min(len(args.Operands), 2)] {
-		if (operand.Role == "" || operand.Role == programs.Text) && match.Any("exec|*:exec|local:run", operand.Text) && args.Handler == "" {
+		if match.Any("exec|*:exec|local:run", operand.Text) {
 			return operand.Index
 		}
 	}
