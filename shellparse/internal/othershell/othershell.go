@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/script"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -45,7 +46,10 @@ func (sh Shell) Run(p process.Process, code process.Code) string {
 	if isPlain(code.Text) {
 		return p.Shell.Run(p, code)
 	}
-	p.UnknownCode("runs code for "+value.Show(string(sh))+", which guard does not read", code.Text)
+	unread := p.Opaque(effect.UnknownCode, "runs code for "+value.Show(string(sh))+", which guard does not read", code.Text)
+	if value.Known(code.Text) {
+		unread.Script = "" // it is the whole script that is not read, not one value in it
+	}
 	if code.Text = withoutPrefixes(code.Text); p.Shell.Parses(code.Text) {
 		p.Shell.Run(p, code)
 	}
