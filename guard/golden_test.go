@@ -179,7 +179,13 @@ func isUnder(effect map[string]any, dir string) bool {
 func describeEffect(effect map[string]any) string {
 	words := []string{fmt.Sprint(effect["kind"])}
 	if command, ok := effect["command"].(map[string]any); ok {
-		words = append(words, shellparse.Quote(texts(command["argv"])))
+		// A pipeline can hand those files to a command as well.
+		argv := texts(command["argv"])
+		if at := slices.IndexFunc(argv, func(word string) bool { return strings.HasPrefix(word, goldenProject+"/.git/") }); at > 0 &&
+			slices.ContainsFunc(argv, func(word string) bool { return strings.HasPrefix(word, goldenProject+"/.git/objects/") }) {
+			argv = append(argv[:at], "etc.")
+		}
+		words = append(words, shellparse.Quote(argv))
 	}
 	if path, ok := effect["path"].(string); ok {
 		words = append(words, path)
