@@ -37,6 +37,9 @@ func (e Effect) Branches() []string {
 // Getenv returns each value that a variable may have for the program of a Run. One that is not set is "".
 // A value may be a secret, so do not show it.
 func (e Effect) Getenv(name string) []string {
+	if text, ok := e.assignedByOperand(name); ok {
+		return []string{text}
+	}
 	if e.origins != nil {
 		return e.fromOrigins(func(o process.Origin) []string { return target.Variable(o.Process, name) })
 	}
@@ -46,6 +49,21 @@ func (e Effect) Getenv(name string) []string {
 		}
 	}
 	return []string{""}
+}
+
+// assignedByOperand returns the value that a task runner is given as NAME=value, which wins over its environment.
+func (e Effect) assignedByOperand(name string) (text string, found bool) {
+	if e.Command == nil || !slices.Contains([]string{"make", "gmake", "just", "rake", "task"}, e.Command.Program) {
+		return "", false
+	}
+	for _, word := range e.Command.Words {
+		if left, right, assigns := strings.Cut(word.Text, "="); assigns && strings.TrimRight(left, ":+?") == name {
+			text, found = right, true
+		} else if word.Wild || !assigns && word.Unknown {
+			text, found = Unknown, true
+		}
+	}
+	return text, found
 }
 
 // fromOrigins asks each process that has the effect. An answer that is past a limit is unknown.

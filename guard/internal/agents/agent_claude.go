@@ -111,6 +111,10 @@ func newClaudeAnswer(reply Reply) claudeAnswer {
 }
 
 func (claude) answer(call *Call, reply Reply) []byte {
+	// A rule approves a command, not leaving the agent's own sandbox or acting before the user has accepted a plan.
+	if reply.Stance == Approve && (call.input.isTrue("dangerouslyDisableSandbox") || call.payload.text("permission_mode") == "plan") {
+		reply.Stance = NoOpinion
+	}
 	answer := newClaudeAnswer(reply)
 	answer.Output.Input = call.rewritten(reply)
 	if reply.Stance == Stop {

@@ -176,7 +176,12 @@ type declaration struct {
 func (d *declaration) has(flags string) bool { return strings.ContainsAny(d.flags, flags) }
 
 // exportFromFiles handles a word such as `$(xargs <.env)`, which may set any variable of a confidential file.
+// If it has no such file, it may set any variable at all.
 func exportFromFiles(x *expander, arg string) {
+	name, _, _ := strings.Cut(arg, "=")
+	if !value.Known(name) && !slices.ContainsFunc(x.Values.Summary(arg).Taints, func(t value.Taint) bool { return t.Kind == value.DeferredFile }) {
+		x.state = x.state.export(process.UnknownExport, "1")
+	}
 	for _, taint := range x.Values.Summary(arg).Taints {
 		if taint.Kind != value.DeferredFile {
 			continue

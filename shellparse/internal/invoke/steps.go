@@ -45,8 +45,8 @@ func inspect(c *Call, start process.Process) (process.Named, error) {
 		return process.Named{}, process.ErrUnknownWord
 	case !hasUsualVariables(start):
 		return process.Named{}, errors.New("a variable may alter what a program does")
-	case c.Args.IsReconfigured():
-		return process.Named{}, errors.New("a flag before the subcommand may alter what the program does")
+	case c.Args.IsReconfigured(words):
+		return process.Named{}, errors.New("a flag may alter what the program does")
 	}
 	named, err := start.NamedBy(words)
 	if err == nil && c.Proc.Dir != start.Dir {

@@ -137,3 +137,6 @@ func (p Process) WithoutEnv() Process {
 	p.Env = Env{Cleared: true}.Export("PWD", p.Dir)
 	return p
 }
+
+// UnknownExport is set once the line has exported a variable whose name cannot be determined. No shell can name it.
+const UnknownExport = "unknown export"

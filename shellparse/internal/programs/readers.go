@@ -71,13 +71,18 @@ func (c *Call) StaysWithin(argv []string) bool {
 	if len(argv) == 2 && listed(r.Alone, argv[1]) {
 		return r.Flags != "" || r.Beyond == "" // with no flags listed, Beyond can only be about this call
 	}
-	return r.Beyond != AnyFlags && !slices.ContainsFunc(argv[1:], func(word string) bool {
-		for text := range strings.FieldsSeq(r.Beyond) {
+	return r.Beyond != AnyFlags && !holdsAny(argv[1:], r.Beyond)
+}
+
+// holdsAny reports whether a word may hold one of the listed flags, or holds one of the listed texts.
+func holdsAny(words []string, list string) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		for text := range strings.FieldsSeq(list) {
 			if text[0] != '-' && strings.Contains(word, text) {
 				return true
 			}
 		}
-		return mayHoldFlag(word, r.Beyond)
+		return mayHoldFlag(word, list)
 	})
 }
 
@@ -89,8 +94,12 @@ func (c *Call) IsDescribedReader() bool {
 // Piped names the parameter of a cmdlet that takes what is piped in.
 func (c *Call) Piped() string { return c.last.Spec.Piped }
 
-// IsReconfigured reports a flag before the subcommand that even a reader may not have, such as git's -c.
-func (c *Call) IsReconfigured() bool {
+// IsReconfigured reports a flag before the subcommand that even a reader may not have, such as git's -c,
+// or an argument that [Spec.Reconfigures] lists.
+func (c *Call) IsReconfigured(args []string) bool {
+	if c.first != nil && holdsAny(args, c.first.Spec.Reconfigures) {
+		return true
+	}
 	return len(c.Subcommands) > 0 && c.first.Spec.Leading && c.first.Spec.Reader != nil &&
 		slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index < c.Subcommands[0].Index && !c.allowsEarly(f) })
 }

@@ -13,6 +13,9 @@ type Spec struct {
 	Flags string
 	// Leading is set for flags that stand only before the subcommand, and so are not inherited.
 	Leading bool
+	// Reconfigures lists what lets a call choose other code for the program to run: flags, in every spelling, and text
+	// that an argument holds. It counts in the program's own section, and no rule approves such a call.
+	Reconfigures string
 	// Positional names the parameters of a cmdlet that take values by position; the last may end in "..." to take all
 	// others. Piped names the one that takes what is piped in.
 	Positional, Piped string

@@ -14,7 +14,7 @@ import (
 
 // Variable returns each value that a process may find in a variable, also through a wrapper's dotenv file.
 func Variable(p process.Process, name string) (values []string) {
-	if _, changed := p.Env.Lookup(name); !changed && p.Remote != nil {
+	if _, changed := p.Env.Lookup(name); !changed && p.Remote != nil || p.Getenv(process.UnknownExport) != "" {
 		return []string{value.Top}
 	} else if text := p.Environ[name]; !changed && !p.Env.Cleared && text != "" {
 		return []string{text}

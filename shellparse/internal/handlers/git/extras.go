@@ -31,3 +31,22 @@ func runExtra(c *invoke.Call) {
 		}
 	}
 }
+
+// runDashed is a subcommand that is started by its own file, as git-push is. send-pack takes the arguments of a push.
+func runDashed(c *invoke.Call) {
+	name := strings.TrimSuffix(strings.TrimPrefix(c.Paths.Base(c.Words[0].Text), "git-"), ".exe")
+	if name == "send-pack" {
+		name = "push"
+	}
+	c.Print(c.Proc.Exec(append(process.Words("git", name), process.Detached(c.Words[1:])...)))
+}
+
+// runSubtreePush is `git subtree push REMOTE [+][COMMIT:]BRANCH`, which ends in such a push.
+func runSubtreePush(c *invoke.Call) {
+	branch, forced := strings.CutPrefix(c.Args.Operand(2), "+")
+	refspec := "HEAD:" + branch[strings.LastIndex(branch, ":")+1:]
+	if forced {
+		refspec = "+" + refspec
+	}
+	c.Proc.Exec(process.Words("git", "push", c.Args.Operand(1), refspec))
+}

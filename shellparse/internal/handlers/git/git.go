@@ -18,7 +18,12 @@ import (
 )
 
 // Handlers lists the handlers of other programs that matter to git.
-var Handlers = []invoke.Named{{Name: "chmod", Handle: runChmod}, {Name: "git-extra", Handle: runExtra}}
+var Handlers = []invoke.Named{
+	{Name: "chmod", Handle: runChmod},
+	{Name: "git-dashed", Handle: runDashed},
+	{Name: "git-extra", Handle: runExtra},
+	{Name: "git-subtree-push", Handle: runSubtreePush},
+}
 
 // Handler returns the handler that git.toml names, or nil.
 func (m *Memory) Handler(name string) invoke.Handler {

@@ -193,7 +193,7 @@ func runCommit(g *command) {
 }
 
 func runMerge(g *command) {
-	noteMerge(g)
+	noteMerge(g, g.args.Texts())
 	for _, revision := range g.args.Texts() {
 		overwriteIgnored(g, revision)
 	}

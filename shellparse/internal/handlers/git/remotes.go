@@ -75,6 +75,11 @@ func runPull(g *command) {
 	incoming := "@{upstream}"
 	if len(g.args.Operands) > 1 {
 		incoming = remotePrefix + g.args.Operand(0) + "/" + g.args.Operand(1)
+		var revisions []string
+		for _, branch := range g.args.Texts()[1:] {
+			revisions = append(revisions, g.args.Operand(0)+"/"+branch)
+		}
+		noteMerge(g, revisions)
 	}
 	overwriteIgnored(g, incoming)
 	addCommits(g)

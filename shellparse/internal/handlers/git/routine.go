@@ -43,12 +43,12 @@ func mayBeTag(g *command, name string) bool {
 }
 
 // noteMerge states whether a merge brings other work into the default branch. Catching up with the remote does not.
-func noteMerge(g *command) {
+func noteMerge(g *command, revisions []string) {
 	for _, branch := range nonEmpty(g.branches()) {
 		isOther := func(revision string) bool {
 			return !match.Any("origin/"+branch+"|upstream/"+branch+"|origin/HEAD|@{u}|@{upstream}", revision)
 		}
-		if slices.ContainsFunc(g.args.Texts(), isOther) && mayBeDefault(g, "origin", branchPrefix+branch) {
+		if slices.ContainsFunc(revisions, isOther) && mayBeDefault(g, "origin", branchPrefix+branch) {
 			g.call.DoesRoutine(effect.ChangeDefaultBranch)
 		}
 	}

@@ -2,11 +2,13 @@
 package runners
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/lang/makefile"
+	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
@@ -52,6 +54,9 @@ func runMake(c *invoke.Call) {
 		name, text, assigns := strings.Cut(operand.Text, "=")
 		switch {
 		case assigns:
+			if c.Proc.NoteIntricate("a variable for make"); assignmentRunsCode(name, text) {
+				c.Proc.UnknownCode("make evaluates text from the command line", "")
+			}
 			in.Vars[strings.TrimRight(name, ":+?")] = text
 			c.Proc.Env = c.Proc.Env.Export(name, text)
 		case c.Values.Shape(name) > value.Name:
@@ -76,6 +81,27 @@ func runMake(c *invoke.Call) {
 			}
 		}
 	}
+}
+
+// assignmentRunsCode reports whether make runs a command for a variable on its command line, even if no recipe
+// uses it, or takes it for the program that runs the recipes.
+func assignmentRunsCode(name, text string) bool {
+	switch strings.Trim(name, ":+? \t") {
+	case "SHELL":
+		return !match.Any("sh|bash|dash|zsh|*/sh|*/bash|*/dash|*/zsh", text) || strings.ContainsAny(text, " \t$")
+	case ".SHELLFLAGS":
+		return slices.ContainsFunc(strings.Fields(text), func(word string) bool {
+			return word != "pipefail" && strings.Trim(word, "-ceuxo") != ""
+		})
+	case "MAKEFLAGS", "GNUMAKEFLAGS":
+		if match.Any("*--ev*|*E*|*=*", text) {
+			return true
+		}
+	}
+	calls := strings.Join(strings.Fields(strings.NewReplacer("{", "(", `\`, " ").Replace(name+"="+text)), " ")
+	return strings.HasSuffix(name, "!") || slices.ContainsFunc([]string{"shell", "eval", "call", "file", "guile"}, func(function string) bool {
+		return strings.Contains(calls, "$("+function+" ")
+	})
 }
 
 func runJust(c *invoke.Call) {

@@ -64,7 +64,7 @@ var Targets = &programs.Targets{
 		{Names: "dotenv dotenv-cli dotenvx", Targets: []string{"env-file --env-file is:.env", "environment -c"}, Passes: true},
 		{Names: "curl", If: "--request=PUT|PATCH|DELETE", Targets: []string{"host $*~=*://* --url"}, Changes: "always"},
 		{Names: "curl", Changes: "--request=POST or --data or --json or --form or --upload-file"},
-		{Names: "psql pgcli usql ysqlsh", Targets: []string{"host --dbname~=*://*|*host=* $1~=*://*|*host=*|*service=* --host env:PGHOST env:PGHOSTADDR env:PGSERVICE", "database --dbname $1 env:PGDATABASE"}},
+		{Names: "psql pgcli usql ysqlsh", Targets: []string{"host --dbname~=*://*|*host=* $1~=*://*|*host=*|*service=* --host env:PGHOST env:PGHOSTADDR env:PGSERVICE", "host file:~/.pg_service.conf#${host}.host", "database --dbname $1 env:PGDATABASE"}},
 		{Names: "createdb", Targets: []string{"host --host -h env:PGHOST", "database $1"}, Changes: "always", Makes: []programs.TargetCase{{What: "database", From: "$1"}}},
 		{Names: "dropdb", Targets: []string{"host --maintenance-db~=*://*|*host=* --host env:PGHOST env:PGHOSTADDR env:PGSERVICE", "database $1"}, Removes: []programs.TargetCase{{What: "database", From: "$1"}}},
 		{Names: "pg_restore", If: "!--create !-C", Targets: []string{"host --dbname~=*://*|*host=* --host env:PGHOST env:PGHOSTADDR env:PGSERVICE", "database --dbname"}, Changes: "--dbname !--list"},
