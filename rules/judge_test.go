@@ -144,6 +144,19 @@ func TestNetworkAndAfter(t *testing.T) {
 	w.check(stack, "connect example.com => ask leak")
 }
 
+func TestRepositoryCannotStandInForAnID(t *testing.T) {
+	w := newWorld(t)
+	repository := w.layer(Repository, `network = [{ id = "login", match = "*", decision = "allow" }]`)
+	repository.Trusted = true
+	w.check(Stack{w.layer(User, `network = [
+		{ id = "login", match = "login.example", decision = "allow" },
+		{ id = "closed", match = "api.example", decision = "ask" },
+		{ id = "open", match = "api.example", after = "login", priority = 1, decision = "allow" },
+	]`), repository}, `
+		connect api.example => ask closed
+		connect login.example; connect api.example => allow login`)
+}
+
 func TestLayers(t *testing.T) {
 	w := newWorld(t, "test/.env.test", "notes.txt")
 	const disabling = `disable = ["git.*", "guard.*"]

@@ -127,10 +127,13 @@ func (j *Judge) applyLayer(l policy.Layer, t *Target, v *Verdict) (answered bool
 }
 
 // wouldLoosen reports whether r is in a layer that may only restrict, yet its id would activate
-// a lenient rule in another layer.
+// a lenient rule in another layer. Trust does not cover ids, so a repository's rule cannot stand in for
+// one that the person's or the machine's policy has under the same id.
 func (j *Judge) wouldLoosen(l policy.Layer, r *policy.Rule) bool {
-	return r.Named && !l.MayLoosen() && slices.ContainsFunc(j.stack, func(other policy.Layer) bool {
-		return other.MayLoosen() && slices.ContainsFunc(other.Policy.Rules, func(waiting *policy.Rule) bool {
+	return r.Named && slices.ContainsFunc(j.stack, func(other policy.Layer) bool {
+		standsIn := l.Kind == policy.Repository && other.Kind != policy.Repository &&
+			slices.ContainsFunc(other.Policy.Rules, func(own *policy.Rule) bool { return own.ID == r.ID })
+		return (standsIn || !l.MayLoosen()) && other.MayLoosen() && slices.ContainsFunc(other.Policy.Rules, func(waiting *policy.Rule) bool {
 			return (waiting.Decision < policy.Ask || !waiting.Disable.Empty()) && waiting.After.Match(r.ID)
 		})
 	})
