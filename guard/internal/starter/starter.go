@@ -34,7 +34,8 @@ reason = "This repository uses %[1]s."
 
 const examples = `
 # [[command]]
-# match = "make deploy"
+# match = "make"
+# args = ["deploy"]
 # decision = "ask" # or allow, checkpoint, substitute, deny, terminate
 
 # [[path]]

@@ -22,7 +22,7 @@ func applyConventions(c *Call) {
 			c.Does(effect.RemoveCredential, "")
 		}
 		if verb := guess.Executes(c.Args); verb > 0 && (c.Args.TakesSubcommands() || c.Args.Dashes >= 0) {
-			argv := process.Texts(c.Words)
+			argv := spelledArgv(c)
 			argv[verb] = "exec"
 			if at := guess.Wrapped(c.Catalog, argv, c.Catalog.Parse("", argv, c.Proc.Getenv)); at > verb {
 				c.AddInput(c.Proc.Exec(c.Words[at:]))
@@ -39,11 +39,7 @@ func applyConventions(c *Call) {
 		return
 	}
 	own := c.Args
-	argv := process.Texts(c.Words)
-	for _, operand := range c.Args.Operands {
-		argv[operand.Index] = c.SpellProgram(argv[operand.Index])
-	}
-	if at := guess.Wrapped(c.Catalog, argv, c.Args); at > 0 && !removesByName(c, at) {
+	if at := guess.Wrapped(c.Catalog, spelledArgv(c), c.Args); at > 0 && !removesByName(c, at) {
 		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
 		c.AddInput(c.Proc.Exec(c.Words[at:]))
 	}
@@ -61,6 +57,15 @@ func applyConventions(c *Call) {
 	default:
 		c.Does(said.Does, "guard does not know "+program+", and goes by the word `"+said.Word+"`")
 	}
+}
+
+// spelledArgv returns the words, with each operand that names a program spelled as its description is.
+func spelledArgv(c *Call) []string {
+	argv := process.Texts(c.Words)
+	for _, operand := range c.Args.Operands {
+		argv[operand.Index] = c.SpellProgram(argv[operand.Index])
+	}
+	return argv
 }
 
 // isProjectsOwn reports a program that is being worked on. Trying out its subcommands is ordinary work.
