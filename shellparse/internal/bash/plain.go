@@ -67,7 +67,7 @@ func (sh *Interpreter) isPlain(node syntax.Node) bool {
 	case *syntax.ForClause:
 		return !n.Select
 	case *syntax.WordIter:
-		return sh.isOwnVariable(n.Name.Value)
+		return n.Name != nil && sh.isOwnVariable(n.Name.Value) // zsh's loop over several names has none
 	case *syntax.ParamExp:
 		return isPlainExpansion(n)
 	}

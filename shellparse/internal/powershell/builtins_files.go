@@ -260,7 +260,9 @@ func transferItem(c *cmdletCall) {
 		}
 		// Of several, the first makes a destination that is missing, and the others may go into it.
 		mayBecomeDir := len(sources) > 1 && !c.surelyExists(to) && !p.IsDir(to)
-		for _, from := range sources {
+		// PowerShell lists folders first, so one of them may be that first.
+		folders := slices.DeleteFunc(slices.Clone(sources), func(from string) bool { return !p.IsDir(from) })
+		for _, from := range append(folders, slices.DeleteFunc(slices.Clone(sources), p.IsDir)...) {
 			c.transferOne(from, to, mayBecomeDir)
 		}
 	}
