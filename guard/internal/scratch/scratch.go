@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -92,10 +91,17 @@ func Guard(tb testing.TB) string {
 	return filepath.Join(dir, binary.Name())
 }
 
+// packageDir is where go test starts a test, which may then change its folder.
+var packageDir, _ = os.Getwd()
+
 // Source returns the absolute path of a file of this repository.
 func Source(name string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "../../..", name)
+	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	panic("the test was not started inside the repository")
 }
 
 // Env returns an environment that points nowhere outside the box, but for PATH.
