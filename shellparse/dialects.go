@@ -2,11 +2,12 @@ package shellparse
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/progent-guard/guard/shellparse/internal/bash"
 	"github.com/progent-guard/guard/shellparse/internal/cmd"
-	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/othershell"
@@ -66,32 +67,45 @@ func without(effects, earlier []Effect) []Effect {
 	if len(earlier) == 0 {
 		return effects
 	}
-	seen := make(map[string]*Effect, len(earlier))
+	candidates := make(map[effectKey][]*Effect, len(earlier))
 	for i, e := range earlier {
-		seen[identity(e)] = &earlier[i]
+		key := keyOf(e)
+		candidates[key] = append(candidates[key], &earlier[i])
 	}
 	return slices.DeleteFunc(effects, func(e Effect) bool {
-		same := seen[identity(e)]
-		if e.filter != nil || same == nil {
-			return false
+		for _, other := range candidates[keyOf(e)] {
+			if alike(e, *other) {
+				other.origins = append(other.origins, e.origins...)
+				return true
+			}
 		}
-		same.origins = append(same.origins, e.origins...)
-		return true
+		return false
 	})
 }
 
-// identity is the same for effects that no rule can tell apart, if they reach every file under their path.
-func identity(e Effect) string {
-	var command Command
-	var site effect.Site
+// An effectKey holds enough of an effect that few unlike ones share it.
+type effectKey struct {
+	kind                            Kind
+	source, dir, path, host, detail string
+	start                           int
+	argv                            string
+}
+
+func keyOf(e Effect) effectKey {
+	key := effectKey{kind: e.Kind, source: e.Source, dir: e.Dir, path: e.Path, host: e.Host, detail: e.Detail}
 	if e.Command != nil {
-		command = *e.Command
+		key.argv = strings.Join(e.Command.Argv, " ")
+		if e.Command.site != nil {
+			key.start = e.Command.site.Start
+		}
 	}
-	if command.site != nil {
-		site = *command.site
-	}
-	e.Command, e.plain, e.origins, command.site = nil, nil, nil, nil
-	return fmt.Sprintf("%#v %#v %#v", e, command, site)
+	return key
+}
+
+// alike reports whether no rule can tell two effects apart. One with a filter is like no other.
+func alike(a, b Effect) bool {
+	a.plain, a.origins, b.plain, b.origins = nil, nil, nil, nil
+	return reflect.DeepEqual(a, b)
 }
 
 // newShell returns the front end of a dialect other than Bash, whose interpreter is posix.

@@ -44,10 +44,13 @@ func isDirect(e shellparse.Effect) bool {
 }
 
 func (j *Judge) branches(t *Target) []string {
-	if branches := t.Branches(); branches != nil {
-		return branches
+	if t.branches == nil {
+		t.branches = t.Branches()
 	}
-	return []string{j.facts.Branch(cmp.Or(t.Resolved, t.Dir))}
+	if t.branches == nil {
+		t.branches = []string{j.facts.Branch(cmp.Or(t.Resolved, t.Dir))}
+	}
+	return t.branches
 }
 
 // matchEach matches the values that something may have. The match is certain if they all agree.

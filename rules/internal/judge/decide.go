@@ -20,8 +20,9 @@ type Target struct {
 	// MayLoad is set for a read that stands for any, as in a sandbox. A restriction on revealing does not stop it.
 	MayLoad bool
 
-	isPart bool
-	call   *when.Call // decoded on first use
+	isPart   bool
+	call     *when.Call // decoded on first use
+	branches []string   // worked out on first use
 }
 
 // A Verdict is the answer of all layers and built-in rules for one target.

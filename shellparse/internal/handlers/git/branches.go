@@ -70,7 +70,12 @@ func (r *repository) branchesAt(o process.Origin) []string {
 	if r.linkedTo != "" {
 		return o.Values.Each(value.OrElse(heads, r.heads...)...)
 	}
-	return append(o.Values.Each(heads...), storedHead(o.Process, r.dir))
+	stored, isRead := r.storedHeads[r.dir]
+	if !isRead {
+		stored = storedHead(o.Process, r.dir)
+		r.storedHeads[r.dir] = stored
+	}
+	return append(o.Values.Each(heads...), stored)
 }
 
 // storedHead returns the branch that is checked out now. It reads HEAD itself, since starting git takes as long as

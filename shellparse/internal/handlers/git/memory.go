@@ -34,6 +34,8 @@ type pending struct {
 	tracksIgnored bool
 	// stagings are the commands that have added files since the last commit.
 	stagings []staging
+	// storedHeads caches [storedHead] by folder.
+	storedHeads map[string]string
 	// heads are the branches that the line switches to, in order; "" is a detached HEAD.
 	heads []string
 	// headsAt has the length of the log at each of those switches.
@@ -53,7 +55,7 @@ func (m *Memory) of(top string) *pending {
 		m.repos = map[string]*pending{}
 	}
 	if m.repos[top] == nil {
-		m.repos[top] = &pending{top: top, renamed: map[string]string{}}
+		m.repos[top] = &pending{top: top, renamed: map[string]string{}, storedHeads: map[string]string{}}
 	}
 	return m.repos[top]
 }
