@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -121,6 +122,22 @@ func (claude) answer(call *Call, reply Reply) []byte {
 		answer.Continue, answer.StopReason = new(false), reply.Text
 	}
 	return encode(answer)
+}
+
+// replace knows that Claude Code ignores a replacement for the error of a failed tool.
+func (claude) replace(call *Call, masked json.RawMessage, n note) []byte {
+	if !call.payload.has("tool_response") {
+		return nil
+	}
+	type output struct {
+		Event   string          `json:"hookEventName"`
+		Output  json.RawMessage `json:"updatedToolOutput"`
+		Context string          `json:"additionalContext,omitempty"`
+	}
+	return encode(struct {
+		SystemMessage string `json:"systemMessage,omitempty"`
+		Output        output `json:"hookSpecificOutput"`
+	}{n.person, output{"PostToolUse", masked, n.model}})
 }
 
 // claudeHooks is the format of Claude Code's settings, and of Codex's hooks.json.

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -71,6 +72,11 @@ func (codex) answer(call *Call, reply Reply) []byte {
 		answer.Output.Decision, answer.Output.Input = "allow", object{call.Agent.commandKey: encode(reply.Command)}
 	}
 	return encode(answer)
+}
+
+// replace blocks the result, since Codex then gives the model the reason in its place.
+func (codex) replace(_ *Call, masked json.RawMessage, n note) []byte {
+	return withheldResult("block", lines(n.model, plainText(masked)), n)
 }
 
 func (codex) setup(s Site) setup {

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -132,10 +133,25 @@ func (copilot) answer(call *Call, reply Reply) []byte {
 }
 
 // tell puts a progress line before the answer, since Copilot shows the person nothing else.
-func (copilot) tell(_ *Call, n note) []byte {
+func (copilot) tell(_ *Call, n note) []byte { return copilotAnswer(nil, n) }
+
+// replace knows that Copilot takes no replacement for the error of a failed tool.
+func (copilot) replace(call *Call, masked json.RawMessage, n note) []byte {
+	result, err := parseObject(masked)
+	if err != nil || call.payload.has("error") {
+		return nil
+	}
+	return copilotAnswer(object{
+		"resultType":       encode(cmp.Or(result.first("resultType", "result_type"), "success")),
+		"textResultForLlm": encode(result.first("textResultForLlm", "text_result_for_llm")),
+	}, n)
+}
+
+func copilotAnswer(result object, n note) []byte {
 	answer := encode(struct {
+		Result  object `json:"modifiedResult,omitempty"`
 		Context string `json:"additionalContext,omitempty"`
-	}{n.model})
+	}{result, n.model})
 	if n.person == "" {
 		return answer
 	}

@@ -132,6 +132,19 @@ func (cursor) tell(_ *Call, n note) []byte {
 	return encode(object{"additional_context": encode(n.model)})
 }
 
+// replace follows Cursor's documentation, in which only an MCP tool's result can be replaced. The payload has that
+// as JSON in a string.
+func (cursor) replace(call *Call, masked json.RawMessage, n note) []byte {
+	result, err := parseObject([]byte(plainText(masked)))
+	if err != nil || call.payload.text("hook_event_name") != "postToolUse" || !strings.HasPrefix(call.payload.text("tool_name"), "MCP:") {
+		return nil
+	}
+	return encode(struct {
+		Result  object `json:"updated_mcp_tool_output"`
+		Context string `json:"additional_context,omitempty"`
+	}{result, n.model})
+}
+
 func (cursor) setup(s Site) setup {
 	home := filepath.Join(s.Home, ".cursor")
 	return setup{

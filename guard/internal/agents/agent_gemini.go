@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -141,6 +142,23 @@ func (gemini) answer(call *Call, reply Reply) []byte {
 		}
 	}
 	return encode(answer)
+}
+
+// output leaves out what only the person is shown.
+func (gemini) output(payload object) json.RawMessage {
+	response := payload.child("tool_response")
+	delete(response, "returnDisplay")
+	return encode(response)
+}
+
+// replace denies the result. Gemini then gives the model the reason as an error, so that says how the tool ended.
+func (gemini) replace(_ *Call, masked json.RawMessage, n note) []byte {
+	response, _ := parseObject(masked)
+	status, text := "guard: this is no error: the tool ran, and its result follows.", plainText(response["llmContent"])
+	if response.has("error") {
+		status, text = "guard: the tool failed, and its error follows.", cmp.Or(response.child("error").text("message"), text)
+	}
+	return withheldResult("deny", lines(status, n.person, text), n)
 }
 
 func (gemini) setup(s Site) setup {

@@ -150,6 +150,16 @@ func (a opencode) audience(call *Call) audience {
 
 func (opencode) tell(_ *Call, n note) []byte { return encode(object{"note": encode(n.person)}) }
 
+func (opencode) output(payload object) json.RawMessage { return payload["output"] }
+
+// replace knows that a plugin before format 3 ignores a replacement.
+func (opencode) replace(call *Call, masked json.RawMessage, n note) []byte {
+	if !call.payload.isTrue("masks") {
+		return nil
+	}
+	return encode(object{"note": encode(n.person), "output": masked})
+}
+
 func (opencode) setup(s Site) setup {
 	home := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode")
 	project := s.inProject(".opencode/plugins/guard.js")
@@ -177,6 +187,8 @@ const (
 	programLine = "\nconst program = "
 	// firstPlugin is the SHA-256 of the plugin of format 1, which still works.
 	firstPlugin = "a050706148b66ce5c14bdb32ed3e89c4aa1f8c01eaa8690bc68a91a7380c839e"
+	// secondPlugin is that of format 2.
+	secondPlugin = "8b17f3a9542d3cd6a671a06842788ed8f3efcc981bf75ed2f4d998df809eec37"
 )
 
 // A pluginFile is the format of guard's opencode plugin. guard owns the whole file.
@@ -227,6 +239,8 @@ func (pluginFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
 	case fmt.Sprintf("%x", sha256.Sum256([]byte(source))) == firstPlugin:
 		r.Lacks = []string{"the plugin is of format 1 and does not wait for guard after a prompt, a tool or a turn" +
 			withoutEvents + "; `guard install` updates it"}
+	case fmt.Sprintf("%x", sha256.Sum256([]byte(source))) == secondPlugin:
+		r.Lacks = []string{"the plugin is of format 2 and cannot mask secrets in a tool's output; `guard install` updates it"}
 	default:
 		r.Problems = []string{"the plugin was edited, or is that of another version"}
 	}

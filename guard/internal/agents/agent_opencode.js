@@ -1,4 +1,4 @@
-// Written by `guard install`, and removed by `guard uninstall`. Format 2.
+// Written by `guard install`, and removed by `guard uninstall`. Format 3.
 import { execFile } from "node:child_process"
 
 const program = "guard"
@@ -26,21 +26,32 @@ export const Guard = async ({ directory, client }) => {
   let servers = []
   let shell
 
-  // report tells guard of an event and returns its note. It never throws. opencode does not wait for all
+  // report tells guard of an event and returns its answer. It never throws. opencode does not wait for all
   // events, so they are queued: guard must see them in order.
   let queue = Promise.resolve()
   const report = (event, input, output) =>
     (queue = queue
-      .then(() => consult({ event, input, output, directory, servers }))
-      .then((answer) => answer.note)
-      .catch(() => "guard: the hook failed, and blocks nothing; see guard doctor"))
+      .then(() => consult({ event, input, output, directory, servers, masks: true }))
+      .catch(() => ({ note: "guard: the hook failed, and blocks and masks nothing; see guard doctor" })))
   const toast = (message) => {
     if (message) client.tui.showToast({ body: { message, variant: "warning", duration: 15000 } }).catch(() => {})
   }
   const ended = async (input, output) => {
     const earlier = running.get(keyOf(input))
     running.delete(keyOf(input))
-    return [earlier, await report("tool.execute.after", input, output)].filter(Boolean).join("\n")
+    const answer = await report("tool.execute.after", input, output)
+    return { note: [earlier, answer.note].filter(Boolean).join("\n"), masked: answer.output }
+  }
+  // A tool that throws does not reach tool.execute.after. failed reports it once, and returns its masked error.
+  const errors = new Map()
+  const failed = ({ tool, sessionID, callID, state }) => {
+    const input = { tool, sessionID, callID, args: state.input }
+    if (running.has(keyOf(input)) || !errors.has(keyOf(input))) {
+      const isLive = running.has(keyOf(input))
+      const answer = ended(input, { error: state.error ?? "" })
+      errors.set(keyOf(input), answer.then(({ note, masked }) => (isLive && toast(note), masked?.error)))
+    }
+    return errors.get(keyOf(input))
   }
 
   return {
@@ -64,7 +75,8 @@ export const Guard = async ({ directory, client }) => {
     },
     "tool.execute.after": async (input, output) => {
       if (!isNew(input) && !running.has(keyOf(input))) return
-      const note = await ended(input, { output: output?.output, content: output?.content })
+      const { note, masked } = await ended(input, { output: output?.output, content: output?.content })
+      if (masked) Object.assign(output, masked)
       if (!note) return
       // The model reads the output, or an MCP tool's content. The person sees only a command's metadata.
       if (typeof output?.output === "string") output.output = `${note}\n${output.output}`
@@ -74,7 +86,7 @@ export const Guard = async ({ directory, client }) => {
     },
     "chat.message": async (input, output) => {
       if (!isNew(output)) return
-      const note = await report("chat.message", input, output)
+      const { note } = await report("chat.message", input, output)
       const last = output.parts.at(-1)
       if (note && last) {
         const { id, sessionID, messageID } = last
@@ -82,14 +94,18 @@ export const Guard = async ({ directory, client }) => {
       }
       toast(note)
     },
+    // An error can be changed only on its way to the model.
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const part of messages.flatMap((message) => message.parts)) {
+        if (part.type === "tool" && part.state?.status === "error") part.state.error = (await failed(part)) ?? part.state.error
+      }
+    },
     event: async ({ event: { type, properties } }) => {
       const part = type === "message.part.updated" && properties.part
       if (type === "session.idle" && isNew(properties)) {
-        toast(await report(type, { sessionID: properties.sessionID }, {}))
+        toast((await report(type, { sessionID: properties.sessionID }, {})).note)
       } else if (part?.state?.status === "error" && running.has(keyOf(part))) {
-        // A tool that throws does not reach tool.execute.after.
-        const { tool, sessionID, callID, state } = part
-        toast(await ended({ tool, sessionID, callID, args: state.input }, { error: state.error ?? "" }))
+        await failed(part)
       }
     },
     dispose: async () => {

@@ -151,6 +151,8 @@ type Call struct {
 	input   object
 	payload object
 	getenv  func(string) string
+	// masked is set by Replace. It is read from another goroutine at the deadline.
+	masked atomic.Pointer[json.RawMessage]
 }
 
 // An askAbility says when an agent can ask its user to confirm a call.

@@ -31,6 +31,9 @@ func (c *Call) encodeReply(reply Reply) []byte {
 	}
 	hears, missed := c.Agent.audience(c), c.Agent.missesNote
 	n := note{person: textFor(hears.person, missed.person), model: textFor(hears.model, missed.model)}
+	if masked := c.masked.Load(); masked != nil {
+		return c.Agent.replace(c, *masked, n)
+	}
 	if n == (note{}) {
 		return []byte("{}")
 	}

@@ -22,6 +22,7 @@ package agents
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -82,7 +83,7 @@ type Relocation struct {
 // A MovableFolder is ~/Name, unless Variable is set. It is then the path Below in the variable's value.
 type MovableFolder struct{ Name, Variable, Below string }
 
-// A protocol is the code that an agent needs beside its data. Embedding defaults provides the last five methods.
+// A protocol is the code that an agent needs beside its data. Embedding defaults provides all but the first three methods.
 type protocol interface {
 	// read fills in call from a hook's payload.
 	read(payload object, call *Call) error
@@ -94,6 +95,10 @@ type protocol interface {
 	// audience says who is shown a note in the answer to a call, and tell encodes one for any event but PreTool.
 	audience(call *Call) audience
 	tell(call *Call, n note) []byte
+	// output returns the JSON value that holds what a tool returned. replace encodes the answer that shows the model
+	// masked instead, which has the same shape, and delivers n. It returns nil if the agent cannot do that for this call.
+	output(payload object) json.RawMessage
+	replace(call *Call, masked json.RawMessage, n note) []byte
 	// prompt and result implement [Call.Prompt] and [Call.Result].
 	prompt(payload object) string
 	result(payload object) (tool, args, output string)

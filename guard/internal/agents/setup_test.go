@@ -46,7 +46,7 @@ func TestInstallThenUninstall(t *testing.T) {
 }
 
 func TestOlderRegistrationsWorkAndAreUpgraded(t *testing.T) {
-	for _, file := range must(filepath.Glob("testdata/pre-tool-only/*")) {
+	for _, file := range append(must(filepath.Glob("testdata/pre-tool-only/*")), "testdata/no-masking/opencode.js") {
 		name, _, _ := strings.Cut(filepath.Base(file), ".")
 		s, agent := newSite(t), must(Named(name))
 		s.Program = "guard"
