@@ -17,7 +17,7 @@ func (ev *evaluation) changesNothing() bool {
 	}
 	// A tool may do anything, unless the caller has said what its call stands for.
 	isRead := func(e shellparse.Effect) bool { return e.Kind == shellparse.Read }
-	return hasCommand || len(a.Files) > 0 || len(a.URLs) > 0 || slices.ContainsFunc(a.Effects, isRead)
+	return a.Tool == "" && (hasCommand || len(a.URLs) > 0) || len(a.Files) > 0 || slices.ContainsFunc(a.Effects, isRead)
 }
 
 func changesFile(file shellparse.FileOp) bool {

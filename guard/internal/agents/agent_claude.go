@@ -87,7 +87,7 @@ func (claude) tool(name string, payload object) tool {
 	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
 		return namedTool(mcpNames(joined, "__", payload.child("mcp_server").list("name"))...)
 	}
-	return namedTool(name)
+	return unknownTool(name)
 }
 
 // claudeAnswer is also Codex's format. Add no keys: Codex runs the action if it finds one that it does not know.

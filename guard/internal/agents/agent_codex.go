@@ -56,7 +56,7 @@ func (codex) tool(name string, _ object) tool {
 	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
 		return namedTool(mcpNames(joined, "__", nil)...)
 	}
-	return namedTool(name)
+	return unknownTool(name)
 }
 
 func (codex) answer(call *Call, reply Reply) []byte {

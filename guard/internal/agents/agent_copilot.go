@@ -107,6 +107,9 @@ func (a copilot) tool(name string, call *Call) tool {
 		"AskUserQuestion", "task_complete":
 		return inertTool
 	}
+	if !strings.Contains(name, "-") {
+		return unknownTool(name)
+	}
 	return namedTool(mcpNames(name, "-", a.servers(call))...)
 }
 

@@ -108,7 +108,10 @@ func (cursor) tool(name string, call *Call) tool {
 	if isMCP && !call.borrowed && call.Event == PreTool {
 		return inertTool // beforeMCPExecution follows, and names the server
 	}
-	return namedTool(name)
+	if isMCP {
+		return namedTool(name)
+	}
+	return unknownTool(name)
 }
 
 func (cursor) answer(call *Call, reply Reply) []byte {

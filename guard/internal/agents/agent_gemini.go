@@ -94,7 +94,7 @@ func (gemini) tool(name string, payload object) tool {
 	if joined, ok := strings.CutPrefix(name, "mcp_"); ok {
 		return namedTool(mcpNames(joined, "_", nil)...)
 	}
-	return namedTool(name)
+	return unknownTool(name)
 }
 
 // fetchFromPrompt finds the URLs in free text, without the punctuation around them.

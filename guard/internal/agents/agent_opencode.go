@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/shellparse"
@@ -115,11 +114,7 @@ func (opencode) tool(name string, servers []string) tool {
 	case "glob", "list", "todowrite", "todoread", "question", "invalid", "plan_enter", "plan_exit":
 		return inertTool
 	}
-	names := mcpNames(name, "_", servers)
-	if server, _, divided := strings.Cut(names[0], "/"); divided && !slices.Contains(servers, server) {
-		names = append(names, name) // it could also be a plugin's own tool
-	}
-	return namedTool(names...)
+	return ownOrMCPTool(name, "_", servers)
 }
 
 func (opencode) answer(_ *Call, reply Reply) []byte {

@@ -139,6 +139,8 @@ type Call struct {
 	Action Action
 	// Inert is set for a tool with nothing to judge, such as the agent's to-do list.
 	Inert bool
+	// Unconfinable says why the command cannot be rewritten for the sandbox and what to do instead, if the tool is the cause.
+	Unconfinable string
 	// Project is the folder that the agent was started in, if it reports that.
 	Project string
 

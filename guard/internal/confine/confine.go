@@ -94,7 +94,7 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 		if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
 			return "", err
 		}
-		why := "this hook of " + call.Agent.Name + " cannot rewrite one"
+		why := cmp.Or(call.Unconfinable, "this hook of "+call.Agent.Name+" cannot rewrite one")
 		if backend() == nil {
 			why = sandbox.Unsupported
 		} else if !call.Action.NoRewrite {
