@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/progent-guard/guard/guard"
@@ -133,36 +134,60 @@ func (r *relay) admit(c *call, action guard.Action) {
 		r.refuse(c, outcome.Notice)
 		return
 	}
-	if outcome.Notice == "" && outcome.ApprovedBy == "" && outcome.Point == "" && r.Returned == nil {
-		r.forward(c.message, r.client.send)
-		return
-	}
+	end := r.endingOf(c, action, outcome)
 	r.forward(c.message, func(m message) {
-		if result := m.child("result"); result.text("resultType") != inputRequired {
-			if r.Returned != nil && result != nil {
-				r.Returned(action.Tool, c.args, textOf(result))
-			}
-			notice := outcome.Notice
-			if outcome.Point != "" {
-				// An error has no result to carry a notice.
-				ended := guard.Event{Kind: guard.ActionEnded, Key: action.Key, Quiet: result == nil}
-				notice = strings.TrimSpace(notice + "\n" + r.Engine.Observe(ended))
-			}
-			m = withNotice(m, result, notice)
-		} else if outcome.ApprovedBy != "" {
+		switch result := m.child("result"); {
+		case taskIn(result) != "":
+			r.noteTask(task{taskIn(result), end})
+			m = r.followStatus(m, "result")
+		case result.text("resultType") != inputRequired:
+			m = withChild(m, "result", r.conclude(result, end))
+		case outcome.ApprovedBy != "":
 			r.expect(continuation{c.tool, string(c.args), result.text("requestState"), outcome.Message})
 		}
 		r.client.send(m)
 	})
 }
 
-// withNotice appends to a result what guard did, such as saving a file, for the model to read.
-func withNotice(m message, result object, notice string) message {
+// An ending records that a call is over, and returns what the model should be told, such as that a file was saved.
+// The result is nil if there is none, and quiet is set if the notice cannot be shown. A task's result can be
+// fetched many times, and has the same notice each time.
+type ending func(result object, quiet bool) (notice string)
+
+func (r *relay) endingOf(c *call, action guard.Action, outcome guard.Outcome) ending {
+	var returned, observed sync.Once
+	notice := outcome.Notice
+	return func(result object, quiet bool) string {
+		if r.Returned != nil && result != nil {
+			returned.Do(func() { r.Returned(action.Tool, c.args, textOf(result)) })
+		}
+		if outcome.Point != "" {
+			observed.Do(func() {
+				ended := guard.Event{Kind: guard.ActionEnded, Key: action.Key, Quiet: quiet}
+				notice = strings.TrimSpace(notice + "\n" + r.Engine.Observe(ended))
+			})
+		}
+		return notice
+	}
+}
+
+// conclude returns a tool's result as the client is to see it, or nil if it stays as it is. Every result comes
+// through here, whether it answers the call or a task holds it.
+func (r *relay) conclude(result object, end ending) object {
+	notice := end(result, result == nil) // an error has no result to carry a notice
 	var content []json.RawMessage
 	if notice == "" || json.Unmarshal(result.get("content"), &content) != nil {
+		return nil
+	}
+	return result.with("content", array(append(content, textBlock(notice))...))
+}
+
+// withChild replaces a member of a message, unless child is nil.
+func withChild(m message, key string, child object) message {
+	if child == nil {
 		return m
 	}
-	return newMessage(m.with("result", result.with("content", array(append(content, textBlock(notice))...)).json()))
+	return newMessage(m.with(key, child.json()))
 }
 
 // refuse answers with a tool error. Unlike a protocol error, that is shown to the model.

@@ -2,15 +2,13 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -42,10 +40,15 @@ type endpoint struct {
 	// response is delivered, after which the id may be reused.
 	aborts sync.Map
 
+	// renewing is held while an expired session is replaced.
+	renewing sync.Mutex
+
 	mu sync.Mutex
 	// header is sent with every request. It holds the user's headers and the session's.
-	header  http.Header
-	schemas map[string]json.RawMessage // of the tools' arguments
+	header http.Header
+	// hello is the client's initialize request, and greeting the server's response.
+	hello, greeting message
+	mirrorings      map[string]mirroring // by the tool's name
 }
 
 func dial(ctx context.Context, s Server) (connection, error) {
@@ -53,8 +56,8 @@ func dial(ctx context.Context, s Server) (connection, error) {
 		return nil, err
 	}
 	e := &endpoint{
-		url: s.URL, client: web.Client(), stderr: s.Stderr, incoming: make(chan []message),
-		header: http.Header{}, schemas: map[string]json.RawMessage{},
+		url: s.URL, client: web.Client(), stderr: cmp.Or(s.Stderr, io.Discard), incoming: make(chan []message),
+		header: http.Header{}, mirrorings: map[string]mirroring{},
 	}
 	for i, line := range s.Headers {
 		name, value, ok := strings.Cut(line, ":")
@@ -99,10 +102,11 @@ func (e *endpoint) send(m message) {
 	if !m.isRequest() {
 		ctx, cancel := context.WithTimeout(e.ctx, orderedSendTimeout)
 		defer cancel()
+		session := e.session()
 		if err := e.post(ctx, m); err != nil {
 			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
-		} else if m.method == methodInitialized {
-			go e.listen()
+		} else if m.method == methodInitialized && e.session() == session { // a new session has its listener
+			go e.listen(session)
 		}
 		return
 	}
@@ -164,12 +168,36 @@ func (e *endpoint) do(ctx context.Context, method string, header http.Header, bo
 	return resp, err
 }
 
-// post sends a message once, and delivers everything that comes back, up to its response.
+// post sends a message, and delivers everything that comes back, up to its response. It sends the message again
+// only if the server has turned it away for an expired session.
 func (e *endpoint) post(ctx context.Context, m message) error {
 	header := e.headers()
+	err := e.postOnce(ctx, header, m)
+	if !errors.Is(err, errExpired) {
+		return err
+	}
+	if m.isResponse() || m.method == methodCancelled {
+		return nil // what it refers to has ended with the session
+	}
+	if err := e.renew(header.Get(sessionHeader)); err != nil {
+		return fmt.Errorf("%w, and no new one could be opened: %w", errExpired, err)
+	}
+	if m.method == methodInitialized {
+		return nil
+	}
+	return e.postOnce(ctx, e.headers(), m)
+}
+
+func (e *endpoint) postOnce(ctx context.Context, header http.Header, m message) error {
+	if m.method == methodInitialize {
+		header.Del(sessionHeader)
+		header.Del(versionHeader)
+	}
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json, "+eventStream)
-	e.mirror(header, m)
+	if err := e.mirror(header, m); err != nil {
+		return err
+	}
 	resp, err := e.do(ctx, http.MethodPost, header, m.raw)
 	if err != nil {
 		return err
@@ -184,7 +212,7 @@ func (e *endpoint) post(ctx context.Context, m message) error {
 		e.setHeader(sessionHeader, resp.Header.Get(sessionHeader))
 	}
 	if isStream(resp) {
-		return e.readResponseStream(ctx, resp.Body, m)
+		return e.readResponseStream(ctx, resp.Body, m, cmp.Or(header.Get(sessionHeader), resp.Header.Get(sessionHeader)))
 	}
 	body, err := web.ReadAtMost(resp.Body, maxMessage)
 	if err != nil {
@@ -201,9 +229,11 @@ func (e *endpoint) rejected(m message, resp *http.Response, inSession bool) erro
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
 	messages, _ := parseMessages(body)
 	explained := len(messages) == 1 && messages[0].child("error").get("code") != nil
-	if resp.StatusCode == http.StatusNotFound && inSession && (!explained || idKey(messages[0].id) != idKey(m.id)) {
-		e.end(errors.New("the server has ended the session; connect again"))
-		return context.Cause(e.ctx)
+	// Some servers also give a 404 for a method or a resource that they lack.
+	aboutRequest := explained && m.isRequest() && idKey(messages[0].id) == idKey(m.id) &&
+		!strings.Contains(strings.ToLower(messages[0].child("error").text("message")), "session")
+	if resp.StatusCode == http.StatusNotFound && inSession && !aboutRequest {
+		return errExpired
 	}
 	if explained && m.isRequest() {
 		e.aborts.Delete(idKey(m.id))
@@ -227,17 +257,17 @@ func (e *endpoint) deliverData(data []byte, asked message) (answered bool, err e
 	if err != nil {
 		return false, fmt.Errorf("cannot read the server's answer: %w", err)
 	}
-	for _, m := range messages {
+	for i, m := range messages {
 		if !asked.isRequest() || !m.isResponse() || idKey(m.id) != idKey(asked.id) {
 			continue
 		}
 		answered = true
 		e.aborts.Delete(idKey(asked.id))
-		switch asked.method {
-		case methodInitialize:
-			e.setHeader(versionHeader, m.child("result").text("protocolVersion"))
-		case methodList:
-			e.noteSchemas(m.child("result"))
+		switch {
+		case asked.method == methodInitialize:
+			e.noteGreeting(asked, m)
+		case asked.method == methodList && asked.statelessVersion() != "":
+			messages[i] = e.noteMirrorings(m)
 		}
 	}
 	e.deliver(messages...)
@@ -250,85 +280,4 @@ func (e *endpoint) finish() {
 		e.answering.Wait()
 		e.end(nil)
 	}()
-}
-
-// closeSession tells the server that the session is over. Errors are ignored, since the session expires anyway.
-func (e *endpoint) closeSession() {
-	ctx, cancel := context.WithTimeout(context.Background(), killWait)
-	defer cancel()
-	if header := e.headers(); header.Get(sessionHeader) != "" {
-		if resp, err := e.do(ctx, http.MethodDelete, header, nil); err == nil {
-			resp.Body.Close()
-		}
-	}
-}
-
-// maxMirrorDepth bounds the search of a schema for arguments that go into headers.
-const maxMirrorDepth = 16
-
-// mirror copies parts of a message into HTTP headers, as the stateless protocol requires for gateways.
-func (e *endpoint) mirror(header http.Header, m message) {
-	version := m.statelessVersion()
-	if version == "" {
-		return
-	}
-	header.Set(versionHeader, version)
-	header.Set("Mcp-Method", m.method)
-	switch params := m.child("params"); m.method {
-	case "resources/read":
-		header.Set("Mcp-Name", headerValue(params.text("uri")))
-	case "prompts/get":
-		header.Set("Mcp-Name", headerValue(params.text("name")))
-	case methodCall:
-		header.Set("Mcp-Name", headerValue(params.text("name")))
-		e.mu.Lock()
-		schema, _ := parseObject(e.schemas[params.text("name")])
-		e.mu.Unlock()
-		mirrorArguments(header, schema, params.child("arguments"), maxMirrorDepth)
-	}
-}
-
-func (e *endpoint) noteSchemas(list object) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, tool := range toolsIn(list) {
-		e.schemas[tool.Name] = tool.InputSchema
-	}
-}
-
-// mirrorArguments copies the arguments whose schema has x-mcp-header.
-func mirrorArguments(header http.Header, schema, args object, depth int) {
-	for _, property := range schema.child("properties") {
-		value := args.get(property.key)
-		if value == nil || string(value) == "null" {
-			continue
-		}
-		described, _ := parseObject(property.value)
-		switch name := described.text("x-mcp-header"); {
-		case value[0] == '{' && depth > 0:
-			mirrorArguments(header, described, args.child(property.key), depth-1)
-		case name != "":
-			header.Set("Mcp-Param-"+name, headerValue(scalarText(value)))
-		}
-	}
-}
-
-func scalarText(value json.RawMessage) (text string) {
-	if json.Unmarshal(value, &text) == nil {
-		return text
-	}
-	if number, err := strconv.ParseFloat(string(value), 64); err == nil {
-		return strconv.FormatFloat(number, 'f', -1, 64)
-	}
-	return string(value)
-}
-
-// headerValue encodes text in Base64 if a header cannot carry it literally.
-func headerValue(text string) string {
-	const opening, closing = "=?base64?", "?="
-	printable := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if printable && text == strings.TrimSpace(text) && !strings.HasPrefix(text, opening) {
-		return text
-	}
-	return opening + base64.StdEncoding.EncodeToString([]byte(text)) + closing
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 )
 
@@ -34,6 +35,24 @@ func toolsIn(result object) []Tool {
 	}
 	return tools
 }
+
+// withTools returns a page of the list with other entries.
+func withTools(page message, entries []json.RawMessage) message {
+	return newMessage(page.with("result", page.child("result").with("tools", array(entries...)).json()))
+}
+
+// withNew appends the tools whose names a list lacks.
+func withNew(list []Tool, page ...Tool) []Tool {
+	for _, tool := range page {
+		if !slices.ContainsFunc(list, func(listed Tool) bool { return listed.Name == tool.Name }) {
+			list = append(list, tool)
+		}
+	}
+	return list
+}
+
+// isCursor reports whether a value names a page. An empty string does.
+func isCursor(value json.RawMessage) bool { return value != nil && string(value) != "null" }
 
 // ListTools connects to a server, returns all its tools without calling any, and disconnects. The context
 // bounds the wait.
@@ -119,16 +138,22 @@ func (c *client) listTools() ([]Tool, error) {
 	var params object
 	for range maxPages {
 		page, err := c.call(methodList, params)
+		// Some servers end a list with an empty cursor. Given it back, they fail or start again.
+		known, afterEmpty := len(tools), string(params.get("cursor")) == `""`
+		if tools = withNew(tools, toolsIn(page)...); afterEmpty && (err != nil || len(tools) == known && len(toolsIn(page)) > 0) {
+			return tools, nil
+		}
 		if err != nil && refused != nil {
 			return nil, refused
 		}
 		if err != nil {
 			return nil, fmt.Errorf("listing the server's tools: %w", err)
 		}
-		if tools = append(tools, toolsIn(page)...); page.text("nextCursor") == "" {
+		next := page.get("nextCursor")
+		if !isCursor(next) || afterEmpty && string(next) == `""` && len(tools) == known {
 			return tools, nil
 		}
-		params = object{{"cursor", page.get("nextCursor")}}
+		params = object{{"cursor", next}}
 	}
 	return nil, fmt.Errorf("the server's list of tools has more than %d pages", maxPages)
 }

@@ -4,7 +4,7 @@
 // A server is reached over stdio (server.go) or Streamable HTTP (http.go). Messages stay raw JSON, so anything
 // that guard does not understand passes through byte for byte. A call that guard and the server might read
 // differently, such as one with a repeated key, is refused (call.go). When a rule asks, the proxy puts the
-// question to the client's user by elicitation (elicit.go).
+// question to the client's user by elicitation (elicit.go). A call's result may come later, in a task (tasks.go).
 package mcp
 
 import (
@@ -46,6 +46,8 @@ const (
 	methodCall        = "tools/call"
 	methodList        = "tools/list"
 	methodElicit      = "elicitation/create"
+	methodTaskGet     = "tasks/get"
+	methodTaskCancel  = "tasks/cancel"
 )
 
 // JSON-RPC's error codes.

@@ -56,6 +56,7 @@ type relay struct {
 	listed    map[string]bool // the names of the server's tools
 	shown     []Tool          // the pages so far of the list that the client is fetching
 	roots     []string
+	tasks     []task
 }
 
 // An exchange is a request that the server has yet to answer.
@@ -132,12 +133,14 @@ func (r *relay) fromClient(m message) {
 		r.onCall(m)
 		return
 	case m.method == methodList:
-		if m.child("params").text("cursor") == "" {
+		if !isCursor(m.child("params").get("cursor")) {
 			r.mu.Lock()
 			r.shown = nil
 			r.mu.Unlock()
 		}
 		then = func(page message) { r.client.send(r.hideTools(page)) }
+	case strings.HasPrefix(m.method, "tasks/"):
+		then = func(answer message) { r.client.send(r.followTask(m, answer)) }
 	case m.method == methodInitialize:
 		r.elicits.Store(showsForms(m.child("params").child("capabilities")))
 	case m.method == methodCancelled:
@@ -196,6 +199,8 @@ func (r *relay) readServer() error {
 				if asked, ok := r.pending.LoadAndDelete(idKey(m.id)); ok {
 					then = asked.(exchange).then
 				}
+			} else if strings.HasPrefix(m.method, "notifications/tasks") {
+				m = r.followStatus(m, "params")
 			}
 			then(m)
 		}
@@ -224,14 +229,15 @@ func (r *relay) hideTools(m message) message {
 	for _, tool := range tools {
 		r.listed[tool.Name] = true
 		if tool.Name = ruleName(r.Name, tool.Name); !hidden(tool.Name) {
-			r.shown, entries = append(r.shown, tool), append(entries, tool.raw)
+			r.shown, entries = withNew(r.shown, tool), append(entries, tool.raw)
 		}
 	}
+	// A client may take an empty cursor for the end. If it goes on, the longer list replaces this one.
 	if r.Listed != nil && result != nil && result.text("nextCursor") == "" {
 		r.Listed(r.shown)
 	}
 	if len(entries) == len(tools) {
 		return m
 	}
-	return newMessage(m.with("result", result.with("tools", array(entries...)).json()))
+	return withTools(m, entries)
 }

@@ -20,8 +20,10 @@ const maxResumes = 5
 
 // A stream is the state of a server-sent event stream that persists across reconnections.
 type stream struct {
-	lastID string
-	retry  time.Duration
+	// session is the one in which its event ids have their meaning.
+	session string
+	lastID  string
+	retry   time.Duration
 }
 
 // readEvents delivers the data of each message event, until one answers the request or is unreadable. A
@@ -65,8 +67,8 @@ func (e *endpoint) readEvents(s *stream, body io.ReadCloser, asked message) (don
 
 // readResponseStream reads a request's event stream up to its response. It resumes a broken stream if the
 // server gave event ids, and never sends the request twice.
-func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message) error {
-	s := stream{retry: time.Second}
+func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, asked message, session string) error {
+	s := stream{session: session, retry: time.Second}
 	for {
 		answered, err := e.readEvents(&s, body, asked)
 		if answered || err != nil {
@@ -82,9 +84,9 @@ func (e *endpoint) readResponseStream(ctx context.Context, body io.ReadCloser, a
 }
 
 // listen relays the messages that the server initiates, if it offers a stream for them.
-func (e *endpoint) listen() {
-	s := stream{retry: time.Second}
-	body, err := e.open(e.ctx, "")
+func (e *endpoint) listen(session string) {
+	s := stream{session: session, retry: time.Second}
+	body, err := e.open(e.ctx, &s)
 	for err == nil {
 		if _, err := e.readEvents(&s, body, message{}); err != nil {
 			fmt.Fprintln(e.stderr, "guard:", display.Line(err.Error()))
@@ -100,7 +102,7 @@ func (e *endpoint) resume(ctx context.Context, s *stream) (body io.ReadCloser, e
 			return nil, ctx.Err()
 		case <-time.After(s.retry << attempt):
 		}
-		if body, err = e.open(ctx, s.lastID); err == nil || errors.Is(err, errNoStream) {
+		if body, err = e.open(ctx, s); err == nil || errors.Is(err, errNoStream) {
 			break
 		}
 	}
@@ -109,10 +111,13 @@ func (e *endpoint) resume(ctx context.Context, s *stream) (body io.ReadCloser, e
 
 var errNoStream = errors.New("the server's stream broke, and it does not take it up again")
 
-func (e *endpoint) open(ctx context.Context, lastID string) (io.ReadCloser, error) {
+func (e *endpoint) open(ctx context.Context, s *stream) (io.ReadCloser, error) {
 	header := e.headers()
-	if header.Set("Accept", eventStream); lastID != "" {
-		header.Set("Last-Event-ID", lastID)
+	if header.Get(sessionHeader) != s.session {
+		return nil, fmt.Errorf("%w (%w)", errNoStream, errExpired)
+	}
+	if header.Set("Accept", eventStream); s.lastID != "" {
+		header.Set("Last-Event-ID", s.lastID)
 	}
 	resp, err := e.do(ctx, http.MethodGet, header, nil)
 	if err != nil {

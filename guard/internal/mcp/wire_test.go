@@ -167,11 +167,13 @@ func TestHTTPSession(t *testing.T) {
 		body, _ := io.ReadAll(req.Body)
 		w.Header().Set("Content-Type", eventStream+"; charset=utf-8")
 		switch seen := req.Header.Get("X-Key") + " " + req.Header.Get(sessionHeader) + " " + req.Header.Get(versionHeader); {
-		case strings.Contains(string(body), methodInitialize):
+		case strings.Contains(string(body), `"initialize"`):
 			w.Header().Set(sessionHeader, "s1")
 			fmt.Fprint(w, ": hello\r\nevent: message\r\ndata: {\"id\":0,\r\ndata: \"result\":{\"protocolVersion\":\"2025-06-18\"}}\r\n\r\n")
 		case seen != "a: b s1 2025-06-18":
 			t.Errorf("the headers are %q", seen)
+		case strings.Contains(string(body), "notifications/"):
+			w.WriteHeader(http.StatusAccepted)
 		case req.Method == http.MethodDelete:
 			deletes.Add(1)
 		case strings.Contains(string(body), "balance"):
@@ -197,7 +199,8 @@ func TestHTTPSession(t *testing.T) {
 	w.next("ended before its answer")
 	w.send(`{"id":3,"method":"late"}`)
 	w.next("has ended the session")
-	if err := <-w.done; err == nil || posts.Load() != 1 || deletes.Load() != 1 {
+	w.in.Close()
+	if err := <-w.done; err != nil || posts.Load() != 1 || deletes.Load() != 1 {
 		t.Errorf("ended with %v after %d calls and %d deletes", err, posts.Load(), deletes.Load())
 	}
 }

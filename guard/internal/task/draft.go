@@ -29,7 +29,7 @@ func (c Config) Draft(ctx context.Context, brief Brief) (string, error) {
 	conversation := []turn{{"system", instructions}, {"user", brief.String()}}
 	for repairs := 0; ; repairs++ {
 		reply, problem := c.reply(ctx, conversation)
-		if problem != nil && !errors.Is(problem, errCutOff) {
+		if problem != nil && !errors.Is(problem, errCutOff) && !errors.Is(problem, errUnfinished) {
 			return "", problem
 		}
 		var policy string
@@ -48,6 +48,9 @@ func (c Config) Draft(ctx context.Context, brief Brief) (string, error) {
 		why := display.Clip(problem.Error(), 2000)
 		if repairs == maxRepairs {
 			return "", fmt.Errorf("the model wrote no valid policy in %d tries; the last failed with: %s", repairs+1, why)
+		}
+		if strings.TrimSpace(reply) == "" {
+			reply = "(nothing)" // some providers reject an empty turn, and some two turns of the user in a row
 		}
 		conversation = append(conversation,
 			turn{"assistant", display.Clip(reply, maxPolicy)},
@@ -78,7 +81,10 @@ func extractPolicy(reply string) (string, error) {
 	if open {
 		return "", errCutOff
 	}
-	return strings.TrimSpace(policy) + "\n", nil
+	if policy = strings.TrimSpace(policy); policy == "" {
+		return "", errors.New("the reply is empty")
+	}
+	return policy + "\n", nil
 }
 
 // validate returns a draft as it is to be stored.

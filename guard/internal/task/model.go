@@ -34,8 +34,11 @@ type turn struct {
 	Content string `json:"content"`
 }
 
-// errCutOff marks a reply that is incomplete. The part that arrived could be a valid, but wider, policy.
-var errCutOff = errors.New("the reply was cut off; write a shorter policy")
+// These mark a reply that is incomplete. The part that arrived could be a valid, but wider, policy.
+var (
+	errCutOff     = errors.New("the reply was cut off; write a shorter policy")
+	errUnfinished = errors.New("the reply was not finished")
+)
 
 func (c Config) reply(ctx context.Context, conversation []turn) (text string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
@@ -79,7 +82,8 @@ func (c Config) askEndpoint(ctx context.Context, conversation []turn) (string, e
 			pause = time.Duration(seconds) * time.Second
 		}
 		deadline, _ := ctx.Deadline()
-		temporary := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= http.StatusInternalServerError
+		temporary := resp.StatusCode == http.StatusRequestTimeout || resp.StatusCode == http.StatusTooManyRequests ||
+			resp.StatusCode >= http.StatusInternalServerError
 		if !temporary || try == maxTries || pause >= time.Until(deadline) {
 			return "", fmt.Errorf("the model's server answered %s: %s", resp.Status, c.excerpt(answer))
 		}
@@ -115,7 +119,10 @@ func (c Config) post(ctx context.Context, body []byte) (*http.Response, error) {
 func (c Config) parseCompletion(answer []byte) (string, error) {
 	var completion struct {
 		Choices []struct {
-			Message      turn
+			Message struct {
+				Content content
+				Refusal string
+			}
 			FinishReason string `json:"finish_reason"`
 		}
 	}
@@ -123,10 +130,37 @@ func (c Config) parseCompletion(answer []byte) (string, error) {
 		return "", fmt.Errorf("the model's server did not answer with a chat completion: %s", c.excerpt(answer))
 	}
 	choice := completion.Choices[0]
-	if choice.FinishReason == "length" {
-		return choice.Message.Content, errCutOff
+	text := choice.Message.Content.text
+	if refusal := cmp.Or(choice.Message.Refusal, choice.Message.Content.refusal); refusal != "" {
+		return "", fmt.Errorf("the model refused: %s", c.excerpt([]byte(refusal)))
 	}
-	return choice.Message.Content, nil
+	switch reason := strings.ToLower(choice.FinishReason); reason {
+	case "", "stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete":
+		return text, nil
+	case "length", "model_length", "max_tokens":
+		return text, errCutOff
+	case "content_filter", "refusal":
+		return "", fmt.Errorf("the model's provider stopped the reply (%s)", reason)
+	default:
+		return text, fmt.Errorf("%w (its finish_reason is %s)", errUnfinished, c.excerpt([]byte(reason)))
+	}
+}
+
+// A content is that of a reply: a string, or a list of parts. Parts that hold reasoning are left out.
+type content struct{ text, refusal string }
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct{ Type, Text, Refusal string }
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if c.refusal += part.Refusal; part.Type == "text" {
+			c.text += part.Text
+		}
+	}
+	return err
 }
 
 // excerpt shortens and redacts an answer for an error message. Some servers quote the key that they reject.

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,6 +35,11 @@ func scripted(t *testing.T, replies ...http.HandlerFunc) *script {
 		if err != nil || req.URL.Path != "/v1/chat/completions" || body.Model != "small" || req.Header.Get("Authorization") != "Bearer hunter2" {
 			t.Errorf("%s for %q with %v: %v", req.URL, body.Model, req.Header, err)
 		}
+		// Anthropic and Mistral answer so.
+		if slices.ContainsFunc(body.Messages, func(t turn) bool { return strings.TrimSpace(t.Content) == "" }) {
+			http.Error(w, "all messages must have non-empty content", http.StatusBadRequest)
+			return
+		}
 		s.mu.Lock()
 		s.requests = append(s.requests, body.Messages)
 		reply := replies[min(len(s.requests), len(replies))-1]
@@ -60,6 +66,10 @@ func finishes(text, reason string) http.HandlerFunc {
 		content, _ := json.Marshal(text)
 		fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":%q}]}`, content, reason)
 	}
+}
+
+func answers(message string) http.HandlerFunc {
+	return fails(http.StatusOK, "", `{"choices":[{"message":`+message+`,"finish_reason":"stop"}]}`)
 }
 
 func says(text string) http.HandlerFunc { return finishes(text, "stop") }
@@ -107,6 +117,16 @@ func TestDraftReadsRepliesAsModelsWriteThem(t *testing.T) {
 	}
 }
 
+// Mistral's reasoning models send parts, and may think in the middle of the text.
+func TestDraftReadsAReplyInParts(t *testing.T) {
+	const thought = `{"type":"thinking","thinking":[{"type":"text","text":"default = 'allow'"}]}`
+	policy := paying(100)
+	model := scripted(t, answers(fmt.Sprintf(`{"content":[%s,{"type":"text","text":%q},%[1]s,{"type":"text","text":%[3]q}]}`, thought, policy[:20], policy[20:])))
+	if got, err := model.Draft(t.Context(), briefIn(scratch.Empty(t))); got != policy {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestTheInstructionsExampleIsAValidDraft(t *testing.T) {
 	example, err := extractPolicy(instructions)
 	if err == nil {
@@ -121,7 +141,12 @@ func TestDraftIsSentBackForRepair(t *testing.T) {
 	brief, policy := briefIn(scratch.Empty(t)), paying(100)
 	for want, reply := range map[string]http.HandlerFunc{
 		"task:1":                  says("I cannot help with that."),
-		"it must start with":      says(""),
+		"it must start with":      says("version = 1"),
+		"is empty":                says(" \n"),
+		"reply is empty":          answers(`{"content":null}`),
+		"the reply was cut":       finishes("", "length"),
+		"was cut off":             finishes(policy, "model_length"),
+		"finish_reason is error":  finishes(policy, "error"),
 		"task:1: ":                says(unchanged),
 		`default = "deny"`:        says(strings.Replace(policy, "deny", "allow", 1)),
 		`"maximum"`:               says(strings.Replace(policy, "maximum", "max", 1)),
@@ -162,6 +187,10 @@ func TestEndpointsThatFail(t *testing.T) {
 		requests int
 	}{
 		{fails(429, "0", "slow down"), "429 Too Many Requests: slow down", 3},
+		{fails(408, "0", "too slow"), "408 Request Timeout: too slow", 3},
+		{finishes(paying(1), "content_filter"), "stopped the reply (content_filter)", 1},
+		{answers(`{"content":null,"refusal":"Not with hunter2."}`), "the model refused: Not with [redacted].", 1},
+		{answers(`{"content":[{"type":"refusal","refusal":"No."}]}`), "the model refused: No.", 1},
 		{fails(429, "3600", "quota"), "quota", 1},
 		{fails(401, "", "bad key hunter2"), "bad key [redacted]", 1},
 		{fails(200, "", "<html>"), "not answer with a chat completion: <html>", 1},
