@@ -13,6 +13,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/timeline"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
@@ -185,6 +186,11 @@ func isWorthCovering(ws *workspace.Workspace, path string) bool {
 		return place == rules.Project
 	}
 	inHome := "~" + filepath.ToSlash(strings.TrimPrefix(path, ws.Home))
+	for name, dir := range agents.MovedFolders(ws.Getenv) {
+		if rel, ok := system.Paths().Rel(path, workspace.Resolve(dir)); ok {
+			inHome = "~/" + name + "/" + filepath.ToSlash(rel)
+		}
+	}
 	return !workspace.IsVirtual(path) && !slices.ContainsFunc(agents.Paths().Notes, func(pattern string) bool {
 		return doublestar.MatchUnvalidated(pattern+"/**", inHome)
 	})
