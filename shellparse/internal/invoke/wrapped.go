@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/dotenv"
 	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/address"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/internal/credential"
+	"github.com/progent-guard/guard/internal/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 

@@ -8,9 +8,9 @@ package secrets
 import (
 	"slices"
 
+	"github.com/progent-guard/guard/internal/dotenv"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
-	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/value"

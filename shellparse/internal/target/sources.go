@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/progent-guard/guard/shellparse/internal/lang/dotenv"
+	"github.com/progent-guard/guard/internal/dotenv"
 	"github.com/progent-guard/guard/shellparse/internal/lang/settings"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/match"

@@ -42,7 +42,7 @@ func Parse(content string) File {
 			file.Regular = file.Regular && (!assigns || IsName(strings.TrimSpace(name)))
 			file.OneWord = file.OneWord && (!isSetting || !hasBlank || strings.HasPrefix(body, "export "))
 		case isSetting:
-			file.Names, file.Values[name] = append(file.Names, name), file.valueOf(text)
+			file.Names, file.Values[name] = append(file.Names, name), file.ValueOf(text)
 			file.Regular = file.Regular && len(name) <= maxNameBytes
 			file.OneWord = file.OneWord && !hasBlank
 		case line != "":
@@ -55,7 +55,8 @@ func Parse(content string) File {
 // maxValueBytes bounds a value, which references could double on each line.
 const maxValueBytes = 4096
 
-func (f File) valueOf(text string) string {
+// ValueOf returns the value that the text after the "=" of a line stands for.
+func (f File) ValueOf(text string) string {
 	text = strings.TrimSpace(text)
 	if literal, ok := strings.CutPrefix(text, "'"); ok {
 		text, _, _ = strings.Cut(literal, "'")
