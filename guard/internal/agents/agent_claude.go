@@ -80,6 +80,24 @@ func (claude) tool(name string, payload object) tool {
 		return searchTool("path", "glob", byOutputMode)
 	case "WebFetch":
 		return fetchTool
+	case "Skill":
+		return loadingTool(name, (*loading).calledSkill)
+	case "Agent", "Task":
+		return loadingTool(name, (*loading).calledSubagent)
+	case "CronCreate", "ScheduleWakeup":
+		return loadingTool(name, (*loading).scheduledPrompt)
+	case "Workflow":
+		return loadingTool(name, (*loading).workflow)
+	case "ExitWorktree":
+		return exitWorktree
+	case "ReportFindings", "Projects": // their paths only label text
+		return func(c *Call) error {
+			err := namedTool(name)(c)
+			if path := c.input.text("local_path"); path != "" {
+				c.Action.Files = []shellparse.FileOp{{Op: shellparse.OpRead, Path: path}}
+			}
+			return err
+		}
 	case "Glob", "LS", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "ToolSearch",
 		"AskUserQuestion", "EnterPlanMode", "ExitPlanMode":
 		return inertTool
@@ -151,16 +169,23 @@ func claudeHooks(postTool ...string) hooksFile {
 
 const claudeSample = `{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`
 
+func claudeManagedSettings(s Site) []string {
+	if s.OnWindows {
+		return []string{filepath.Join(cmp.Or(s.Getenv("ProgramFiles"), `C:\Program Files`), "ClaudeCode", "managed-settings.json")}
+	}
+	return []string{"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"}
+}
+
+// claudeSettings returns the settings files in order of precedence: the managed, the local, the project's and the user's.
+func claudeSettings(s Site) []string {
+	return append(claudeManagedSettings(s), s.inProject(".claude/settings.local.json"), s.inProject(".claude/settings.json"),
+		filepath.Join(s.folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"))
+}
+
 func (claude) setup(s Site) setup {
 	home := s.folder("CLAUDE_CONFIG_DIR", ".claude")
-	user := filepath.Join(home, "settings.json")
-	project, local := s.inProject(".claude/settings.json"), s.inProject(".claude/settings.local.json")
-	managed := []string{
-		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
-	}
-	if s.OnWindows {
-		managed = []string{filepath.Join(cmp.Or(s.Getenv("ProgramFiles"), `C:\Program Files`), "ClaudeCode", "managed-settings.json")}
-	}
+	managed, all := claudeManagedSettings(s), claudeSettings(s)
+	local, project, user := all[len(managed)], all[len(managed)+1], all[len(managed)+2]
 	format := claudeHooks("PostToolUse", "PostToolUseFailure")
 	format.allowsBOM, format.usesGitBash = true, true
 	return setup{
@@ -172,7 +197,7 @@ func (claude) setup(s Site) setup {
 				return switchedOff("disableAllHooks", "true", managed...)
 			}
 			return slices.Concat(
-				switchedOff("disableAllHooks", "true", slices.Concat(managed, []string{local, project, user})...),
+				switchedOff("disableAllHooks", "true", all...),
 				switchedOff("allowManagedHooksOnly", "true", managed...),
 				s.variablesSet("CLAUDE_CODE_SIMPLE"),
 			)
@@ -180,6 +205,7 @@ func (claude) setup(s Site) setup {
 		blindSpots: []string{
 			"`claude --bare` runs no hooks",
 			"the project's hooks are read only where Claude Code is started at its top",
+			"a skill's commands are not judged if you type its /name, or if it is from --add-dir or --plugin-dir outside the project",
 		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +104,8 @@ func (a copilot) tool(name string, call *Call) tool {
 		return searchTool("paths", "glob", byOutputMode)
 	case "web_fetch", "WebFetch":
 		return fetchTool
+	case "sql", "session_store_sql":
+		return scratchDatabase(name)
 	case "glob", "Glob", "read_bash", "list_bash", "report_intent", "update_todo", "TodoWrite", "ask_user",
 		"AskUserQuestion", "task_complete":
 		return inertTool
@@ -111,6 +114,19 @@ func (a copilot) tool(name string, call *Call) tool {
 		return unknownTool(name)
 	}
 	return namedTool(mcpNames(name, "-", a.servers(call))...)
+}
+
+// scratchDatabase is a tool that queries the session's own SQLite file, where dropping a table loses no work.
+// A query that reaches other files is judged as any database tool's.
+func scratchDatabase(name string) tool {
+	return func(c *Call) error {
+		query := c.input.text("query")
+		if regexp.MustCompile(`(?is)\battach\b.*['"].*\bas\b|\bvacuum\b.*\binto\b`).MatchString(query) {
+			return namedTool(name)(c)
+		}
+		c.Action.Effects = []shellparse.Effect{{Kind: shellparse.Call, Source: name, Dir: c.Action.Dir, Tool: name, Args: encode(c.input)}}
+		return nil
+	}
 }
 
 // servers lists the MCP servers that are built in or configured.

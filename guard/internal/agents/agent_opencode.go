@@ -111,6 +111,12 @@ func (opencode) tool(name string, servers []string) tool {
 		return searchTool("path", "include", nil)
 	case "webfetch":
 		return fetchTool
+	case "task": // its command only says which slash command started it
+		return func(c *Call) error {
+			err := namedTool(name)(c)
+			c.readMentions(c.input.text("prompt"))
+			return err
+		}
 	case "glob", "list", "todowrite", "todoread", "question", "invalid", "plan_enter", "plan_exit":
 		return inertTool
 	}

@@ -119,6 +119,9 @@ type Action struct {
 	Args    json.RawMessage
 	Effects []shellparse.Effect
 
+	// Equivalent is a line of Bash that does what the tool does. It is judged in place of Command, and never run.
+	Equivalent string
+
 	Dir, Session, ID string
 	NoRewrite        bool
 

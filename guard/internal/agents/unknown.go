@@ -54,7 +54,7 @@ func unknownTool(names ...string) tool {
 		c.Action.Files = nil // they are read again, with the relative ones
 		u.runs = hasWord(u.verbs, runWords)
 		u.readArguments(c.input, 0)
-		c.runsUnseen(u.lines, "this tool's command cannot be rewritten; run it with the shell tool")
+		c.runsUnseen(u.lines, "this tool's command cannot be rewritten (run it with the shell tool)")
 		return err
 	}
 }

@@ -85,7 +85,8 @@ func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (ag
 func actionOf(call *agents.Call) guard.Action {
 	a := call.Action
 	return guard.Action{
-		Command: a.Command, Shells: a.Shells, Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
+		Command: cmp.Or(a.Command, a.Equivalent), Shells: a.Shells,
+		Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
 		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite, Key: a.Key, Background: a.Background,
 	}
 }
