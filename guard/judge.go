@@ -66,7 +66,7 @@ func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.R
 		if ev.action.Git != "" {
 			result, ev.matched = ev.unlessCommitted(effects[i], history.Adapt(effects[i], result)), nil
 		}
-		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], result))
+		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], ev.unlessRevived(effects[i], result)))
 		findings[i].inCommand, findings[i].Observed = i < inCommand, ev.observationOf(effects[i], results[i])
 	}
 	return findings

@@ -17,6 +17,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -185,6 +186,19 @@ func (e *Engine) applyUndo(undo *checkpoint.Undo, request UndoRequest, ask func(
 	done := fmt.Sprintf("guard: %s; to take that back: guard undo %s", display.Line(outcome.describe()), before)
 	outcome.Notice = joinNonEmpty([]string{outcome.Notice, done}, "\n")
 	return outcome, nil
+}
+
+// unlessRevived lets a removed work tree come back with its own copies of the policy and the agents' settings,
+// as `git worktree add` would check them out.
+func (ev *evaluation) unlessRevived(e shellparse.Effect, result rules.Result) rules.Result {
+	isRevived := func(tree workspace.Repo) bool {
+		return system.Paths().Within(e.Resolved, tree.Top) && !system.Paths().Within(ev.project, tree.Top)
+	}
+	if e.Kind == shellparse.Create && result.Path == e.Resolved && slices.ContainsFunc(ev.action.revives, isRevived) &&
+		slices.Contains([]string{"guard.policy", "guard.agent-hooks", "guard.agent-hooks-below"}, result.Rule) {
+		return rules.Result{}
+	}
+	return result
 }
 
 func (o UndoOutcome) describe() string {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/session"
@@ -77,8 +78,24 @@ func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (ag
 	}
 	// Only the command changes, not the stance, so the agent's own permission rules still apply.
 	confined, err := confine.Rewrite(inv, call, outcome.Effects, cmp.Or(reply.Command, call.Action.Command))
-	reply.Command = cmp.Or(confined, reply.Command)
+	if reply.Command = cmp.Or(confined, reply.Command); err != nil {
+		logUnconfined(inv, call, err)
+	}
 	return reply, err
+}
+
+// logUnconfined records that an admitted command does not run after all, since it cannot be confined.
+func logUnconfined(inv *invocation.Context, call *agents.Call, cause error) {
+	dir, err := inv.StateDir()
+	if err == nil {
+		err = audit.In(dir).Append(audit.Entry{
+			Session: call.Action.Session, Via: "hook " + call.Agent.Name, Dir: call.Action.Dir, Project: call.Project,
+			Action: call.Action.Command, Decision: guard.Deny.String(), Reason: cause.Error(), Outcome: audit.Refused,
+		})
+	}
+	if err != nil {
+		inv.Warn("cannot write the audit log: %v", err)
+	}
 }
 
 // actionOf returns a call's action in the engine's type.
