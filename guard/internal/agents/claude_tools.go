@@ -194,11 +194,11 @@ func exitWorktree(c *Call) error {
 	}
 	var steps []string
 	for _, top := range sessionWorktrees(c) {
-		main := filepath.Dir(filepath.Dir(filepath.Dir(top)))
+		c.Action.Dir = filepath.Dir(filepath.Dir(filepath.Dir(top))) // it leaves first
 		// It removes ignored files in any case, and checks for others only without discard_changes.
 		steps = append(steps,
-			shellparse.Quote([]string{"git", "-C", main, "worktree", "remove", "--force", "--force", top}),
-			shellparse.Quote([]string{"git", "-C", main, "branch", "-D", "worktree-" + filepath.Base(top)}))
+			shellparse.Quote([]string{"git", "worktree", "remove", "--force", "--force", top}),
+			shellparse.Quote([]string{"git", "branch", "-D", "worktree-" + filepath.Base(top)}))
 	}
 	c.Action.Equivalent, c.Action.NoRewrite = strings.Join(steps, "; "), true
 	return nil
