@@ -29,12 +29,58 @@ runs:
     - name: Scan
       shell: bash
       env:
-        RANGE: ${{ inputs.range || github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        RANGE: ${{ inputs.range }}
         FAIL_ON: ${{ inputs.fail-on }}
         SARIF_FILE: ${{ inputs.sarif-file }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_BRANCH: ${{ github.event.pull_request.base.ref }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        GROUP_BASE: ${{ github.event.merge_group.base_sha }}
+        GROUP_REF: ${{ github.event.merge_group.base_ref }}
+        BEFORE: ${{ github.event.before }}
+        AFTER: ${{ github.event.after }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: |
-        # A new branch has no commit before it, and is compared with the default branch.
-        if [[ $RANGE =~ ^0+$ ]]; then RANGE=; fi
+        commit() { git rev-parse --quiet --verify "$1^{commit}"; }
+        # No depth of checkout brings a commit that is on no branch. It is only read, and never checked out.
+        fetch() { commit "$1" >/dev/null || git fetch --quiet --no-tags --no-recurse-submodules origin "$1"; }
+        fail() { echo "::error title=guard::$1"; exit 1; }
+        private="In a private repository, the checkout must keep its credentials."
+        default=${DEFAULT_BRANCH:+refs/remotes/origin/$DEFAULT_BRANCH}
+
+        if [ -n "$RANGE" ]; then
+          # A workflow may pass on the zeros that stand before a new branch.
+          if [[ $RANGE =~ ^0+$ ]]; then RANGE=$default; fi
+        elif [ -n "$PULL_HEAD" ]; then
+          # The event's base can be older than the branch, and the checkout need not be the pull request.
+          export GITHUB_BASE_REF=$PULL_BRANCH
+          origin=$(git config remote.origin.url)
+          if [ "$(commit "$GITHUB_SHA^2")" = "$PULL_HEAD" ]; then
+            RANGE=$GITHUB_SHA^1..$GITHUB_SHA
+          elif [[ ${origin%.git} == *[/:]"$GITHUB_REPOSITORY" ]]; then
+            fetch "$PULL_HEAD" || fail "Cannot fetch the pull request's head. $private"
+            RANGE=refs/remotes/origin/$PULL_BRANCH..$PULL_HEAD
+          else
+            # In a checkout of the fork, the author of the change controls origin's branches.
+            fetch "$PULL_BASE" || fail "Cannot fetch the pull request's base. Check out $GITHUB_REPOSITORY, and not the fork."
+            RANGE=$PULL_BASE..$PULL_HEAD
+          fi
+        elif [ -n "$GROUP_BASE" ]; then
+          export GITHUB_BASE_REF=${GROUP_REF#refs/heads/}
+          RANGE=$GROUP_BASE..$GITHUB_SHA
+        elif [[ $AFTER =~ ^0+$ ]]; then
+          RANGE=HEAD # a ref was deleted
+        elif [[ $BEFORE =~ ^0*$ ]]; then
+          RANGE=$default
+        elif fetch "$BEFORE"; then
+          RANGE=$BEFORE..$GITHUB_SHA
+        elif [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
+          echo "::notice title=guard::The commit before this push is gone, so it is compared with the default branch."
+          RANGE=$default..$GITHUB_SHA
+        else
+          fail "Cannot fetch the commit before this force push. $private"
+        fi
+
         if [ -n "$SARIF_FILE" ]; then
           "$RUNNER_TEMP/guard" scan --format sarif --fail-on never -- "$RANGE" > "$SARIF_FILE"
         fi

@@ -200,7 +200,7 @@ func (a *app) commands() []*cli.Command {
 		Action: func(*cli.Context) error { return a.print(manual.Page(a.definitions(), version())) },
 	}, {
 		Name: "git-hook", Usage: "answer one of git's hooks",
-		UsageText: "guard git-hook (pre-commit | pre-push REMOTE URL | pre-rebase UPSTREAM [BRANCH])",
+		UsageText: "guard git-hook (pre-commit [FILE...] | pre-push REMOTE URL | pre-rebase UPSTREAM [BRANCH])",
 		Action:    a.gitHook,
 	}, {
 		Name: "scan", Usage: "judge a pull request's changes by the policy of its base",

@@ -27,6 +27,9 @@ type Call struct {
 func Effects(repo *history.Repo, call Call) ([]shellparse.Effect, error) {
 	switch call.Hook {
 	case PreCommit:
+		if call.isReview() {
+			return call.reviewEffects(repo)
+		}
 		effects, err := commitEffects(repo)
 		if err != nil {
 			return nil, err
@@ -76,13 +79,21 @@ func commitEffects(repo *history.Repo) ([]shellparse.Effect, error) {
 			}
 		}
 	}
+	return effectsOf(repo, "git commit", changes, nil)
+}
+
+// effectsOf returns the effects of changes that are made, and of files that are only shared.
+func effectsOf(repo *history.Repo, source string, made, shared []history.Change) ([]shellparse.Effect, error) {
+	changes := slices.Concat(made, shared)
 	if err := repo.FindTokens(changes); err != nil {
 		return nil, err
 	}
 	var effects []shellparse.Effect
-	for _, change := range changes {
-		effects = append(effects, change.Effect(repo.Top, "git commit"))
-		if read, ok := change.Disclosure(repo.Top, "git commit"); ok {
+	for i, change := range changes {
+		if i < len(made) {
+			effects = append(effects, change.Effect(repo.Top, source))
+		}
+		if read, ok := change.Disclosure(repo.Top, source); ok {
 			effects = append(effects, read)
 		}
 	}

@@ -70,6 +70,15 @@ func (r *Repo) Staged(commit ...string) ([]Change, error) {
 	return rawDiff(r.Runner, "diff", slices.Concat([]string{"--cached"}, commit, []string{"--"})...)
 }
 
+// Indexed returns each file of the index, as if it were created.
+func (r *Repo) Indexed() ([]Change, error) {
+	emptyTree, err := r.WithInput(strings.NewReader("")).Run("hash-object", "-t", "tree", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	return r.Staged(strings.TrimSpace(emptyTree))
+}
+
 // Between returns how one commit differs from another.
 func (r *Repo) Between(from, to string) ([]Change, error) {
 	return rawDiff(r.Runner, "diff-tree", "-r", from, to, "--")

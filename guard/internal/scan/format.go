@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/display"
@@ -83,71 +81,16 @@ func writeAnnotations(out io.Writer, r Report) error {
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	var text strings.Builder
 	for _, f := range r.Findings {
-		fmt.Fprintf(&text, "::%s file=%s,title=%s::%s\n", f.level(), property.Replace(display.Line(f.Path)),
+		place := property.Replace(display.Line(f.Path))
+		if f.Line > 0 {
+			place += fmt.Sprintf(",line=%d", f.Line)
+		}
+		fmt.Fprintf(&text, "::%s file=%s,title=%s::%s\n", f.level(), place,
 			property.Replace("guard: "+display.Line(f.Rule)), message.Replace(f.headline()+"\n"+display.Line(f.Reason)))
+	}
+	if r.Changed == 0 && len(r.Findings) == 0 {
+		fmt.Fprintf(&text, "::warning title=guard::Nothing was judged: %.10s changes no path since it left %.10s.\n", r.Head, r.Base)
 	}
 	_, err := io.WriteString(out, text.String()+r.summary())
 	return err
-}
-
-// The part of SARIF 2.1.0 that a report needs.
-type (
-	sarifLog struct {
-		Schema  string     `json:"$schema"`
-		Version string     `json:"version"`
-		Runs    []sarifRun `json:"runs"`
-	}
-	sarifRun struct {
-		Tool struct {
-			Driver struct {
-				Name  string      `json:"name"`
-				Rules []sarifRule `json:"rules,omitempty"`
-			} `json:"driver"`
-		} `json:"tool"`
-		Results []sarifResult `json:"results"`
-	}
-	sarifRule struct {
-		ID string `json:"id"`
-	}
-	sarifResult struct {
-		RuleID  string `json:"ruleId"`
-		Level   string `json:"level"`
-		Message struct {
-			Text string `json:"text"`
-		} `json:"message"`
-		Locations [1]struct {
-			Physical struct {
-				Artifact struct {
-					URI string `json:"uri"`
-				} `json:"artifactLocation"`
-				Region struct {
-					StartLine int `json:"startLine"`
-				} `json:"region"`
-			} `json:"physicalLocation"`
-		} `json:"locations"`
-	}
-)
-
-func writeSARIF(out io.Writer, r Report) error {
-	// In a SARIF message, brackets start links and braces start placeholders.
-	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
-	run := sarifRun{Results: []sarifResult{}}
-	driver := &run.Tool.Driver
-	driver.Name = "guard"
-	for _, f := range r.Findings {
-		result := sarifResult{RuleID: display.Line(f.Rule), Level: f.level()}
-		result.Message.Text = plain.Replace(f.headline() + ". " + display.Line(f.Reason))
-		location := &result.Locations[0].Physical
-		location.Artifact.URI, location.Region.StartLine = relativeURI(f.Path), 1
-		run.Results = append(run.Results, result)
-		if rule := (sarifRule{result.RuleID}); !slices.Contains(driver.Rules, rule) {
-			driver.Rules = append(driver.Rules, rule)
-		}
-	}
-	return writeJSON(out, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
-}
-
-// relativeURI also escapes colons, so that a file name cannot be read as a URI scheme.
-func relativeURI(path string) string {
-	return strings.ReplaceAll((&url.URL{Path: path}).EscapedPath(), ":", "%3A")
 }

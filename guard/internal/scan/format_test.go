@@ -65,8 +65,8 @@ func TestSARIF(t *testing.T) {
 	if text := run.Results[0].Message.Text; !strings.HasSuffix(text, `see \[here\](https://example.com) {{0}} <b>`) {
 		t.Errorf("message %q", text)
 	}
-	if len(run.Tool.Driver.Rules) != 1 {
-		t.Errorf("rules %v", run.Tool.Driver.Rules)
+	if rules := run.Tool.Driver.Rules; len(rules) != 1 || rules[0].Short.Text == "" || rules[0].Full.Text == "" || rules[0].Help.Text == "" {
+		t.Errorf("rules %v", rules)
 	}
 	if empty := written(t, "sarif"); !strings.Contains(empty, `"results": []`) {
 		t.Errorf("a clean run must have an empty list of results:\n%s", empty)

@@ -130,10 +130,12 @@ func judgePolicyEdits(repo *history.Repo, s commitRange) ([]Finding, error) {
 	for _, name := range slices.Compact(names) {
 		old, edited := before[name], after[name]
 		finding := Finding{Path: name, Kind: kindPolicy, Decision: rules.Ask, Rule: ruleLoosened}
+		finding.about, finding.advice = "This makes a policy of guard permit more.", "Have a person review it. `guard diff` compares two policies."
 		switch {
 		case old.text == edited.text && (old.err == nil) == (edited.err == nil):
 		case edited.err != nil:
 			finding.Decision, finding.Rule, finding.Reason = rules.Deny, ruleBroken, edited.err.Error()
+			finding.about, finding.advice = "This leaves a policy of guard that cannot be loaded.", "Mend it. `guard lint` checks a policy."
 			findings = append(findings, finding)
 		case old.err != nil:
 			finding.Reason = "The earlier version is not valid, so the two cannot be compared."

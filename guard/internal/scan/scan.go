@@ -42,6 +42,12 @@ type Finding struct {
 	Reason   string         `json:"reason"`
 	// Commit is set for a file that is absent from the final diff, but present in this intermediate commit.
 	Commit string `json:"commit,omitempty"`
+	// Line is that of a token, or else the first that the change touches. It is 0 if the head has no such line.
+	Line int `json:"line,omitempty"`
+
+	// about and advice describe the rule, whatever the path.
+	about, advice string
+	hasToken      bool
 }
 
 const (
@@ -72,6 +78,9 @@ func Run(repo *history.Repo, loader *scope.Loader, text string) (Report, error) 
 	report := Report{
 		Version: 1, Base: s.base, Head: s.head, Changed: len(changes),
 		Findings: append(append([]Finding{}, paths...), edits...),
+	}
+	if err := locate(repo, s, report.Findings); err != nil {
+		return Report{}, err
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Decision, a.Decision), cmp.Compare(a.Path, b.Path))
@@ -135,7 +144,7 @@ func judgePaths(repo *history.Repo, loader *scope.Loader, s commitRange, changes
 		findings = append(findings, Finding{
 			Path: cause.Path, Kind: string(effects[i].Kind), Decision: result.Decision, Rule: result.Rule,
 			Reason: strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " "),
-			Commit: cause.Commit,
+			Commit: cause.Commit, about: result.Reason, advice: result.Safer, hasToken: effects[i].Does != nil,
 		})
 	}
 	return findings, nil
@@ -168,6 +177,19 @@ type commitRange struct {
 
 const fetchHint = "in CI, fetch the whole history (fetch-depth: 0)"
 
+// missingHint says how to get a revision that the clone lacks.
+func missingHint(repo *history.Repo, revision string) string {
+	if !isShallow(repo) && len(revision) >= 40 && strings.Trim(revision, "0123456789abcdef") == "" {
+		return "a commit that is on no branch, as after a force push, must be fetched by its id: git fetch origin " + revision
+	}
+	return fetchHint
+}
+
+func isShallow(repo *history.Repo) bool {
+	out, _ := repo.Run("rev-parse", "--is-shallow-repository")
+	return strings.TrimSpace(out) != "false"
+}
+
 // resolve parses BASE, BASE..HEAD or BASE...HEAD. All three select the commits that a pull request would show.
 func resolve(repo *history.Repo, text string, getenv func(string) string) (s commitRange, err error) {
 	base, head, found := strings.Cut(text, "...")
@@ -183,16 +205,22 @@ func resolve(repo *history.Repo, text string, getenv func(string) string) (s com
 		}
 	}
 	if s.base, err = repo.Commit(base); err != nil {
-		return s, fmt.Errorf("%w; %s", err, fetchHint)
+		return s, fmt.Errorf("%w; %s", err, missingHint(repo, base))
 	}
 	if s.head, err = repo.Commit(cmp.Or(head, "HEAD")); err != nil {
 		return s, err
 	}
 	out, err := repo.Run("merge-base", s.base, s.head)
 	if workspace.GitSaidNo(err) {
-		return s, fmt.Errorf("%s and %s have no commit in common; %s", base, cmp.Or(head, "HEAD"), fetchHint)
+		if err = fmt.Errorf("%s and %s have no commit in common", base, cmp.Or(head, "HEAD")); isShallow(repo) {
+			err = fmt.Errorf("%w; %s", err, fetchHint)
+		}
+		return s, err
 	}
 	s.fork, s.branch = strings.TrimSpace(out), baseBranch(repo, base, getenv)
+	if head == "" && getenv("GITHUB_EVENT_NAME") == "pull_request_target" && (s.head == s.fork || text == "" && s.head == getenv("GITHUB_SHA")) {
+		return s, errors.New("under pull_request_target, HEAD is not the pull request: fetch its head, and name it as in BASE..HEAD")
+	}
 	return s, err
 }
 
