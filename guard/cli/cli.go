@@ -174,6 +174,10 @@ func (a *app) dispatch(args []string) error {
 		return a.runCommand(args)
 	case isHookCall(args):
 		return a.hook(args[1:])
+	case args[0] == sandbox.ConnectCommand:
+		return confine.Connect(a.inv, args[1:], a.stdin, a.stdout)
+	case args[0] == confine.StayCommand:
+		return confine.Stay(a.inv, args[1:])
 	case strings.HasPrefix(args[0], "-"):
 		// Only --help and --version are left. The library would take what follows a -- for a subcommand.
 		args = args[:1]

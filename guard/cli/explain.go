@@ -116,11 +116,7 @@ func (a *app) explainSandbox(findings []guard.Finding) error {
 	list("Writable", regions[sandbox.Writable])
 	list("Read-only", regions[sandbox.ReadOnly])
 	list("Unreadable", regions[sandbox.Hidden])
-	network := "on"
-	if box.Offline {
-		network = "off: the command reaches only the servers that it starts itself"
-	}
-	list("Network", []string{network})
+	list("Network", plan.DescribeNetwork())
 	list("Not enforced", box.Gaps(plan))
 	a.println("\nTo widen the limits, the user can add a [[path]] rule " +
 		"with decision = \"allow\" and disable = [\"RULE\"], and run `guard trust`.")

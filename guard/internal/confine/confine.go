@@ -16,6 +16,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/hostrules"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
@@ -40,6 +41,9 @@ func newRequest(inv *invocation.Context, call *agents.Call, findings []guard.Fin
 	dir, err := inv.Abs(call.Action.Dir)
 	request := sandbox.Request{Project: project, Dirs: []string{dir}, Session: id, PolicyFiles: inv.PolicyFiles}
 	for _, f := range findings {
+		if f.Kind == shellparse.Connect && f.Decision == guard.Ask && !slices.Contains(request.Hosts, f.Host) {
+			request.Hosts = append(request.Hosts, f.Host)
+		}
 		if f.Remote != "" {
 			continue
 		}
@@ -157,7 +161,7 @@ func run(
 	if err != nil {
 		return 0, err
 	}
-	status, err := box.Run(c, inv.Warn)
+	status, err := runWithProxy(inv, box, &hostrules.Gate{Request: request, StateDir: stateDir, Env: inv.Env}, c)
 	if errors.Is(err, sandbox.ErrUnconfined) {
 		if finish == nil {
 			return 0, launch.Exec(c.Argv, c.Env)

@@ -192,6 +192,8 @@ func (c *checker) checkSandbox() error {
 		c.ok("the kernel holds commands to the path rules; `guard explain --sandbox` lists them")
 		if box.Offline {
 			c.ok("commands have no network")
+		} else {
+			c.ok("network: %s", strings.Join(plan.DescribeNetwork(), "; "))
 		}
 	}
 	for _, gap := range box.Gaps(plan) {

@@ -14,7 +14,11 @@ import (
 )
 
 // attemptAll is the program `attempt`: for each line "VERB TARGET" it prints "done" or the error.
+// With an argument, it becomes a shell that runs $SCRIPT.
 func attemptAll() {
+	if len(os.Args) > 1 {
+		panic(unix.Exec("/bin/bash", []string{"bash", "-c", os.Getenv("SCRIPT")}, os.Environ()))
+	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		verb, target, _ := strings.Cut(lines.Text(), " ")
 		if err := attempt(verb, strings.ReplaceAll(target, "$PPID", fmt.Sprint(os.Getppid()))); err != nil {
@@ -79,6 +83,11 @@ func attempt(verb, target string) error {
 		return nil
 	case "tcp", "mptcp", "unix", "udp":
 		return connect(verb, target)
+	case "get":
+		return fetch(first, second)
+	case "lookup":
+		_, err := net.LookupHost(target)
+		return err
 	case "serve":
 		server, err := net.Listen("tcp", target)
 		if err != nil {

@@ -209,7 +209,7 @@ func TestNeverSilentlyWeaker(t *testing.T) {
 	asEachUser(t, func(t *testing.T, b *box) {
 		b.policy("sandbox = true\nnetwork = [{ id = 'no-paste', match = 'paste.example', decision = 'deny' }]")
 		b.expect(0, "guard explain --sandbox", "Commands run confined here.", ".env (rule secrets.env-file)", "host rules (no-paste)", ".git/hooks (rule persistence.git)")
-		b.expect(1, "guard doctor", "the kernel holds commands", "not enforced: host rules")
+		b.expect(1, "guard doctor", "the kernel holds commands", "only through guard's proxy")
 		b.expect(0, "guard -- guard -- echo nested", "confined already", "nested")
 		b.cannot("GUARD_SANDBOX=online guard -- attempt", "read .env")
 

@@ -32,6 +32,10 @@ func TestMain(m *testing.M) {
 	if signal.Ignored(os.Interrupt) {
 		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
+	if binDir = os.Getenv(builtVariable); binDir != "" {
+		m.Run()
+		return
+	}
 	defer binary.Remove()
 	if err := installPrograms(); err != nil {
 		panic(err)

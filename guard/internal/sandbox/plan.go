@@ -41,6 +41,8 @@ type Plan struct {
 	Pinned []string
 	// Offline turns the network off.
 	Offline bool
+	// Network is set if the only way out is the proxy.
+	Network *Network
 	// Stubs are tracked files in hidden folders. Each needs a placeholder, or git would see it as deleted.
 	Stubs []string
 	// Excludes are lines that git should see at the end of ExcludeFile, so that `git add -A` skips hidden files.
@@ -92,6 +94,7 @@ func (s *Sandbox) Plan() *Plan {
 	p.shareRepository()
 	p.hideDisks()
 	p.openParents()
+	p.planNetwork()
 	p.protectAbsent()
 	p.reduce()
 	p.hideFromGit()

@@ -18,8 +18,8 @@ import (
 
 // markerVariable tells a command that it is confined, and whether it has a network.
 const (
-	markerVariable  = "GUARD_SANDBOX"
-	online, offline = "online", "offline"
+	markerVariable           = "GUARD_SANDBOX"
+	online, proxied, offline = "online", "proxy", "offline"
 )
 
 // Unsupported says why nothing is confined on a system without a back end.
@@ -39,6 +39,9 @@ func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launc
 	if Inside(s.backend, s.stateDir) {
 		if s.Offline && os.Getenv(markerVariable) != offline && !s.BestEffort {
 			return launch.Status{}, errors.New("it is confined already, with a network that cannot be turned off from within")
+		}
+		if s.Network() != nil && os.Getenv(markerVariable) == online && !s.BestEffort {
+			return launch.Status{}, errors.New("it is confined already, with a network that cannot be held to host rules from within")
 		}
 		notify("confined already, so the outer sandbox's limits apply")
 		return launch.Status{}, ErrUnconfined
@@ -89,6 +92,8 @@ func (s *Sandbox) start(c Command, plan func() (*Plan, error)) (Process, error) 
 func (p *Plan) Marker() string {
 	if p.Offline {
 		return markerVariable + "=" + offline
+	} else if p.Network != nil {
+		return markerVariable + "=" + proxied
 	}
 	return markerVariable + "=" + online
 }

@@ -40,10 +40,16 @@ type Backend interface {
 	Gaps(plan *Plan) []string
 	// IsConfined reports whether the kernel keeps this process from changing guard's state folder.
 	IsConfined(stateDir string) bool
+	// Relink returns the link whose [Link.File] another guard process has passed on.
+	Relink(file *os.File) Link
 }
 
 // A Command is a program with its arguments, and its environment.
-type Command struct{ Argv, Env []string }
+type Command struct {
+	Argv, Env []string
+	// Attach serves the network of a command that runs behind the proxy. It is called before the command starts.
+	Attach func(*Network, Link) error
+}
 
 // A Process is a confined command that has started.
 type Process struct {
@@ -62,6 +68,8 @@ type Request struct {
 	PolicyFiles []string `json:"policy_files,omitempty"`
 	// Approved are the effects that a person has granted for this run.
 	Approved []rules.Approval `json:"approved,omitempty"`
+	// Hosts are those that a person has approved for this run.
+	Hosts []string `json:"hosts,omitempty"`
 }
 
 // A Sandbox is a request with its policies loaded.
@@ -154,15 +162,7 @@ func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
 		}
 		return display.List(names, maxNames)
 	}
-	if !s.Offline {
-		hosts := "host rules"
-		if len(plan.bounds.Hosts) > 0 {
-			hosts += " (" + display.List(plan.bounds.Hosts, maxNames) + ")"
-		}
-		gaps = append(gaps, hosts+": the network is on, or off as a whole",
-			"what a daemon does for the command, such as Docker's or systemd's")
-	}
-	gaps = append(gaps, "command and tool rules, on what the command starts in turn",
+	gaps = append(plan.networkGaps(), "command and tool rules, on what the command starts in turn",
 		"secrets known only by name, in dependency folders and outside the project and the top of the home folder",
 		"secrets in the environment, in git's history and behind hard links")
 	if len(plan.Committed) > 0 {

@@ -27,6 +27,9 @@ func (l *linter) checkSettings() {
 			l.fail(id, "reference", "%q names no built-in rule%s", g, nearestID(g.String(), optional))
 		}
 	}
+	if box := p.Sandbox; box.Offline && len(box.ConnectPorts)+len(box.ListenPorts) > 0 {
+		l.warn(p.Name+":sandbox", "ignored", "with network = false, no port is opened; to open only these, deny the host \"*\" instead")
+	}
 	inRepository := policy.PathStyle().Base(p.File) == policy.FileName
 	if inRepository && p.Checkpoints != (policy.Checkpoints{}) {
 		l.warn(p.Name+":checkpoints", "ignored", "a repository's policy cannot set timeline or limits; set them in the user's policy")

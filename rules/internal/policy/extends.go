@@ -177,7 +177,10 @@ func (p *Policy) mergeSettings(from *Policy) {
 		p.ApproveReads = from.ApproveReads
 	}
 	box, limits := from.Sandbox, from.Checkpoints
-	p.Sandbox = Sandbox{p.Sandbox.Enabled || box.Enabled, p.Sandbox.Offline || box.Offline, p.Sandbox.BestEffort || box.BestEffort}
+	p.Sandbox = Sandbox{
+		p.Sandbox.Enabled || box.Enabled, p.Sandbox.Offline || box.Offline, p.Sandbox.BestEffort || box.BestEffort,
+		slices.Concat(p.Sandbox.ConnectPorts, box.ConnectPorts), slices.Concat(p.Sandbox.ListenPorts, box.ListenPorts),
+	}
 	p.Checkpoints = Checkpoints{
 		cmp.Or(limits.MaxSize, p.Checkpoints.MaxSize), cmp.Or(limits.MaxTotal, p.Checkpoints.MaxTotal),
 		cmp.Or(limits.MaxAge, p.Checkpoints.MaxAge), cmp.Or(limits.Timeline, p.Checkpoints.Timeline),

@@ -38,6 +38,12 @@ func (p *Policy) grants(ofRule func(*Rule) string) (grants []string) {
 	if p.Sandbox.BestEffort {
 		grants = append(grants, "run commands where the sandbox cannot be enforced")
 	}
+	for _, port := range p.Sandbox.ConnectPorts {
+		grants = append(grants, fmt.Sprintf("let confined commands connect to port %d of this machine", port))
+	}
+	for _, port := range p.Sandbox.ListenPorts {
+		grants = append(grants, fmt.Sprintf("let confined commands serve and connect to port %d of this machine", port))
+	}
 	for _, r := range p.Rules {
 		if r.grant != "" {
 			grants = append(grants, ofRule(r))

@@ -24,8 +24,11 @@ type Checkpoints struct {
 	Timeline          *bool // nil if the file does not set it
 }
 
-// Sandbox holds the [sandbox] table. It has the fields of rules.Sandbox.
-type Sandbox struct{ Enabled, Offline, BestEffort bool }
+// Sandbox holds the [sandbox] table.
+type Sandbox struct {
+	Enabled, Offline, BestEffort bool
+	ConnectPorts, ListenPorts    []uint16
+}
 
 // readSettings reads the top-level keys other than rules. The version comes first, so that the error for
 // a newer file is about its version and not about its new keys.
@@ -80,6 +83,25 @@ func (s *Sandbox) readKeys(keys *tomlmap.Reader) {
 		return !online, err
 	})
 	tomlmap.Field(keys, "best_effort", &s.BestEffort, tomlmap.Bool)
+	tomlmap.Field(keys, "connect_ports", &s.ConnectPorts, decodePorts)
+	tomlmap.Field(keys, "listen_ports", &s.ListenPorts, decodePorts)
+}
+
+// maxPorts bounds the sockets that a list of ports costs each command.
+const maxPorts = 64
+
+func decodePorts(value any) (ports []uint16, err error) {
+	for _, item := range tomlmap.List(value) {
+		port, err := tomlmap.Int(item)
+		if err != nil || port < 1 || port > math.MaxUint16 {
+			return nil, errors.New("expected ports as numbers from 1 to 65535, such as [5432, 6379]")
+		}
+		ports = append(ports, uint16(port))
+	}
+	if len(ports) > maxPorts {
+		return nil, fmt.Errorf("expected at most %d ports", maxPorts)
+	}
+	return ports, nil
 }
 
 // decodeSandbox takes true, false, or a table, which turns the sandbox on unless it says otherwise.

@@ -138,6 +138,11 @@ func (c *Comparison) checkSettings() {
 			if was.Enabled && !now.Enabled || was.Offline && !now.Offline || now.BestEffort && !was.BestEffort {
 				c.report(name, "The sandbox may confine less.")
 			}
+			listened := func(port uint16) bool { return slices.Contains(was.ListenPorts, port) }
+			reached := func(port uint16) bool { return listened(port) || slices.Contains(was.ConnectPorts, port) }
+			if !all(now.ListenPorts, listened) || !all(now.ConnectPorts, reached) {
+				c.report(name, "The sandbox opens more ports of this machine.")
+			}
 		default:
 			if !reflect.DeepEqual(c.old.Written[name], c.next.Written[name]) {
 				c.report(name, fmt.Sprintf("The setting %s has changed.", name))

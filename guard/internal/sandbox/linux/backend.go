@@ -6,7 +6,7 @@
 // socket. The helper confines itself and then replaces itself with the command:
 //
 //   - Mounts make paths read-only, or hide them.
-//   - A network namespace turns the network off, if the plan says so.
+//   - A network namespace turns the network off, or leaves only the sockets on which guard serves its proxy.
 //   - Landlock protects devices, other processes' files and the mounts themselves.
 //   - A seccomp filter stops the command from injecting input into its terminal.
 //
@@ -68,6 +68,9 @@ func (Backend) Start(c sandbox.Command, plan func() (*sandbox.Plan, error), best
 	if err != nil && bestEffort && use.landlock {
 		use.namespaces, missing = false, []string{err.Error()}
 		pid, err = start(c, use, plan)
+		if p, _ := plan(); p != nil && p.Network != nil {
+			missing = append(missing, "host rules are not enforced")
+		}
 	}
 	return sandbox.Process{PID: pid, Missing: missing}, err
 }
@@ -75,10 +78,12 @@ func (Backend) Start(c sandbox.Command, plan func() (*sandbox.Plan, error), best
 // Gaps implements [sandbox.Backend].
 func (Backend) Gaps(plan *sandbox.Plan) []string {
 	switch {
-	case !plan.Offline:
+	case !plan.Offline && plan.Network == nil:
 		return nil
-	case landlockABI() < abiUnixSockets:
+	case landlockABI() < abiUnixSockets && plan.Offline:
 		return []string{"Unix sockets, even with the network off: this kernel's Landlock is too old"}
+	case landlockABI() < abiUnixSockets:
+		return []string{"Unix sockets, but for those of well-known daemons: this kernel's Landlock is too old"}
 	}
 	return []string{"Unix sockets anywhere under a writable folder, such as those of tmux and ssh-agent"}
 }
@@ -112,7 +117,12 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 		return 0, err
 	}
 	channel := os.NewFile(uintptr(ends[0]), "sandbox")
-	defer channel.Close()
+	isLinked := false
+	defer func() {
+		if !isLinked {
+			channel.Close()
+		}
+	}()
 	pid, err = forkHelper(ends[1], use)
 	unix.Close(ends[1])
 	if err != nil {
@@ -121,6 +131,9 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	plan, err := getPlan()
 	if err == nil {
 		err = instruct(channel, newSetup(plan, use, c))
+	}
+	if err == nil && use.namespaces && plan.Network != nil {
+		isLinked, err = c.Attach != nil, attach(c, plan.Network, channel)
 	}
 	if err != nil {
 		_ = unix.Kill(pid, unix.SIGKILL)
@@ -139,13 +152,23 @@ func instruct(channel *os.File, s setup) error {
 	if _, err := channel.Write(text); err != nil {
 		return err
 	}
-	if err := unix.Shutdown(int(channel.Fd()), unix.SHUT_WR); err != nil {
-		return err
+	first := make([]byte, 1)
+	n, _ := channel.Read(first)
+	if string(first[:n]) == ready {
+		return nil
 	}
-	report, err := io.ReadAll(channel)
-	if err == nil && string(report) != ready {
-		err = errors.New(cmp.Or(string(report), "the helper ended without a word"))
+	rest, _ := io.ReadAll(channel)
+	return errors.New(cmp.Or(string(first[:n])+string(rest), "the helper ended without a word"))
+}
+
+// attach has the command's network served, and then lets the command start.
+func attach(c sandbox.Command, network *sandbox.Network, channel *os.File) error {
+	if c.Attach != nil {
+		if err := c.Attach(network, &link{channel: channel}); err != nil {
+			return err
+		}
 	}
+	_, err := channel.Write([]byte{askDone})
 	return err
 }
 

@@ -28,6 +28,10 @@ const (
 
 // Enter implements [sandbox.Backend]. Its argument is the descriptor of the socket to the parent.
 func (Backend) Enter(args []string) sandbox.Command {
+	if args[0] == keeperArgument {
+		answerRequests(os.Stdin)
+		return sandbox.Command{}
+	}
 	// Capabilities and network namespaces are per thread, so the confined thread must be the one that execs.
 	runtime.LockOSThread()
 	fd, err := strconv.Atoi(args[0])
@@ -45,6 +49,14 @@ func (Backend) Enter(args []string) sandbox.Command {
 		return sandbox.Command{}
 	}
 	fmt.Fprint(channel, ready)
+	if s.has(opProxy) && !answerRequests(channel) {
+		return sandbox.Command{}
+	}
+	if s.has(opKeeper) {
+		if err := startKeeper(channel); err != nil {
+			fmt.Fprintln(os.Stderr, "guard: cannot share ports with this machine:", err)
+		}
+	}
 	return sandbox.Command{Argv: s.args(opArgument), Env: s.args(opVariable)}
 }
 
@@ -73,6 +85,11 @@ func enterNamespaces(s setup) error {
 	}
 	if err := applyMounts(s); err != nil {
 		return err
+	}
+	if args := s.args(opSSH); args != nil {
+		if err := overlay(args[0], args[1]); err != nil {
+			return err
+		}
 	}
 	// The old working directory lies under the new mounts.
 	if err := os.Chdir(dir); err != nil {
@@ -148,6 +165,11 @@ func applyLandlock(s setup) error {
 			allowed = append(allowed, landlock.PathAccess(onFolders, path))
 		case info.Mode().IsRegular() || info.Mode()&os.ModeCharDevice != 0:
 			allowed = append(allowed, landlock.PathAccess(onFiles, path))
+		}
+	}
+	for _, path := range s.args(opSocket) {
+		if access := onFiles & ll.AccessFSResolveUnix; access != 0 {
+			allowed = append(allowed, landlock.PathAccess(access, path).IgnoreIfMissing())
 		}
 	}
 	for _, path := range s.args(opWritable) {

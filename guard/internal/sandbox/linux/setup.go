@@ -3,6 +3,7 @@
 package linux
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -28,7 +29,11 @@ const (
 	opStub     op = 's'
 	opExclude  op = 'x' // given twice: a file, and then the text to show in it
 	opMounts   op = 'M' // apply the paths as mounts
-	opOffline  op = 'N'
+	opOffline  op = 'N' // use a network namespace
+	opProxy    op = 'P' // make sockets for guard before the command starts
+	opKeeper   op = 'K' // and afterwards
+	opSocket   op = 'u' // a Unix socket that stays open
+	opSSH      op = 'S' // as opExclude
 	opLandlock op = 'L'
 	opArgument op = 'A'
 	opVariable op = 'V'
@@ -48,18 +53,17 @@ func (s setup) encode() (text []byte, err error) {
 	return text, nil
 }
 
-func readSetup(from io.Reader) (setup, error) {
-	text, err := io.ReadAll(from)
-	var s setup
-	for field := range bytes.SplitSeq(text, []byte{0}) {
-		if len(field) > 0 {
-			s = append(s, step{op(field[0]), string(field[1:])})
+// readSetup may read past the setup, so guard sends nothing more until the helper has answered.
+func readSetup(from io.Reader) (s setup, err error) {
+	for reader := bufio.NewReader(from); ; {
+		field, err := reader.ReadString(0)
+		if err != nil {
+			return nil, errors.New("the limits arrived incomplete")
+		} else if op(field[0]) == opEnd {
+			return s, nil
 		}
+		s = append(s, step{op(field[0]), field[1 : len(field)-1]})
 	}
-	if err == nil && (len(s) == 0 || s[len(s)-1].op != opEnd) {
-		err = errors.New("the limits arrived incomplete")
-	}
-	return s, err
 }
 
 func (s setup) args(wanted op) (args []string) {
@@ -89,6 +93,18 @@ func newSetup(p *sandbox.Plan, use features, c sandbox.Command) (s setup) {
 	// If the file is missing there is nothing to mount on, and `git add -A` will fail on a hidden file.
 	if own, err := state.ReadFile(p.ExcludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
 		add(opExclude, p.ExcludeFile, string(own)+"\n"+p.Excludes)
+	}
+	if n := p.Network; n != nil && use.namespaces {
+		c.Env = n.Environ(c.Env)
+		add(opOffline, "")
+		add(opProxy, "")
+		add(opSocket, n.Sockets...)
+		if n.SSHConfigFile != "" {
+			add(opSSH, n.SSHConfigFile, n.SSHConfig)
+		}
+		if len(n.ListenPorts) > 0 && c.Attach != nil {
+			add(opKeeper, "")
+		}
 	}
 	add(opArgument, c.Argv...)
 	add(opVariable, c.Env...)

@@ -1,0 +1,132 @@
+package sandbox_test
+
+import (
+	"archive/zip"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"net/url"
+	"os"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/progent-guard/guard/guard/internal/proxy"
+	"github.com/progent-guard/guard/internal/need"
+)
+
+const makeRemote = `git clone -q --bare . ../remote.git; git -C ../remote.git config http.receivepack true`
+
+func TestGitOverHTTPS(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		n.must(makeRemote)
+		n.Sh(`printf '[safe]\ndirectory = *\n' >"$1/gitconfig"`, n.Dir)
+		n.mux.Handle("/remote.git/", &cgi.Handler{
+			Path: need.Program(t, "git"), Args: []string{"http-backend"},
+			Env: []string{"GIT_PROJECT_ROOT=" + n.Home, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_GLOBAL=" + n.Dir + "/gitconfig"},
+		})
+		n.policy("sandbox = true" + hostRules)
+		n.expect(0, `guard -c 'git clone -q https://allowed.test/remote.git copy && git push -q https://allowed.test/remote.git HEAD:topic' &&
+			git -C copy ls-remote ../../remote.git`, "refs/heads/topic")
+		n.unread(128, "git ls-remote https://other.test/remote.git", "403", "refused a connection to other.test")
+	})
+}
+
+func TestGitOverSSH(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		sshd := need.Program(t, "/usr/sbin/sshd")
+		// Like many systems, this one includes files that belong to root.
+		n.Sh(`mkdir -p "$1/ssh/conf.d"; echo 'Include /etc/ssh/conf.d/*.conf' >"$1/ssh/ssh_config"
+			printf 'Host *.test\nPort 2222\n' >"$1/ssh/conf.d/port.conf"`, n.Dir)
+		if err := unix.Mount(n.Dir+"/ssh", "/etc/ssh", "", unix.MS_BIND, ""); err != nil {
+			t.Fatal(err)
+		}
+		n.env = append(n.env, "SSH_AUTH_SOCK=/run/agent/socket")
+		n.must(makeRemote + `; cd ~/.ssh; rm id_ed25519; for key in id_ed25519 host; do ssh-keygen -qN '' -t ed25519 -f $key; done
+			cp id_ed25519.pub authorized_keys; echo "[*.test]:2222 $(cat host.pub)" >known_hosts
+			printf 'BatchMode yes\nHost work\nHostName allowed.test\nPort 2222\nHost behind\nHostName allowed.test\nPort 2222\nProxyJump work\n' >config`)
+		n.background(`exec ` + sshd + ` -D -f /dev/null -h ~/.ssh/host -p 2222 -o StrictModes=no -o PidFile=none`)
+		n.background(`exec ssh-agent -D -a $SSH_AUTH_SOCK`)
+		n.eventually(`ssh-add -q ~/.ssh/id_ed25519 && ssh allowed.test true`)
+
+		n.policy("sandbox = true" + hostRules)
+		n.expect(0, `guard -c 'git clone -q allowed.test:remote.git copy && git push -q allowed.test:remote.git HEAD:topic' &&
+			git -C ../remote.git branch`, "topic")
+		n.unread(128, "git ls-remote other.test:remote.git", "other.test is refused by rule only-ours", "refused a connection to other.test")
+		n.unread(0, `git -c core.sshCommand='echo own command >&2; ssh' ls-remote behind:remote.git`, "own command", "topic")
+		n.env = append(n.env, "GIT_SSH_COMMAND=ssh -F /dev/null -p 2222")
+		n.unread(0, "git ls-remote allowed.test:remote.git", "topic")
+		n.expect(125, "guard proxy-connect 127.0.0.1:80 allowed.test 2222", "for guard's own use")
+	})
+}
+
+func TestNpm(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		need.Program(t, "npm")
+		n.must(`echo {} >package.json; cd ..; mkdir package; echo '{"name":"pad","version":"1.0.0"}' >package/package.json; tar czf pad.tgz package`)
+		n.mux.Handle("/pad.tgz", http.FileServer(http.Dir(n.Home)))
+		n.mux.HandleFunc("/pad", func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `{"name":"pad","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":
+				{"name":"pad","version":"1.0.0","dist":{"tarball":"https://allowed.test/pad.tgz"}}}}`)
+		})
+		n.policy("sandbox = true" + hostRules)
+		n.env = append(n.env, "npm_config_registry=https://allowed.test", "npm_config_audit=false",
+			"npm_config_fetch_retries=0", "npm_config_update_notifier=false")
+		n.expect(0, "guard -- npm install pad && test -f node_modules/pad/package.json")
+	})
+}
+
+func TestGoModules(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		const module, goMod = "example.test/pad", "module example.test/pad\n"
+		n.mux.HandleFunc("/"+module+"/@v/{file}", func(w http.ResponseWriter, r *http.Request) {
+			switch r.PathValue("file") {
+			case "v1.0.0.info":
+				fmt.Fprint(w, `{"Version":"v1.0.0"}`)
+			case "v1.0.0.mod":
+				fmt.Fprint(w, goMod)
+			default:
+				archive := zip.NewWriter(w)
+				file, _ := archive.Create(module + "@v1.0.0/go.mod")
+				_, _ = io.WriteString(file, goMod)
+				archive.Close()
+			}
+		})
+		n.policy("sandbox = true" + hostRules)
+		n.must("mkdir -p ~/.config/go/telemetry; echo off >~/.config/go/telemetry/mode")
+		n.env = append(n.env, "GOSUMDB=off", "GOTOOLCHAIN=local", "GOFLAGS=-modcacherw")
+		n.unread(1, "GOPROXY=https://other.test go mod download "+module+"@v1.0.0", "other.test is refused by rule only-ours")
+		n.expect(0, "GOPROXY=https://allowed.test guard -- go mod download -json "+module+"@v1.0.0", `"Sum": "h1:`)
+	})
+}
+
+// A watcher is the gate of an upstream proxy.
+type watcher struct{ *internet }
+
+func (w watcher) Admit(host string, _ bool) error { w.see("upstream:" + host); return nil }
+func (watcher) AdmitInward(string, string) error  { return nil }
+
+func TestUpstreamProxy(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		listener, err := net.Listen("tcp", "127.0.0.1:3128")
+		if err != nil {
+			t.Fatal(err)
+		}
+		go (&proxy.Server{Gate: watcher{n}, Upstream: func(*http.Request) (*url.URL, error) { return nil, nil }}).Serve(listener)
+		n.policy("sandbox = true" + hostRules)
+		for _, setting := range []string{"http_proxy=http://$P HTTPS_PROXY=$P", "ALL_PROXY=socks5h://$P"} {
+			guard := os.Expand(setting, func(string) string { return "me:word@127.0.0.1:3128" }) + " no_proxy=a.wild.test " + byPolicy
+			for _, address := range []string{"http://allowed.test", "https://allowed.test"} {
+				n.seen = nil
+				if n.can(guard, "get "+address, "get https://a.wild.test"); !n.saw("upstream:allowed.test") || n.saw("upstream:a.wild") {
+					t.Errorf("%s, %s: the servers saw %q", setting, address, n.seen)
+				}
+			}
+			if n.cannot(guard, "get https://other.test", "get http://loop.wild.test", "get https://loop.wild.test"); n.saw("other") || n.saw("loop") {
+				t.Errorf("%s: the servers saw %q", setting, n.seen)
+			}
+		}
+	})
+}
