@@ -1,6 +1,11 @@
-# goreleaser release --snapshot --clean writes all packages to dist/. See docs/install.md.
+# goreleaser release --snapshot --clean writes all packages to dist/, and .packaging/npm/pack.js adds npm's.
+# See docs/install.md.
 version: 2
 project_name: guard
+
+env:
+  # Where the Homebrew and Scoop manifests find the archives.
+  - DOWNLOADS={{ envOrDefault "DOWNLOADS" (print "file://" .Env.PWD "/dist") }}
 
 before:
   hooks:
@@ -26,7 +31,8 @@ builds:
     goos: [windows]
 
 archives:
-  - id: unix
+  - &archive
+    id: unix
     ids: [unix]
     formats: [tar.gz]
     wrap_in_directory: true
@@ -38,6 +44,11 @@ archives:
       - { src: bin/share/guard.bash, dst: completions/guard.bash }
       - { src: bin/share/_progent_guard, dst: completions/_progent_guard }
       - { src: bin/share/guard.fish, dst: completions/guard.fish }
+  # A cask names its files from the top of the archive.
+  - <<: *archive
+    id: cask
+    name_template: "guard_{{ .Version }}_{{ .Os }}_{{ .Arch }}_cask"
+    wrap_in_directory: false
   # Explorer unpacks a zip into a folder of its own.
   - id: windows
     ids: [windows]
@@ -45,7 +56,9 @@ archives:
     files: [LICENSE, README*, docs/*]
 
 nfpms:
-  - ids: [unix]
+  - &package
+    id: deb
+    ids: [unix]
     formats: [deb]
     maintainer: The guard authors
     license: MIT
@@ -65,10 +78,43 @@ nfpms:
       - { src: bin/share/guard.bash, dst: /usr/share/bash-completion/completions/guard }
       - { src: bin/share/_progent_guard, dst: /usr/share/zsh/vendor-completions/_progent_guard }
       - { src: bin/share/guard.fish, dst: /usr/share/fish/vendor_completions.d/guard.fish }
+  - <<: *package
+    id: rpm
+    formats: [rpm]
+    conflicts: []
+    contents:
+      - { src: LICENSE, dst: /usr/share/licenses/guard/LICENSE, type: license }
+      - { src: docs/*, dst: /usr/share/doc/guard/ }
+      - { src: bin/share/guard.1.gz, dst: /usr/share/man/man1/guard.1.gz }
+      - { src: bin/share/guard.bash, dst: /usr/share/bash-completion/completions/guard }
+      - { src: bin/share/_progent_guard, dst: /usr/share/zsh/site-functions/_progent_guard }
+      - { src: bin/share/guard.fish, dst: /usr/share/fish/vendor_completions.d/guard.fish }
+
+homebrew_casks:
+  - ids: [cask]
+    description: Pre-execution guard for coding agents
+    url:
+      template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
+    binary: guard
+    manpages: [man/guard.1]
+    completions: { bash: completions/guard.bash, zsh: completions/_progent_guard, fish: completions/guard.fish }
+    hooks:
+      post:
+        # The binary is not notarized, and macOS kills such a one while it is in quarantine.
+        install: |
+          system_command "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "#{staged_path}/guard"] if OS.mac?
+    skip_upload: true
+
+scoops:
+  - ids: [windows]
+    description: Pre-execution guard for coding agents
+    license: MIT
+    url_template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
+    skip_upload: true
 
 checksum:
   name_template: checksums.txt
 
-# Packages are only built. Remove this to publish them.
+# GoReleaser only builds. The release workflow publishes.
 release:
   disable: true

@@ -13,7 +13,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/doctor"
 	"github.com/progent-guard/guard/guard/internal/githooks"
-	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
@@ -81,12 +81,15 @@ func (a *app) install(c *cli.Context) error {
 			}
 		}
 	}
+	if err := in.keepCopy(); err != nil {
+		return err
+	}
 	var errs []error
 	for _, agent := range in.agents {
 		errs = append(errs, in.installAgent(agent))
 	}
 	if len(in.agents) > 0 && in.scope == agents.ProjectScope && filepath.IsAbs(in.site.Program) {
-		a.warn("this guard is not on PATH, so the project's settings name %s, which others may not have",
+		a.warn("the project's settings name %s, which is not on PATH, and which others may not have",
 			display.Line(in.site.Program))
 	}
 	if in.git {
@@ -177,7 +180,7 @@ func (in *installation) uninstallAgent(agent *agents.Profile) (changed bool, err
 }
 
 func (in *installation) installGit() error {
-	program, _, err := launch.Self()
+	program, _, err := hookpath.Find(in.site.Home)
 	if err != nil {
 		return err
 	}

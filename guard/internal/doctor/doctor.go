@@ -6,6 +6,7 @@ package doctor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/githooks"
+	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/phrase"
@@ -210,7 +212,7 @@ func (c *checker) checkSandbox() error {
 	}
 	for _, agent := range agents.All() {
 		if len(site.Inspect(agent).Registrations) > 0 {
-			c.note("%s: %s", agent.Title, agent.SandboxNote(self))
+			c.note("%s: %s", agent.Title, agent.SandboxNote(cmp.Or(hookpath.Copy(site.Home), self)))
 		}
 	}
 	return nil
@@ -273,6 +275,8 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 	switch {
 	case launch.IsSelf(program):
 		c.ok("it calls this guard, %s", c.path(program))
+	case program == hookpath.Copy(c.Workspace.Home):
+		c.ok("it calls guard's copy, %s, which is %s", c.path(program), hookpath.VersionOf(program))
 	case !filepath.IsAbs(program) || inProject:
 		c.note("not tested, since it calls a program of the project: %s", c.path(program))
 		return

@@ -15,7 +15,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
-	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
@@ -121,7 +121,7 @@ func (c *Context) Site(ws *workspace.Workspace, level agents.Scope) (agents.Site
 	if !filepath.IsAbs(site.Home) {
 		return site, errors.New("no home folder: set " + system.HomeVariable + " to an absolute path")
 	}
-	program, onPath, err := launch.Self()
+	program, onPath, err := hookpath.Find(site.Home)
 	if site.Program = program; onPath && level == agents.ProjectScope {
 		site.Program = "guard"
 	}

@@ -37,16 +37,6 @@ func (e ExecError) Status() int {
 	return StatusNotRun
 }
 
-// Self returns the path of the running guard. It prefers the path that PATH gives, because a package
-// manager keeps that one across upgrades.
-func Self() (path string, onPath bool, err error) {
-	if path, err := exec.LookPath("guard"); err == nil && IsSelf(path) {
-		return path, true, nil
-	}
-	path, err = os.Executable()
-	return path, false, err
-}
-
 // IsSelf reports whether path leads to the running guard.
 func IsSelf(path string) bool {
 	self, err := os.Executable()

@@ -17,6 +17,7 @@ import (
 	"runtime"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/spelling"
@@ -181,6 +182,9 @@ func (f facts) Folders() rules.Folders {
 	}
 	if self, err := os.Executable(); err == nil {
 		f.folders.Protected = []string{f.resolve(self)}
+	}
+	if called := hookpath.Called(); called != "" { // a link that hooks call must stay as it is, too
+		f.folders.Protected = append(f.folders.Protected, called, filepath.Join(f.resolve(filepath.Dir(called)), filepath.Base(called)))
 	}
 	if runtime.GOOS == "windows" { // elsewhere the built-in rules name these
 		f.folders.Protected = append(f.folders.Protected, f.resolve(machineFolder()))

@@ -1,0 +1,114 @@
+// Package hookpath finds the path by which hooks call guard, which must outlast an upgrade.
+//
+// Homebrew and Scoop keep each version in a folder of its own, and a link to the current one, so hooks call the
+// link. npm's kind have no such link to the binary: npx, pnpm and nvm move or discard its folder, and an agent may
+// replace a project's packages. So a guard from there keeps a copy of itself in the home folder, for hooks to call.
+package hookpath
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/progent-guard/guard/guard/internal/state"
+)
+
+// npmScope is the folder that holds the npm packages with the binaries.
+const npmScope = "@progent-guard"
+
+// Find returns the path for hooks, and whether the name guard on PATH leads to the same file.
+// The path may be that of a [Copy] that is yet to be made.
+func Find(home string) (path string, onPath bool, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", false, err
+	}
+	if kept := copyOf(self, home); kept != "" {
+		found, _ := exec.LookPath("guard")
+		return kept, sameFile(found, kept), nil
+	}
+	if found, err := exec.LookPath("guard"); err == nil && sameFile(found, self) {
+		return found, true, nil
+	}
+	return currentLink(self), false, nil
+}
+
+// currentLink returns the path that a package manager keeps for the current version of a binary, or else the binary.
+func currentLink(binary string) string {
+	versions, name := filepath.Dir(filepath.Dir(binary)), filepath.Base(binary)
+	links := []string{filepath.Join(versions, "current", name)} // Scoop
+	for _, folder := range []string{"/Cellar/", "/Caskroom/"} {
+		if prefix, _, found := strings.Cut(binary, folder); found {
+			links = append(links, filepath.Join(prefix, "bin", name))
+		}
+	}
+	if i := slices.IndexFunc(links, func(link string) bool { return sameFile(link, binary) }); i >= 0 {
+		return links[i]
+	}
+	return binary
+}
+
+// Called returns the path by which this guard was started, which may be a link, or "" if that is not known.
+func Called() string {
+	self, _ := os.Executable() // without it, no file is the same
+	if path, err := exec.LookPath(os.Args[0]); err == nil && filepath.IsAbs(path) && sameFile(path, self) {
+		return path
+	}
+	return ""
+}
+
+func sameFile(a, b string) bool {
+	one, errA := os.Stat(a)
+	other, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(one, other)
+}
+
+// Copy returns where this guard's copy belongs, or "" if it needs none. The built-in rules protect that folder.
+func Copy(home string) string {
+	self, _ := os.Executable() // Find reports the error
+	return copyOf(self, home)
+}
+
+func copyOf(binary, home string) string {
+	if !filepath.IsAbs(home) || !slices.Contains(strings.Split(filepath.ToSlash(binary), "/"), npmScope) {
+		return ""
+	}
+	return filepath.Join(home, ".local", "share", "guard", "bin", filepath.Base(binary))
+}
+
+// WriteCopy puts this guard at path. A hook that starts meanwhile gets the whole of the old file or of the new.
+func WriteCopy(path string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	binary, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return state.WriteFile(path, binary, 0o755)
+}
+
+// VersionOf returns the version of the guard at path, or "" if it does not run.
+func VersionOf(path string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	out, _ := exec.CommandContext(ctx, path, "--version").Output()
+	version, _ := strings.CutPrefix(strings.TrimSpace(string(out)), "guard version ")
+	return version
+}
+
+// IsOlder reports whether there is a guard at path that is older than version, or is damaged.
+func IsOlder(path, version string) bool {
+	_, err := os.Stat(path)
+	return err == nil && semver.Compare(VersionOf(path), version) < 0
+}
