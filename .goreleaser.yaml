@@ -92,6 +92,9 @@ nfpms:
 
 homebrew_casks:
   - ids: [cask]
+    # GoReleaser writes no manifest without the name of a repository. Nothing is sent there.
+    repository: { name: tap }
+    homepage: &homepage '{{ index (split .Env.DOWNLOADS "/releases/") 0 }}'
     description: Pre-execution guard for coding agents
     url:
       template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
@@ -107,6 +110,8 @@ homebrew_casks:
 
 scoops:
   - ids: [windows]
+    repository: { name: tap }
+    homepage: *homepage
     description: Pre-execution guard for coding agents
     license: MIT
     url_template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
