@@ -19,8 +19,8 @@ import (
 	"github.com/progent-guard/guard/guard/internal/state"
 )
 
-// npmScope is the folder that holds the npm packages with the binaries.
-const npmScope = "@progent-guard"
+// npmPackage holds the script that starts a binary, and the packages of npmScope hold the binaries.
+const npmPackage, npmScope = "progent-guard", "@progent-guard"
 
 // Find returns the path for hooks, and whether the name guard on PATH leads to the same file.
 // The path may be that of a [Copy] that is yet to be made.
@@ -54,13 +54,22 @@ func currentLink(binary string) string {
 	return binary
 }
 
-// Called returns the path by which this guard was started, which may be a link, or "" if that is not known.
-func Called() string {
+// Entrances returns the other paths by which hooks and people reach guard, and which must be protected as its
+// binary is: the link that it was started by, the one on PATH, and the npm package that this may lead to.
+func Entrances() (paths []string) {
 	self, _ := os.Executable() // without it, no file is the same
-	if path, err := exec.LookPath(os.Args[0]); err == nil && filepath.IsAbs(path) && sameFile(path, self) {
-		return path
+	for _, name := range slices.Compact([]string{os.Args[0], "guard"}) {
+		path, err := exec.LookPath(name)
+		if err != nil || !filepath.IsAbs(path) || path == self {
+			continue
+		}
+		if sameFile(path, self) {
+			paths = append(paths, path)
+		} else if script, _ := filepath.EvalSymlinks(path); filepath.Base(filepath.Dir(script)) == npmPackage {
+			paths = append(paths, path, filepath.Dir(script))
+		}
 	}
-	return ""
+	return paths
 }
 
 func sameFile(a, b string) bool {

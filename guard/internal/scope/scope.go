@@ -183,8 +183,8 @@ func (f facts) Folders() rules.Folders {
 	if self, err := os.Executable(); err == nil {
 		f.folders.Protected = []string{f.resolve(self)}
 	}
-	if called := hookpath.Called(); called != "" { // a link that hooks call must stay as it is, too
-		f.folders.Protected = append(f.folders.Protected, called, filepath.Join(f.resolve(filepath.Dir(called)), filepath.Base(called)))
+	for _, link := range hookpath.Entrances() {
+		f.folders.Protected = append(f.folders.Protected, link, filepath.Join(f.resolve(filepath.Dir(link)), filepath.Base(link)))
 	}
 	if runtime.GOOS == "windows" { // elsewhere the built-in rules name these
 		f.folders.Protected = append(f.folders.Protected, f.resolve(machineFolder()))
