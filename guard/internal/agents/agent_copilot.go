@@ -178,6 +178,16 @@ func copilotAnswer(result object, n note) []byte {
 	return slices.Concat(encode(progress), []byte("\n"), answer)
 }
 
+// copilotHooks is also VS Code's format. Only that needs the suffix: Copilot blocks on any failure.
+func copilotHooks() hooksFile {
+	return hooksFile{
+		events:    []string{"preToolUse"},
+		followed:  followedEvents{"userPromptSubmitted", []string{"postToolUse", "postToolUseFailure"}, "agentStop"},
+		versioned: true, commandKey: "bash", windowsKey: "powershell", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
+		suffix: blockOnFailure,
+	}
+}
+
 func (copilot) setup(s Site) setup {
 	home, project := copilotHome(s), s.inProject(".github/hooks")
 	user, config := filepath.Join(home, "hooks"), filepath.Join(home, "config.json")
@@ -185,19 +195,16 @@ func (copilot) setup(s Site) setup {
 		evidence: []string{home, project, s.inProject(".github/copilot")},
 		files:    [2]string{filepath.Join(project, "guard.json"), filepath.Join(user, "guard.json")},
 		others:   append(filesIn(project, ".json"), filesIn(user, ".json")...),
-		format: hooksFile{
-			events:    []string{"preToolUse"},
-			followed:  followedEvents{"userPromptSubmitted", []string{"postToolUse", "postToolUseFailure"}, "agentStop"},
-			versioned: true, commandKey: "bash", windowsKey: "powershell", timeoutKey: "timeoutSec", timeoutUnit: time.Second,
-		},
-		sample: `{"toolName":"bash","toolArgs":{"command":%s}}`,
-		steps:  [2]string{"trust this folder in Copilot CLI, or it skips the project's hooks"},
+		format:   copilotHooks(),
+		sample:   `{"toolName":"bash","toolArgs":{"command":%s}}`,
+		steps:    [2]string{"trust this folder in Copilot CLI, or it skips the project's hooks"},
 		obstacles: func(r Registration) []string {
 			problems := append(switchedOff("disableAllHooks", "true", r.File), switchedOff("disableAllHooks", "true",
 				s.inProject(".github/copilot/settings.local.json"), s.inProject(".github/copilot/settings.json"),
 				s.inProject(".claude/settings.local.json"), s.inProject(".claude/settings.json"),
 				filepath.Join(home, "settings.json"), config)...)
-			if filepath.Dir(r.File) == project && !s.projectIsIn(settingsIn(config).list("trustedFolders")...) {
+			// Without Copilot CLI, the registration is there for VS Code.
+			if filepath.Dir(r.File) == project && (exists(config) || onPath("copilot")) && !s.projectIsIn(settingsIn(config).list("trustedFolders")...) {
 				problems = append(problems, "Copilot CLI does not trust this folder, so it skips its hooks")
 			}
 			return problems

@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ var cursorProfile = Profile{
 	KeepsDir:   true,
 	commandKey: "command",
 	missesNote: audience{model: true},
+	noOpinion:  `{"permission":"allow"}`,
 	sandboxNote: "only preToolUse can rewrite a command; " +
 		"a hook on beforeShellExecution refuses them all, unless best effort is on",
 }
@@ -90,7 +92,7 @@ func (a cursor) read(payload object, call *Call) error {
 func (cursor) tool(name string, call *Call) tool {
 	switch name {
 	case "Shell":
-		return shellTool("working_directory")
+		return cursorShell
 	case "Read":
 		return fileTool(shellparse.OpRead, "file_path", "path")
 	case "Write":
@@ -100,7 +102,15 @@ func (cursor) tool(name string, call *Call) tool {
 	case "Delete":
 		return fileTool(shellparse.OpDelete, "file_path", "path")
 	case "Grep":
-		return searchTool("path", "glob", nil)
+		return func(c *Call) error {
+			if !c.input.has("file_path") {
+				return searchTool("path", "glob", nil)(c)
+			}
+			if err := searchTool("file_path", "glob", nil)(c); err != nil || c.input.text("path") == "" {
+				return err
+			}
+			return searchTool("path", "glob", nil)(c)
+		}
 	case "WebFetch":
 		return fetchTool
 	}
@@ -114,16 +124,29 @@ func (cursor) tool(name string, call *Call) tool {
 	return unknownTool(name)
 }
 
+// cursorShell takes the folder from working_directory, as documented, or from cwd, as Cursor 3.9 sends it.
+func cursorShell(c *Call) error {
+	documented, sent := c.input.text("working_directory"), c.input.text("cwd")
+	if documented != "" && sent != "" && c.absolute(documented) != c.absolute(sent) {
+		return errors.New("working_directory and cwd differ")
+	} else if sent != "" {
+		return shellTool("cwd")(c)
+	}
+	return shellTool("working_directory")(c)
+}
+
+// answer always has a permission, which Cursor's documentation requires. It has none for "no opinion", but
+// by its forum an allow leaves Cursor's own prompts in place.
 func (cursor) answer(call *Call, reply Reply) []byte {
 	if reply.Stance == AskUser {
 		reply = Reply{Stance: Block, Text: reply.Text}
 	}
 	return encode(struct {
-		Permission   string `json:"permission,omitempty"`
+		Permission   string `json:"permission"`
 		UserMessage  string `json:"user_message,omitempty"`
 		AgentMessage string `json:"agent_message,omitempty"`
 		Input        object `json:"updated_input,omitempty"`
-	}{reply.Stance.permission(), reply.Text, reply.Text, call.rewritten(reply)})
+	}{cmp.Or(reply.Stance.permission(), "allow"), reply.Text, reply.Text, call.rewritten(reply)})
 }
 
 // audience follows Cursor's documentation, in which only a refusal has a message for the person.
@@ -164,6 +187,7 @@ func (cursor) setup(s Site) setup {
 		steps:  [2]string{"trust this workspace in Cursor, or it skips the project's hooks"},
 		blindSpots: []string{
 			"guard's support is built from Cursor's documentation, and has not been run against it",
+			"it needs an answer of allow or deny, so a release that lets allow skip its prompts would skip them",
 			"Tab completions are not judged",
 		},
 	}

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,7 +46,7 @@ type hookCommand struct {
 }
 
 func (s Site) command(agent *Profile) hookCommand {
-	return hookCommand{s.Program, agent.Name, s.Getenv, s.OnWindows}
+	return hookCommand{s.Program, cmp.Or(agent.hookOf, agent.Name), s.Getenv, s.OnWindows}
 }
 
 func (c hookCommand) argv() []string { return []string{c.program, "hook", c.agent} }

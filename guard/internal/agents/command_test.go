@@ -48,6 +48,9 @@ func TestCommandsForWindows(t *testing.T) {
 	}
 	found := map[string]Registration{}
 	for _, agent := range All() {
+		if agent.hookOf != "" {
+			continue
+		}
 		for _, changes := range []bool{true, false} {
 			if change, err := s.Install(agent, UserScope); err != nil || change.Changed != changes {
 				t.Fatalf("%s: %+v, %v", agent.Name, change, err)
@@ -67,8 +70,12 @@ func TestCommandsForWindows(t *testing.T) {
 	if err := os.Remove(s.Program); err != nil {
 		t.Fatal(err)
 	}
-	if out, status := runHook(t, "pwsh", found["gemini"].Command); status != 2 || !strings.Contains(out, "guard: not run") {
-		t.Errorf("without guard: got %q, status %d", out, status)
+	for _, c := range [][2]string{
+		{"pwsh", found["gemini"].Command}, {"pwsh", found["copilot"].entry.text("powershell")}, {"bash", found["crush"].Command},
+	} {
+		if out, status := runHook(t, c[0], c[1]); status != 2 || !strings.Contains(out, "guard: not run") {
+			t.Errorf("%s, without guard: got %q, status %d", c[1], out, status)
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ func TestPromptsAndResultsOfEachAgent(t *testing.T) {
 			if !strings.Contains(call.Prompt(), "run the scripted step") {
 				t.Errorf("%s: the prompt is %q", file, call.Prompt())
 			}
-		case !strings.HasSuffix(file, "post.json"):
+		case !strings.HasSuffix(file, "post.json") || name == "goose": // Goose sends no output
 		case tool == "" || !strings.Contains(args, "echo hello") || output == "" || name != "cursor" && !strings.Contains(output, "hello"):
 			t.Errorf("%s: %q with %q gave %q", file, tool, args, output)
 		}

@@ -80,6 +80,8 @@ func TestAllAgentsAreReadAlike(t *testing.T) {
 		hooks := []string{agent}
 		if pascal || agent == "cursor" {
 			hooks = append(hooks, "claude")
+		} else if agent == "vscode" {
+			hooks = append(hooks, "claude", "copilot")
 		}
 		for _, hook := range hooks {
 			for _, text := range []string{payload, byteOrderMark + strings.ReplaceAll(payload, "\n", "\r\n")} {
@@ -165,7 +167,7 @@ func TestAnswers(t *testing.T) {
 		{"copilot-shell", ask, `{"permissionDecision":"ask","permissionDecisionReason":"ok?"}`},
 		{"copilot-shell", swap, `{"modifiedArgs":{"command":"ls","description":"test step"},"additionalContext":"why"}`},
 		{"cursor-shell", ask, `{"permission":"deny","user_message":"ok?","agent_message":"ok?"}`},
-		{"cursor-shell-workdir", swap, `{"user_message":"why","agent_message":"why","updated_input":{"command":"ls","working_directory":"/home/user/project/sub"}}`},
+		{"cursor-shell-workdir", swap, `{"permission":"allow","user_message":"why","agent_message":"why","updated_input":{"command":"ls","working_directory":"/home/user/project/sub"}}`},
 		{"opencode-shell", stop, `{"deny":"no","stop":true}`},
 		{"opencode-shell", swap, `{"command":"ls","note":"why"}`},
 	} {
@@ -187,7 +189,8 @@ func TestWhoCanAsk(t *testing.T) {
 }
 
 func blocks(answer []byte) bool {
-	return json.Valid(answer) && bytes.Contains(answer, []byte(`"deny"`)) && bytes.Contains(answer, []byte("guard: not run: "))
+	return json.Valid(answer) && (bytes.Contains(answer, []byte(`"deny"`)) || bytes.Contains(answer, []byte(`"block"`))) &&
+		bytes.Contains(answer, []byte("guard: not run: "))
 }
 
 func TestFailuresBlock(t *testing.T) {

@@ -21,6 +21,10 @@ type hooksFile struct {
 	followed followedEvents
 	// grouped is set if the commands are nested in groups, each with a matcher.
 	grouped bool
+	// regexMatcher is set if "*" is no valid matcher. An entry then has none.
+	regexMatcher bool
+	// untyped is set if an entry has no "type".
+	untyped bool
 	// versioned is set if the file starts with "version": 1.
 	versioned bool
 	// comments and allowsBOM say whether the agent accepts comments and a byte order mark.
@@ -37,9 +41,11 @@ type hooksFile struct {
 	// for PowerShell has a key of its own.
 	usesGitBash bool
 	windowsKey  string
+	// alwaysPOSIX is set if they run in a POSIX shell there too.
+	alwaysPOSIX bool
 }
 
-// followedEvents are an agent's names for the Prompt, PostTool and TurnEnd events.
+// followedEvents are an agent's names for the Prompt, PostTool and TurnEnd events, as far as it has them.
 type followedEvents struct {
 	prompt   string
 	postTool []string
@@ -47,7 +53,7 @@ type followedEvents struct {
 }
 
 func (e followedEvents) all() []string {
-	return slices.Concat([]string{e.prompt}, e.postTool, []string{e.turnEnd})
+	return slices.DeleteFunc(slices.Concat([]string{e.prompt}, e.postTool, []string{e.turnEnd}), func(name string) bool { return name == "" })
 }
 
 // A handler is one of guard's entries in a document.
@@ -115,7 +121,9 @@ func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 // gaps describes the ways in which a registration would let calls through unchecked.
 func (f hooksFile) gaps(r Registration) []string {
 	var gaps []string
-	if !slices.Contains([]string{"", "*", ".*"}, r.matcher) {
+	if f.regexMatcher && r.matcher == "*" {
+		gaps = append(gaps, `its matcher "*" is no regular expression`)
+	} else if !slices.Contains([]string{"", "*", ".*"}, r.matcher) {
 		gaps = append(gaps, fmt.Sprintf("it sees only the tools that match %q", r.matcher))
 	}
 	if r.entry.has("if") || r.entry.isTrue("async") || r.entry.isTrue("once") {
@@ -136,7 +144,7 @@ func (f hooksFile) gaps(r Registration) []string {
 // suffixFor returns the suffix in the syntax of the shell that runs the command under commandKey.
 func (f hooksFile) suffixFor(cmd hookCommand) string {
 	switch {
-	case !cmd.onWindows || f.windowsKey != "" || f.suffix == "":
+	case !cmd.onWindows || f.alwaysPOSIX || f.windowsKey != "" || f.suffix == "":
 		return f.suffix
 	case f.suffix == blockOnFailure:
 		return blockInPowerShell
@@ -148,6 +156,7 @@ func (f hooksFile) suffixFor(cmd hookCommand) string {
 func (f hooksFile) wrongShell(r Registration, cmd hookCommand) []string {
 	_, suffix := cutSuffix(r.Command)
 	switch {
+	case f.alwaysPOSIX:
 	case cmd.onWindows && f.windowsKey != "" && !r.entry.has(f.windowsKey) && !r.entry.has("command"):
 		return []string{fmt.Sprintf("it has no %q command, so it does not run on Windows", f.windowsKey)}
 	case cmd.onWindows && f.windowsKey == "" && suffix == blockOnFailure:
@@ -226,12 +235,15 @@ func (f hooksFile) register(d *document, event, line string, cmd hookCommand) er
 	timeout := int(timeoutSeconds * time.Second / f.timeoutUnit)
 	entry := object{"type": encode("command"), f.commandKey: encode(line), f.timeoutKey: encode(timeout)}
 	maps.Copy(entry, f.failClosed)
-	if command, _ := cutSuffix(line); cmd.onWindows && f.windowsKey != "" {
-		entry[f.windowsKey] = encode(command)
+	if command, suffix := cutSuffix(line); cmd.onWindows && f.windowsKey != "" {
+		entry[f.windowsKey] = encode(command + textIf(suffix == blockOnFailure, blockInPowerShell))
+	}
+	if f.untyped {
+		delete(entry, "type")
 	}
 	value := json.RawMessage(encode(entry))
 	switch {
-	case f.grouped && (event == f.followed.prompt || event == f.followed.turnEnd):
+	case f.grouped && (f.regexMatcher || event == f.followed.prompt || event == f.followed.turnEnd):
 		value = fmt.Appendf(nil, `{"hooks":[%s]}`, value)
 	case f.grouped:
 		value = fmt.Appendf(nil, `{"matcher":"*","hooks":[%s]}`, value)

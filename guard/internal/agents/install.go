@@ -47,10 +47,14 @@ func (s Site) folder(variable, fallback string) string {
 type setup struct {
 	// evidence lists files and folders whose presence shows that the agent is in use.
 	evidence []string
+	// sharesName is set if another program has the name of the agent's, which is then no evidence.
+	sharesName bool
 	// files are the files that Install writes, by Scope. others are further files that the agent reads hooks from.
 	files  [2]string
 	others []string
 	format format
+	// manifest is set if each of files is the hooks/hooks.json of a plugin. It is the text of its plugin.json.
+	manifest string
 	// steps are what the user must do after Install, by Scope.
 	steps [2]string
 	// obstacles, if set, returns the reasons why the agent would not run a registered hook.
@@ -93,10 +97,11 @@ type Registration struct {
 // Uses reports whether the agent appears to be in use on the machine or in the project.
 func (s Site) Uses(agent *Profile) bool {
 	setup := agent.setup(s)
-	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
-	onPath := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
-	return slices.ContainsFunc(setup.evidence, exists) || slices.ContainsFunc(agent.programs, onPath)
+	return slices.ContainsFunc(setup.evidence, exists) || !setup.sharesName && slices.ContainsFunc(agent.programs, onPath)
 }
+
+func exists(path string) bool { _, err := os.Stat(path); return err == nil }
+func onPath(name string) bool { _, err := exec.LookPath(name); return err == nil }
 
 // A Change is what Install or Uninstall did.
 type Change struct {
@@ -111,13 +116,28 @@ func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
 	change, err := s.edit(agent, setup.files[scope], setup.format.with)
 	change.Step = setup.steps[scope]
+	if manifest := manifestOf(change.File); err == nil && setup.manifest != "" && !exists(manifest) {
+		change.Changed, err = true, writeFile(manifest, []byte(setup.manifest))
+	}
 	return change, err
+}
+
+func manifestOf(hooks string) string {
+	return filepath.Join(filepath.Dir(filepath.Dir(hooks)), "plugin.json")
 }
 
 // Uninstall removes the registration, and the file if it holds nothing else.
 func (s Site) Uninstall(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
-	return s.edit(agent, setup.files[scope], setup.format.without)
+	change, err := s.edit(agent, setup.files[scope], setup.format.without)
+	if manifest := manifestOf(change.File); err == nil && setup.manifest != "" && !exists(change.File) {
+		if text, _ := readFile(manifest); string(text) == setup.manifest {
+			err = os.Remove(manifest)
+		}
+		// An empty plugin would hide the user's. A folder that holds anything else stays.
+		_, _ = os.Remove(filepath.Dir(change.File)), os.Remove(filepath.Dir(manifest))
+	}
+	return change, err
 }
 
 // edit applies change to a file. An empty result removes the file, unless it is a symlink to JSON settings.

@@ -90,6 +90,24 @@ func (o object) child(key string) object {
 	return child
 }
 
+// items returns the items of a list, or else the member itself.
+func (o object) items(key string) (items []json.RawMessage) {
+	if o.has(key) && (o[key][0] != '[' || json.Unmarshal(o[key], &items) != nil) {
+		return []json.RawMessage{o[key]}
+	}
+	return items
+}
+
+// children returns those of the items that are objects.
+func (o object) children(key string) (found []object) {
+	for _, item := range o.items(key) {
+		if child, err := parseObject(item); err == nil {
+			found = append(found, child)
+		}
+	}
+	return found
+}
+
 // first returns the value of the first key that is present: a string's text, or else its JSON.
 func (o object) first(keys ...string) string {
 	if i := slices.IndexFunc(keys, o.has); i >= 0 {

@@ -1,6 +1,9 @@
 package agents
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // An audience says who is shown a note: the text of a reply that decides nothing.
 type audience struct{ person, model bool }
@@ -23,7 +26,10 @@ func (c *Call) encodeReply(reply Reply) []byte {
 	if c.Event == PreTool && reply != (Reply{Stance: NoOpinion}) {
 		return c.Agent.answer(c, reply)
 	}
-	if c.Event == PreTool || c.Event == Other {
+	if c.Event == PreTool {
+		return []byte(cmp.Or(c.Agent.noOpinion, "{}"))
+	}
+	if c.Event == Other {
 		return []byte("{}")
 	}
 	textFor := func(hears, missed bool) string {

@@ -51,6 +51,10 @@ type Profile struct {
 	rank int
 	// programs are the agent's executables.
 	programs []string
+	// hookOf names the agent whose registration this one shares, if it has none of its own.
+	hookOf string
+	// noOpinion replaces {} as the answer to a PreTool call that guard has nothing to say about.
+	noOpinion string
 	// commandKey is the argument of the shell tool that holds the command line. A rewrite replaces it.
 	commandKey string
 	// missesNote says who is not shown the note of a PreTool reply. With echoesNote, a rewritten command prints it.
@@ -196,10 +200,11 @@ func MovedFolders(getenv func(string) string) map[string]string {
 	return moved
 }
 
-// Programs lists the names of the agents' own programs. Cursor's editor is not one, since people work in it too.
+// Programs lists the names of the agents' own programs. An editor is not one, since people work in it too.
 func Programs() []string {
-	programs := collect(func(p *Profile) []string { return p.programs })
-	return slices.DeleteFunc(programs, func(name string) bool { return name == "cursor" })
+	return slices.DeleteFunc(collect(func(p *Profile) []string { return p.programs }), func(name string) bool {
+		return slices.Contains([]string{"cursor", "code", "code-insiders"}, name)
+	})
 }
 
 func collect(field func(*Profile) []string) []string {

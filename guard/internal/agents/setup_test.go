@@ -63,7 +63,7 @@ func TestOlderRegistrationsWorkAndAreUpgraded(t *testing.T) {
 		// Codex's approval holds only while the entry and its position stay the same.
 		now := must(format.find([]byte(get(path)), s.command(agent)))
 		if len(now) != 1 || now[0].Problems != nil || now[0].Lacks != nil ||
-			codexHash("pre_tool_use", now[0]) != codexHash("pre_tool_use", old[0]) || now[0].groupIndex != 0 {
+			name != "copilot" && codexHash("pre_tool_use", now[0]) != codexHash("pre_tool_use", old[0]) || now[0].groupIndex != 0 {
 			t.Errorf("%s, upgraded: %+v", name, now)
 		}
 		if must(s.Uninstall(agent, UserScope)); get(path) != "" {

@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"net/url"
 	"os"
@@ -111,21 +110,6 @@ func (o object) named(names string) (texts []string) {
 }
 
 func plainName(key string) string { return strings.Join(wellknown.Words(key), "") }
-
-// children returns a member that is an object, or the objects in a list.
-func (o object) children(key string) (found []object) {
-	items := []json.RawMessage{o[key]}
-	if strings.HasPrefix(string(o[key]), "[") {
-		items = nil
-		_ = json.Unmarshal(o[key], &items) // the payload has been parsed
-	}
-	for _, item := range items {
-		if child, err := parseObject(item); err == nil {
-			found = append(found, child)
-		}
-	}
-	return found
-}
 
 func (u *unknownCall) readArguments(args object, depth int) {
 	const maxDepth = 4

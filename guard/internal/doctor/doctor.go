@@ -299,7 +299,7 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 	switch answer := strings.TrimSpace(string(out)); {
 	case err != nil:
 		c.problem("a test call failed: %v: %s", err, display.Clip(answer, 300))
-	case !json.Valid(out) || !strings.Contains(answer, `"deny"`) || !strings.Contains(answer, probeRule):
+	case !json.Valid(out) || !strings.Contains(answer, `"deny"`) && !strings.Contains(answer, `"block"`) || !strings.Contains(answer, probeRule):
 		c.problem("a test call was not refused by %s; the answer was: %s", probeRule, display.Clip(answer, 300))
 	default:
 		c.ok("a test call was refused, as it should be")
