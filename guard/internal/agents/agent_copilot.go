@@ -203,14 +203,14 @@ func (copilot) setup(s Site) setup {
 				s.inProject(".github/copilot/settings.local.json"), s.inProject(".github/copilot/settings.json"),
 				s.inProject(".claude/settings.local.json"), s.inProject(".claude/settings.json"),
 				filepath.Join(home, "settings.json"), config)...)
-			// Without Copilot CLI, the registration is there for VS Code.
-			if filepath.Dir(r.File) == project && (exists(config) || onPath("copilot")) && !s.projectIsIn(settingsIn(config).list("trustedFolders")...) {
+			onlyForVSCode := !exists(config) && !onPath("copilot") && s.Uses(&vscodeProfile)
+			if filepath.Dir(r.File) == project && !onlyForVSCode && !s.projectIsIn(settingsIn(config).list("trustedFolders")...) {
 				problems = append(problems, "Copilot CLI does not trust this folder, so it skips its hooks")
 			}
 			return problems
 		},
 		blindSpots: []string{
-			"text typed into a running program meets [[tool]] rules only",
+			"text typed into a running program is judged as a line of Bash, whatever reads it",
 			"it cannot be stopped: after a terminate, each of its calls is refused",
 		},
 	}

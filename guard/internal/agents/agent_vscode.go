@@ -246,7 +246,7 @@ func (vscode) answer(call *Call, reply Reply) []byte {
 func (vscode) setup(s Site) setup {
 	project, user := s.inProject(".github/hooks"), filepath.Join(s.Home, ".copilot", "hooks")
 	settings := []string{s.inProject(".vscode/settings.json")}
-	evidence := []string{filepath.Join(s.Home, ".vscode"), filepath.Join(s.Home, ".vscode-server")}
+	evidence := []string{filepath.Join(s.Home, ".vscode"), filepath.Join(s.Home, ".vscode-server"), s.inProject(".vscode")}
 	for _, dir := range []string{system.ConfigHome(s.Home, s.Getenv), s.folder("XDG_CONFIG_HOME", "Library/Application Support")} {
 		settings = append(settings, filepath.Join(dir, "Code", "User", "settings.json"))
 	}
