@@ -8,13 +8,7 @@ import (
 )
 
 func TestSandboxSettings(t *testing.T) {
-	layer := func(kind LayerKind, trusted bool, text string) Layer {
-		policy, err := Parse("p.toml", "/p", []byte(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return Layer{Policy: policy, Kind: kind, Trusted: trusted}
-	}
+	layer := func(kind LayerKind, trusted bool, text string) Layer { return layerOf(t, kind, trusted, text) }
 	const on, lenient = "sandbox = true", "sandbox.best_effort = true"
 	for name, c := range map[string]struct {
 		stack Stack

@@ -161,7 +161,7 @@ func run(
 	if err != nil {
 		return 0, err
 	}
-	status, err := runWithProxy(inv, box, &hostrules.Gate{Request: request, StateDir: stateDir, Env: inv.Env}, c)
+	status, err := runWithProxy(inv, box, &hostrules.Gate{Request: box.Request(), StateDir: stateDir, Env: inv.Env}, c)
 	if errors.Is(err, sandbox.ErrUnconfined) {
 		if finish == nil {
 			return 0, launch.Exec(c.Argv, c.Env)

@@ -26,7 +26,8 @@ type handler struct {
 func (s *Server) newHandler() *handler {
 	transport := func(dial func(context.Context, target) (net.Conn, error)) *http.Transport {
 		t := &http.Transport{
-			DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second, ExpectContinueTimeout: time.Second,
+			DisableCompression: true, ReadBufferSize: readBuffer,
+			MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second, ExpectContinueTimeout: time.Second,
 		}
 		if dial != nil {
 			t.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
@@ -112,12 +113,13 @@ func (h *handler) forward(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	large := &download{client: w}
 	forwarder := httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: silent(), ErrorHandler: fail,
+		Transport: transport, FlushInterval: -1, ErrorLog: silent(), ErrorHandler: fail, ModifyResponse: large.deliver,
 		Rewrite: func(p *httputil.ProxyRequest) { rewrite(p, scheme, to, transport == h.upstream) },
 	}
 	w.Header()["Content-Type"] = nil // or one would be guessed
-	forwarder.ServeHTTP(w, r)
+	forwarder.ServeHTTP(w, large.watch(r))
 	return nil
 }
 
@@ -161,6 +163,9 @@ func rewrite(p *httputil.ProxyRequest, scheme string, to target, viaUpstream boo
 
 // fail answers with an error. The text is also in the status line, which is all that many clients show.
 func fail(w http.ResponseWriter, _ *http.Request, err error) {
+	if errors.Is(err, errDelivered) {
+		return
+	}
 	status := http.StatusBadGateway
 	if refused, is := errors.AsType[refusal](err); is {
 		status, err = http.StatusForbidden, refused

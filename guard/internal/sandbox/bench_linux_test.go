@@ -22,9 +22,11 @@ func BenchmarkStart(b *testing.B) {
 			// A file that the linker has just written starts slower than an installed one.
 			guard := box.Dir + "/guard"
 			box.must(`cp "$1" "$2"`, binDir+"/guard", guard)
+			box.must(`echo 'network = [{ match = "other.test", decision = "deny" }]' >../hosts.toml`)
 			ways := map[string][]string{
 				"unconfined":    {guard, "--", "true"},
 				"confined":      {guard, "--sandbox", "--", "true"},
+				"proxied":       {guard, "--policy", "../hosts.toml", "--sandbox", "--", "true"},
 				"bwrap":         {"bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", box.Project, box.Project, "--unshare-all", "true"},
 				"bwrap-minimal": {"bwrap", "--ro-bind", "/", "/", "true"},
 			}
@@ -45,6 +47,7 @@ func BenchmarkStart(b *testing.B) {
 				b.ReportMetric(median(way), way+"-ms")
 			}
 			b.ReportMetric(median("confined")/median("bwrap"), "confined/bwrap")
+			b.ReportMetric(median("proxied")/median("bwrap"), "proxied/bwrap")
 			b.ReportMetric(0, "ns/op")
 		})
 	}

@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -135,6 +136,16 @@ func TestRefusedHostsAreNamed(t *testing.T) {
 		const line = "guard -- curl -fsS https://asked.test"
 		n.approve(n.expect(126, line), "y")
 		n.expect(0, line, "site asked.test")
+		// The same holds under a hook, for a line that the agent's own prompt was asked about.
+		var reply struct {
+			HookSpecificOutput struct{ UpdatedInput struct{ Command string } }
+		}
+		call := `{"hook_event_name":"PreToolUse","session_id":"one","cwd":"` + n.Project + `","permission_mode":"default",
+			"tool_name":"Bash","tool_input":{"command":"curl -fsS https://asked.test"}}`
+		if err := json.Unmarshal([]byte(n.must(`guard hook claude <<<"$1"`, call)), &reply); err != nil {
+			t.Fatal(err)
+		}
+		n.expect(0, reply.HookSpecificOutput.UpdatedInput.Command, "site asked.test")
 		// An answer reaches a command that is still running.
 		n.env = append(n.env, "SCRIPT=until curl -fs http://asked.test >got; do sleep 0.1; done")
 		n.background("guard -- attempt script")
@@ -175,6 +186,9 @@ func TestConnectionsMeetTheSession(t *testing.T) {
 			command = [{ match = "attempt", decision = "allow" }]
 			network = [{ match = "asked.test", decision = "allow" }]`, session.In(n.State).TaskPolicy(n.Project))
 		n.can(byPolicy, "get http://asked.test")
+		n.must("mkdir inner")
+		n.env = append(n.env, "SCRIPT=git init -q; curl -fs http://allowed.test")
+		n.expect(22, "cd inner; guard -- attempt script")
 		n.cannot(byPolicy, "get http://allowed.test")
 	})
 }
@@ -191,6 +205,14 @@ func TestPortsOfTheMachine(t *testing.T) {
 			t.Errorf("logged %d times", count)
 		}
 		n.expect(0, "guard explain --sandbox", "port 5432", "port 3000")
+
+		// A path rule opens a Unix socket.
+		socket := listen(t, "unix", "/run/agent/database")
+		n.Sh(`chmod 777 "$1"; echo "path = [{ match = '$1', decision = 'allow', disable = ['*'] }]" >../socket.toml`, socket)
+		n.can("guard --policy ../socket.toml -- attempt", "unix "+socket)
+		if !strings.Contains(n.must("guard explain --sandbox"), "Landlock is too old") {
+			n.cannot(byPolicy, "unix "+socket)
+		}
 
 		// The server outlives its command. The machine and other commands reach it, and it keeps its proxy.
 		n.unread(0, `{ echo 'serve 127.0.0.1:3000'; until [ -e stop ]; do sleep 0.05; done; echo get http://allowed.test; } 2>&- |

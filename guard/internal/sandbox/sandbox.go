@@ -90,6 +90,7 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 		return nil, errors.New("the request names no working directory")
 	}
 	ws := workspace.Open(request.Project, env)
+	request.Project = ws.Root // a repository that the command makes further down is no new project
 	current, err := session.In(stateDir).Read(cmp.Or(request.Session, ws.Root))
 	if err != nil {
 		return nil, err
@@ -110,6 +111,9 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts,
 	}, nil
 }
+
+// Request returns the request, whose Project is the project's root.
+func (s *Sandbox) Request() Request { return s.request }
 
 // Workspace returns the project that the command is confined to.
 func (s *Sandbox) Workspace() *workspace.Workspace { return s.ws }

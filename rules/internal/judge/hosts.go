@@ -3,7 +3,6 @@ package judge
 import (
 	"slices"
 
-	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -38,10 +37,8 @@ func (j *Judge) Restricts(l policy.Layer, host string) bool {
 // NamesHost implements rules.Stack.NamesHost. Trust does not cover a plain allow, so the rule of a repository
 // or a task lifts only the limit that its own layer has brought about.
 func (j *Judge) NamesHost(host string) bool {
-	isExact := func(g glob.Glob) bool { return g.Literal && g.Text == host }
 	names := func(r *policy.Rule) bool {
-		return r.Network != nil && r.Decision < policy.Deny && slices.ContainsFunc(r.Network.Hosts.Globs, isExact) &&
-			j.Match(r, connection(host)) == Yes
+		return slices.Contains(r.NamedHosts(), host) && j.Match(r, connection(host)) == Yes
 	}
 	some, all := false, true
 	for _, l := range j.stack {

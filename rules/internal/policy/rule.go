@@ -103,6 +103,20 @@ type NetworkRule struct {
 	Hosts glob.List // in the form of [CanonicalHost]
 }
 
+// NamedHosts returns the hosts that a rule can admit and names without a wildcard. In the sandbox,
+// only those may have an address that is not public.
+func (r *Rule) NamedHosts() (hosts []string) {
+	if r.Network == nil || r.Decision >= Deny {
+		return nil
+	}
+	for _, g := range r.Network.Hosts.Globs {
+		if g.Literal {
+			hosts = append(hosts, g.Text)
+		}
+	}
+	return hosts
+}
+
 // A ToolRule matches a call of an agent's tool.
 type ToolRule struct {
 	Names glob.List       // in the form of [CanonicalTool]; one with a slash is "server/tool"

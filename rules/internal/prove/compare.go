@@ -138,15 +138,35 @@ func (c *Comparison) checkSettings() {
 			if was.Enabled && !now.Enabled || was.Offline && !now.Offline || now.BestEffort && !was.BestEffort {
 				c.report(name, "The sandbox may confine less.")
 			}
-			listened := func(port uint16) bool { return slices.Contains(was.ListenPorts, port) }
-			reached := func(port uint16) bool { return listened(port) || slices.Contains(was.ConnectPorts, port) }
-			if !all(now.ListenPorts, listened) || !all(now.ConnectPorts, reached) {
-				c.report(name, "The sandbox opens more ports of this machine.")
-			}
+			c.checkProxy(name)
 		default:
 			if !reflect.DeepEqual(c.old.Written[name], c.next.Written[name]) {
 				c.report(name, fmt.Sprintf("The setting %s has changed.", name))
 			}
+		}
+	}
+}
+
+// checkProxy checks what a command behind the sandbox's proxy can reach on this machine and its network.
+func (c *Comparison) checkProxy(name string) {
+	was, now := c.old.Sandbox, c.next.Sandbox
+	listened := func(port uint16) bool { return slices.Contains(was.ListenPorts, port) }
+	reached := func(port uint16) bool { return listened(port) || slices.Contains(was.ConnectPorts, port) }
+	if !all(now.ListenPorts, listened) || !all(now.ConnectPorts, reached) {
+		c.report(name, "The sandbox opens more ports of this machine.")
+	}
+	if !was.Enabled || now.Offline || judge.HostRestrictions(c.old) == nil {
+		return
+	}
+	named := map[string]bool{}
+	for _, r := range c.old.Rules {
+		for _, host := range r.NamedHosts() {
+			named[host] = true
+		}
+	}
+	for _, r := range c.next.Rules {
+		if !all(r.NamedHosts(), func(host string) bool { return named[host] }) {
+			c.report(name, fmt.Sprintf("Rule %s names a host exactly, which may then have a private address in the sandbox.", r.ID))
 		}
 	}
 }

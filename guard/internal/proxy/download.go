@@ -1,0 +1,56 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+)
+
+const (
+	// largeBody is the size from which it pays to give up both connections for a copy in the kernel.
+	largeBody = 4 << 20
+	// readBuffer is the most that a transport has read ahead.
+	readBuffer = 4 << 10
+)
+
+// errDelivered tells the reverse proxy that a response has been sent without it.
+var errDelivered = errors.New("delivered")
+
+// A download sends a large plain response from socket to socket, as a tunnel would.
+type download struct {
+	client http.ResponseWriter
+	server net.Conn
+}
+
+// watch returns the request with a trace that finds its connection to the server.
+func (d *download) watch(r *http.Request) *http.Request {
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { d.server = got.Conn }}
+	return r.WithContext(httptrace.WithClientTrace(r.Context(), trace))
+}
+
+// deliver returns errDelivered if it has taken the response over, and nil if it has left it untouched.
+func (d *download) deliver(response *http.Response) error {
+	server, isPlain := d.server.(*net.TCPConn)
+	if request := response.Request; !isPlain || response.ProtoMajor != 1 || response.ContentLength < largeBody ||
+		response.Body == http.NoBody || request.Method != http.MethodGet || request.ContentLength != 0 {
+		return nil
+	}
+	conn, _, err := http.NewResponseController(d.client).Hijack()
+	if err != nil {
+		return nil //nolint:nilerr // the usual way still works
+	}
+	defer conn.Close()
+	response.Header.Set("Connection", "close")
+	fmt.Fprintf(conn, "HTTP/1.1 %s\r\n", response.Status)
+	_ = response.Header.Write(conn)
+	// One read empties the transport's buffer, so the rest of the body is in the socket.
+	start := make([]byte, readBuffer)
+	n, _ := response.Body.Read(start)
+	if _, err := conn.Write(append([]byte("\r\n"), start[:n]...)); err == nil {
+		_, _ = io.CopyN(conn.(*client).Conn, server, response.ContentLength-int64(n)) // the client notices a short body
+	}
+	return errDelivered
+}
