@@ -105,7 +105,10 @@ func (a *app) install(c *cli.Context) error {
 func (in *installation) installAgent(agent *agents.Profile) error {
 	title := agent.Title
 	change, err := in.site.Install(agent, in.scope)
-	if err != nil {
+	if errors.Is(err, agents.ErrUserOnly) && !in.named {
+		in.app.warn("%s: %v", title, err)
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", title, err)
 	}
 	in.reportFile(title, registered(change.Changed), change.File)

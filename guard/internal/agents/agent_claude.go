@@ -39,7 +39,7 @@ var claudeProfile = Profile{
 }
 
 func (a claude) read(payload object, call *Call) error {
-	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
+	call.Event = claudeEvent(payload)
 	call.skipNotification(payload, "<task-notification>")
 	call.Project = call.getenv("CLAUDE_PROJECT_DIR")
 	if call.getenv("CLAUDE_CODE_SESSION_ATTENDED") != "0" && payload.text("permission_mode") != "dontAsk" {
@@ -50,6 +50,10 @@ func (a claude) read(payload object, call *Call) error {
 	call.Action.Background = payload.text("tool_name") == "Monitor" || call.input.isTrue("run_in_background") ||
 		call.Action.Command != "" && payload.child("tool_response").has("backgroundTaskId")
 	return err
+}
+
+func claudeEvent(payload object) Event {
+	return eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
 }
 
 func (claude) tool(name string, payload object) tool {
@@ -165,6 +169,13 @@ func claudeHooks(postTool ...string) hooksFile {
 		grouped: true, commandKey: "command", timeoutKey: "timeout", timeoutUnit: time.Second,
 		failClosed: object{"onFailure": encode("block")},
 	}
+}
+
+// openClaudeHooks is that format for an agent that has no setting to fail closed.
+func openClaudeHooks(postTool ...string) hooksFile {
+	f := claudeHooks(postTool...)
+	f.failClosed, f.suffix, f.alwaysPOSIX = nil, blockInShOrCmd, true
+	return f
 }
 
 const claudeSample = `{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":%s}}`

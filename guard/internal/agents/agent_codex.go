@@ -38,7 +38,7 @@ var codexProfile = Profile{
 }
 
 func (a codex) read(payload object, call *Call) error {
-	call.Event = eventOf(payload, "PreToolUse", "UserPromptSubmit", "PostToolUse", "Stop")
+	call.Event = claudeEvent(payload)
 	return call.readToolCall(payload, a.tool)
 }
 
@@ -53,10 +53,7 @@ func (codex) tool(name string, _ object) tool {
 	case "update_plan", "request_user_input":
 		return inertTool
 	}
-	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
-		return namedTool(mcpNames(joined, "__", nil)...)
-	}
-	return unknownTool(name)
+	return prefixedOrUnknownTool(name)
 }
 
 func (codex) answer(call *Call, reply Reply) []byte {

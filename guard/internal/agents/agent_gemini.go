@@ -154,7 +154,7 @@ func (gemini) output(payload object) json.RawMessage {
 // replace denies the result. Gemini then gives the model the reason as an error, so that says how the tool ended.
 func (gemini) replace(_ *Call, masked json.RawMessage, n note) []byte {
 	response, _ := parseObject(masked)
-	status, text := "guard: this is no error: the tool ran, and its result follows.", plainText(response["llmContent"])
+	status, text := isNoError, plainText(response["llmContent"])
 	if response.has("error") {
 		status, text = "guard: the tool failed, and its error follows.", cmp.Or(response.child("error").text("message"), text)
 	}
@@ -195,13 +195,17 @@ func (gemini) setup(s Site) setup {
 	}
 }
 
-// geminiTrusts reports whether Gemini trusts the project. The longest listed path that covers it decides.
+// geminiTrusts reports whether Gemini trusts the project.
 func geminiTrusts(s Site, home string) bool {
 	if s.Getenv("GEMINI_CLI_TRUST_WORKSPACE") == "true" ||
 		switchedOff("security.folderTrust.enabled", "false", filepath.Join(home, "settings.json")) != nil {
 		return true
 	}
-	file := cmp.Or(s.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, "trustedFolders.json"))
+	return s.isTrustedIn(cmp.Or(s.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, "trustedFolders.json")))
+}
+
+// isTrustedIn reads a trustedFolders.json. The longest listed path that covers the project decides.
+func (s Site) isTrustedIn(file string) bool {
 	folders, nearest := settingsIn(file), ""
 	for path := range folders {
 		covers := s.projectIsIn(path) || folders.text(path) == "TRUST_PARENT" && s.projectIsIn(filepath.Dir(path))

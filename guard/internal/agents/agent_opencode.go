@@ -1,12 +1,8 @@
 package agents
 
 import (
-	"bytes"
-	"crypto/sha256"
 	_ "embed" // for the plugin
 	"encoding/json"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -15,14 +11,14 @@ import (
 
 // opencode has no command hooks. Instead guard installs a plugin, which passes the two arguments of its own
 // hook to `guard hook opencode` and acts on the answer. A plugin cannot ask the user.
-type opencode struct{ defaults }
+type opencode struct{ pluginProtocol }
 
 func init() { register(&opencodeProfile) }
 
 var opencodeProfile = Profile{
 	Name: "opencode", Title: "opencode", protocol: opencode{}, rank: 6, programs: []string{"opencode"},
 	MarkerVars: []string{"OPENCODE"},
-	Shell:      ShellChoice{Variables: loginShell, OnWindows: []shellparse.Dialect{shellparse.PowerShell, shellparse.Bash}},
+	Shell:      opencodeShell,
 	Paths: PathPatterns{
 		Settings: []string{
 			"{$PROJECT/.opencode,~/.opencode,$CONFIG/opencode}/" +
@@ -43,7 +39,14 @@ var opencodeProfile = Profile{
 	commandKey: "command",
 }
 
-func (a opencode) read(payload object, call *Call) (err error) {
+var opencodeShell = ShellChoice{Variables: loginShell, OnWindows: []shellparse.Dialect{shellparse.PowerShell, shellparse.Bash}}
+
+//go:embed agent_opencode.js
+var opencodePlugin string
+
+func (a opencode) read(payload object, call *Call) error { return readOpencode(payload, call, a.tool) }
+
+func readOpencode(payload object, call *Call, toolNamed func(name string, servers []string) tool) (err error) {
 	input, output := payload.child("input"), payload.child("output")
 	args := output["args"]
 	switch event := payload.text("event"); {
@@ -64,7 +67,7 @@ func (a opencode) read(payload object, call *Call) (err error) {
 	if err != nil {
 		return err
 	}
-	err = call.readTool(name, args, a.tool(name, payload.list("servers")))
+	err = call.readTool(name, args, toolNamed(name, payload.list("servers")))
 	// Its settings can name the shell. An unknown name may be a wrapper around the usual one.
 	if set := shellparse.DialectOf(payload.text("shell")); set.IsPOSIX() || set == shellparse.PowerShell || set == shellparse.Cmd {
 		call.Action.Shells = []shellparse.Dialect{set}
@@ -123,21 +126,6 @@ func (opencode) tool(name string, servers []string) tool {
 	return ownOrMCPTool(name, "_", servers)
 }
 
-func (opencode) answer(_ *Call, reply Reply) []byte {
-	var answer struct {
-		Deny    string `json:"deny,omitempty"`
-		Stop    bool   `json:"stop,omitempty"`
-		Command string `json:"command,omitempty"`
-		Note    string `json:"note,omitempty"`
-	}
-	if reply.Stance < NoOpinion {
-		answer.Deny, answer.Stop = reply.Text, reply.Stance == Stop
-	} else {
-		answer.Command, answer.Note = reply.Command, reply.note()
-	}
-	return encode(answer)
-}
-
 // audience knows that the plugin of format 1, which names no event, ignores all answers but those to PreTool.
 // A failed tool has no output to which a note could be added.
 func (a opencode) audience(call *Call) audience {
@@ -149,101 +137,40 @@ func (a opencode) audience(call *Call) audience {
 	return hears
 }
 
-func (opencode) tell(_ *Call, n note) []byte { return encode(object{"note": encode(n.person)}) }
-
 func (opencode) output(payload object) json.RawMessage { return payload["output"] }
 
 // replace knows that a plugin before format 3 ignores a replacement.
-func (opencode) replace(call *Call, masked json.RawMessage, n note) []byte {
+func (a opencode) replace(call *Call, masked json.RawMessage, n note) []byte {
 	if !call.payload.isTrue("masks") {
 		return nil
 	}
-	return encode(object{"note": encode(n.person), "output": masked})
+	return a.pluginProtocol.replace(call, masked, n)
 }
 
 func (opencode) setup(s Site) setup {
-	home := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), "opencode")
-	project := s.inProject(".opencode/plugins/guard.js")
+	return opencodeSetup(s, "opencode", pluginFile{body: opencodePlugin, older: map[string]string{
+		"a050706148b66ce5c14bdb32ed3e89c4aa1f8c01eaa8690bc68a91a7380c839e": "the plugin is of format 1 and does not wait for guard " +
+			"after a prompt, a tool or a turn" + withoutEvents,
+		"8b17f3a9542d3cd6a671a06842788ed8f3efcc981bf75ed2f4d998df809eec37": "the plugin is of format 2 and cannot mask secrets in a tool's output",
+	}})
+}
+
+// opencodeSetup is the setup of opencode, or of a fork that has put its own name in the files and variables.
+func opencodeSetup(s Site, name string, plugin pluginFile) setup {
+	home, prefix := filepath.Join(s.folder("XDG_CONFIG_HOME", ".config"), name), strings.ToUpper(name)
+	project := s.inProject("." + name + "/plugins/guard.js")
 	return setup{
-		evidence: []string{home, s.inProject(".opencode"), s.inProject("opencode.json"), s.inProject("opencode.jsonc")},
-		files:    [2]string{project, filepath.Join(home, "plugins", "guard.js")}, format: pluginFile{},
+		evidence: []string{home, s.inProject("." + name), s.inProject(name + ".json"), s.inProject(name + ".jsonc")},
+		files:    [2]string{project, filepath.Join(home, "plugins", "guard.js")}, format: plugin,
 		sample: `{"input":{"tool":"bash"},"output":{"args":{"command":%s}}}`,
 		obstacles: func(r Registration) []string {
 			if r.File == project {
-				return s.variablesSet("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG")
+				return s.variablesSet(prefix+"_PURE", prefix+"_DISABLE_PROJECT_CONFIG")
 			}
-			return s.variablesSet("OPENCODE_PURE")
+			return s.variablesSet(prefix + "_PURE")
 		},
 		blindSpots: []string{
-			"`opencode --pure` loads no plugins", "another plugin can change a call after guard has judged it",
+			"`" + name + " --pure` loads no plugins", "another plugin can change a call after guard has judged it",
 		},
 	}
-}
-
-//go:embed agent_opencode.js
-var pluginSource string
-
-const (
-	pluginHead  = "// Written by `guard install`"
-	programLine = "\nconst program = "
-	// firstPlugin is the SHA-256 of the plugin of format 1, which still works.
-	firstPlugin = "a050706148b66ce5c14bdb32ed3e89c4aa1f8c01eaa8690bc68a91a7380c839e"
-	// secondPlugin is that of format 2.
-	secondPlugin = "8b17f3a9542d3cd6a671a06842788ed8f3efcc981bf75ed2f4d998df809eec37"
-)
-
-// A pluginFile is the format of guard's opencode plugin. guard owns the whole file.
-type pluginFile struct{}
-
-func pluginFor(program string) string {
-	return strings.Replace(pluginSource, programLine+`"guard"`, programLine+string(encode(program)), 1)
-}
-
-// cleanPlugin removes a byte order mark and CRLFs, which a checkout or an editor may add. It reports whether
-// guard wrote the file.
-func cleanPlugin(file []byte) (string, bool) {
-	text := strings.ReplaceAll(string(bytes.TrimPrefix(file, []byte(byteOrderMark))), "\r\n", "\n")
-	return text, strings.Contains(text, pluginHead)
-}
-
-func (pluginFile) with(file []byte, cmd hookCommand) ([]byte, error) {
-	text, ours := cleanPlugin(file)
-	switch {
-	case text == pluginFor(cmd.program):
-		return file, nil
-	case text != "" && !ours:
-		return nil, errors.New("it is another plugin; rename it")
-	}
-	return []byte(pluginFor(cmd.program)), nil
-}
-
-func (pluginFile) without(file []byte, _ hookCommand) ([]byte, error) {
-	if _, ours := cleanPlugin(file); ours {
-		return nil, nil
-	}
-	return file, nil
-}
-
-func (pluginFile) find(file []byte, cmd hookCommand) ([]Registration, error) {
-	text, ours := cleanPlugin(file)
-	if !ours {
-		return nil, nil
-	}
-	_, rest, _ := strings.Cut(text, programLine)
-	if json.NewDecoder(strings.NewReader(rest)).Decode(&cmd.program) != nil {
-		return nil, errors.New("guard's plugin is damaged; run guard install")
-	}
-	r := Registration{Command: cmd.String(), Argv: cmd.argv()}
-	source := strings.Replace(text, programLine+string(encode(cmd.program)), programLine+`"guard"`, 1)
-	switch {
-	case source == pluginSource:
-	case fmt.Sprintf("%x", sha256.Sum256([]byte(source))) == firstPlugin:
-		r.Lacks = []string{"the plugin is of format 1 and does not wait for guard after a prompt, a tool or a turn" +
-			withoutEvents + "; `guard install` updates it"}
-	case fmt.Sprintf("%x", sha256.Sum256([]byte(source))) == secondPlugin:
-		r.Lacks = []string{"the plugin is of format 2 and cannot mask secrets in a tool's output; `guard install` updates it"}
-	default:
-		r.Problems = []string{"the plugin was edited, or is that of another version"}
-	}
-	return []Registration{r}, nil
 }

@@ -1,24 +1,3 @@
-// Written by `guard install`, and removed by `guard uninstall`. Format 3.
-import { execFile } from "node:child_process"
-
-const program = "guard"
-
-// Whatever goes wrong here throws, and opencode then does not run the tool.
-const consult = (payload) =>
-  new Promise((resolve, reject) => {
-    const options = { cwd: payload.directory, timeout: 60000, killSignal: "SIGKILL", maxBuffer: 1 << 26 }
-    const child = execFile(program, ["hook", "opencode"], options, (error, stdout) =>
-      error ? reject(new Error(`guard: not run: the hook failed; see guard doctor: ${error.message}`)) : resolve(stdout),
-    )
-    child.stdin.on("error", () => {})
-    child.stdin.end(JSON.stringify(payload))
-  }).then(JSON.parse)
-
-// The user's copy and the project's may both be loaded: one of them judges a call, and one reports an event.
-const judged = (globalThis[Symbol.for("guard.judged")] ??= new WeakSet())
-const reported = (globalThis[Symbol.for("guard.reported")] ??= new WeakSet())
-const isNew = (event) => !reported.has(event) && reported.add(event)
-
 export const Guard = async ({ directory, client }) => {
   // The calls that were admitted and have not ended, each with its note.
   const running = new Map()
@@ -26,21 +5,15 @@ export const Guard = async ({ directory, client }) => {
   let servers = []
   let shell
 
-  // report tells guard of an event and returns its answer. It never throws. opencode does not wait for all
-  // events, so they are queued: guard must see them in order.
-  let queue = Promise.resolve()
-  const report = (event, input, output) =>
-    (queue = queue
-      .then(() => consult({ event, input, output, directory, servers, masks: true }))
-      .catch(() => ({ note: "guard: the hook failed, and blocks and masks nothing; see guard doctor" })))
+  const tell = (event, input, output) => report(directory, { event, input, output, directory, servers, masks: true })
   const toast = (message) => {
     if (message) client.tui.showToast({ body: { message, variant: "warning", duration: 15000 } }).catch(() => {})
   }
   const ended = async (input, output) => {
     const earlier = running.get(keyOf(input))
     running.delete(keyOf(input))
-    const answer = await report("tool.execute.after", input, output)
-    return { note: [earlier, answer.note].filter(Boolean).join("\n"), masked: answer.output }
+    const answer = await tell("tool.execute.after", input, output)
+    return { note: lines(earlier, answer.note), masked: answer.output }
   }
   // A tool that throws does not reach tool.execute.after. failed reports it once, and returns its masked error.
   const errors = new Map()
@@ -64,8 +37,7 @@ export const Guard = async ({ directory, client }) => {
     },
     "tool.execute.before": async (input, output) => {
       if (judged.has(output)) return
-      await queue
-      const answer = await consult({ input, output, directory, servers, shell })
+      const answer = await judge(directory, { input, output, directory, servers, shell })
       if (answer.stop) client.session.abort({ path: { id: input.sessionID } }).catch(() => {})
       if ("deny" in answer) throw new Error(answer.deny)
       // In place: opencode would ignore a new object.
@@ -86,7 +58,7 @@ export const Guard = async ({ directory, client }) => {
     },
     "chat.message": async (input, output) => {
       if (!isNew(output)) return
-      const { note } = await report("chat.message", input, output)
+      const { note } = await tell("chat.message", input, output)
       const last = output.parts.at(-1)
       if (note && last) {
         const { id, sessionID, messageID } = last
@@ -103,7 +75,7 @@ export const Guard = async ({ directory, client }) => {
     event: async ({ event: { type, properties } }) => {
       const part = type === "message.part.updated" && properties.part
       if (type === "session.idle" && isNew(properties)) {
-        toast((await report(type, { sessionID: properties.sessionID }, {})).note)
+        toast((await tell(type, { sessionID: properties.sessionID }, {})).note)
       } else if (part?.state?.status === "error" && running.has(keyOf(part))) {
         await failed(part)
       }

@@ -195,13 +195,17 @@ func exitWorktree(c *Call) error {
 	var steps []string
 	for _, top := range sessionWorktrees(c) {
 		c.Action.Dir = filepath.Dir(filepath.Dir(filepath.Dir(top))) // it leaves first
-		// It removes ignored files in any case, and checks for others only without discard_changes.
-		steps = append(steps,
-			shellparse.Quote([]string{"git", "worktree", "remove", "--force", "--force", top}),
-			shellparse.Quote([]string{"git", "branch", "-D", "worktree-" + filepath.Base(top)}))
+		steps = append(steps, removesWorktree(top))
 	}
 	c.Action.Equivalent, c.Action.NoRewrite = strings.Join(steps, "; "), true
 	return nil
+}
+
+// removesWorktree returns the line that does as an agent does with a work tree of its own. It removes ignored
+// files in any case, and checks for others only without discard_changes.
+func removesWorktree(top string) string {
+	return shellparse.Quote([]string{"git", "worktree", "remove", "--force", "--force", top}) + "; " +
+		shellparse.Quote([]string{"git", "branch", "-D", "worktree-" + filepath.Base(top)})
 }
 
 // sessionWorktrees returns the work tree under .claude/worktrees that the shell is in. If it has left that, it returns all.

@@ -17,6 +17,9 @@ import (
 // blockOnFailure is appended to the hook's command for an agent that has no setting to fail closed.
 const blockOnFailure = ` || { echo 'guard: not run: the hook failed; see guard doctor' >&2; exit 2; }`
 
+// blockInShOrCmd does the same in a POSIX shell and in cmd.exe.
+const blockInShOrCmd = ` || (echo guard: not run: the hook failed, see guard doctor >&2 && exit 2)`
+
 // warnOnFailure is appended for the events at which guard decides nothing. Status 2, which a crash gives too,
 // would discard the user's prompt or make the agent carry on. Status 1 is only a warning.
 const warnOnFailure = " || exit 1"
@@ -30,7 +33,7 @@ const (
 
 // cutSuffix separates a line from the suffix that guard has given it, on any system.
 func cutSuffix(line string) (command, suffix string) {
-	for _, suffix := range []string{blockOnFailure, warnOnFailure, blockInPowerShell, ignoreFailure} {
+	for _, suffix := range []string{blockOnFailure, blockInShOrCmd, warnOnFailure, blockInPowerShell, ignoreFailure} {
 		if command, ok := strings.CutSuffix(line, suffix); ok {
 			return command, suffix
 		}

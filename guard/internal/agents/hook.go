@@ -217,6 +217,17 @@ func (s Stance) permission() string {
 	return [...]string{Block: "deny", Stop: "deny", AskUser: "ask", NoOpinion: "", Approve: "allow"}[s]
 }
 
+// withoutPrompts returns the reply for an agent in which a hook can neither raise a prompt nor skip one.
+func (r Reply) withoutPrompts() Reply {
+	switch r.Stance {
+	case AskUser:
+		return Reply{Stance: Block, Text: r.Text}
+	case Approve:
+		r.Stance = NoOpinion
+	}
+	return r
+}
+
 // reason returns the text if the reply carries a decision, and note returns it if not.
 func (r Reply) reason() string { return textIf(r.Stance != NoOpinion, r.Text) }
 func (r Reply) note() string   { return textIf(r.Stance == NoOpinion, r.Text) }

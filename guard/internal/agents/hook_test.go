@@ -100,7 +100,7 @@ func toolPayload(agent, name, input string) string {
 	switch agent {
 	case "copilot":
 		return fmt.Sprintf(`{"cwd":%q,"toolName":%q,"toolArgs":%s}`, sampleProject, name, input)
-	case "opencode":
+	case "opencode", "kilo":
 		return fmt.Sprintf(`{"directory":%q,"servers":["my_bank"],"input":{"tool":%q},"output":{"args":%s}}`, sampleProject, name, input)
 	}
 	return fmt.Sprintf(`{"cwd":%q,"tool_name":%q,"tool_input":%s}`, sampleProject, name, input)
@@ -205,7 +205,7 @@ func TestFailuresBlock(t *testing.T) {
 				t.Errorf("%s, %s: %s", name, what, answer)
 			}
 		}
-		for _, bad := range []string{"", "null", "[]", "{}", "ls", good[:len(good)/2], good + good, strings.ReplaceAll(good, `"command"`, `"cmd"`)} {
+		for _, bad := range []string{"", "null", "[]", "{}", "ls", good[:len(good)/2], good + good, strings.ReplaceAll(good, `"command`, `"other`)} {
 			check(bad, hookFor(name, allow), strings.NewReader(bad))
 		}
 		check("an error", hookFor(name, func(*Call) (Reply, error) { return Reply{Stance: NoOpinion}, errors.New("no") }), strings.NewReader(good))
@@ -238,7 +238,7 @@ func FuzzHook(f *testing.F) {
 			if call.Event != PreTool {
 				answer = answer[bytes.LastIndexByte(answer, '\n')+1:] // after Copilot's progress line
 			}
-			if !json.Valid(answer) || blocks(answer) != (err != nil && call.Event == PreTool) && !strings.Contains(payload, "not run") {
+			if !json.Valid(answer) && (!agent.saysNothing || len(answer) > 0) || blocks(answer) != (err != nil && call.Event == PreTool) && !strings.Contains(payload, "not run") {
 				t.Errorf("%s: %v, and the answer %s", agent.Name, err, answer)
 			}
 			if a := call.Action; err == nil && call.Event == PreTool && !call.Inert && a.Command+a.Tool == "" && len(a.Files)+len(a.URLs)+len(a.Effects) == 0 {

@@ -25,6 +25,8 @@ type hooksFile struct {
 	regexMatcher bool
 	// untyped is set if an entry has no "type".
 	untyped bool
+	// topLevel is set if the events are listed at the top of the file instead.
+	topLevel bool
 	// versioned is set if the file starts with "version": 1.
 	versioned bool
 	// comments and allowsBOM say whether the agent accepts comments and a byte order mark.
@@ -41,7 +43,7 @@ type hooksFile struct {
 	// for PowerShell has a key of its own.
 	usesGitBash bool
 	windowsKey  string
-	// alwaysPOSIX is set if they run in a POSIX shell there too.
+	// alwaysPOSIX is set if they run in a POSIX shell there too, or in one that takes the same suffixes.
 	alwaysPOSIX bool
 }
 
@@ -63,12 +65,20 @@ type handler struct {
 	path []node
 }
 
+// eventMap returns the object that lists the commands by event.
+func (f hooksFile) eventMap(d *document) node {
+	if f.topLevel {
+		return &d.root
+	}
+	return member(&d.root, "hooks")
+}
+
 func (f hooksFile) parse(file []byte) (*document, error) {
 	d, err := parseDocument(file)
 	if err != nil {
 		return nil, err
 	}
-	hooks := member(&d.root, "hooks")
+	hooks := f.eventMap(d)
 	if hooks != nil && hooks.Value.Kind() != '{' {
 		return nil, errors.New(`"hooks" is not an object`)
 	}
@@ -94,7 +104,7 @@ func (f hooksFile) readable(d *document) error {
 // handlers returns guard's entries for f.events.
 func (f hooksFile) handlers(d *document, cmd hookCommand) []handler {
 	var found []handler
-	hooks := member(&d.root, "hooks")
+	hooks := f.eventMap(d)
 	for _, event := range f.events {
 		list := member(hooks, event)
 		for i, outer := range d.items(list) {
@@ -248,7 +258,7 @@ func (f hooksFile) register(d *document, event, line string, cmd hookCommand) er
 	case f.grouped:
 		value = fmt.Appendf(nil, `{"matcher":"*","hooks":[%s]}`, value)
 	}
-	hooks, list := member(&d.root, "hooks"), encode([]json.RawMessage{value})
+	hooks, list := f.eventMap(d), encode([]json.RawMessage{value})
 	switch {
 	case hooks == nil:
 		return d.add(&d.root, "hooks", encode(object{event: list}))
@@ -268,7 +278,7 @@ func (f hooksFile) drop(d *document, cmd hookCommand, events ...string) error {
 		}
 		path := present[i].path
 		last := len(path) - 1
-		for ; last > 1; last-- {
+		for ; path[last-1] != &d.root; last-- {
 			parent := path[last-1]
 			isGroup := f.grouped && last == 4
 			if !isGroup && (len(d.items(parent)) > 1 || hasComments(parent)) {
@@ -315,13 +325,10 @@ func (f hooksFile) following() hooksFile {
 
 // follow registers for the followed events, with the command that is registered for a tool call.
 func (f hooksFile) follow(d *document, cmd hookCommand) error {
-	line, _ := cutSuffix(f.handlers(d, cmd)[0].Command)
-	if !strings.HasSuffix(line, " hook "+cmd.agent) && !cmd.onWindows {
-		line = "( " + line + " )"
-	}
+	line := followerOf(f.handlers(d, cmd)[0].Command, cmd)
 	f = f.following()
 	for _, event := range f.events {
-		if list := member(member(&d.root, "hooks"), event); list != nil && list.Value.Kind() != '[' {
+		if list := member(f.eventMap(d), event); list != nil && list.Value.Kind() != '[' {
 			return fmt.Errorf("%q is not a list", event)
 		}
 		if err := f.register(d, event, line+f.suffixFor(cmd), cmd); err != nil {
@@ -329,6 +336,14 @@ func (f hooksFile) follow(d *document, cmd hookCommand) error {
 		}
 	}
 	return nil
+}
+
+// followerOf returns the command for a tool call in a form that can take the suffix of a followed event.
+func followerOf(line string, cmd hookCommand) string {
+	if line, _ = cutSuffix(line); !strings.HasSuffix(line, " hook "+cmd.agent) && !cmd.onWindows {
+		return "( " + line + " )"
+	}
+	return line
 }
 
 // findFollowers adds guard's entries for the followed events to r, and notes those that are missing.

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -49,10 +50,15 @@ type setup struct {
 	evidence []string
 	// sharesName is set if another program has the name of the agent's, which is then no evidence.
 	sharesName bool
-	// files are the files that Install writes, by Scope. others are further files that the agent reads hooks from.
+	// files are the files that Install writes, by Scope; "" if the agent has none there.
+	// others are further files that the agent reads hooks from.
 	files  [2]string
 	others []string
 	format format
+	// formatOf is set in place of format where the files differ in it.
+	formatOf func(file string) format
+	// conflict, if set, fails where a registration in a file would harm the user's other settings.
+	conflict func(file string) error
 	// manifest is set if each of files is the hooks/hooks.json of a plugin. It is the text of its plugin.json.
 	manifest string
 	// steps are what the user must do after Install, by Scope.
@@ -65,6 +71,13 @@ type setup struct {
 	blindSpots []string
 	// sample is a payload that proposes a command line, with %s in place of the line.
 	sample string
+}
+
+func (s setup) formatFor(file string) format {
+	if s.formatOf != nil {
+		return s.formatOf(file)
+	}
+	return s.format
 }
 
 // A format edits one kind of settings file. A missing file is passed and returned as an empty one.
@@ -111,10 +124,24 @@ type Change struct {
 	Step string
 }
 
+// ErrUserOnly is the error of Install for a project, if the agent has no hooks there.
+var ErrUserOnly = errors.New("it takes hooks only from the user's settings")
+
 // Install registers guard, or brings its registration up to date. It changes nothing else.
 func (s Site) Install(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
-	change, err := s.edit(agent, setup.files[scope], setup.format.with)
+	file := setup.files[scope]
+	if file == "" {
+		return Change{}, fmt.Errorf("%w: guard install --user %s", ErrUserOnly, agent.Name)
+	}
+	change, err := s.edit(agent, file, func(old []byte, cmd hookCommand) ([]byte, error) {
+		if setup.conflict != nil {
+			if err := setup.conflict(file); err != nil {
+				return nil, err
+			}
+		}
+		return setup.formatFor(file).with(old, cmd)
+	})
 	change.Step = setup.steps[scope]
 	if manifest := manifestOf(change.File); err == nil && setup.manifest != "" && !exists(manifest) {
 		change.Changed, err = true, writeFile(manifest, []byte(setup.manifest))
@@ -129,7 +156,7 @@ func manifestOf(hooks string) string {
 // Uninstall removes the registration, and the file if it holds nothing else.
 func (s Site) Uninstall(agent *Profile, scope Scope) (Change, error) {
 	setup := agent.setup(s)
-	change, err := s.edit(agent, setup.files[scope], setup.format.without)
+	change, err := s.edit(agent, setup.files[scope], setup.formatFor(setup.files[scope]).without)
 	if manifest := manifestOf(change.File); err == nil && setup.manifest != "" && !exists(change.File) {
 		if text, _ := readFile(manifest); string(text) == setup.manifest {
 			err = os.Remove(manifest)
@@ -182,7 +209,7 @@ func (s Site) Inspect(agent *Profile) Report {
 		var found []Registration
 		data, err := readSettings(file)
 		if err == nil && len(data) > 0 {
-			found, err = setup.format.find(data, s.command(agent))
+			found, err = setup.formatFor(file).find(data, s.command(agent))
 		}
 		if err != nil {
 			report.Unreadable = append(report.Unreadable, fmt.Errorf("%s: %w", file, err))

@@ -11,6 +11,9 @@ type audience struct{ person, model bool }
 // A note holds the text for each of its readers.
 type note struct{ person, model string }
 
+// text is for an agent that takes one text for both readers.
+func (n note) text() string { return cmp.Or(n.person, n.model) }
+
 // CanTell reports whether a note in the answer to this call reaches the model.
 func (c *Call) CanTell() bool { return c.Agent.audience(c).model }
 
@@ -41,7 +44,7 @@ func (c *Call) encodeReply(reply Reply) []byte {
 		return c.Agent.replace(c, *masked, n)
 	}
 	if n == (note{}) {
-		return []byte("{}")
+		return []byte(textIf(!c.Agent.saysNothing, "{}"))
 	}
 	return c.Agent.tell(c, n)
 }

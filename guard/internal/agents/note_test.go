@@ -60,7 +60,7 @@ func TestFailuresBlockOnlyToolCalls(t *testing.T) {
 	check := func(name string, hook Hook, payload string) {
 		answer := string(hook.awaitAnswer(strings.NewReader(payload)))
 		decides := func(word string) bool { return strings.Contains(answer, word) }
-		if answer != "{}" && !decides("the hook failed") || slices.ContainsFunc([]string{`"deny"`, `ecision"`, `"continue"`}, decides) {
+		if answer != "{}" && answer != "" && !decides("the hook failed") || slices.ContainsFunc([]string{`"deny"`, `ecision"`, `"continue"`}, decides) {
 			t.Errorf("%s: %s", name, answer)
 		}
 	}

@@ -58,6 +58,9 @@ func lines(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }
 
+// isNoError goes before a result that the agent gives the model as an error.
+const isNoError = "guard: this is no error: the tool ran, and its result follows."
+
 // withheldResult is the answer for an agent that can only refuse a result, and shows the model the reason instead.
 func withheldResult(decision, reason string, n note) []byte {
 	return encode(struct {

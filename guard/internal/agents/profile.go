@@ -60,6 +60,8 @@ type Profile struct {
 	// missesNote says who is not shown the note of a PreTool reply. With echoesNote, a rewritten command prints it.
 	missesNote audience
 	echoesNote bool
+	// saysNothing is set if an answer without a note must be empty, at the events after a prompt, a tool and a turn.
+	saysNothing bool
 	// sandboxNote overrides the default text of SandboxNote. "{guard}" stands for guard's path.
 	sandboxNote string
 }
@@ -214,6 +216,9 @@ func collect(field func(*Profile) []string) []string {
 	}
 	return all
 }
+
+// cannotRewrite is the sandboxNote of an agent that ignores a rewritten command.
+const cannotRewrite = "its hook cannot rewrite a command, so each is refused unless sandbox.best_effort is set"
 
 // SandboxNote tells the user what gets in the way of sandboxing the agent's commands. program is guard's path.
 func (p *Profile) SandboxNote(program string) string {

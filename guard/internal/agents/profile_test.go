@@ -20,8 +20,8 @@ func TestEachAgentFileRegistersItsProfile(t *testing.T) {
 		t.Errorf("registered: %v; files: %v", got, want)
 	}
 	for _, agent := range All() {
-		if agent.Title == "" || len(agent.programs) == 0 || len(agent.SessionVars)+len(agent.MarkerVars) == 0 {
-			t.Errorf("%s needs a title, a program and a variable that identifies its shell", agent.Name)
+		if agent.Title == "" || len(agent.programs) == 0 {
+			t.Errorf("%s needs a title and a program", agent.Name)
 		}
 	}
 }
@@ -46,7 +46,7 @@ func TestProfilesCoverTheFilesThatHoldHooks(t *testing.T) {
 			patterns := slices.Concat(agent.Paths.Settings, RelocatedSettings(moved))
 			for _, file := range slices.Concat(setup.files[:], setup.others) {
 				covers := func(pattern string) bool { return must(doublestar.Match(expand(pattern)+"{,/**}", file)) }
-				if !slices.ContainsFunc(patterns, covers) {
+				if file != "" && !slices.ContainsFunc(patterns, covers) {
 					t.Errorf("%s takes hooks from %s, which its profile does not protect", agent.Name, file)
 				}
 			}

@@ -63,7 +63,11 @@ func readSettings(path string) ([]byte, error) {
 	if err != nil || len(data) == 0 || filepath.Ext(path) != ".toml" {
 		return data, err
 	}
-	var table map[string]any
+	return tomlToJSON(data)
+}
+
+func tomlToJSON(data []byte) ([]byte, error) {
+	table := map[string]any{}
 	if err := toml.Unmarshal(data, &table); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,9 @@ func TestInstallThenUninstall(t *testing.T) {
 	for _, agent := range All() {
 		for _, scope := range []Scope{ProjectScope, UserScope} {
 			s := newSite(t)
+			if agent.setup(s).files[scope] == "" {
+				continue
+			}
 			first := must(s.Install(agent, scope))
 			if again := must(s.Install(agent, scope)); !first.Changed || again.Changed {
 				t.Errorf("%s: changed %v, then %v", first.File, first.Changed, again.Changed)

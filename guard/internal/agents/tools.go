@@ -165,7 +165,7 @@ func fileTool(op shellparse.Op, keys ...string) tool {
 func searchTool(pathKey, globKey string, namesOnly func(object) bool) tool {
 	return func(c *Call) error {
 		pattern, err := c.input.optional("pattern")
-		if c.input.isTrue("multiline") || c.input.isTrue("fixed_strings") {
+		if slices.ContainsFunc([]string{"multiline", "fixed_strings", "fixed_string", "literal"}, c.input.isTrue) {
 			pattern = "" // any line may be shown
 		}
 		paths := c.input.list(pathKey)
@@ -200,7 +200,7 @@ func searchedFiles(input object, globKey string) string {
 // showsLinesOnly reports a search that asks for matching lines and no context. Tools without an
 // output mode may add context unasked.
 func showsLinesOnly(input object) bool {
-	return input.text("output_mode") == "content" && !slices.ContainsFunc([]string{"-A", "-B", "-C", "context"}, input.has)
+	return input.text("output_mode") == "content" && !slices.ContainsFunc([]string{"-A", "-B", "-C", "context", "context_before", "context_after"}, input.has)
 }
 
 // byOutputMode is namesOnly for the search tools that by default show only names or counts.

@@ -69,6 +69,14 @@ func ownOrMCPTool(name, separator string, servers []string) tool {
 	return unknownTool(names...)
 }
 
+// prefixedOrUnknownTool is a tool of an agent that names MCP tools mcp__SERVER__TOOL.
+func prefixedOrUnknownTool(name string) tool {
+	if joined, ok := strings.CutPrefix(name, "mcp__"); ok {
+		return namedTool(mcpNames(joined, "__", nil)...)
+	}
+	return unknownTool(name)
+}
+
 // runsUnseen sets the command of a call that runs each line in a shell of its own, where guard cannot replace them.
 // advice is for the model, should they have to run in the sandbox.
 func (c *Call) runsUnseen(lines []string, advice string) {

@@ -17,7 +17,7 @@ const sharedNames = "node|nodejs|npm|npx|pnpm|yarn|bun|deno|electron|python|pyth
 	"sh|bash|zsh|fish|dash|pwsh|powershell|cmd|conhost|wsl|tmux|screen|zellij|ssh|sshd|ssh-agent|gpg-agent|mosh|" +
 	"terminal|windowsterminal|iterm2|gnome-terminal|konsole|xterm|alacritty|kitty|wezterm|ghostty|warp|" +
 	"code|code helper|visual studio code|vscode|cursor|windsurf|zed|vim|nvim|emacs|idea|pycharm|xcode|devenv|" +
-	"claude|codex|gemini|copilot|opencode|aider|" +
+	"claude|codex|gemini|copilot|opencode|aider|qwen|droid|kimi|kimi-code|cline|kilo|" +
 	"chrome|google chrome|google-chrome|chromium|chromium-browser|firefox|safari|msedge|microsoft edge|brave|opera|" +
 	"slack|discord|teams|zoom|thunderbird|outlook|winword|excel|soffice|" +
 	"xorg|xwayland|gnome-shell|gnome-session|plasmashell|kwin|sway|windowserver|loginwindow|explorer|svchost|" +
