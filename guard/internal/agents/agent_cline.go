@@ -90,23 +90,15 @@ func (cline) tool(name string, payload object) tool {
 	return unknownTool(name)
 }
 
-// itemsOf returns the items of a list, or any other value as the only item.
-func itemsOf(value json.RawMessage) (items []json.RawMessage) {
-	if len(value) > 0 && json.Unmarshal(value, &items) != nil {
-		return []json.RawMessage{value}
-	}
-	return items
-}
-
 // clineCommands reads a list of commands, each of which gets a shell of its own. A rewrite replaces them with one line.
 func clineCommands(c *Call) error {
-	entries := itemsOf(c.input["commands"])
+	entries := c.input.items("commands")
 	switch {
 	case c.input.has("commands"):
 	case c.input.has("command"):
 		entries = []json.RawMessage{encode(c.input)}
 	default:
-		entries = itemsOf(c.input["cmd"])
+		entries = c.input.items("cmd")
 	}
 	var lines, texts []string
 	for _, entry := range entries {
@@ -138,7 +130,7 @@ func clineCommand(entry json.RawMessage) (string, error) {
 		return line, err
 	}
 	argv, isList := []string{line}, strings.HasPrefix(string(fields["args"]), "[")
-	for _, item := range itemsOf(fields["args"]) {
+	for _, item := range fields.items("args") {
 		word, isString := rawjson.String(item)
 		argv, isList = append(argv, word), isList && isString
 	}
@@ -166,7 +158,7 @@ func joinHeredocs(texts []string) (lines []string) {
 func clineReads(c *Call) error {
 	entries := []json.RawMessage{encode(c.input)}
 	for _, key := range []string{"files", "file_paths", "paths"} {
-		entries = append(entries, itemsOf(c.input[key])...)
+		entries = append(entries, c.input.items(key)...)
 	}
 	for _, entry := range entries {
 		text, _ := rawjson.String(entry)
