@@ -175,6 +175,9 @@ func TestConnectionsMeetTheSession(t *testing.T) {
 		n.unread(22, "curl -fs http://other.test http://a.wild.test && curl -fs http://other.test", "site other.test\nsite a.wild.test")
 		n.cannot(byPolicy, "get http://other.test")
 
+		n.must(`echo "network = [{ match = 'asked.test', decision = 'terminate' }]" >../stop.toml`)
+		n.cannot("GUARD_SESSION=stopped guard --policy ../stop.toml -- attempt", "get http://asked.test", "get http://allowed.test")
+
 		n.must("mkdir sub; echo \"network = [{ match = 'asked.test', decision = 'deny' }]\" >sub/.progent.toml")
 		n.cannot("guard -c 'cd sub && attempt'", "get http://asked.test")
 

@@ -145,6 +145,11 @@ func closeCover(dir string) error {
 // overlay mounts a read-only file with the given text over a file.
 func overlay(file, text string) error {
 	dir := filepath.Dir(file)
+	// The folder is mounted again over the scratch file system, since unmounting that would wait for the kernel.
+	folder, err := cloneTree(unix.AT_FDCWD, dir)
+	if err != nil {
+		return &fs.PathError{Op: "mount", Path: dir, Err: err}
+	}
 	if err := unix.Mount("guard", dir, "tmpfs", 0, "mode=0700"); err != nil {
 		return &fs.PathError{Op: "mount", Path: dir, Err: err}
 	}
@@ -153,7 +158,7 @@ func overlay(file, text string) error {
 	}
 	tree, err := cloneTree(unix.AT_FDCWD, file)
 	if err == nil {
-		err = errors.Join(restrict(tree, "", 0, 0), unix.Unmount(dir, unix.MNT_DETACH), moveTree(tree, file))
+		err = errors.Join(restrict(tree, "", 0, 0), moveTree(folder, dir), moveTree(tree, file))
 	}
 	if err != nil {
 		return &fs.PathError{Op: "mount", Path: file, Err: err}
