@@ -119,7 +119,7 @@ func TestUpstreamProxy(t *testing.T) {
 		for _, setting := range []string{"http_proxy=http://$P HTTPS_PROXY=$P", "ALL_PROXY=socks5h://$P"} {
 			guard := os.Expand(setting, func(string) string { return "me:word@127.0.0.1:3128" }) + " no_proxy=a.wild.test " + byPolicy
 			for _, address := range []string{"http://allowed.test", "https://allowed.test"} {
-				n.seen = nil
+				n.forget()
 				if n.can(guard, "get "+address, "get https://a.wild.test"); !n.saw("upstream:allowed.test") || n.saw("upstream:a.wild") {
 					t.Errorf("%s, %s: the servers saw %q", setting, address, n.seen)
 				}

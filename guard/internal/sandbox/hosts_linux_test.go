@@ -38,7 +38,10 @@ const byPolicy = "guard -- attempt"
 
 // logged counts the proxy's entries in the audit log that hold a text.
 func (n *internet) logged(text string) (count int) {
-	for entry := range audit.In(n.State).Backward() {
+	for entry, err := range audit.In(n.State).Backward() {
+		if err != nil {
+			n.TB.Fatal(err)
+		}
 		if entry.Via == "proxy" && strings.Contains(fmt.Sprint(entry.Action, " ", entry.Outcome, " ", entry.Observed), text) {
 			count++
 		}
@@ -89,7 +92,7 @@ func TestOnlyAllowedHostsAreReached(t *testing.T) {
 		n.policy("sandbox = true")
 		n.can(byPolicy, append(routes, inward...)...)
 		n.unread(0, `echo "$GUARD_SANDBOX <$http_proxy>"`, "online <>")
-		n.seen = nil
+		n.forget()
 
 		n.policy("sandbox = true" + hostRules)
 		n.can(byPolicy, "get http://allowed.test", "get https://allowed.test", "get http://ALLOWED.test.", "get https://a.wild.test",

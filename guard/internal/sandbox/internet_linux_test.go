@@ -186,6 +186,12 @@ func (n *internet) see(name string) {
 	n.seen = append(n.seen, name)
 }
 
+func (n *internet) forget() {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	n.seen = nil
+}
+
 func (n *internet) saw(text string) bool {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
