@@ -143,6 +143,14 @@ func (copilot) servers(call *Call) []string {
 func copilotHome(s Site) string { return s.folder("COPILOT_HOME", ".copilot") }
 
 func (copilot) answer(call *Call, reply Reply) []byte {
+	// A call that could not be read may be VS Code's, so it is refused in both shapes.
+	if call.input == nil && reply.Stance == Block {
+		return encode(struct {
+			Decision string `json:"permissionDecision"`
+			Reason   string `json:"permissionDecisionReason"`
+			claudeAnswer
+		}{"deny", reply.Text, newClaudeAnswer(reply)})
+	}
 	return encode(struct {
 		Decision string `json:"permissionDecision,omitempty"`
 		Reason   string `json:"permissionDecisionReason,omitempty"`

@@ -71,6 +71,13 @@ func TestAnswersToDocumentedAgents(t *testing.T) {
 	}
 }
 
+func TestUnreadableCallIsRefusedForCopilotAndVSCode(t *testing.T) {
+	answer := must(parseObject(hookFor("copilot", nil).awaitAnswer(strings.NewReader(sample("vscode-shell")[:80]))))
+	if answer.text("permissionDecision") != "deny" || answer.child("hookSpecificOutput").text("permissionDecision") != "deny" {
+		t.Errorf("got %s", encode(answer))
+	}
+}
+
 func TestOnlyVSCodeIsTakenForVSCode(t *testing.T) {
 	for _, name := range samples() {
 		agent, _, _ := strings.Cut(name, "-")
