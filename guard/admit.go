@@ -62,6 +62,7 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 		a.rememberYes()
 		a.rememberCommit()
 	}
+	a.rememberForHooks(goesAhead)
 	if recorded := goesAhead && a.recordPoint(); (recorded || a.triedToSave) && a.scope != nil {
 		a.warnings = append(a.warnings, e.tidy(a.scope)...)
 	}

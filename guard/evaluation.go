@@ -46,6 +46,10 @@ type evaluation struct {
 	// matched lists the named rules that the action matched, for `after`.
 	matched  []string
 	rewrites []rewrite
+	// In git's hooks, ofProject is the project's own session once that has been read, and answeredInLine has
+	// the changes that a person agreed to with the line that runs git.
+	ofProject      *session.State
+	answeredInLine []session.Approval
 	// found is the remedy, once it has been looked for.
 	found *Remedy
 	// unattended is set once a policy says that nobody is to be asked. It outlasts a timeout.

@@ -64,7 +64,7 @@ func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.R
 	findings := make([]Finding, len(effects))
 	for i, result := range results {
 		if ev.action.Git != "" {
-			result, ev.matched = ev.unlessCommitted(effects[i], history.Adapt(effects[i], result)), nil
+			result, ev.matched = ev.unlessAnswered(effects[i], history.Adapt(effects[i], result)), nil
 		}
 		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], ev.unlessRevived(effects[i], result)))
 		findings[i].inCommand, findings[i].Observed = i < inCommand, ev.observationOf(effects[i], results[i])

@@ -152,15 +152,26 @@ func (a *admission) rememberYes() {
 // that are still open. After a failure to record that, guard only asks again.
 func (e *Engine) settleOffers(id string, event Event) {
 	store := session.In(e.stateDir)
-	if current, _ := store.Read(id); len(current.Offers) == 0 || event.Kind == ActionEnded && current.Offers[event.Key] == nil {
+	current, _ := store.Read(id)
+	ended := event.Kind == ActionEnded
+	// An action that goes on in the background may still reach git's hooks.
+	stops := current.Running != nil && (!ended || current.Running.Key == event.Key && !event.Background)
+	if !stops && (len(current.Offers)+len(current.Edits) == 0 || ended && current.Offers[event.Key] == nil && current.Edits[event.Key] == nil) {
 		return
 	}
+	if edits := current.Edits[event.Key]; ended && !event.Failed && edits != nil {
+		e.approveEdits(current.Project, edits)
+	}
 	_ = store.Update(id, func(s *session.State) {
-		if event.Kind != ActionEnded {
-			s.Offers = nil
+		if stops {
+			s.Running = nil
+		}
+		if !ended {
+			s.Offers, s.Edits = nil, nil
 		} else if !event.Failed {
 			s.AllowEdits(s.Offers[event.Key])
 		}
 		delete(s.Offers, event.Key)
+		delete(s.Edits, event.Key)
 	})
 }

@@ -36,6 +36,24 @@ type State struct {
 	Editable []string `json:"editable,omitempty"`
 	// Offers has the paths that become editable if an action runs, by its key. The agent is asking its user about it.
 	Offers map[string][]string `json:"offers,omitempty"`
+	// Edits has the changes that were asked about, by the key of their action, until that has run.
+	Edits map[string][]Edit `json:"edits,omitempty"`
+	// Running is the latest action, if it runs git and a person has been asked about it.
+	Running *Running `json:"running,omitempty"`
+}
+
+// An Edit is a rule's question about changing a file.
+type Edit struct {
+	Rule string `json:"rule"`
+	Path string `json:"path"`
+}
+
+// Running has the questions that git's hooks need not repeat while an action runs.
+type Running struct {
+	// Key is the action's. If it has none, Process is the process under which it runs.
+	Key       string   `json:"key,omitempty"`
+	Process   int      `json:"process,omitempty"`
+	Questions []string `json:"questions"`
 }
 
 // A Stop says what terminated a session.
@@ -70,6 +88,21 @@ func (s *State) Offer(key string, paths []string) {
 		s.Offers = map[string][]string{}
 	}
 	s.Offers[key] = paths
+}
+
+// AwaitEdits records the changes that a person has agreed to if the action with that key runs.
+func (s *State) AwaitEdits(key string, edits []Edit) {
+	if s.Edits == nil || len(s.Edits) >= maxOffers {
+		s.Edits = map[string][]Edit{}
+	}
+	s.Edits[key] = edits
+}
+
+// Approve adds an approval, unless there is one with its key.
+func (s *State) Approve(approval Approval) {
+	if s.Approver(approval.Key) == "" {
+		s.Approved = append(s.Approved, approval)
+	}
 }
 
 // Approver returns who approved key for the session, or "".

@@ -7,6 +7,7 @@ import (
 
 // A Process is another process, as it was started. What the system does not tell is nil.
 type Process struct {
+	ID   int
 	Argv []string
 	// Env returns its variables as NAME=value.
 	Env func() []string
@@ -20,8 +21,8 @@ func Ancestors() iter.Seq[Process] {
 	return func(yield func(Process) bool) {
 		pid := os.Getppid()
 		for n := 0; pid > 0 && n < maxAncestors; n++ {
-			var p Process
-			if p, pid = describeProcess(pid); !yield(p) {
+			p, parent := describeProcess(pid)
+			if p.ID, pid = pid, parent; !yield(p) {
 				return
 			}
 		}

@@ -20,5 +20,5 @@ func describeProcess(pid int) (p Process, parent int) {
 	texts := strings.FieldsFunc(string(raw[countBytes:]), func(r rune) bool { return r == 0 })
 	texts = texts[min(1, len(texts)):]
 	count := min(int(binary.NativeEndian.Uint32(raw)), len(texts))
-	return Process{texts[:count], func() []string { return texts[count:] }}, parent
+	return Process{Argv: texts[:count], Env: func() []string { return texts[count:] }}, parent
 }

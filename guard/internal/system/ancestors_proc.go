@@ -17,7 +17,7 @@ func describeProcess(pid int) (p Process, parent int) {
 		line, _, _ := strings.Cut(rest, "\n")
 		parent, _ = strconv.Atoi(strings.TrimSpace(line))
 	}
-	return Process{splitAtNUL(read("cmdline")), func() []string { return splitAtNUL(read("environ")) }}, parent
+	return Process{Argv: splitAtNUL(read("cmdline")), Env: func() []string { return splitAtNUL(read("environ")) }}, parent
 }
 
 func splitAtNUL(text string) []string {
