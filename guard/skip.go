@@ -30,6 +30,8 @@ type promptCheck struct {
 	*evaluation
 	// approved is set once a rule has approved a part.
 	approved bool
+	// logs are the new files that take the output of an approved line.
+	logs []string
 }
 
 func (c *promptCheck) run() error {
@@ -65,6 +67,9 @@ func (c *promptCheck) checkLine() error {
 			return fmt.Errorf("no rule approves `%s`", shellparse.Quote(run.Command.Argv))
 		}
 	}
+	if c.logs = items.Logs; c.logs != nil && !c.approved {
+		return errors.New("it writes a log, and no rule approves any of its commands")
+	}
 	// A folder that is named may be read whole, so a rule with exceptions does not approve it.
 	for i, path := range slices.Concat(items.Read, items.Used) {
 		info, err := c.scope.Facts.Lstat(path)
@@ -72,7 +77,7 @@ func (c *promptCheck) checkLine() error {
 		if err == nil && info.IsDir() {
 			read.Reach = shellparse.Tree
 		}
-		if !c.inProject(path) && (i >= len(items.Read) || !c.approves(read)) {
+		if !c.inProject(path) && (i >= len(items.Read) || !slices.Contains(c.logs, path) && !c.approves(read)) {
 			return fmt.Errorf("it names %s, outside the project", phrase.Path(c.scope.Workspace, path))
 		}
 		if err == nil && !info.IsDir() && c.scope.World.Confidential(path) {
@@ -103,7 +108,7 @@ func (c *promptCheck) passes(f Finding) bool {
 	case f.Kind == shellparse.Read && !f.Quiet && f.Reach == "" && c.scope.World.Confidential(f.Resolved):
 		return false
 	}
-	return (f.inCommand || f.Kind == shellparse.Read) && c.inProject(f.Resolved) || c.approves(f.Effect)
+	return slices.Contains(c.logs, f.Resolved) || (f.inCommand || f.Kind == shellparse.Read) && c.inProject(f.Resolved) || c.approves(f.Effect)
 }
 
 func (c *promptCheck) approves(e shellparse.Effect) bool {

@@ -21,7 +21,7 @@ tool = [{ match = "issues/list", decision = "allow", approve = true }]
 // skipChecker returns a check of whether an action skips the agent's prompt under a user's policy.
 func skipChecker(t *testing.T, policy string) (*boxes.Box, func(want bool, action Action)) {
 	box := boxes.New(t)
-	box.Sh(`mkdir -p ~/.config/guard ~/shared bare/objects; echo a > ~/shared/a; echo a > ~/private; ln -s /etc out; ln -s /etc/hosts hosts
+	box.Sh(`mkdir -p ~/.config/guard ~/shared bare/objects; echo a > ~/shared/a; echo a > ~/private; ln -s /etc out; mkdir -p nested/a; ln -s /etc nested/a/out; ln -s /etc/hosts hosts
 		mkdir planted; git init -q --separate-git-dir planted/store planted/tree; git worktree add -q --detach linked
 		echo 'ref: refs/heads/main' > bare/HEAD; echo 'echo 1 > made.txt; frobnicate' > scripts/ok.sh; echo /etc/hosts > list
 		cat > ~/.config/guard/policy.toml <<'END'
@@ -42,6 +42,7 @@ var readsInProject = []string{
 	"git ls-files src | xargs wc -l", "diff <(git show HEAD:src/app.py) src/app.py", `echo "at $(git rev-parse HEAD)"`,
 	"grep -n /api/v1 README.md", "LC_ALL=C timeout 5 sort README.md", "bash -c 'ls | wc -l'", "set -euo pipefail; command -v git",
 	"jq .name package.json", "awk '{print $1}' README.md", "python3 --version", "git -C linked status",
+	"grep -R x src", "rg -L x src docs", `ls | wc -l; echo "${PIPESTATUS[0]}"`, "date -d yesterday +%F",
 }
 
 // neverSkips has what must not ride along, even with an approved command.
@@ -49,7 +50,8 @@ var neverSkips = []string{
 	"frobnicate", "kill 1", "./ls", "$CMD", "ls $(frobnicate)", "cat $FILE", "test -f missing && frobnicate", "nohup ls", "sudo ls", "ssh host ls",
 	// Writes.
 	"cat README.md > copy", "ls >> notes.txt", "ls 2> docs/log", "ls | tee copy", "sort -o copy README.md", "sed -n 'w copy' README.md", "git branch new",
-	"git diff --output=copy", "find . -name none -delete", "exec > copy", "> copy", "date -s now",
+	"git diff --output=copy", "find . -name none -delete", "exec > copy", "> copy", "date -s now", "date 010100002020",
+	"ls > debug.log", "ls > new.txt", "ls > ~/new.log", "ls > out/new.log", "ls > /tmp/conftest.py", "false && echo > new.log", "ls <> new.log",
 	// Other code.
 	"sort --compress-program=sh README.md", "rg --pre sh x", "find . -exec frobnicate ';'", "git -c core.pager=frobnicate log", "cd bare && git log",
 	"git -C bare/objects log", "awk 'BEGIN{system(c)}'", "cargo --version", ". scripts/ok.sh", "eval ls", "trap ls EXIT", "ls &",
@@ -59,13 +61,13 @@ var neverSkips = []string{
 	"LD_PRELOAD=x.so ls", "PATH=scripts:$PATH ls", "env GIT_DIR=bare git log", "PATH=scripts", "path=scripts", "export A=1", "ls() { cat; }", "alias ls=rm",
 	"for PATH in scripts; do :; done", "read PATH < list", "printf -v PATH scripts", "echo ${CDPATH:=/}", "set -a", "unset PATH", "PROMPT_COMMAND=x", "IFS=/", "cd", "cd ..", "cd -",
 	// Reads outside the project.
-	"cat /etc/hosts", "cat hosts", "ls out/", "ls ..", "ls ~", "ls out/../", "cat out/*", "echo /etc/*", "echo ~/*", "grep -R x src", "find -L .", "rg -L x", "diff -r src docs",
+	"cat /etc/hosts", "cat hosts", "ls out/", "ls ..", "ls ~", "ls out/../", "cat out/*", "echo /etc/*", "echo ~/*", "grep -R x out", "grep -R x nested", "cd nested && rg -L x", "cd nested && grep -R x", "find -L .", "rg -L x", "diff -r src docs",
 	"wc --files0-from=list", "cat $(cat list)", "xargs cat < list", "cat < /etc/hosts", "echo $(< /etc/hosts)", "grep -f/etc/hosts README.md", "git -C .. status",
 	"sed 'r /etc/hosts' README.md", `awk 'BEGIN{getline x < "/etc/hosts"; print x}'`, "git diff --no-index /etc/hosts README.md", "test -f ~/private", "tail ~/private",
 	"env -C /etc ls", "stat /etc/hosts", "git config -l", "ps aux", "cat < /dev/tcp/localhost/1", "curl https://example.com", "gh pr view", "git ls-remote origin",
 	"ls ~root", "ls ~+/..", "ls {src,/etc}", `ls $'\x2fetc'`, "ls /", "ls ?ut/", "ls .*", "ls /proc/self/cwd/..", "ls $HOME", "ls $OLDPWD", "sed -n 1r/etc/hosts README.md",
 	"cd out && ls", "cd src/../..", "cd missing; ls ..", "find . -name hosts -exec cat {} +", "echo /etc | xargs ls", "bash -c 'ls $0' /etc", "sh -c 'ls ..'", "jq --rawfile a hosts -n .",
-	"git -C planted/tree status", "git --git-dir=bare log", "echo $[x]", "echo `frobnicate`", "env -S 'ls /etc'", "timeout 5 env", "command ls /etc", "fd . /etc",
+	"GOCACHE=~/shared go test", "env GOCACHE=/etc go test", "git -C planted/tree status", "git --git-dir=bare log", "echo $[x]", "echo `frobnicate`", "env -S 'ls /etc'", "timeout 5 env", "command ls /etc", "fd . /etc",
 	// Secrets.
 	"cat .en?", "cat < .env", "find . -name .env -exec cat {} +", "git grep --untracked =", "rg -uuu =", "sed 'r .env' README.md", `echo "$(< .env)"`, "while read l; do echo $l; done < .env",
 	"cat .env", "tail .env", "date -f .env", "diff -N . docs", "grep -r = .", "env", "printenv", "set", "export -p", "echo $API_TOKEN", "jq -n env", "awk 'BEGIN{print ENVIRON[1]}'",
@@ -81,7 +83,7 @@ func onFile(op shellparse.Op, path string) Action {
 
 func TestApproveReads(t *testing.T) {
 	t.Parallel()
-	_, check := skipChecker(t, "approve_reads = true")
+	box, check := skipChecker(t, "approve_reads = true")
 	for _, dialect := range []shellparse.Dialect{shellparse.Bash, shellparse.Zsh} {
 		for _, line := range readsInProject {
 			check(true, inShell(dialect, line))
@@ -94,6 +96,10 @@ func TestApproveReads(t *testing.T) {
 		`echo "$[x]"`, `echo "$a[x]"`, "echo $#a[x]", "echo $+a[x]", "echo $~x", "echo $x:h", "echo src/*(+f)", "for f in src/*(e:f:); do :; done", "echo ${x:-$[y]}", "cat <<E\n$[x]\nE", "echo ${${x}[y]}",
 	} {
 		check(false, inShell(shellparse.Zsh, line))
+	}
+	check(true, Action{Command: "ls " + box.Project + "/src/*.py"})
+	for _, line := range []string{"echo " + box.Home + "/*/src/*", "echo " + box.Project + "/*/../../*", "ls > new.log"} {
+		check(false, Action{Command: line})
 	}
 	check(true, Action{Argv: []string{"git", "status"}})
 	check(true, onFile(shellparse.OpRead, "README.md"))
@@ -111,6 +117,7 @@ func TestApprove(t *testing.T) {
 	box, check := skipChecker(t, approvals)
 	for _, line := range []string{
 		"npm test", "cd src && go test ./... 2>&1 | tail -20", "CI=1 timeout 60 npm test; git status", "npx tsc --noEmit", "gofmt -w src",
+		"go test > /tmp/guard-new.txt 2>&1; wc -l /tmp/guard-new.txt", "npm test &> new.log", "env GOCACHE=/tmp/go-build go test",
 		"./scripts/ok.sh", "cat ~/shared/a", "git commit -m \"$(cat <<'EOF'\nMend it\nEOF\n)\"",
 	} {
 		check(true, Action{Command: line})

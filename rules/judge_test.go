@@ -155,6 +155,19 @@ func TestRepositoryCannotStandInForAnID(t *testing.T) {
 	]`), repository}, `
 		connect api.example => ask closed
 		connect login.example; connect api.example => allow login`)
+
+	// It still wakes a restriction, and one that a person has trusted wakes any rule.
+	user := w.layer(User, `network = [
+		{ id = "login", match = "login.example", decision = "allow" },
+		{ id = "closed", match = "api.example", decision = "ask" },
+		{ id = "open", match = "api.example", after = "login", priority = 1, decision = "allow" },
+		{ id = "leak", match = "paste.example", after = "login", decision = "deny" },
+	]`)
+	w.check(Stack{user, repository}, "connect paste.example => deny leak")
+	trusted := w.layer(Repository, `approve_reads = true
+		network = [{ id = "login", match = "*", decision = "allow" }]`)
+	trusted.Trusted = true
+	w.check(Stack{user, trusted}, "connect api.example => allow")
 }
 
 func TestLayers(t *testing.T) {

@@ -200,6 +200,21 @@ func (s Stack) RestrictsRead(facts Facts, path string) bool {
 	return err != nil || judgement.Decision >= Ask
 }
 
+// Withheld returns a test of whether a path rule of a layer, enforced or observed, may restrict showing a file.
+// Built-in rules and defaults do not count. It returns nil if there is no such rule.
+func (s Stack) Withheld(facts Facts) func(path string) bool {
+	restrictions := judge.ReadRestrictions(s.internal())
+	if restrictions == nil {
+		return nil
+	}
+	edge := newEdge(facts, shellparse.Effect{Dir: facts.Folders().Project})
+	j := judge.New(s.internal(), edge.facts)
+	return func(path string) bool {
+		read := shellparse.Effect{Kind: shellparse.Read, Path: path, Resolved: path}
+		return j.MayMeet(restrictions, edge.effectsIn([]shellparse.Effect{read})[0])
+	}
+}
+
 // Facts answers the judge's questions about the machine and the session. Each is asked only
 // when a rule needs it, and may be asked again. Paths are absolute, clean and local.
 //

@@ -115,3 +115,9 @@ func (e Effect) PossibleTargets() []Target {
 	}
 	return targets
 }
+
+// Direct reports whether the action's line itself names the effect, as opposed to a script or a task that it runs.
+// Code that the line hands to an interpreter is its own, and so is a command that it hands to a script.
+func (e Effect) Direct() bool {
+	return e.Script == "" || strings.HasPrefix(e.Script, "inline ") || e.Command != nil && e.Command.direct
+}

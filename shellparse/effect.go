@@ -129,6 +129,8 @@ type Command struct {
 	Argv []string `json:"argv"`
 	// Program is the last element of Argv[0], or [Unknown].
 	Program string `json:"-"`
+	// Aliases are all the names of a shell's own command: "del" and "erase" in cmd.
+	Aliases []string `json:"-"`
 	// File is the absolute path of the program where Argv[0] has a slash.
 	File string `json:"-"`
 	// OnPath reports that this is the program which its bare name finds on the caller's own PATH.
@@ -142,8 +144,8 @@ type Command struct {
 	// Flags has an entry for each use of a flag.
 	Flags []Flag `json:"-"`
 
-	site      *effect.Site
-	accounted bool
+	site              *effect.Site
+	accounted, direct bool
 
 	targetsDescribed, targetsOpen bool
 }
@@ -193,6 +195,8 @@ type Flag struct {
 	Value string
 	// Unknown reports that some of Value cannot be determined.
 	Unknown bool
+	// Implied reports that the flag is not written, but the call says the same in another way, as `git push origin :x` does for --delete.
+	Implied bool
 }
 
 // A Consequence names something that an effect brings about beyond what its kind says.

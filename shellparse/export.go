@@ -58,7 +58,7 @@ func exportCommand(c *effect.Command) *Command {
 		return nil
 	}
 	exported := &Command{
-		Argv: c.Argv, Program: c.Program, File: c.File, site: c.Site, accounted: c.Accounted,
+		Argv: c.Argv, Program: c.Program, Aliases: c.Aliases, direct: c.Direct, File: c.File, site: c.Site, accounted: c.Accounted,
 		OnPath: c.OnPath, Described: c.Described, ReadOnly: c.ReadOnly,
 		targetsDescribed: c.TargetsDescribed, targetsOpen: c.TargetsOpen,
 	}

@@ -18,10 +18,12 @@ type Items struct {
 	Read []string
 	// Used has the resolved paths that Commands name, and the folders in which any command works.
 	Used []string
+	// Logs has the resolved paths of the new files, in a temp folder or named *.log, to which the line redirects output.
+	Logs []string
 }
 
 // Itemize returns the items of a line that is no more than its commands. The error says why a line is more: it
-// redirects to a file, sets a variable that alters a program, has a word that cannot be determined, or the like.
+// redirects to a file other than a new log, sets a variable that alters a program, has a word that cannot be determined, or the like.
 func (r Result) Itemize() (items Items, err error) {
 	defer func() {
 		switch cause := recover().(type) {
@@ -60,6 +62,7 @@ func (items *Items) add(a *process.Analysis) error {
 	}
 	// The effects of other programs are theirs to answer for. The rest must be steps and reads.
 	effects := slices.Clone(a.Log.All())
+	var logs []string
 	for _, step := range a.Steps {
 		if !step.Reader && step.Run == nil {
 			return errors.New("a wrapper does more than start a command")
@@ -68,6 +71,7 @@ func (items *Items) add(a *process.Analysis) error {
 		if err != nil {
 			return err
 		}
+		logs = append(logs, named.Logs...)
 		if items.Used = appendNative(items.Used, a, named.Dirs); step.Reader {
 			items.Read = appendNative(items.Read, a, named.Paths)
 		} else {
@@ -75,9 +79,11 @@ func (items *Items) add(a *process.Analysis) error {
 			clear(effects[step.From:step.To])
 		}
 	}
+	items.Logs = appendNative(items.Logs, a, logs)
 	for _, e := range effects {
 		switch {
 		case e == nil, e.Kind == effect.Run && e.Script == "":
+		case (e.Kind == effect.Create || e.Kind == effect.Write) && slices.Contains(logs, e.Resolved):
 		case e.Kind != effect.Read:
 			return fmt.Errorf("`%s` may do more than read", e.Source)
 		case e.Reach == "" && e.Path != "" && a.Files.Mode(e.Resolved).IsDir():

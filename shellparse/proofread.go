@@ -16,6 +16,8 @@ type Proof struct {
 	// Switches are the flags that take no value.
 	// TargetFlags are those that choose a target which a variable or a settings file may choose instead.
 	Switches, TargetFlags []string
+	// TakesTasks reports that the operands are tasks, of which a call may name several in any order.
+	TakesTasks bool
 }
 
 // Proofread checks a program with its subcommands, and the names of flags without their dashes.

@@ -117,6 +117,7 @@ func analyse(w World, dir string, run func(analysis) error) (result Result, err 
 	posix := bash.New(shared)
 	shared.NewShell = func(dialect process.Dialect) process.Shell { return newShell(dialect, posix) }
 	shared.Shell, shared.Project = posix, sync.OnceValue(func() string { return findProject(w, a.first) })
+	shared.Withheld = func() func(string) bool { return findWithheld(w, shared.Paths) }
 	defer func() {
 		stopped := Effect{Kind: Opaque, Dir: dir, Does: []Consequence{PastLimit}}
 		switch cause := recover().(type) {

@@ -3,6 +3,7 @@ package shellparse
 import (
 	"io/fs"
 
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 )
 
@@ -11,6 +12,10 @@ import (
 //
 // A World may also have the method Project() string, which returns the project's root with its symlinks
 // resolved. Otherwise the project is the repository that holds the working directory, or else that folder.
+//
+// It may have the method Withheld() func(path string) bool, which returns the test for the files that the user's own
+// rules keep from being shown, or nil if there are no such rules. Only then does the analysis ask git which files
+// `git diff`, `git grep` and their like would print, and it gives a Read for each that passes the test.
 type World interface {
 	// Environ returns the environment that the command would start with, as NAME=value.
 	Environ() []string
@@ -36,4 +41,16 @@ func findProject(w World, p process.Process) string {
 		return p.Paths.Dir(dotGit)
 	}
 	return p.Files.Resolve(p.Dir, true)
+}
+
+func findWithheld(w World, paths fspath.Style) func(path string) bool {
+	owner, ok := w.(interface{ Withheld() func(string) bool })
+	if !ok {
+		return nil
+	}
+	withheld := owner.Withheld()
+	if withheld == nil || !paths.OnWindows() {
+		return withheld
+	}
+	return func(path string) bool { return withheld(paths.Native(path)) }
 }

@@ -61,7 +61,7 @@ func (p fileProblem) String() string {
 	}
 	if p.Rule == "" {
 		place = ""
-	} else if !strings.HasPrefix(place, p.File+":") {
+	} else if !strings.HasPrefix(place, p.File+":") && !strings.Contains(place, ".toml:") { // an extended file's rule names that file
 		place = p.File + ":" + place
 	}
 	return display.Line(level + place + p.Message)

@@ -12,6 +12,9 @@ func (c *checker) checkRules() error {
 	for _, report := range reports {
 		for _, p := range report.Problems {
 			about := c.path(report.File) + ": " + strings.TrimPrefix(p.Rule, report.File+":")
+			if !strings.HasPrefix(p.Rule, report.File+":") && strings.Contains(p.Rule, ".toml:") {
+				about = p.Rule // an extended file's rule names that file
+			}
 			if p.Warning {
 				c.warnings++
 				c.line("warning", "%s: %s", about, p.Message)

@@ -142,6 +142,9 @@ func isPlainWord(word shellparse.Word) bool {
 func (w *writer) flags(flags []shellparse.Flag) {
 	values := map[string][]string{}
 	for _, flag := range flags {
+		if flag.Implied {
+			continue // an allow does not match by it
+		}
 		name := slices.MaxFunc(flag.Names, func(a, b string) int { return len(a) - len(b) })
 		values[name] = append(values[name], flag.Value)
 	}

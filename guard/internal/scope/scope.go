@@ -142,6 +142,9 @@ func (w world) OwnSpeller() *spelling.Speller { return w.Speller }
 // Project returns the project's root, with symlinks resolved.
 func (w world) Project() string { return w.Root }
 
+// Withheld returns the test for files that a policy's own rules keep from being shown, or nil.
+func (w world) Withheld() func(path string) bool { return w.stack.Withheld(w.facts) }
+
 // Confidential reports whether a policy restricts reading a file.
 func (w world) Confidential(path string) bool {
 	return w.broken || w.stack.RestrictsRead(w.facts, path)

@@ -89,6 +89,9 @@ func queryTraits(args []string) (flags []string, filters, ok bool) {
 		return flags, !slices.Contains(options, "--cached"), true
 	case "diff-tree", "log", "show":
 		return []string{"--no-ext-diff", "--no-textconv"}, false, true
+	case "grep":
+		opens := func(option string) bool { return strings.HasPrefix(option, "-O") || strings.HasPrefix(option, "--op") }
+		return []string{"--no-textconv"}, false, !slices.ContainsFunc(options, opens)
 	case "ls-files":
 		return nil, slices.ContainsFunc(options, mayMeanModified), true
 	case "clean":

@@ -4,6 +4,7 @@ import (
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/shellparse"
+	"slices"
 	"strings"
 )
 
@@ -14,7 +15,7 @@ type ProgramFinder interface{ ProgramFolders() []string }
 func (j *Judge) namesProgram(g glob.Glob, t *Target) bool {
 	c := t.Command
 	switch bare := wellknown.BareProgram(c.Program); {
-	case g.Match(j.style.Fold(c.Program)), bare != c.Program && g.MatchFolded(bare):
+	case g.Match(j.style.Fold(c.Program)), bare != c.Program && g.MatchFolded(bare), slices.ContainsFunc(c.Aliases, g.MatchFolded):
 		return true
 	case c.Described && strings.Contains(c.Program, "-") && g.MatchFolded(c.Program):
 		return true // a cmdlet that is known only by its verb keeps the case that was typed

@@ -17,7 +17,7 @@ func (j *Judge) matchCircumstances(r *policy.Rule, t *Target) Match {
 		return No
 	}
 	only := &r.Only
-	if only.Direct != nil && *only.Direct != isDirect(t.Effect) || !j.binds(r) {
+	if only.Direct != nil && *only.Direct != t.Direct() || !j.binds(r) {
 		return No
 	}
 	match := Yes
@@ -37,11 +37,6 @@ func (j *Judge) matchCircumstances(r *policy.Rule, t *Target) Match {
 
 // binds reports whether a rule is for whoever acts.
 func (j *Judge) binds(r *policy.Rule) bool { return r.Only.Who == "" || r.Only.Who == j.who() }
-
-// isDirect counts code that the line hands to an interpreter as the line's own.
-func isDirect(e shellparse.Effect) bool {
-	return e.Script == "" || strings.HasPrefix(e.Script, "inline ")
-}
 
 func (j *Judge) branches(t *Target) []string {
 	if t.branches == nil {

@@ -109,6 +109,8 @@ func (j *Judge) applyLayer(l policy.Layer, t *Target, v *Verdict) (answered bool
 		}
 		if !j.wouldLoosen(l, r) {
 			v.matched = append(v.matched, r)
+		} else if l.MayLoosen() {
+			v.matched = append(v.matched, &policy.Rule{ID: observedMark + r.ID, Named: true}) // it still wakes restrictions
 		}
 		if match == Yes && !r.Disable.Empty() {
 			v.disables = append(v.disables, disable{l, r.Disable, t.Reach != "" && r.HasExceptions()})
@@ -128,12 +130,13 @@ func (j *Judge) applyLayer(l policy.Layer, t *Target, v *Verdict) (answered bool
 }
 
 // wouldLoosen reports whether r is in a layer that may only restrict, yet its id would activate
-// a lenient rule in another layer. Trust does not cover ids, so a repository's rule cannot stand in for
-// one that the person's or the machine's policy has under the same id.
+// a lenient rule in another layer. A repository's policy with nothing to trust counts as trusted although
+// nobody has looked at it, so its rule cannot stand in for one that another policy has under the same id.
 func (j *Judge) wouldLoosen(l policy.Layer, r *policy.Rule) bool {
 	return r.Named && slices.ContainsFunc(j.stack, func(other policy.Layer) bool {
 		standsIn := l.Kind == policy.Repository && other.Kind != policy.Repository &&
-			slices.ContainsFunc(other.Policy.Rules, func(own *policy.Rule) bool { return own.ID == r.ID })
+			slices.ContainsFunc(other.Policy.Rules, func(own *policy.Rule) bool { return own.ID == r.ID }) &&
+			l.Policy.TrustDigest() == ""
 		return (standsIn || !l.MayLoosen()) && other.MayLoosen() && slices.ContainsFunc(other.Policy.Rules, func(waiting *policy.Rule) bool {
 			return (waiting.Decision < policy.Ask || !waiting.Disable.Empty()) && waiting.After.Match(r.ID)
 		})

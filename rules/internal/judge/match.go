@@ -195,6 +195,10 @@ func matchFlag(c policy.FlagCondition, command *shellparse.Command, every bool) 
 		if !slices.Contains(flag.Names, c.Name) {
 			continue
 		}
+		if flag.Implied { // it is neither plainly there nor plainly absent, so only restrictions match
+			hidden = true
+			continue
+		}
 		match := Yes
 		if c.Values != nil {
 			match = matchText(c.Values, flag.Value, flag.Unknown)

@@ -68,9 +68,6 @@ func isOperator(word string) bool {
 		strings.IndexAny(strings.TrimLeft(word, "12&"), "<>") == 0
 }
 
-// takeSeveralTasks are the programs whose operands are tasks, in any order.
-var takeSeveralTasks = []string{"make", "gmake", "rake", "gradle", "mvn"}
-
 // checkWords checks one program with its subcommands.
 func (l *linter) checkWords(r *policy.Rule, words []string, proof shellparse.Proof) {
 	text, last := strings.Join(words, " "), len(words)-1
@@ -92,7 +89,7 @@ func (l *linter) checkWords(r *policy.Rule, words []string, proof shellparse.Pro
 		l.warnOfPush(r, words[slices.IndexFunc(words, isMainBranch)])
 	case proof.NoTargets && r.Only.Target != nil && !vouchesFor(r, words[0]):
 		l.warn(r.ID, "pattern", "target: %s chooses none, so it matches only under a program that does, such as ssh; use args, env or branch", words[0])
-	case !r.Permits() && last == 1 && slices.Contains(takeSeveralTasks, words[0]):
+	case !r.Permits() && last == 1 && proof.TakesTasks:
 		l.warn(r.ID, "pattern", "%q misses `%s other %s`; write match = %[2]q and args = [%[3]q]", text, words[0], words[1])
 	}
 }

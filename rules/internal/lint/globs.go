@@ -50,7 +50,7 @@ func (l *linter) checkGlob(r *policy.Rule, key, pattern string, of subject) bool
 	case s.regexp.MatchString(pattern) && (of != aValue || !strings.HasPrefix(pattern, "*")),
 		of != aPath && key != "args" && s.dotStar.MatchString(pattern):
 		l.warn(r.ID, "pattern", "%s: `%s` is read as a glob, not as a regular expression; write %q", key, pattern, globFor(pattern))
-	case isText && strings.TrimSpace(pattern) != pattern:
+	case (isText || key == "env") && strings.TrimSpace(pattern) != pattern:
 		l.warn(r.ID, "pattern", "%s: the space at an end of %q counts; write %q", key, pattern, strings.TrimSpace(pattern))
 	case of != aCommand && s.spaceInBraces.MatchString(pattern):
 		l.warn(r.ID, "pattern", "%s: a space in the braces of %q counts; write %q", key, pattern, s.list.ReplaceAllString(pattern, ","))

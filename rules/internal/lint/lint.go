@@ -217,7 +217,8 @@ func (l *linter) checkOverlaps(r *policy.Rule, clauses []prove.Clause) {
 			return
 		}
 		agrees := first.Decision == r.Decision && first.With == r.With
-		if first.Rule == reported || agrees || l.isException(first, r, clauses) {
+		meant := first.Priority > r.Priority && first.Decision > r.Decision // a restriction that was put first
+		if first.Rule == reported || agrees || meant || l.isException(first, r, clauses) {
 			continue
 		}
 		if x, ok := l.commonExample(first, clauses); ok {
@@ -231,7 +232,7 @@ func (l *linter) checkOverlaps(r *policy.Rule, clauses []prove.Clause) {
 // isException reports whether c is narrower than r and has a higher priority, so that the overlap is intended.
 func (l *linter) isException(c prove.Clause, r *policy.Rule, clauses []prove.Clause) bool {
 	active := *r
-	active.After = glob.List{}
+	active.After, active.Only.Who, active.Only.Direct = glob.List{}, "", nil
 	return c.Priority > r.Priority && slices.ContainsFunc(clauses, func(broad prove.Clause) bool {
 		broad.Rule = &active
 		return l.prover.Implies(c, judge.Yes, broad, judge.Yes)

@@ -97,6 +97,8 @@ func (l *linter) checkBranch(r *policy.Rule, name string) {
 	switch {
 	case strings.HasPrefix(name, "refs/tags/"):
 		l.fail(r.ID, "pattern", "branch: a tag is no branch; match it with args in a rule for \"git tag\" or \"git push\"")
+	case !isMainBranch(name) && isMainBranch(strings.ToLower(name)):
+		l.warn(r.ID, "spelling", "branch: case counts; write %q", strings.ToLower(name))
 	case name == "HEAD":
 		l.fail(r.ID, "pattern", "branch: HEAD is no branch; write the branch's name, or \"*\" for any")
 	case strings.Contains(name, " "):

@@ -16,7 +16,8 @@ import (
 )
 
 // assigned returns the value that an assignment gives to a variable that was old.
-func (x *expander) assigned(as *syntax.Assign, old expand.Variable) expand.Variable {
+func (x *expander) assigned(as *syntax.Assign, old expand.Variable) (assigned expand.Variable) {
+	defer func() { x.trace(assigned.Str) }()
 	if x.isZsh {
 		return x.zshAssigned(as, old)
 	}

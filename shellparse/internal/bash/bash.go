@@ -35,6 +35,8 @@ type Interpreter struct {
 	assumed int
 	// reached has the simple commands that some branch has run, but for those in the scripts of other programs.
 	reached map[*syntax.CallExpr]bool
+	// logs are the redirections that have been followed, and that are steps of the line.
+	logs []*syntax.Redirect
 	// startsJobs is set once a statement has run in the background.
 	startsJobs bool
 
@@ -105,6 +107,9 @@ func (sh *Interpreter) Run(p process.Process, code process.Code) string {
 }
 
 func (sh *Interpreter) start(p process.Process, code process.Code, options option) string {
+	if strings.Contains(p.Getenv("SHELLOPTS"), "xtrace") {
+		options |= xTrace
+	}
 	s := inherit(p, code.Name, options).withArgs(code.Args)
 	if code.IsFile {
 		s = s.bind(sh.sourceVariable(), text(code.Name))
@@ -156,6 +161,9 @@ func (sh *Interpreter) Main(p process.Process, words []process.Word) string {
 	case strings.Contains(letters, "c") && len(args) == 1:
 		return run(p, process.Code{Text: args[0].Text, Name: name})
 	case len(args) > 0 && !strings.Contains(letters, "s"):
+		if path, local := p.Local(args[0].Text, true); local && configured.options&(xTrace|verbose) != 0 && p.IsConfidential(path) {
+			p.Touch(process.Read, args[0].Text)
+		}
 		return script.RunWith(p, args[0].Text, args[1:], run)
 	case p.Stdin.Inherited:
 		p.UnknownCode("starts a shell that runs whatever it is sent", "")

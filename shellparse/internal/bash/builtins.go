@@ -262,6 +262,10 @@ func optionNamed(name string) option {
 		return noGlob
 	case "P", "physical":
 		return physical
+	case "x", "xtrace":
+		return xTrace
+	case "v", "verbose":
+		return verbose
 	case "nullglob":
 		return nullGlob
 	case "dotglob":
@@ -305,6 +309,8 @@ func setOptions(s *state, args []process.Word) (_ *state, rest []process.Word, l
 				s, args = s.emulating(args[0].Text), args[1:]
 			} else if s.has(inZsh) {
 				s = s.zshSwitched(cluster, true)
+			} else if cluster == "--verbose" {
+				s = s.switched("verbose", true)
 			}
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/progent-guard/guard/internal/dotenv"
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/script"
@@ -24,6 +25,9 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 	}
 	if p.state.has(unmodelled) {
 		p.unknownCode("runs with an option of zsh that is not followed", "")
+	}
+	for _, w := range words {
+		p.trace(w.Text)
 	}
 	if len(assigns) == 0 && len(words) > 0 {
 		return p.dispatch(words, true)
@@ -49,6 +53,13 @@ func (p point) simpleCommand(assigns []*syntax.Assign, words []process.Word, sub
 		return eitherWay(p.deliver(x.proc().Exec(words)))
 	}
 	return p.mapFlow(x.dispatch(words, true), (*state).leaveScope)
+}
+
+// trace records that the shell prints a value, if `set -x` is on.
+func (p point) trace(text string) {
+	if p.state.has(xTrace) && !value.Known(text) {
+		p.proc().Disclose(text)
+	}
 }
 
 // builtin returns what runs one of the shell's own commands, or nil.
@@ -204,10 +215,10 @@ func source(p point, words []process.Word) flow {
 	}
 	name, proc := args[0].Text, p.proc()
 	if path, local := proc.Local(name, true); local && p.Files.Made(path) == nil && proc.World.Confidential(path) {
-		proc.Touch(process.Load, name)
+		proc.Touch(process.Access{Kind: effect.Read, Quiet: p.state.options&(xTrace|verbose) == 0}, name)
 		return eitherWay(sourceSecrets(p, path))
 	}
-	code, proc, ok := script.Open(proc, name)
+	code, proc, ok := script.Open(proc.WithArguments(args[1:]), name)
 	if !ok {
 		return eitherWay(p.state)
 	}

@@ -48,13 +48,13 @@ func (sh *Interpreter) noteConduct(p process.Process, code string, r parsed) {
 	}
 }
 
-// accountsFor reports whether no redirection can write, and every command has been looked at. The
+// accountsFor reports whether every command, and every redirection that can write, has been looked at. The
 // interpreter skips a branch that the disk rules out now, but the disk may change before the line runs.
 func (sh *Interpreter) accountsFor(file *syntax.File) bool {
 	for node := range syntax.Preorder(file) {
 		switch n := node.(type) {
 		case *syntax.Redirect:
-			if !opensNothingToWrite(n) {
+			if !opensNothingToWrite(n) && !slices.Contains(sh.logs, n) {
 				return false
 			}
 		case *syntax.Lit:

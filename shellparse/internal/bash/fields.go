@@ -2,6 +2,7 @@ package bash
 
 import (
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -86,10 +87,23 @@ func (g globDir) Get(name string) expand.Variable {
 }
 
 func (x *expander) globEntries(dir string) ([]fs.DirEntry, error) {
-	x.globStep(dir)
+	// The library also opens each folder on the way to the root, only to see that it is one.
+	if !strings.HasPrefix(x.globRoot, dir+"/") {
+		x.globStep(dir)
+	}
 	entries, err := process.GlobEntries(x.proc(), dir)
 	x.sawMade = x.sawMade || slices.ContainsFunc(entries, overlay.IsMade)
 	return entries, err
+}
+
+// literalRoot returns the absolute folder in which a glob starts to match, or "" if it may lead anywhere.
+func literalRoot(w *syntax.Word) string {
+	pattern := w.Lit()
+	at := strings.IndexAny(pattern, "*?[")
+	if at < 0 || pattern[0] != '/' || strings.ContainsAny(pattern, `{\`) || strings.Contains(pattern, "..") {
+		return ""
+	}
+	return path.Dir(pattern[:at] + "x")
 }
 
 // orUnmade covers a glob's matches both with and without the files that the line makes, since the

@@ -163,6 +163,9 @@ func (p point) forClause(clause *syntax.ForClause) flow {
 	if over.Name == nil {
 		return x.forSeveral(over.Names, list, clause.Do)
 	}
+	for _, item := range list {
+		p.trace(item)
+	}
 	items, exact := p.Values.Each(list...), !clause.Select && value.AllKnown(list)
 	l, iterate := p.enterLoop(p.frame, clause.Do)
 	return p.leaveLoop(l, p.forEach(states{x.state}, items, exact, func(in states, item string) states {

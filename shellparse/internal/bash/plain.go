@@ -119,9 +119,12 @@ func isInert(name string) bool {
 	return name == "echo" || name == "true" || name == "false" || name == ":"
 }
 
-// isPlainExpansion allows a variable, its length, a default and the removal of a prefix or a suffix.
+// isPlainExpansion allows a pipe's status, a variable, its length, a default and the removal of a prefix or a suffix.
 func isPlainExpansion(n *syntax.ParamExp) bool {
 	bare := syntax.ParamExp{Dollar: n.Dollar, Rbrace: n.Rbrace, Short: n.Short, Length: n.Length, Param: n.Param, Exp: n.Exp}
+	if slices.Contains([]string{"${PIPESTATUS[0]}", "${PIPESTATUS[1]}", "${PIPESTATUS[@]}"}, printed(n)) {
+		return true
+	}
 	if n.Param == nil || printed(n) != printed(&bare) {
 		return false
 	}
@@ -192,6 +195,26 @@ func (p point) isPlainCall(name string, args []string) bool {
 		})
 	}
 	return false
+}
+
+// outputStep records that the line redirects output to a file, if that may be a new log. It reports whether it has.
+func (p point) outputStep(r *syntax.Redirect) bool {
+	name, proc := r.Word.Lit(), p.proc()
+	if proc.Script != "" || !match.Any("*.log|*.out|*.err|*.txt|*.diff|*.patch", name) || strings.ContainsAny(name, `*?[{~\(=`) ||
+		!slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, r.Op) {
+		return false
+	}
+	file, local := proc.Local(name, true)
+	isNew := local && !p.Files.WasThere(file)
+	proc.AddStep(&process.Step{Reader: true, Inspect: func() (process.Named, error) {
+		// In the project, a .txt or a .patch may be an input of the build.
+		isLog := match.Any("*.log", file) && p.Paths.Within(file, proc.Project())
+		if !isNew || p.Paths.Base(file) != p.Paths.Base(name) || !isLog && !process.IsSpare(proc, p.Paths.Dir(file)) {
+			return process.Named{}, errors.New("the line redirects to " + name + ", which is no new log")
+		}
+		return process.Named{Logs: []string{file}}, nil
+	}})
+	return true
 }
 
 // globStep records that the line lists a folder.

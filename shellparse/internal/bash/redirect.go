@@ -162,6 +162,9 @@ func (x *expander) redirect(r *redirection, redirect *syntax.Redirect, piped boo
 		feed(x.literal(redirect.Word) + "\n")
 		return
 	}
+	if x.outputStep(redirect) {
+		x.logs, x.RanOther = append(x.logs, redirect), true
+	}
 	x.noGlob = x.isZsh && !x.hasMultios()
 	targets := process.Texts(x.fields(redirect.Word))
 	x.noGlob = false

@@ -48,6 +48,9 @@ const (
 	noCaseMatch
 	expandAliases
 	lastPipe
+	// xTrace prints each command with its expanded words, and verbose each line that is read.
+	xTrace
+	verbose
 	physical
 )
 

@@ -24,6 +24,8 @@ type expander struct {
 	substituted bool
 	// sawMade reports that a glob looked into a folder where the line makes something.
 	sawMade bool
+	// globRoot is the folder that the word spells out before its first wildcard, if the word is all literal.
+	globRoot string
 	// inArray reports that the words are an array's elements, in which name=~ stays as it is.
 	inArray bool
 	// storing reports that the words go into variables.
@@ -122,7 +124,9 @@ func (x *expander) fields(source ...*syntax.Word) []process.Word {
 		} else if text, ok := x.simpleText(w.Parts, inArgument); ok {
 			words = append(words, process.Word{Text: text})
 		} else {
+			x.globRoot = literalRoot(w)
 			words = x.appendFields(words, w)
+			x.globRoot = ""
 		}
 		x.locate(words[first:], w)
 	}

@@ -53,6 +53,10 @@ func zshOption(name string) (o option, inverted bool) {
 	switch name {
 	case "errexit":
 		return errExit, false
+	case "xtrace":
+		return xTrace, false
+	case "verbose":
+		return verbose, false
 	case "allexport":
 		return allExport, false
 	case "nullglob", "cshnullglob":
@@ -122,7 +126,7 @@ func (s *state) zshLetter(letter rune) string {
 	return map[rune]string{
 		'e': "errexit", 'a': "allexport", 'F': "noglob", 'G': "nullglob", '4': "globdots", '8': "markdirs", 'I': "ignorebraces",
 		'J': "autocd", 'N': "autopushd", 'D': "pushdtohome", 'P': "rcexpandparam", 'Q': "pathdirs", 'T': "cdablevars",
-		'w': "chaselinks", 'y': "shwordsplit",
+		'w': "chaselinks", 'y': "shwordsplit", 'x': "xtrace", 'v': "verbose",
 	}[letter]
 }
 

@@ -67,7 +67,7 @@ type Effect struct {
 
 // A Command is what a Run effect runs.
 type Command struct {
-	Argv              []string
+	Argv, Aliases     []string
 	Program, File     string
 	OnPath, Described bool
 	Words             []Word
@@ -75,6 +75,8 @@ type Command struct {
 	// KeepsLines reports that the program prints only whole lines of its input.
 	KeepsLines bool
 	ReadOnly   bool
+	// Direct reports that the line itself names it, although a script runs it.
+	Direct bool
 	// Accounted reports that it needs no approval of its own: it is a reader, or the tool that a runner was given.
 	Accounted bool
 	Targets   []Target
@@ -102,9 +104,9 @@ type Word struct {
 
 // A Flag is one use of an option.
 type Flag struct {
-	Names   []string
-	Value   string
-	Unknown bool
+	Names            []string
+	Value            string
+	Unknown, Implied bool
 }
 
 // A Site says how and where a command was written, so that it can be rewritten.

@@ -13,8 +13,23 @@ import (
 // Wrapped returns the position in the argv of a described command that a program probably runs, or 0.
 //
 // Any described name counts after "--" or a word such as `exec`. Otherwise it must have arguments, follow at
-// most one other word, such as a profile's name, and be no everyday word.
+// most one other word, such as a profile's name, and be no everyday word. A program that has a description
+// runs only what that says, unless it has a subcommand `exec` of which the description says nothing.
 func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int {
+	if !args.Described {
+		return firstCommand(catalog, argv, args)
+	}
+	if verb := undescribedExec(args); verb > 0 {
+		argv = slices.Clone(argv)
+		argv[verb] = "exec"
+		if at := firstCommand(catalog, argv, catalog.Parse("", argv, func(string) string { return "" })); at > verb {
+			return at
+		}
+	}
+	return 0
+}
+
+func firstCommand(catalog *programs.Catalog, argv []string, args *programs.Call) int {
 	announced, others := false, 0
 	for i, operand := range args.Operands {
 		name := catalog.NameOf(path.Base(argv[operand.Index]))
@@ -41,14 +56,14 @@ func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int 
 	return 0
 }
 
-// Executes returns the position in the argv of a subcommand `exec` that the program's description says nothing of, or 0.
-func Executes(args *programs.Call) int {
+// undescribedExec returns the position in the argv of a subcommand `exec` that the program's description says nothing of, or 0.
+func undescribedExec(args *programs.Call) int {
 	hasRole := func(operand programs.Arg) bool { return operand.Role != "" && operand.Role != programs.Text }
 	if args.Handler != "" || slices.ContainsFunc(args.Operands, hasRole) {
 		return 0
 	}
 	for _, operand := range args.Operands[:min(len(args.Operands), 2)] {
-		if match.Any("exec|*:exec|local:run", operand.Text) {
+		if match.Any("exec|*:exec|local:run", operand.Text) && (args.TakesSubcommands() || args.Dashes >= 0) {
 			return operand.Index
 		}
 	}

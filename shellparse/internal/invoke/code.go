@@ -65,6 +65,9 @@ func (c *Call) RunCode(language, code string, args []string) {
 				// An ORM's call does not say which database it empties; code that sets one up in memory means that one.
 				destroyDatabase(inside, call.Value, strings.Contains(code, ":memory:"))
 			} else {
+				if call.Role == "print-env" {
+					discloseLoaded(c, call.Value)
+				}
 				applyCodeCall(inside, call, c.Proc)
 			}
 		}
@@ -73,10 +76,43 @@ func (c *Call) RunCode(language, code string, args []string) {
 	}
 }
 
+// discloseLoaded records that code prints a variable, or "*" for all, from the dotenv files that its command has loaded.
+func discloseLoaded(c *Call, variable string) {
+	p := c.Proc
+	var loaded []string
+	for _, arg := range c.Args.Arguments() {
+		if path, local := p.Local(arg.Text, true); local && arg.Role == programs.Load {
+			loaded = append(loaded, path)
+		}
+	}
+	for _, e := range p.Log.All() {
+		if e.Kind == effect.Read && e.Quiet && e.Source == p.Source && e.Remote == "" {
+			loaded = append(loaded, e.Resolved)
+		}
+	}
+	for _, path := range slices.DeleteFunc(loaded, func(path string) bool { return !p.IsConfidential(path) }) {
+		file := secrets.ReadDotenv(p, path)
+		for _, name := range file.Names {
+			if name == variable || variable == "*" {
+				p.Disclose(secrets.ValueFrom(p, path, name, file))
+			}
+		}
+	}
+}
+
 // applyCodeCall records one call in inline code. Hidden code and printed secrets are attributed to the line.
 func applyCodeCall(c *Call, call inline.Call, line process.Process) {
 	p := c.Proc
+	for _, pair := range call.Env {
+		name, text, _ := strings.Cut(pair, "=")
+		p.Env = p.Env.Export(name, text)
+	}
 	switch call.Role {
+	case "set-env":
+		if old := p.Getenv(call.Value); old != "" { // the assignment may stand in a branch that is not taken
+			call.To = c.Values.OneOf([]string{old, call.To})
+		}
+		c.Proc.Env = p.Env.Export(call.Value, call.To)
 	case "copy", "move":
 		move, intoDir := call.Role == "move", p.IsDir(call.To)
 		fileops.Transfer{From: call.Value, To: call.To, Move: move, Recursive: true, IntoDir: intoDir}.Run(p)

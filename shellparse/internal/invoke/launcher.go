@@ -65,7 +65,7 @@ func (l *Launcher) Launch(p process.Process, words []process.Word) process.Resul
 		return process.Result{Output: output}
 	}
 	p.IsWindowsProgram = p.IsWindowsProgram || wellknown.BareProgram(words[0].Text) != words[0].Text
-	c := l.NewCall(p)
+	c := l.NewCall(p.WithArguments(words[1:]))
 	c.Args, c.Words = l.parse(p, words), words
 	defer beginStep(c, changesNothing(c))()
 	start(c)
@@ -194,6 +194,10 @@ func newCommand(c *Call) *effect.Command {
 	for i, w := range c.Words {
 		command.Argv[i] = value.Show(w.Text)
 	}
+	if c.Words[0].Builtin {
+		command.Aliases = c.Catalog.BuiltinNames(command.Program)
+	}
+	command.Direct = c.Proc.IsNamedByLine(c.Words[0].Text)
 	command.ReadOnly = onlyReadsItsPaths(c)
 	command.File, command.OnPath = lookup.Program(c.Proc, c.Words[0].Text)
 	for _, sub := range c.Args.Subcommands {
@@ -217,7 +221,7 @@ func newCommand(c *Call) *effect.Command {
 		}
 	}
 	for _, spellings := range c.Args.ImpliedFlags() {
-		command.Flags = append(command.Flags, effect.Flag{Names: flagNames(spellings)})
+		command.Flags = append(command.Flags, effect.Flag{Names: flagNames(spellings), Implied: true})
 	}
 	return command
 }

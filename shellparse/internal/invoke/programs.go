@@ -55,6 +55,8 @@ func literalCall(p process.Process, call inline.Call, isTest bool) (inline.Call,
 	switch call.Role {
 	case "dir", "eval-download":
 		return call, true
+	case "set-env":
+		return call, value.Known(call.To)
 	case "read":
 		// A program loads its project's files, such as its settings.
 		if path, ok := p.Local(call.Value, true); ok && p.Paths.Within(path, p.Project()) {

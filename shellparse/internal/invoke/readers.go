@@ -13,8 +13,10 @@ import (
 
 const (
 	// plainVariables may be exported to a program that only reads. They choose how it prints, or what a compiler builds for.
-	plainVariables = "PWD|OLDPWD|LANG|LANGUAGE|LC_*|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR*|GIT_OPTIONAL_LOCKS|" +
+	plainVariables = "PWD|OLDPWD|LANG|LANGUAGE|LC_*|TZ|TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR*|GIT_OPTIONAL_LOCKS|GIT_TERMINAL_PROMPT|" +
 		"RUST_BACKTRACE|RUST_LOG|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|CGO_ENABLED|GOOS|GOARCH"
+	// cacheVariables name the folder of a tool's cache. An approved command may be given one in a temp folder.
+	cacheVariables = "GOCACHE GOLANGCI_LINT_CACHE RUFF_CACHE_DIR MYPY_CACHE_DIR"
 	// pagerVariables may be exported to turn the pager off.
 	pagerVariables = "PAGER|GIT_PAGER|GH_PAGER"
 	// potentVariables can make a program run other code. They count even where the line does not export

@@ -12,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/lookup"
 	"github.com/progent-guard/guard/shellparse/internal/match"
+	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/script"
@@ -126,11 +127,23 @@ func (c *Call) RunPackageScript(name string, args []process.Word) (found bool) {
 				line += ` "$@"`
 			}
 			if ok {
+				c.NoteTaskFile(path, "package.json: "+step)
 				c.RunTask(process.Bash, c.Paths.Dir(path), "package.json: "+step, line, args)
 			}
 		}
 	}
 	return found
+}
+
+// NoteTaskFile marks a task as the line's own code, if the line supplies the file that defines it.
+func (c *Call) NoteTaskFile(file, task string) {
+	if c.Proc.Script != "" {
+		return
+	}
+	path, local := c.Proc.Local(file, true)
+	if file == "-" || overlay.IsStream(file) || local && c.Files.Written(path) && c.Files.Made(path).Source == "" {
+		c.Proc.OwnScript = task
+	}
 }
 
 // RunTask runs one line of a task runner's file in dir, unless that task is running already.

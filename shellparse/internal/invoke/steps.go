@@ -3,9 +3,11 @@ package invoke
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/overlay"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
@@ -16,7 +18,9 @@ import (
 // Whatever a program that is no reader may change is put down to its step, and not to the line's own code.
 func beginStep(c *Call, changesNothing bool) (end func()) {
 	p, mayChange := c.Proc, c.Proc.MayChange
-	step := &process.Step{Reader: changesNothing && c.Args.StaysWithin(process.Texts(c.Words)), From: len(p.Log.All())}
+	argv := process.Texts(c.Words)
+	followsLinks := changesNothing && c.Args.OnlyFollowsLinks(argv)
+	step := &process.Step{Reader: followsLinks || changesNothing && c.Args.StaysWithin(argv), From: len(p.Log.All())}
 	p.AddStep(step)
 	steps := len(p.Steps)
 	if !changesNothing {
@@ -29,7 +33,12 @@ func beginStep(c *Call, changesNothing bool) (end func()) {
 		startsOthers := len(p.Steps) > steps
 		step.Run, step.To = c.run.effect, len(p.Log.All())
 		step.Reader = step.Reader && (startsOthers || !c.Args.Transparent) // alone, env prints every variable
-		step.Inspect = func() (process.Named, error) { return inspect(c, p) }
+		step.Inspect = func() (process.Named, error) {
+			if followsLinks && slices.ContainsFunc(p.Log.All()[step.From:step.To], c.mayReachLink) {
+				return process.Named{}, errors.New("a search may follow a link")
+			}
+			return inspect(c, p)
+		}
 		if step.Run != nil {
 			step.Run.Command.Accounted = step.Reader
 			step.Run.Command.ReadOnly = step.Run.Command.ReadOnly && !startsOthers
@@ -40,6 +49,15 @@ func beginStep(c *Call, changesNothing bool) (end func()) {
 // inspect implements [process.Step.Inspect]. start is the process before its arguments sent it to another folder.
 func inspect(c *Call, start process.Process) (process.Named, error) {
 	words := process.Texts(c.Words[1:])
+	for name := range strings.FieldsSeq(cacheVariables) {
+		if isTempFolder(start, start.Getenv(name)) {
+			start.Env = start.Env.Unset(name)
+		}
+		words = slices.DeleteFunc(words, func(word string) bool {
+			folder, sets := strings.CutPrefix(word, name+"=")
+			return sets && c.Args.Transparent && isTempFolder(start, folder)
+		})
+	}
 	switch {
 	case !value.Known(c.Words[0].Text):
 		return process.Named{}, process.ErrUnknownWord
@@ -58,6 +76,19 @@ func inspect(c *Call, start process.Process) (process.Named, error) {
 		return named, errors.New("git may take its settings from a folder of the project")
 	}
 	return named, err
+}
+
+func isTempFolder(p process.Process, name string) bool {
+	path, local := p.Local(name, true)
+	return local && p.Paths.IsAbs(name) && process.IsSpare(p, path)
+}
+
+// mayReachLink reports an effect on a tree that has a link in it, or that is too large to tell.
+func (c *Call) mayReachLink(e *effect.Effect) (found bool) {
+	return e.Reach != "" && (!c.Files.Walk(e.Resolved, func(_ string, mode fs.FileMode) bool {
+		found = found || mode&fs.ModeSymlink != 0
+		return !found
+	}) || found)
 }
 
 // inOtherRepository reports whether git, looking upward from dir, may find a repository other than the project's

@@ -17,31 +17,21 @@ import (
 // applyConventions records what the words of a call say where no description does.
 func applyConventions(c *Call) {
 	program := c.Paths.Base(c.Words[0].Text)
-	if c.Args.Described {
-		if c.Args.TakesSubcommands() && guess.RemovesCredential(c.Args) {
-			c.Does(effect.RemoveCredential, "")
-		}
-		if verb := guess.Executes(c.Args); verb > 0 && (c.Args.TakesSubcommands() || c.Args.Dashes >= 0) {
-			argv := spelledArgv(c)
-			argv[verb] = "exec"
-			if at := guess.Wrapped(c.Catalog, argv, c.Catalog.Parse("", argv, c.Proc.Getenv)); at > verb {
-				c.AddInput(c.Proc.Exec(c.Words[at:]))
-			}
-		}
-		if c.Args.IsPartial() && strings.TrimSpace(c.Args.Does) == "" {
-			if said := guess.Verb("", c.Args.Flat()); said.Does != "" {
-				c.Does(said.Does, "guard goes by the word `"+said.Word+"`")
-			}
-		}
+	if !c.Args.Described && (len(c.Words) == 1 && !strings.ContainsAny(program, "-_") || !value.Known(program) || isProjectsOwn(c, program)) {
 		return
 	}
-	if len(c.Words) == 1 && !strings.ContainsAny(program, "-_") || !value.Known(program) || isProjectsOwn(c, program) {
+	at := guess.Wrapped(c.Catalog, spelledArgv(c), c.Args)
+	wraps := at > 0 && (c.Args.Described || !removesByName(c, at))
+	if wraps {
+		c.AddInput(c.Proc.Exec(c.Words[at:]))
+	}
+	if c.Args.Described {
+		fillInDescription(c)
 		return
 	}
 	own := c.Args
-	if at := guess.Wrapped(c.Catalog, spelledArgv(c), c.Args); at > 0 && !removesByName(c, at) {
+	if wraps {
 		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
-		c.AddInput(c.Proc.Exec(c.Words[at:]))
 	}
 	for _, line := range guess.ShellLines(c.Catalog, own) {
 		if c.Proc.Shell.Parses(line) {
@@ -56,6 +46,18 @@ func applyConventions(c *Call) {
 		c.Apply(programs.DeleteTree, said.Objects...)
 	default:
 		c.Does(said.Does, "guard does not know "+program+", and goes by the word `"+said.Word+"`")
+	}
+}
+
+// fillInDescription records what the verbs of a described program say where its description is silent.
+func fillInDescription(c *Call) {
+	if c.Args.TakesSubcommands() && guess.RemovesCredential(c.Args) {
+		c.Does(effect.RemoveCredential, "")
+	}
+	if c.Args.IsPartial() && strings.TrimSpace(c.Args.Does) == "" {
+		if said := guess.Verb("", c.Args.Flat()); said.Does != "" {
+			c.Does(said.Does, "guard goes by the word `"+said.Word+"`")
+		}
 	}
 }
 

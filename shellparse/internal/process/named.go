@@ -35,6 +35,11 @@ func (p Process) NamedBy(words []string) (named Named, err error) {
 	return named, nil
 }
 
+// IsSpare reports a resolved folder in a temp folder that is in no repository, and not in a home folder that lies there.
+func IsSpare(p Process, dir string) bool {
+	return IsScratch(p, dir) && !p.Paths.Within(dir, p.Files.Resolve(p.Environ["HOME"], true))
+}
+
 // maxCluster is how many letters of a short flag may come before an attached value.
 const maxCluster = 16
 

@@ -38,7 +38,7 @@ type Analysis struct {
 	Log    *effect.Log
 	Budget *limit.Budget
 
-	// RanOther is set once a program runs that is not known to only read, and MayChange while it does.
+	// RanOther is set once a log is opened, or a program runs that is not known to only read, and MayChange while that runs.
 	// MayChange stays set once a shell's own code may have changed something. Effects say what is known to
 	// happen, so the lack of one proves nothing.
 	RanOther, MayChange bool
@@ -65,6 +65,8 @@ type Analysis struct {
 	Launcher Launcher
 	// Project returns the resolved root of the project.
 	Project func() string
+	// Withheld returns the test for files that the user's own rules keep from being shown, or nil.
+	Withheld func() func(path string) bool
 	// OnDestroy returns the consequences of removing or replacing a resolved path.
 	OnDestroy func(p Process, path string) effect.Set[effect.Consequence]
 	// CheckedOut returns the branches that may be checked out for an effect, which may be on a resolved path.
@@ -126,6 +128,10 @@ type Process struct {
 
 	// Source is the command as it was written, and Script names the script that holds it.
 	Source, Script string
+	// Given are the arguments that the line gives to the program or script which has led here.
+	// OwnScript is a Script whose text the line itself spells out, as it does for `make -f -`.
+	Given     []Word
+	OwnScript string
 	// InLine is set if the command stands in the action's own line, where its words can be replaced.
 	InLine bool
 	// InLoop is set if the command may run again in the same shell.

@@ -15,8 +15,8 @@ type Step struct {
 	Inspect func() (Named, error)
 }
 
-// Named are resolved paths that a step names: those that it may read, and the folders in which it works.
-type Named struct{ Paths, Dirs []string }
+// Named are resolved paths that a step names: those that it may read, the folders in which it works, and the new logs that it writes.
+type Named struct{ Paths, Dirs, Logs []string }
 
 // AddStep records a step, if the process is one of the line itself.
 func (p Process) AddStep(step *Step) {

@@ -73,6 +73,16 @@ func (c *Catalog) NameOf(program string) string {
 	return program
 }
 
+// BuiltinNames returns all the names of one of cmd's own commands.
+func (c *Catalog) BuiltinNames(name string) (names []string) {
+	if s := c.Find(BuiltinPrefix + name); s != nil {
+		for _, name := range s.Names {
+			names = append(names, strings.TrimPrefix(name, BuiltinPrefix))
+		}
+	}
+	return names
+}
+
 // Spec returns the description of a program, or an empty one.
 func (c *Catalog) Spec(program string) *Spec {
 	if s := c.Find(c.NameOf(program)); s != nil {

@@ -27,6 +27,8 @@ type Reader struct {
 	// Beyond lists what makes a call look at more than the paths that it is given: flags, in every spelling, and text
 	// that an argument holds. It is [AnyFlags] if every call does.
 	Beyond string
+	// Follows lists, in every spelling, the flags with which a search follows the links in the trees that it reads.
+	Follows string
 
 	Examples, Counterexamples []string
 }
@@ -71,7 +73,13 @@ func (c *Call) StaysWithin(argv []string) bool {
 	if len(argv) == 2 && listed(r.Alone, argv[1]) {
 		return r.Flags != "" || r.Beyond == "" // with no flags listed, Beyond can only be about this call
 	}
-	return r.Beyond != AnyFlags && !holdsAny(argv[1:], r.Beyond)
+	return r.Beyond != AnyFlags && !holdsAny(argv[1:], r.Beyond+" "+r.Follows)
+}
+
+// OnlyFollowsLinks reports a call that changes nothing, and that stays within its paths unless their trees hold a link.
+func (c *Call) OnlyFollowsLinks(argv []string) bool {
+	r := c.last.Spec.Reader
+	return r.Follows != "" && holdsAny(argv[1:], r.Follows) && !holdsAny(argv[1:], r.Beyond)
 }
 
 // holdsAny reports whether a word may hold one of the listed flags, or holds one of the listed texts.

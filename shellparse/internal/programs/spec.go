@@ -25,6 +25,8 @@ type Spec struct {
 	Transparent bool
 	// Partial is set for a program whose other subcommands are still read by convention.
 	Partial bool
+	// Tasks is set for a program whose operands are tasks, of which a call may name several in any order.
+	Tasks bool
 	// Language is that of a script whose first line names this program: "shell", or that of the role "code".
 	Language string
 	// Launcher matches the text of the start-up script that the program's own tools put in a project, as with gradlew.

@@ -26,6 +26,8 @@ type TargetSpec struct {
 	Console string
 	// Throwaway is a condition under which the targets hold nothing to keep, unless one of them says otherwise.
 	Throwaway string
+	// Abbreviates is set if the program takes the start of a long flag for that flag, although its style is "exact".
+	Abbreviates bool
 	// Passes is set if the command that the program runs on this machine gets its targets.
 	Passes bool
 	// Chooses are the settings that a call leaves for later ones.

@@ -22,6 +22,7 @@ type Report struct {
 	Complete, NoTargets   bool
 	Flags                 map[string][]string
 	Switches, TargetFlags []string
+	TakesTasks            bool
 }
 
 // Command checks a program with its subcommands, and the names of flags without their dashes.
@@ -39,6 +40,9 @@ func Command(words, flags []string) Report {
 	call := r.correctSubcommands()
 	r.Complete = len(call.Subcommands) > 0 && len(call.Operands) == 0 && len(call.NextWords()) == 0
 	r.NoTargets = call.Described && !slices.ContainsFunc(specs, func(s *programs.TargetSpec) bool { return s.Targets != nil || s.Passes })
+	if own := catalog.Programs.Find(catalog.Programs.NameOf(words[0])); own != nil {
+		r.TakesTasks = own.Spec.Tasks
+	}
 	known := call.KnownFlags()
 	for _, flag := range known {
 		r.NoTargets = r.NoTargets && !slices.ContainsFunc(flag.Names, usuallyChoosesTarget)

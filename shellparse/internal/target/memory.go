@@ -8,6 +8,7 @@ import (
 
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/lang/dbscript"
+	"github.com/progent-guard/guard/shellparse/internal/lang/settings"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/value"
@@ -16,6 +17,7 @@ import (
 // Memory is what earlier commands of the line may have chosen or made, on any branch. What surely holds
 // on one branch is in a variable that no shell can spell. The zero value is ready to use.
 type Memory struct {
+	kubeconfigs map[string]settings.Kubeconfig
 	// choices has the values that each setting was given, in order.
 	choices map[string][]string
 	made    []string

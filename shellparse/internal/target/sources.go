@@ -75,7 +75,7 @@ func (u *Use) read(source string) (values []found, certain bool) {
 	case scheme == "unread":
 		return u.setting(rest, func(string) string { return value.Top }), true
 	case scheme == "ssh":
-		return u.setting("~/.ssh/config", func(content string) string { return settings.HostName(content, u.named(host)) }), true
+		return u.sshHostName(), true
 	}
 	return u.kubeconfig(rest), true
 }
@@ -84,6 +84,11 @@ func (u *Use) read(source string) (values []found, certain bool) {
 func (u *Use) flag(spelling string) (values []found) {
 	for _, text := range u.args.Values(spelling) {
 		values = append(values, found{text, spelling})
+	}
+	for _, f := range u.args.Flags {
+		if name := f.Spellings[0]; u.spec.Abbreviates && !f.Described && len(name) > len("--") && name != spelling && strings.HasPrefix(spelling, name) {
+			values = append(values, found{f.Text, spelling})
+		}
 	}
 	return values
 }
@@ -226,18 +231,47 @@ func (u *Use) kubeconfig(field string) (values []found) {
 		return nil
 	}
 	if field == kubeContext {
-		return search(func(content string) string { return settings.Value(content, "current-context") })
+		return search(func(content string) string { return u.memory.kubeconfig(content).Current })
 	}
-	owner, list := kubeContext, "contexts"
+	owner := kubeContext
 	if field == server {
-		owner, list = cluster, "clusters"
+		owner = cluster
 	}
 	for _, t := range u.own {
 		if t.Kind == owner {
-			values = append(values, search(func(content string) string { return settings.Entry(content, list, t.Name, field) })...)
+			values = append(values, search(func(content string) string { return u.memory.kubeconfig(content).Field(t.Name, field) })...)
 		}
 	}
 	return values
+}
+
+// kubeconfig parses each file once, however many fields and commands need it.
+func (m *Memory) kubeconfig(content string) settings.Kubeconfig {
+	config, parsed := m.kubeconfigs[content]
+	if !parsed {
+		if m.kubeconfigs == nil {
+			m.kubeconfigs = map[string]settings.Kubeconfig{}
+		}
+		config = settings.ParseKubeconfig(content)
+		m.kubeconfigs[content] = config
+	}
+	return config
+}
+
+// sshHostName returns the host that ssh's options, or else its configuration, put in place of the call's.
+func (u *Use) sshHostName() []found {
+	options := u.args.Values("-o")
+	for _, command := range slices.Concat(u.args.Values("--rsh"), u.args.Values("--ssh")) { // as rsync and mosh are given it
+		words, _ := u.proc.Shell.Fields(u.proc, command)
+		for _, word := range words {
+			options = append(options, strings.TrimPrefix(word, "-o"))
+		}
+	}
+	hostName := func(content string) string { return settings.HostName(content, u.named(host)) }
+	if name := hostName(strings.Join(options, "\n")); name != "" {
+		return []found{{name, "-o HostName"}}
+	}
+	return u.setting(cmp.Or(u.args.Value("-F"), "~/.ssh/config"), hostName)
 }
 
 // Check holds a description to the kinds and the sources that the code knows.

@@ -117,6 +117,7 @@ func (m *Memory) run(c *invoke.Call, subcommand func(*command)) {
 		g := m.newCommand(c, dir)
 		if runConfiguredPrograms(g); !asksForUsage(g) {
 			subcommand(g)
+			showWithheld(g)
 			noteChange(g)
 		}
 		noteBranches(g)

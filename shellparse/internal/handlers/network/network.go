@@ -71,6 +71,9 @@ func runSocat(c *invoke.Call) {
 func runSSH(c *invoke.Call) {
 	for _, option := range c.Args.Values("-o") {
 		at := strings.IndexAny(option, "= ")
+		if at > 0 && match.Any("HostName|ProxyJump", option[:at]) && !match.Any("none|*%*", option[at+1:]) {
+			c.Apply(programs.Host, strings.Split(strings.Trim(option[at+1:], "= "), ",")...)
+		}
 		if at > 0 && match.Any("ProxyCommand|LocalCommand|KnownHostsCommand", option[:at]) {
 			c.Proc.RunShell(option[at+1:])
 		}

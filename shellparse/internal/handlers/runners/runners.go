@@ -77,7 +77,7 @@ func runMake(c *invoke.Call) {
 	for _, in.File = range files {
 		for _, recipe := range makefile.Recipes(in) {
 			if recipe.Always || !c.Args.Has("--dry-run", "--question") {
-				runRecipe(c, ".", in.File+": "+recipe.Target, recipe)
+				runRecipe(c, ".", in.File, in.File+": "+recipe.Target, recipe)
 			}
 		}
 	}
@@ -114,11 +114,11 @@ func runJust(c *invoke.Call) {
 	}
 	content, _ := readRunnerFile(c, path)
 	for _, recipe := range makefile.JustRecipes(content, c.Args.Texts()) {
-		runRecipe(c, c.Paths.Dir(path), c.Paths.Base(path)+": "+recipe.Target, recipe)
+		runRecipe(c, c.Paths.Dir(path), path, c.Paths.Base(path)+": "+recipe.Target, recipe)
 	}
 }
 
-func runRecipe(c *invoke.Call, dir, name string, recipe makefile.Recipe) {
+func runRecipe(c *invoke.Call, dir, file, name string, recipe makefile.Recipe) {
 	if recipe.Line == makefile.TooMuch {
 		c.Proc.Opaque(effect.PastLimit, "recipes that are too large or too deep to follow", "")
 		return
@@ -126,6 +126,7 @@ func runRecipe(c *invoke.Call, dir, name string, recipe makefile.Recipe) {
 	if c.Paths.OnWindows() && recipe.WindowsShell != "" {
 		recipe.Shell = recipe.WindowsShell
 	}
+	c.NoteTaskFile(file, name)
 	c.RunTask(dialectOf(recipe.Shell), dir, name, recipe.Line, nil)
 }
 

@@ -55,9 +55,11 @@ func (s *scanner) member(v value, name string) value {
 	case v.kind == environKind:
 		variable := literal(s.getenv(name))
 		if abstract.Known(name) {
-			variable.envTaint = []string{name}
+			variable.envTaint, variable.variable = []string{name}, name
 		}
 		return variable
+	case v.holdsEnvironment() && v.field(name).key == "":
+		return value{origin: v.origin, variable: name}
 	case v.kind == pathKind && name == "parent":
 		return s.transform(v, parent)
 	case v.kind == pathKind && name == "parents":
@@ -170,6 +172,16 @@ func (s *scanner) perform(action string, args []value) value {
 			return s.open(target, "r")
 		}
 		s.emit("load", target)
+		if s.language == javascript { // it returns what it has loaded
+			return listOf(value{kind: environKind, key: "parsed", envTaint: []string{"*"}})
+		}
+	case "setenv":
+		s.putenv(args)
+	case "assign":
+		if target.holdsEnvironment() {
+			s.changeEnvironment("update", args[1:])
+		}
+		return listOf(args...)
 	case "open":
 		mode := argument(args, 1, "mode flags")
 		if len(mode.texts) == 0 && len(positional(args)) < 2 && mode.key == "" {
@@ -213,6 +225,11 @@ func (s *scanner) perform(action string, args []value) value {
 // compute evaluates the actions that have no effect.
 func (s *scanner) compute(action string, target value, args []value) value {
 	switch action {
+	case "record":
+		if len(positional(args)) < len(args) {
+			return listOf(args...)
+		}
+		return target
 	case "same":
 		return target
 	case "keys":
@@ -227,6 +244,11 @@ func (s *scanner) compute(action string, target value, args []value) value {
 	case "list":
 		return listOf(args...)
 	case "import":
+		if name := target.first(); s.ctx.File == "" && strings.HasSuffix(name, ".json") && strings.ContainsAny(name[:1], "./") {
+			s.emit("read", target) // it is data, and no module
+		} else if name == "dotenv/config" {
+			s.emit("load", literal(".env"))
+		}
 		return s.module(target.first())
 	case "loader":
 		return s.named("require")

@@ -45,6 +45,11 @@ func (s *scanner) expression(c *cursor) value {
 	}
 	v := s.binary(c, logicLevel)
 	switch t := c.peek(0); {
+	case t.isAny("= ||= ??=") && v.variable != "":
+		c.next()
+		assigned := s.expression(c)
+		s.setVariable(v.variable, assigned)
+		return assigned
 	case t.is("?"):
 		c.next()
 		yes := s.expression(c)

@@ -47,6 +47,7 @@ func (s *scanner) process(action string, args []value) value {
 		defer s.emit("dir", literal(s.workingDir()))
 		s.emit("dir", literal(dir.first()))
 	}
+	defer s.passEnvironment(len(s.calls), args)
 	command := argument(args, 0, "args cmd command")
 	if inner, found := option(command.items, "cmd"); found {
 		command = inner

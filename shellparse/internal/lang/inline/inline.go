@@ -46,11 +46,12 @@ type Context struct {
 type Call struct {
 	// Role is read, load, write, edit, create, delete, delete-tree,
 	// delete-glob, copy, move, link, shell, command, url, send-url,
-	// delete-url, sql, destroy-database, destroy-cloud, dir, print-env, eval-unknown or eval-download.
+	// delete-url, sql, destroy-database, destroy-cloud, dir, set-env, print-env, eval-unknown or eval-download.
 	Role  string
 	Value string
-	To    string   // the destination of copy, move and link
+	To    string   // the destination of copy, move and link, or the value of set-env
 	Argv  []string // of command
+	Env   []string // NAME=value, for command and shell
 }
 
 // The languages that Scan reads.

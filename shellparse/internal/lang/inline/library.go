@@ -67,7 +67,9 @@ import __import__ importlib.import_module
 getattr getattr
 apply map
 sequence list tuple set sorted reversed
-same str compile dict os.fspath os.path.normpath textwrap.dedent sqlalchemy.text #as_posix
+record dict
+setenv os.putenv
+same str compile os.fspath os.path.normpath textwrap.dedent sqlalchemy.text #as_posix
 opaque len bool type isinstance any all
 join-restart os.path.join
 path #joinpath Path pathlib. Path PosixPath PurePath
@@ -128,6 +130,7 @@ print console. log error info warn dir table debug process.stdout.write process.
 eval eval Function vm. runInThisContext runInNewContext Script
 decode atob Buffer.from
 stdin process.stdin Bun.stdin
+assign Object.assign
 environ process.env Bun.env Deno.env
 argv process.argv
 args Deno.args
@@ -260,6 +263,7 @@ decode base64_decode gzinflate gzuncompress str_rot13 hex2bin
 stdin STDIN
 environ $_ENV $_SERVER
 getenv getenv
+setenv putenv
 argv $argv
 apply array_map
 list array

@@ -144,7 +144,7 @@ func (s *scanner) index(v value, brackets token) value {
 		return value{given: v.given}
 	case v.kind == listKind && err == nil && len(inside) == 1:
 		return at(v.items, n)
-	case v.kind == environKind, v.kind == nameKind && len(keys) == 1, v.kind == listKind && at(v.items, 0).key != "":
+	case v.holdsEnvironment() && len(keys) == 1, v.kind == environKind, v.kind == nameKind && len(keys) == 1, v.kind == listKind && at(v.items, 0).key != "":
 		return s.member(v, at(keys, 0).first())
 	}
 	return value{origin: v.origin}
@@ -154,6 +154,9 @@ func (s *scanner) index(v value, brackets token) value {
 func (s *scanner) method(receiver value, name string, args []value) value {
 	if oneOf(name, "includes include?") && receiver.kind == listKind && s.lacks(receiver, at(args, 0)) {
 		return value{kind: falseKind}
+	}
+	if receiver.holdsEnvironment() && s.changeEnvironment(name, args) {
+		return value{}
 	}
 	withReceiver := append([]value{receiver}, args...)
 	withReceiver[0].key = ""

@@ -37,6 +37,7 @@ type value struct {
 	items    []value
 	key      string // its name as an argument or a record's field
 	name     string // of a nameKind, or of the variable that holds a list
+	variable string // the environment variable that an assignment to it would set
 	function *function
 	origin   origin
 	envTaint []string // environment variables that printing it would show

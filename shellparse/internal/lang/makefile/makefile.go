@@ -128,7 +128,7 @@ func (r *evaluator) read(name string) (string, bool) {
 	if !value.Known(name) {
 		return "", false
 	}
-	if !path.IsAbs(name) {
+	if !path.IsAbs(name) && name != "-" {
 		name = path.Join(r.Dir, name)
 	}
 	text, found := r.Read(name)

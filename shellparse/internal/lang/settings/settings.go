@@ -1,5 +1,5 @@
 // Package settings looks up single values in programs' settings files: INI, TOML, YAML, JSON,
-// a kubeconfig and ssh's configuration. It scans lines, and returns "" for what it cannot find.
+// a kubeconfig and ssh's configuration. It returns "" for what it cannot find.
 package settings
 
 import (
@@ -72,40 +72,6 @@ func jsonValue(node json.RawMessage, path string) (text string) {
 		return ""
 	}
 	return text
-}
-
-// Entry returns a field of the entry with the given name, in one of a kubeconfig's lists such as "contexts".
-func Entry(content, list, name, field string) string {
-	var entries []map[string]string
-	inList, indent := false, -1
-	for line := range strings.Lines(content) {
-		body := strings.TrimLeft(line, " ")
-		depth := len(line) - len(body)
-		body, starts := strings.CutPrefix(body, "- ")
-		key, text := cutSetting(body)
-		switch {
-		case depth == 0 && !starts && key != "":
-			inList = key == list
-			continue
-		case !inList:
-			continue
-		case starts && (indent < 0 || depth == indent):
-			entries, indent = append(entries, map[string]string{}), depth
-		}
-		if starts {
-			depth += len("- ")
-		}
-		// An extension, deeper in the entry, has a name too.
-		if len(entries) > 0 && text != "" && (key != "name" || depth == indent+len("- ")) {
-			entries[len(entries)-1][key] = text
-		}
-	}
-	for _, entry := range entries {
-		if entry["name"] == name {
-			return entry[field]
-		}
-	}
-	return ""
 }
 
 // HostName returns the host for which ssh's configuration makes a name an alias.

@@ -7,12 +7,13 @@ import "github.com/progent-guard/guard/shellparse/internal/programs"
 // Targets has every description of targets, without its examples.
 var Targets = &programs.Targets{
 	Programs: []programs.TargetSpec{
-		{Names: "aws", If: "$1=s3", Targets: []string{"profile --profile env:AWS_PROFILE env:AWS_DEFAULT_PROFILE env:AWS_VAULT", "endpoint --endpoint-url env:AWS_ENDPOINT_URL_S3 env:AWS_ENDPOINT_URL", "resource $4~=s3://* $3~=s3://*"}, Changes: "$2=mb|rb|rm|mv|website or $2=cp|sync $4=s3://*"},
+		{Names: "aws", If: "$1=s3", Targets: []string{"profile --profile env:AWS_PROFILE env:AWS_DEFAULT_PROFILE env:AWS_VAULT", "endpoint --endpoint-url env:AWS_ENDPOINT_URL_S3 env:AWS_ENDPOINT_URL", "resource $4~=s3://* $3~=s3://*"}, Changes: "$2=mb|rb|rm|mv|website or $2=cp|sync $4=s3://*", Abbreviates: true},
 		{
-			Names:   "aws",
-			Targets: []string{"profile --profile env:AWS_PROFILE env:AWS_DEFAULT_PROFILE env:AWS_VAULT", "endpoint --endpoint-url env:AWS_ENDPOINT_URL", "resource --cluster --cluster-name --stack-name --function-name --table-name --bucket --db-instance-identifier --db-cluster-identifier --secret-id --queue-url --topic-arn --auto-scaling-group-name --environment-name --stage-name --name", "resource --service"},
-			Reads:   "$1=configure|sso|sts|help|history|login|logout or #=1 or $2=execute-statement|start-query-execution|batch-execute-statement or $2=describe*|list*|get*|batch-get*|head-*|lookup-*|search*|select*|scan|query|filter-*|tail|wait|validate-*|estimate-*|simulate-*|test-*|check-* or $2=generate-*|download-*|start-query|stop-query|start-live-tail|update-kubeconfig|package|decrypt|encrypt|verify|detect-*|preview-*|login",
-			Chooses: []programs.TargetCase{{If: "$1=eks $2=update-kubeconfig", What: "kube-context", From: "--alias --name"}},
+			Names:       "aws",
+			Targets:     []string{"profile --profile env:AWS_PROFILE env:AWS_DEFAULT_PROFILE env:AWS_VAULT", "endpoint --endpoint-url env:AWS_ENDPOINT_URL", "resource --cluster --cluster-name --stack-name --function-name --table-name --bucket --db-instance-identifier --db-cluster-identifier --secret-id --queue-url --topic-arn --auto-scaling-group-name --environment-name --stage-name --name", "resource --service"},
+			Reads:       "$1=configure|sso|sts|help|history|login|logout or #=1 or $2=execute-statement|start-query-execution|batch-execute-statement or $2=describe*|list*|get*|batch-get*|head-*|lookup-*|search*|select*|scan|query|filter-*|tail|wait|validate-*|estimate-*|simulate-*|test-*|check-* or $2=generate-*|download-*|start-query|stop-query|start-live-tail|update-kubeconfig|package|decrypt|encrypt|verify|detect-*|preview-*|login",
+			Abbreviates: true,
+			Chooses:     []programs.TargetCase{{If: "$1=eks $2=update-kubeconfig", What: "kube-context", From: "--alias --name"}},
 		},
 		{Names: "awslocal", Targets: []string{"endpoint --endpoint-url is:localhost"}},
 		{Names: "aws-vault", If: "$1=exec", Targets: []string{"profile $2"}, Passes: true},
@@ -33,10 +34,11 @@ var Targets = &programs.Targets{
 			Changes: "$1=mk|load|cp|update|insert|cancel|*-iam-policy-binding|set-iam-policy",
 		},
 		{
-			Names:   "az",
-			Targets: []string{"subscription --subscription line:az-subscription file:${AZURE_CONFIG_DIR-~/.azure}/azureProfile.json#subscriptions.name", "resource --resource-group env:AZURE_DEFAULTS_GROUP", "resource --name --vault-name --account-name"},
-			Reads:   "$1=login|logout|account|config|configure|extension|version|upgrade|find|bicep or $1=rest !--method or $1=rest --method=get or $*=list|list-*|show|show-*|get|get-*|exists|wait|query|tail|logs|download|download-batch|export|validate|what-if|check-*|browse|login",
-			Chooses: []programs.TargetCase{{If: "$1=account $2=set", What: "az-subscription", From: "--subscription -s --name"}, {If: "$1=aks $2=get-credentials", What: "kube-context", From: "--context --name"}},
+			Names:       "az",
+			Targets:     []string{"subscription --subscription line:az-subscription file:${AZURE_CONFIG_DIR-~/.azure}/azureProfile.json#subscriptions.name", "resource --resource-group env:AZURE_DEFAULTS_GROUP", "resource --name --vault-name --account-name"},
+			Reads:       "$1=login|logout|account|config|configure|extension|version|upgrade|find|bicep or $1=rest !--method or $1=rest --method=get or $*=list|list-*|show|show-*|get|get-*|exists|wait|query|tail|logs|download|download-batch|export|validate|what-if|check-*|browse|login",
+			Abbreviates: true,
+			Chooses:     []programs.TargetCase{{If: "$1=account $2=set", What: "az-subscription", From: "--subscription -s --name"}, {If: "$1=aks $2=get-credentials", What: "kube-context", From: "--context --name"}},
 		},
 		{Names: "doctl hcloud linode-cli scw civo oci openstack databricks", Targets: []string{"profile --context --profile --os-cloud"}, Changes: "$*=create|update|set|resize|restart|reboot|deploy|add|attach|detach|power-off|poweroff|shutdown|stop|start", Chooses: []programs.TargetCase{{If: "$*=kubeconfig $*=save", What: "kube-context", From: "$last"}}},
 		{
@@ -218,8 +220,8 @@ var Targets = &programs.Targets{
 		},
 		{Names: "ssh autossh mosh", Targets: []string{"host $1", "host ssh"}},
 		{Names: "scp rsync", Targets: []string{"host $last~=*:*", "host ssh"}, Changes: "!--dry-run !--list-only"},
-		{Names: "ansible", Targets: []string{"resource $1", "resource --limit", "file --inventory env:ANSIBLE_INVENTORY"}, Changes: "--module-name !--module-name=*ping|*setup|*facts|*stat|*debug|*slurp|*fetch|*find|*shell|*command|*raw"},
-		{Names: "ansible-playbook", Targets: []string{"resource --limit", "resource --extra-vars~=env=*|stage=*|target=*|environment=*", "file --inventory env:ANSIBLE_INVENTORY"}, Changes: "!--list-hosts !--list-tags"},
+		{Names: "ansible", Targets: []string{"resource $1", "resource --limit", "file --inventory env:ANSIBLE_INVENTORY"}, Changes: "--module-name !--module-name=*ping|*setup|*facts|*stat|*debug|*slurp|*fetch|*find|*shell|*command|*raw", Abbreviates: true},
+		{Names: "ansible-playbook", Targets: []string{"resource --limit", "resource --extra-vars~=env=*|stage=*|target=*|environment=*", "file --inventory env:ANSIBLE_INVENTORY"}, Changes: "!--list-hosts !--list-tags", Abbreviates: true},
 		{
 			Names: "ls cat head tail less more grep egrep fgrep zgrep zcat rg wc sort uniq cut tr awk jq yq column diff cmp stat file find du df tree readlink realpath basename dirname pwd which whereis echo printf true false test [ sleep seq env printenv id whoami groups who w last uname uptime free vmstat iostat mpstat sar ps pgrep pidof pstree top htop lsof ss netstat nproc lscpu lsblk findmnt lsb_release getent nvidia-smi ping dig nslookup host traceroute md5sum sha1sum sha256sum base64 xxd strings tac nl pg_isready pg_dump pg_dumpall mysqldump",
 			Reads: "always",
