@@ -43,6 +43,7 @@ func importRules(found []permissions.Rule, draft string, lint Linter) *Import {
 	im.Count = len(im.kept)
 	im.prioritize()
 	im.dropShadowed(draft)
+	im.dropDoubtful(draft)
 	for _, t := range im.kept {
 		if im.Approves = im.Approves || t.Decision == rules.Allow; !slices.Contains(im.Files, t.File) {
 			im.Files = append(im.Files, t.File)
@@ -139,6 +140,51 @@ func (im *Import) dropShadowed(draft string) {
 		}
 	}
 	im.kept = kept
+}
+
+// dropDoubtful leaves out the rules that the linter warns of, so that the new policy passes `guard lint --strict`.
+// Of two that overlap, the milder one goes.
+func (im *Import) dropDoubtful(draft string) {
+	text := draft
+	for i, t := range im.kept {
+		text += "\n" + t.toml(strconv.Itoa(i)) + t.reach()
+	}
+	problems, _ := im.lint(text) // dropShadowed has dealt with a draft that does not load
+	doubts := map[int]string{}
+	for _, p := range problems {
+		at, err := strconv.Atoi(p.Rule)
+		if err != nil {
+			continue
+		}
+		if p.Check != "overlap" && p.Check != "shadowed" {
+			doubts[at] = p.Message
+			continue
+		}
+		for i, first := range im.kept {
+			if first.Decision < im.kept[at].Decision && strings.Contains(p.Message, fmt.Sprintf(" but %d says ", i)) {
+				at = i
+			}
+		}
+		doubts[at] = "a rule that says otherwise matches some of the same"
+	}
+	var kept []translation
+	for i, t := range im.kept {
+		if doubt, has := doubts[i]; has {
+			im.Count--
+			im.skip(t.Rule, doubt)
+		} else {
+			kept = append(kept, t)
+		}
+	}
+	if im.kept = kept; len(doubts) > 0 {
+		im.dropDoubtful(draft) // what is gone may have hidden another overlap
+	}
+}
+
+// ranked gives the draft's own rules the priorities that imported ones of the same decision have.
+func ranked(draft string) string {
+	return strings.NewReplacer("\ndecision = \"ask\"\n", "\ndecision = \"ask\"\npriority = 1\n",
+		"\ndecision = \"deny\"\n", "\ndecision = \"deny\"\npriority = 2\n").Replace(draft)
 }
 
 // text writes the rules of each file, as one where they differ only in what they match.

@@ -142,7 +142,10 @@ type Result struct {
 func Write(root string, observe bool, lint Linter) (Result, error) {
 	project := os.DirFS(root)
 	text, covers := draftFor(project)
-	result := Result{filepath.Join(root, rules.FileName), covers, importRules(permissions.Read(project), text, lint)}
+	result := Result{filepath.Join(root, rules.FileName), covers, importRules(permissions.Read(project), ranked(text), lint)}
+	if len(result.kept) > 0 {
+		text = ranked(text)
+	}
 	if observe {
 		text = header + observing + strings.TrimPrefix(text, header)
 	}

@@ -53,9 +53,18 @@ func translateCommand(t translation) (ways []translation, problem string) {
 	if allows && slices.Contains(words, "*") {
 		return nil, "a policy could only approve more than it does"
 	}
+	branch := ""
+	if at := slices.IndexFunc(words, isMainBranch); !allows && at > 1 && words[0] == "git" && words[1] == "push" {
+		// The branch may be spelt in many ways, or not at all.
+		branch = words[at]
+		words = append(words[:2:2], slices.DeleteFunc(words[2:], func(word string) bool { return !isFlag(word) })...)
+	}
 	end := slices.IndexFunc(words, func(word string) bool { return isFlag(word) || word == "*" || word == "--" })
 	if end < 0 {
 		end = len(words)
+	}
+	if !allows && end == 2 && shellparse.Proofread(words[:1], nil).TakesTasks {
+		end = 1 // the task may come after another
 	}
 	rest := slices.DeleteFunc(slices.Clone(words[end:]), func(word string) bool { return word == "*" || word == "--" })
 	t.match = escape(strings.Join(words[:end], " "))
@@ -63,8 +72,15 @@ func translateCommand(t translation) (ways []translation, problem string) {
 		flags, operands := splitFlags(rest, takesValues)
 		way := t
 		way.checks = "examples = " + list([]string{sample(words[:end], rest)}) + "\n"
-		if flags != nil {
-			way.conditions = "flags = { " + strings.Join(flags, ", ") + " }\n"
+		if !allows {
+			flags, way.conditions = withTarget(words[:end], flags)
+		}
+		if len(flags) > 0 {
+			way.conditions += "flags = { " + strings.Join(flags, ", ") + " }\n"
+		}
+		if branch != "" {
+			way.conditions += "branch = " + quote(branch) + "\n"
+			way.checks = "examples = " + list([]string{sample(words[:end], rest, []string{"origin", branch})}) + "\n"
 		}
 		// In an allow, args lists all the operands that there may be. In a restriction, any one of them is enough.
 		if operands != nil && allows && !t.Exact && flags != nil && !takesValues {
@@ -78,6 +94,18 @@ func translateCommand(t translation) (ways []translation, problem string) {
 		ways = append(ways, way)
 	}
 	return ways, ""
+}
+
+func isMainBranch(word string) bool { return word == "main" || word == "master" }
+
+// withTarget turns the flag that names a command's target into the key target, which also sees variables and settings.
+func withTarget(words, flags []string) (others []string, target string) {
+	for i, flag := range flags {
+		if name, text, _ := strings.Cut(flag, " = "); text != "true" && len(shellparse.Proofread(words, []string{name}).TargetFlags) > 0 {
+			return slices.Delete(flags, i, i+1), "target = " + text + "\n"
+		}
+	}
+	return flags, ""
 }
 
 func isFlag(word string) bool { return word[0] == '-' && strings.Trim(word, "-*") != "" }
