@@ -20,7 +20,7 @@ import (
 func Shell(dialect shellparse.Dialect, options []string, line string) []string {
 	switch dialect {
 	case shellparse.Bash:
-		return slices.Concat([]string{firstOf("bash", bashPaths()...), "--norc", "--noprofile"}, options, []string{"-c", "--", line})
+		return slices.Concat([]string{firstOf("bash", bashPaths(runtime.GOOS)...), "--norc", "--noprofile"}, options, []string{"-c", "--", line})
 	case shellparse.Zsh:
 		return slices.Concat([]string{firstOf("zsh", "/bin/zsh"), "-f"}, options, []string{"-c", "--", line})
 	case shellparse.PowerShell:
@@ -33,8 +33,8 @@ func Shell(dialect shellparse.Dialect, options []string, line string) []string {
 
 // bashPaths lists where the real Bash may be, since the one on PATH may be a wrapper that leads back to guard.
 // A Mac's own is version 3.2, so a newer one comes first. On Windows, the one on PATH may start WSL.
-func bashPaths() []string {
-	switch runtime.GOOS {
+func bashPaths(goos string) []string {
+	switch goos {
 	case "darwin":
 		return []string{"/opt/homebrew/bin/bash", "/usr/local/bin/bash", "/opt/local/bin/bash", "/bin/bash"}
 	case "windows":
