@@ -27,7 +27,6 @@ import (
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/process"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
-	"github.com/progent-guard/guard/shellparse/internal/programs/catalog"
 	"github.com/progent-guard/guard/shellparse/internal/value"
 )
 
@@ -87,15 +86,6 @@ func Fetch(w World, dir, url string) []Effect {
 		return nil
 	})
 	return result.Effects
-}
-
-// CallsOnlyReaders reports whether a line does nothing but call, with plain words, programs that
-// can be [Command.ReadOnly]. The line's effects say whether each is, and what it reads.
-func CallsOnlyReaders(line string) bool {
-	names, ok := bash.PlainPrograms(line)
-	return ok && !slices.ContainsFunc(names, func(name string) bool {
-		return !catalog.Programs.Spec(name).MayOnlyRead(name)
-	})
 }
 
 // An analysis is the parts that work on one action, wired together.

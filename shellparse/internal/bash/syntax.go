@@ -125,31 +125,3 @@ func literalPipeline(stmt *syntax.Stmt) (commands [][]string, ok bool) {
 	}
 	return nil, false
 }
-
-// PlainPrograms returns the programs that a line runs, if it has only pipelines and lists of simple commands
-// whose words hold no expansion but globs, and no builtin but those that only print.
-func PlainPrograms(line string) (names []string, ok bool) {
-	file, err := parseCode(line)
-	if err != nil {
-		return nil, false
-	}
-	for node := range syntax.Preorder(file) {
-		plain := false
-		switch n := node.(type) {
-		case *syntax.File, *syntax.BinaryCmd, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
-			plain = true
-		case *syntax.Stmt:
-			plain = !n.Background && !n.Coprocess
-		case *syntax.Redirect:
-			plain = n.Op == syntax.RdrOut && n.Word.Lit() == "/dev/null" || n.Op == syntax.DplOut && n.Word.Lit() == "1"
-		case *syntax.CallExpr:
-			if plain = len(n.Args) > 0; plain && n.Args[0].Lit() != "echo" && n.Args[0].Lit() != "pwd" {
-				names = append(names, n.Args[0].Lit())
-			}
-		}
-		if !plain {
-			return nil, false
-		}
-	}
-	return names, true
-}

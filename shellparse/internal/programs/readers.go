@@ -112,12 +112,6 @@ func (c *Call) IsReconfigured(args []string) bool {
 		slices.ContainsFunc(c.Flags, func(f Flag) bool { return f.Index < c.Subcommands[0].Index && !c.allowsEarly(f) })
 }
 
-// MayOnlyRead reports whether some call of a program, by this name, only reads the paths that it is given.
-func (s Spec) MayOnlyRead(name string) bool {
-	r := s.Reader
-	return r != nil && r.Flags != "" && r.Beyond != AnyFlags && !s.Transparent && (r.Names == "" || listed(r.Names, name))
-}
-
 // sectionIndex returns the position of the word that selects the call's section.
 func (c *Call) sectionIndex() int {
 	if len(c.Subcommands) == 0 {
