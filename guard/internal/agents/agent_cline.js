@@ -17,6 +17,8 @@ const refused = new Set()
 let undecided
 
 const admit = async ({ toolCall: { toolName, toolCallId }, input }) => {
+  // A run must be able to end, even where guard is broken.
+  if (toolName === "submit_and_exit") return
   const call = { tool_name: toolName, tool_input: input, tool_use_id: toolCallId }
   const text = JSON.stringify([toolName, input])
   const asked = undecided?.text === text ? undecided : { text, call, answer: judge(cwd, payload("PreToolUse", call)) }

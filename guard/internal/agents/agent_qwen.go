@@ -162,7 +162,7 @@ func (qwen) setup(s Site) setup {
 		cmp.Or(s.Getenv("QWEN_CODE_SYSTEM_DEFAULTS_PATH"), filepath.Join(machine, "system-defaults.json")),
 	}
 	format := openClaudeHooks("PostToolUse", "PostToolUseFailure")
-	format.comments = true
+	format.comments, format.allowsBOM = true, true
 	return setup{
 		evidence: []string{home, s.inProject(".qwen")},
 		files:    [2]string{project, user}, others: all, format: format,
