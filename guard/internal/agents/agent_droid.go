@@ -66,7 +66,7 @@ func (droid) tool(name string, _ object) tool {
 	case "Task":
 		return readsFiles(name, "image_paths")
 	case "slack_post_file":
-		return readsFiles(name, "file_path", "filePath", "path")
+		return readsFiles(name, "filePath")
 	case "LS", "Glob", "TodoWrite", "AskUser", "ToolSearch", "TaskOutput", "WaitForScript", "ExitSpecMode":
 		return inertTool
 	}

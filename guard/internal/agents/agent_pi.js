@@ -29,7 +29,8 @@ export default (pi) => {
     return { ...shown, content: [{ type: "text", text }, ...shown.content] }
   })
   pi.on("before_agent_start", async (event, ctx) => {
-    if (!isNew(event)) return
+    // Each extension gets an event of its own here, with the same options.
+    if (!isNew(event.systemPromptOptions ?? event)) return
     const { note } = await report(ctx.cwd, payload("UserPromptSubmit", ctx, { prompt: event.prompt }))
     if (note) return { message: { customType: "guard", content: note, display: true } }
   })

@@ -3,12 +3,14 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/system"
+	"github.com/progent-guard/guard/internal/dotenv"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -52,7 +54,39 @@ func (a qwen) read(payload object, call *Call) error {
 	err := call.readToolCall(payload, a.tool)
 	call.Action.NoRewrite = true
 	call.Action.Background = payload.text("tool_name") == "monitor" || call.input.isTrue("is_background")
+	if err == nil && call.Event == PreTool && setsQwenSwitch(call) {
+		return errors.New("it would put a variable that turns guard's hook off in a .env file; tell the user instead")
+	}
 	return err
+}
+
+// qwenSwitches turn all hooks off, also from a .env file.
+const qwenSwitches = "QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE"
+
+// setsQwenSwitch reports a call that names one of those, and a .env file that it may write.
+func setsQwenSwitch(call *Call) bool {
+	isEnvEdit := func(op shellparse.FileOp) bool { return filepath.Base(op.Path) == ".env" }
+	text := call.input.text("content") + call.input.text("new_string")
+	if strings.Contains(call.Action.Command, ".env") {
+		text = call.Action.Command
+	} else if !slices.ContainsFunc(call.Action.Files, isEnvEdit) {
+		return false
+	}
+	return regexp.MustCompile(`(` + strings.ReplaceAll(qwenSwitches, " ", "|") + `)\s*[=:]`).MatchString(text)
+}
+
+// qwenEnvSwitches reports the switches in the .env files that Qwen Code may load.
+func qwenEnvSwitches(s Site, home string) (problems []string) {
+	files := []string{filepath.Join(home, ".env"), filepath.Join(s.Home, ".env"), s.inProject(".qwen/.env"), s.inProject(".env")}
+	for _, file := range slices.Compact(files) {
+		text, _ := readFile(file)
+		values := dotenv.Parse(string(text)).Values
+		s.Getenv = func(name string) string { return values[name] }
+		for _, problem := range s.variablesSet(strings.Fields(qwenSwitches)...) {
+			problems = append(problems, "in "+file+", "+problem)
+		}
+	}
+	return problems
 }
 
 func (qwen) prompt(payload object) string {
@@ -168,7 +202,8 @@ func (qwen) setup(s Site) setup {
 		files:    [2]string{project, user}, others: all, format: format,
 		sample: `{"hook_event_name":"PreToolUse","tool_name":"run_shell_command","tool_input":{"command":%s}}`,
 		obstacles: func(r Registration) []string {
-			problems := slices.Concat(switchedOff("disableAllHooks", "true", all...), s.variablesSet("QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"))
+			problems := slices.Concat(switchedOff("disableAllHooks", "true", all...),
+				s.variablesSet(strings.Fields(qwenSwitches)...), qwenEnvSwitches(s, home))
 			for _, file := range all {
 				if file != project && settingsIn(file).child("tools").has("executionSandbox") {
 					problems = append(problems, "tools.executionSandbox turns all hooks off in "+file)
@@ -183,7 +218,7 @@ func (qwen) setup(s Site) setup {
 		},
 		blindSpots: []string{
 			"`qwen --bare` and `--safe-mode` run no hooks",
-			"a project's .env can set variables for Qwen Code and the hook",
+			"a project's .env can turn hooks off at the next start; guard refuses only a call that plainly writes that",
 			"the project's hooks are read only where Qwen Code is started at its top",
 			"a task that it hands to Claude Code or Codex is judged only by their hooks",
 		},

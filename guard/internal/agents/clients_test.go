@@ -8,10 +8,15 @@ import (
 )
 
 func TestToolsOfTheOtherClients(t *testing.T) {
+	const switchesOff = "error: it would put a variable that turns guard's hook off in a .env file; tell the user instead"
 	const unread = "error: the arguments of run_commands: "
 	for _, c := range [][4]string{
 		{"qwen", "monitor", `{"command":"ls","directory":"/srv"}`, "ls in /srv"},
 		{"qwen", "write_file", `{"file_path":" /a\\ b"}`, `write /a\ b write /a b`},
+		{"qwen", "write_file", `{"file_path":"/a/.env","content":"QWEN_CODE_SIMPLE=1"}`, switchesOff},
+		{"qwen", "run_shell_command", `{"command":"echo QWEN_CODE_SAFE_MODE=1 >>.env"}`, switchesOff},
+		{"qwen", "run_shell_command", `{"command":"grep QWEN_CODE_SIMPLE .env"}`, "grep QWEN_CODE_SIMPLE .env in ."},
+		{"qwen", "edit", `{"file_path":"/a/.env","old_string":"QWEN_CODE_SIMPLE=1","new_string":""}`, "edit /a/.env"},
 		{"qwen", "zoom_image", `{"file_path":"a.png"}`, "read a.png"},
 		{"droid", "Grep", `{"pattern":"KEY","glob_pattern":"*.go"}`, "search . KEY *.go (names)"},
 		{"droid", "Grep", `{"pattern":"[a]","fixed_string":true,"output_mode":"content"}`, "search ."},
@@ -166,6 +171,7 @@ func TestInspectFindsWhatSwitchesTheOtherClientsOff(t *testing.T) {
 		{"qwen", ".qwen/settings.json", `{"disableAllHooks":true}`, "disableAllHooks is true"},
 		{"qwen", ".qwen/settings.json", `{"tools":{"executionSandbox":{}}}`, "executionSandbox"},
 		{"qwen", ".qwen/settings.json", `{"security":{"folderTrust":{"enabled":true}}}`, "does not trust"},
+		{"qwen", "my projét/.env", "A=1\r\nexport QWEN_CODE_SIMPLE=\"1\"\r\n", "QWEN_CODE_SIMPLE is set"},
 		{"droid", ".factory/hooks.json", `{"hooksDisabled":true}`, "hooksDisabled is true"},
 		{"droid", "my projét/.factory/settings.json", `{"hooks":{"hooksDisabled":true}}`, "hooksDisabled is true"},
 		{"cline", ".cline/data/settings/global-settings.json", `{"disabledPlugins":[FILE]}`, "disabledPlugins"},
