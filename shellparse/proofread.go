@@ -27,3 +27,6 @@ func Proofread(words, flags []string) Proof {
 	}
 	return Proof(proofread.Command(words, flags))
 }
+
+// Synonyms returns each set of names that a [Command] may have as its Aliases.
+func Synonyms() [][]string { return proofread.Synonyms() }

@@ -172,7 +172,7 @@ func (p *Prover) Disjoint(a Clause, given judge.Match, b Clause) bool {
 	case policy.CommandKind:
 		// Two different subcommands may be aliases of each other.
 		one, other := a.commandPattern(), b.commandPattern()
-		return p.namesDisjoint(one.Program, other.Program) ||
+		return p.namesDisjoint(one.Program, other.Program) && !nameSameBuiltin(one.Program, other.Program) ||
 			p.Naive && len(one.Words) > 0 && len(other.Words) > 0 && p.globsDisjoint(one.Words[0], other.Words[0])
 	case policy.NetworkKind:
 		return (certain || b.Permits()) && p.globsDisjoint(a.name(), b.name())

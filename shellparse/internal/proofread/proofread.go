@@ -174,3 +174,13 @@ func usuallyChoosesTarget(flag string) bool {
 	_, chooses := target.ByConvention(flag, "name")
 	return chooses
 }
+
+// Synonyms returns the names of each of cmd's own commands that has several.
+func Synonyms() (sets [][]string) {
+	for _, s := range catalog.Programs.Sections {
+		if name, isBuiltin := strings.CutPrefix(s.Names[0], programs.BuiltinPrefix); isBuiltin && len(s.Names) > 1 {
+			sets = append(sets, catalog.Programs.BuiltinNames(name))
+		}
+	}
+	return sets
+}
