@@ -82,9 +82,9 @@ func jsonLines(out io.Writer) *json.Encoder {
 
 // requirePerson refuses a command if it was started from an agent's shell.
 func (a *app) requirePerson(command string) error {
-	if marker := session.Agent(a.inv.Getenv); marker != "" {
-		a.warn("only a person may run `guard %s`, and this is an agent's shell (%s is set)\n"+
-			"  Ask the user to run it in a terminal of their own.", command, marker)
+	if sign := session.AgentShell(a.inv.Getenv); sign != "" {
+		a.warn("only a person may run `guard %s`, and this is an agent's shell (%s)\n"+
+			"  Ask the user to run it in a terminal of their own.", command, sign)
 		return exitRefused
 	}
 	return nil

@@ -175,8 +175,8 @@ func TestNoAgentPassesForAPerson(t *testing.T) {
 	s.expect(result{0, "", "nothing that needs trust"}, "trust")
 	for _, agent := range agents.All() {
 		variables := slices.Concat(agent.SessionVars, agent.MarkerVars)
-		if len(variables) == 0 {
-			t.Errorf("no variable tells the shell of %s from a person's", agent.Name)
+		if len(variables) == 0 && !slices.Contains(agents.UnmarkedPrograms(), agent.Name) {
+			t.Errorf("nothing tells the shell of %s from a person's", agent.Name)
 		}
 		for _, variable := range variables {
 			inAgent := s

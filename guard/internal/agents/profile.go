@@ -209,6 +209,16 @@ func Programs() []string {
 	})
 }
 
+// UnmarkedPrograms lists the programs of the agents that set no variable in their shell.
+func UnmarkedPrograms() []string {
+	return collect(func(p *Profile) []string {
+		if len(p.SessionVars)+len(p.MarkerVars) > 0 {
+			return nil
+		}
+		return p.programs
+	})
+}
+
 func collect(field func(*Profile) []string) []string {
 	var all []string
 	for _, p := range profiles {

@@ -25,8 +25,8 @@ type Terminal struct {
 // Open returns the terminal, or an error that says why nobody can be asked. It fails in an agent's shell, and
 // when guard is not in the terminal's foreground process group.
 func Open(getenv func(string) string) (*Terminal, error) {
-	if marker := session.Agent(getenv); marker != "" {
-		return nil, fmt.Errorf("this is an agent's shell (%s is set)", marker)
+	if sign := session.AgentShell(getenv); sign != "" {
+		return nil, fmt.Errorf("this is an agent's shell (%s)", sign)
 	}
 	in, out, err := system.OpenTerminal()
 	if err != nil {

@@ -17,7 +17,7 @@ func UnderAgent(getenv func(string) string) bool {
 	}
 	markers := append(agentVariables(), "GUARD_SESSION")
 	for p := range system.Ancestors() {
-		if isAgentProgram(p.Argv) || p.Env != nil && slices.ContainsFunc(p.Env(), func(pair string) bool {
+		if slices.Contains(agents.Programs(), programOf(p.Argv)) || p.Env != nil && slices.ContainsFunc(p.Env(), func(pair string) bool {
 			name, text, _ := strings.Cut(pair, "=")
 			return text != "" && slices.Contains(markers, name)
 		}) {
@@ -27,12 +27,27 @@ func UnderAgent(getenv func(string) string) bool {
 	return false
 }
 
-func isAgentProgram(argv []string) bool {
-	for _, word := range argv {
-		name := strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))
-		if name != "node" && name != "bun" && !strings.HasPrefix(word, "-") {
-			return slices.Contains(agents.Programs(), name)
+// AgentShell says what shows that this is an agent's shell, or returns "". That is a variable or, for the agents
+// that set none, their program above this process.
+func AgentShell(getenv func(string) string) string {
+	if marker := Agent(getenv); marker != "" {
+		return marker + " is set"
+	}
+	for p := range system.Ancestors() {
+		if name := programOf(p.Argv); slices.Contains(agents.UnmarkedPrograms(), name) {
+			return "it runs under " + name
 		}
 	}
-	return false
+	return ""
+}
+
+// programOf returns the name of the program or script that a process runs. npm packages hide theirs behind a dot.
+func programOf(argv []string) string {
+	for _, word := range argv {
+		name := strings.TrimPrefix(filepath.Base(word), ".")
+		if name = strings.TrimSuffix(name, filepath.Ext(name)); name != "node" && name != "bun" && !strings.HasPrefix(word, "-") {
+			return name
+		}
+	}
+	return ""
 }
