@@ -30,6 +30,9 @@ type Action struct {
 	// Tool is the name of a tool to call, and Args the JSON object of its arguments.
 	Tool string
 	Args json.RawMessage
+	// Input is the JSON of all that the agent wrote for the call, such as a file's new content. It defaults to Args,
+	// or to the command.
+	Input json.RawMessage
 	// Effects are those that the caller has worked out itself, such as a commit's.
 	Effects []shellparse.Effect
 	// Git names the git command, such as "git commit", whose hook submits Effects.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
@@ -61,6 +62,7 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	if goesAhead {
 		a.rememberYes()
 		a.rememberCommit()
+		a.rememberSecrets()
 	}
 	a.rememberForHooks(goesAhead)
 	if recorded := goesAhead && a.recordPoint(); (recorded || a.triedToSave) && a.scope != nil {
@@ -109,8 +111,8 @@ func (a *admission) recordInSession() bool {
 func (a *admission) log() {
 	entry := audit.Entry{
 		Session: a.session.ID, Via: a.engine.options.Via, Dir: a.dir, Project: a.project,
-		Action: a.action.String(), Args: a.action.Args,
-		Decision: a.Decision.String(), Rule: a.Rule, Reason: a.Reason, Substitute: a.Substitute,
+		Action: a.hide(a.action.String()), Args: json.RawMessage(a.hide(string(a.action.Args))),
+		Decision: a.Decision.String(), Rule: a.Rule, Reason: a.hide(a.Reason), Substitute: a.hide(a.Substitute),
 		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code,
 		Checkpoint: a.outcome.Checkpoint,
 	}

@@ -107,9 +107,10 @@ func (a *admission) spendApproval() bool {
 
 // issueCode stores the question, so that a person can answer it later with `guard approve`.
 func (a *admission) issueCode() {
+	question := a.question().Text
 	code, err := approval.In(a.engine.stateDir).Ask(approval.Request{
 		Key: a.approvalKey(a.Rule), SessionKey: a.sessionApprovalKey(a.Rule), Session: a.session.ID,
-		Dir: a.dir, Action: a.summary(), Question: audit.RedactTokens(a.question().Text),
+		Dir: a.dir, Action: a.summary(), Question: audit.RedactTokens(a.masker(question).HideTokens(question)),
 		Remedy: a.remedy().Rules, WhyNoRemedy: a.remedy().WhyNot,
 	})
 	if err != nil {
@@ -133,7 +134,7 @@ func (a *admission) approveForSession() {
 
 // summary returns the action as guard stores it: redacted and shortened.
 func (ev *evaluation) summary() string {
-	return summarize(ev.action.String(), maxSummaryLength)
+	return summarize(ev.hide(ev.action.String()), maxSummaryLength)
 }
 
 const maxSummaryLength = 300

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/progent-guard/guard/guard/internal/mask"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/stack"
@@ -50,6 +51,8 @@ type evaluation struct {
 	// the changes that a person agreed to with the line that runs git.
 	ofProject      *session.State
 	answeredInLine []session.Approval
+	// secrets is set once they have been read.
+	secrets *mask.Masker
 	// found is the remedy, once it has been looked for.
 	found *Remedy
 	// unattended is set once a policy says that nobody is to be asked. It outlasts a timeout.

@@ -4,7 +4,7 @@
 // [Engine.Check] for a [Verdict], which changes nothing, or [Engine.Admit] just before running it,
 // which also asks, saves and records whatever the verdict calls for. Neither runs the action, and
 // neither fails: whatever goes wrong becomes a verdict under which the action does not run unasked.
-// [Engine.Checkpoints] lists what was saved, and [Engine.Undo] restores it.
+// [Engine.Mask] takes the secrets out of its output. [Engine.Checkpoints] lists what was saved, and [Engine.Undo] restores it.
 //
 // What this package exports, and the JSON form of a Verdict, stay compatible; structs may gain
 // fields. The wording of messages may change, and so may verdicts, as guard learns more programs.

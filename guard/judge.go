@@ -48,6 +48,7 @@ func (ev *evaluation) findings(line string, argv []string) ([]Finding, error) {
 	ev.scope.Expect(effects)
 	ev.markApproved(effects)
 	ev.markDisguised(effects)
+	ev.markPlaceholders(effects)
 	results, err := ev.applyRules(effects)
 	if err != nil {
 		return nil, err

@@ -67,7 +67,8 @@ func (e *Engine) Observe(event Event) (notice string) {
 		return ""
 	}
 	if event.Kind == PromptSubmitted {
-		recorded.Text = summarize(event.Prompt, maxPromptLength)
+		about := evaluation{engine: e, scope: opened, dir: e.options.Dir}
+		recorded.Text = summarize(about.hide(event.Prompt), maxPromptLength)
 		if id != "" && project == "" {
 			_ = session.In(e.stateDir).Start(id, ws.Root) // the first action tries again, and reports a failure
 		}
@@ -153,13 +154,13 @@ func (a *admission) describeAction(event *timeline.Event, in *scope.Scope) {
 	const maxIrreversible = 5
 	action, ws := a.action, in.Workspace
 	event.Kind, event.Checkpoint = timeline.BeforeAction, a.outcome.Checkpoint
-	event.Text = summarize(cmp.Or(a.Substitute, action.String()), maxSummaryLength)
+	event.Text = summarize(a.hide(cmp.Or(a.Substitute, action.String())), maxSummaryLength)
 	event.Background = action.Background || a.leavesRunning()
 	event.Exact = len(action.Files) > 0 && action.line() == "" && action.Tool == "" && len(action.Effects) == 0 && a.scope != nil
 	event.Folders = in.Stack.WritableFolders(in.Facts)
 	for _, f := range a.Effects {
 		if f.Irreversible() && len(event.Irreversible) < maxIrreversible {
-			event.Irreversible = slices.Compact(append(event.Irreversible, summarize(f.Source, maxSummaryLength)))
+			event.Irreversible = slices.Compact(append(event.Irreversible, summarize(a.hide(f.Source), maxSummaryLength)))
 		}
 		switch {
 		case f.Remote != "":

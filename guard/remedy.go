@@ -35,6 +35,8 @@ func (ev *evaluation) remedy() Remedy {
 		var err error
 		if bug := catchPanic(func() { text, err = ev.findRemedy() }); bug != nil {
 			err = bug
+		} else if ev.hide(text) != text {
+			err = errors.New("the rule would hold a secret")
 		}
 		if ev.found = (&Remedy{Rules: text}); err != nil {
 			ev.found = &Remedy{WhyNot: printable(err.Error())}

@@ -18,6 +18,7 @@ package rules
 //	judge         decides effects, with pathmatch for path patterns
 //	prove, lint   compare and check policies, with automata for regular expressions
 //	sandboxpaths  lists the files for a sandbox
+//	secretfiles   says which files hold the values to mask
 //
 // The types here repeat those of the internal packages. Aliases would be shorter, but go doc would not show their
 // fields and methods.

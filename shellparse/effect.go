@@ -234,6 +234,9 @@ const (
 // CommitSecret is on the Read of a file that takes a token or a private key into a commit or a push.
 const CommitSecret Consequence = "commit-secret"
 
+// WritePlaceholder is on a write that puts the placeholder of a masked secret in a file. The caller states it.
+const WritePlaceholder Consequence = "write-placeholder"
+
 // LoseGitState is the consequence of every Discard.
 const LoseGitState Consequence = "lose-git-state"
 

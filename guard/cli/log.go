@@ -121,7 +121,7 @@ func formatEntry(entry audit.Entry) string {
 	var notes []string
 	for _, note := range [][2]string{
 		{"rule", entry.Rule}, {"replaced by", entry.Substitute}, {"checkpoint", entry.Checkpoint},
-		{"code", entry.Code}, {"approved by", entry.ApprovedBy},
+		{"code", entry.Code}, {"approved by", entry.ApprovedBy}, {"secrets", strings.Join(entry.Secrets, " ")},
 	} {
 		if note[1] != "" {
 			notes = append(notes, note[0]+" "+display.Clip(note[1], 120))

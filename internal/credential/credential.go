@@ -1,8 +1,9 @@
 // Package credential recognises secrets in text.
 //
-// It answers three questions, each erring on its own side. [Replace] hides all that might be a secret.
+// It answers four questions, each erring on its own side. [Replace] hides all that might be a secret.
 // [Find] reports only what is almost certainly one: a token in its issuer's format, or a private key.
 // [IsPlainLine] and [IsPlainFile] accept only settings that are almost certainly none.
+// [Known.Find] locates what to mask for a model: [Tokens], and the values that [InSetting] and [InLines] take for secrets.
 package credential
 
 import (
@@ -20,9 +21,10 @@ const shellWord = `("[^"]*"|'[^']*'|[^\s"';&|)]+)`
 // Compiling it costs more than judging a command, so that is done only for text that contains a hint.
 type pattern struct {
 	// kind names a format that an issuer has made distinctive. It is empty for all other patterns.
-	kind   string
-	hints  []string // in lower case
-	regexp func() *regexp.Regexp
+	kind       string
+	hints      []string // in lower case
+	expression string
+	regexp     func() *regexp.Regexp
 }
 
 func (p pattern) isHinted(lower string) bool {
@@ -47,7 +49,7 @@ const privateKey = "a private key"
 var patterns = sync.OnceValue(func() []pattern {
 	issued := func(kind, hints, expression string) pattern {
 		compile := func() *regexp.Regexp { return regexp.MustCompile(expression) }
-		return pattern{kind, strings.Fields(hints), sync.OnceValue(compile)}
+		return pattern{kind, strings.Fields(hints), expression, sync.OnceValue(compile)}
 	}
 	likely := func(hints, expression string) pattern { return issued("", hints, expression) }
 	endings := nameEndings()
@@ -63,7 +65,7 @@ var patterns = sync.OnceValue(func() []pattern {
 		issued("a Stripe key", "k_live_ whsec_", `\b([sr]k_live_\w{8,}|whsec_\w{24,})`),
 		issued("a Slack token", "xox xapp-", `\b((?:xox[a-z]|xapp)-[\w-]{8,})`),
 		issued("an AWS key", "akia asia", `\b(A[KS]IA[A-Z0-9]{16})\b`),
-		issued("an AWS key", "secret_access_key secretaccesskey", `(?i)secret_?access_?key["']? *[=:] *["']?([\w/+]{40})\b`),
+		issued("an AWS key", "secret_access_key secretaccesskey", `(?i)secret_?access_?key["']? *[=:] *["']?([\w/+]{40})(?:[^\w/+]|$)`),
 		issued("an Azure key", "accountkey=", `AccountKey=([\w/+]{60,}=*)`),
 		issued("a Google key", "aiza ya29. gocspx-", `\b(AIza[\w-]{30,}|ya29\.[\w.-]{16,}|GOCSPX-[\w-]{24,})`),
 		issued("a SendGrid key", "sg.", `\b(SG\.[\w-]{20,}\.[\w-]{40,})`),

@@ -1,15 +1,20 @@
 package agents
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -72,8 +77,33 @@ func (codex) answer(call *Call, reply Reply) []byte {
 }
 
 // replace blocks the result, since Codex then gives the model the reason in its place.
-func (codex) replace(_ *Call, masked json.RawMessage, n note) []byte {
-	return withheldResult("block", lines(n.model, plainText(masked)), n)
+func (codex) replace(call *Call, masked json.RawMessage, n note) []byte {
+	text := plainText(masked)
+	if result, _ := parseObject(masked); result.has("content") { // of an MCP tool
+		text = lines(plainText(result["content"]), result.first("structuredContent"))
+	} else if call.Action.Command != "" {
+		text = codexStatus(call) + "\nOutput:\n" + text
+	}
+	return withheldResult("block", lines(n.model, text), n)
+}
+
+// codexStatus says how a command ended. The payload lacks that, but the session's file has it near its end.
+func codexStatus(call *Call) string {
+	const unknown, tail = "guard: the command ran, but its exit code is not known.", 4 << 20
+	file, err := system.OpenFile(call.payload.text("transcript_path"), os.O_RDONLY, 0)
+	if err != nil {
+		return unknown
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	data, _ := io.ReadAll(io.NewSectionReader(file, max(0, size-tail), min(size, tail)))
+	for _, line := range slices.Backward(bytes.Split(data, []byte("\n"))) {
+		event, _ := parseObject(line)
+		if item := event.child("payload").child("item"); item.text("id") == call.callID && item.has("exit_code") {
+			return "Process exited with code " + item.first("exit_code")
+		}
+	}
+	return unknown
 }
 
 func (codex) setup(s Site) setup {

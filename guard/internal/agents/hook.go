@@ -43,6 +43,9 @@ func (h Hook) Answer(stdin io.Reader, respond func(answer []byte, late bool)) {
 	refusal := func(cause error) []byte {
 		call := known.Load()
 		text := display.Line(display.Clip(cause.Error(), 1000))
+		if call.Event == PostTool && call.masked.Load() == nil {
+			text += "; secrets in this output may not be masked"
+		}
 		if call.Event != PreTool {
 			return call.encodeReply(Reply{Stance: NoOpinion, Text: "guard: the hook failed, and blocks nothing: " + text})
 		}
@@ -156,8 +159,10 @@ type Call struct {
 	input   object
 	payload object
 	getenv  func(string) string
-	// masked is set by Replace. It is read from another goroutine at the deadline.
-	masked atomic.Pointer[json.RawMessage]
+	// withoutSecrets is what Replace was given. masked is that too if the agent takes it, and is read from another
+	// goroutine at the deadline.
+	withoutSecrets json.RawMessage
+	masked         atomic.Pointer[json.RawMessage]
 }
 
 // An askAbility says when an agent can ask its user to confirm a call.
@@ -186,8 +191,13 @@ func (c *Call) Failed() bool {
 func (c *Call) Prompt() string { return c.Agent.prompt(c.payload) }
 
 // Result returns the tool that ran, its arguments and its output, in a PostTool call.
-// They are in the agent's own format, and meant for a model to read.
-func (c *Call) Result() (tool, args, output string) { return c.Agent.result(c.payload) }
+// They are in the agent's own format, and meant for a model to read. After [Call.Replace] the output is masked.
+func (c *Call) Result() (tool, args, output string) {
+	if tool, args, output = c.Agent.result(c.payload); c.withoutSecrets != nil {
+		output = plainText(c.withoutSecrets)
+	}
+	return tool, args, output
+}
 
 // A Stance is what guard tells an agent to do.
 type Stance int

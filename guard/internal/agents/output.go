@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -8,13 +9,22 @@ import (
 	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
+// Input returns the tool's arguments, as JSON.
+func (c *Call) Input() json.RawMessage {
+	input := []byte{'{'}
+	for key, value := range c.input { // faster than encode, which would check a large file's content again
+		input = append(append(append(rawjson.AppendString(input, key), ':'), value...), ',')
+	}
+	return append(bytes.TrimSuffix(input, []byte{','}), '}')
+}
+
 // Output returns the JSON value that holds what the tool returned, in a PostTool call.
 func (c *Call) Output() json.RawMessage { return c.Agent.output(c.payload) }
 
 // Replace has the model shown masked in place of [Call.Output], even if the hook fails later. The two may differ
 // only in their strings. It reports whether the agent allows that for this call.
 func (c *Call) Replace(masked json.RawMessage) bool {
-	if c.Agent.replace(c, masked, note{}) == nil {
+	if c.withoutSecrets = masked; c.Agent.replace(c, masked, note{}) == nil {
 		return false
 	}
 	c.masked.Store(&masked)

@@ -36,6 +36,8 @@ const (
 	Refused   Outcome = "refused"   // guard did not let it run
 	Delegated Outcome = "delegated" // the agent was left to ask its user
 	Recorded  Outcome = "recorded"  // a person approved, trusted or reset something
+	Masked    Outcome = "masked"    // secrets in its output were masked
+	Unmasked  Outcome = "unmasked"  // its output had secrets, and the agent allows no masking there
 )
 
 // An Entry is one line of the log.
@@ -59,6 +61,8 @@ type Entry struct {
 	Code       string          `json:"code,omitempty"`
 	Checkpoint string          `json:"checkpoint,omitempty"`
 	Observed   *Observation    `json:"observed,omitempty"`
+	// Secrets has the names of those in the action's output.
+	Secrets []string `json:"secrets,omitempty"`
 	// Remedy has the rules that would lift a question, or that a person has added. It holds no secret.
 	Remedy string `json:"remedy,omitempty"`
 }

@@ -29,11 +29,14 @@ func Redact(text string) string {
 // RedactTokens is Redact for text that a person is asked to approve. It removes only long words that contain no
 // path or shell syntax, so that an agent cannot hide part of a command by making it look like a secret.
 func RedactTokens(text string) string {
-	return credential.Replace(text, redacted, func(value string) bool {
-		value = strings.Trim(value, `"'`)
-		return len(value) >= 16 && !strings.ContainsFunc(value, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=.", r)
-		})
+	return credential.Replace(text, redacted, IsToken)
+}
+
+// IsToken reports a value that RedactTokens may remove.
+func IsToken(value string) bool {
+	value = strings.Trim(value, `"'`)
+	return len(value) >= 16 && !strings.ContainsFunc(value, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=.", r)
 	})
 }
 

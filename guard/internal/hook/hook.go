@@ -1,13 +1,14 @@
 // Package hook decides what to answer to a hook call of a coding agent.
 //
-// Package agents decodes the call and encodes the reply. In between, [Decide] passes prompts and tool
-// results on to the session's task and to the timeline, has the engine admit a tool call, and rewrites an admitted command
+// Package agents decodes the call and encodes the reply. In between, [Decide] masks tool results, passes them and
+// prompts on to the session's task and to the timeline, has the engine admit a tool call, and rewrites an admitted command
 // if it must run in the sandbox.
 package hook
 
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
@@ -33,10 +34,7 @@ func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	switch {
 	case drafting && call.Event == agents.PreTool:
 		return agents.Reply{}, errors.New("a model that drafts a policy has no tools; reply with the policy")
-	case !drafting && (call.Event == agents.Prompt || call.Event == agents.PostTool):
-		task.FollowCall(inv, call)
-	}
-	if call.Event == agents.Other || call.Inert || drafting {
+	case drafting, call.Event == agents.Other, call.Inert && call.Event == agents.PreTool:
 		return agents.Reply{Stance: agents.NoOpinion}, nil
 	}
 	engine, err := inv.Engine(guard.Options{Project: call.Project, Via: "hook " + call.Agent.Name})
@@ -46,7 +44,22 @@ func decide(inv *invocation.Context, call *agents.Call) (agents.Reply, error) {
 	case call.Event == agents.PreTool:
 		return admit(inv, engine, call)
 	}
-	return agents.Reply{Stance: agents.NoOpinion, Text: engine.Observe(eventOf(call))}, nil
+	return agents.Reply{Stance: agents.NoOpinion, Text: follow(inv, engine, call)}, nil
+}
+
+// follow handles a call that proposes no action, and returns what to tell the agent. It masks first: the rest may
+// take long, and must not see the secrets either.
+func follow(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (notice string) {
+	if call.Event == agents.PostTool {
+		notice = engine.Mask(actionOf(call), call.Output(), call.Replace)
+	}
+	if call.Event != agents.TurnEnd {
+		task.FollowCall(inv, call)
+	}
+	if call.Inert {
+		return notice
+	}
+	return strings.TrimSpace(notice + "\n" + engine.Observe(eventOf(call)))
 }
 
 // eventOf returns a call that proposes no action in the engine's type.
@@ -105,6 +118,7 @@ func actionOf(call *agents.Call) guard.Action {
 		Command: cmp.Or(a.Command, a.Equivalent), Shells: a.Shells,
 		Files: a.Files, URLs: a.URLs, Tool: a.Tool, Args: a.Args, Effects: a.Effects,
 		Dir: a.Dir, Session: a.Session, ID: a.ID, NoRewrite: a.NoRewrite, Key: a.Key, Background: a.Background,
+		Input: call.Input(),
 	}
 }
 

@@ -135,6 +135,7 @@ func (r *relay) admit(c *call, action guard.Action) {
 		return
 	}
 	end := r.endingOf(c, action, outcome)
+	c.admitted = &action
 	r.forward(c.message, func(m message) {
 		switch result := m.child("result"); {
 		case taskIn(result) != "":

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/rawjson"
 )
 
@@ -67,6 +68,8 @@ type message struct {
 	method string
 	// cause is set if this is an error response that guard made itself.
 	cause error
+	// admitted is set on a tool call that is forwarded.
+	admitted *guard.Action
 }
 
 func newMessage(o object) message {

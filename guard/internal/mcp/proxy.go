@@ -18,7 +18,7 @@ import (
 	"github.com/progent-guard/guard/guard"
 )
 
-// A Proxy sits between a client and a server. It judges tool calls, and relays everything else.
+// A Proxy sits between a client and a server. It judges tool calls, masks secrets in results, and relays everything else.
 type Proxy struct {
 	Engine *guard.Engine
 	Server Server
@@ -61,7 +61,7 @@ type relay struct {
 
 // An exchange is a request that the server has yet to answer.
 type exchange struct {
-	id json.RawMessage
+	request message
 	// then receives the response.
 	then func(message)
 }
@@ -96,7 +96,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	for key, asked := range r.pending.Range {
 		if !strings.Contains(key.(string), r.prefix) {
-			r.client.send(failure(asked.(exchange).id, codeInternal, cmp.Or(err, errNoAnswer)))
+			r.client.send(failure(asked.(exchange).request.id, codeInternal, cmp.Or(err, errNoAnswer)))
 		}
 	}
 	return err
@@ -182,7 +182,7 @@ func confusable(a, b string) bool {
 // the pending requests.
 func (r *relay) forward(m message, then func(message)) {
 	if m.isRequest() {
-		r.pending.Store(idKey(m.id), exchange{m.id, then})
+		r.pending.Store(idKey(m.id), exchange{m, then})
 	}
 	r.conn.send(m)
 }
@@ -194,15 +194,16 @@ func (r *relay) readServer() error {
 			return err
 		}
 		for _, m := range messages {
-			then := r.client.send
+			asked := exchange{request: message{method: m.method}, then: r.client.send}
 			if m.isResponse() {
-				if asked, ok := r.pending.LoadAndDelete(idKey(m.id)); ok {
-					then = asked.(exchange).then
+				if pending, ok := r.pending.LoadAndDelete(idKey(m.id)); ok {
+					asked = pending.(exchange)
 				}
-			} else if strings.HasPrefix(m.method, "notifications/tasks") {
+			}
+			if m = r.mask(asked.request, m); strings.HasPrefix(m.method, "notifications/tasks") {
 				m = r.followStatus(m, "params")
 			}
-			then(m)
+			asked.then(m)
 		}
 	}
 }

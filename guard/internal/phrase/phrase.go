@@ -103,6 +103,8 @@ func object(ws *workspace.Workspace, e shellparse.Effect) string {
 		return e.Command.Program
 	case slices.Contains(e.Does, shellparse.CommitSecret):
 		return e.Detail + " in " + Path(ws, e.Resolved)
+	case slices.Contains(e.Does, shellparse.WritePlaceholder):
+		return cmp.Or(e.Tool, Path(ws, e.Resolved)) + " with " + e.Detail
 	case e.Tool != "" && e.Does != nil:
 		return e.Tool + ": " + cmp.Or(e.Detail, consequences(e))
 	case e.Variable == "*":

@@ -164,7 +164,7 @@ func (b *builder) addDecisions() {
 		case audit.Delegated:
 			p.Asked = append(p.Asked, objection)
 			p.markAsked(entry)
-		case audit.Admitted, audit.Recorded:
+		case audit.Admitted, audit.Recorded, audit.Masked, audit.Unmasked:
 		}
 		if c, exists := checkpoints[entry.Checkpoint]; exists {
 			delete(checkpoints, c.ID)

@@ -72,7 +72,7 @@ func (b *builder) readDecisions() error {
 			break
 		}
 		id := sessions[entry.Session]
-		if (entry.Project == project || id != "") && entry.Outcome != audit.Recorded && entry.Via != Via {
+		if (entry.Project == project || id != "") && entry.Outcome != audit.Recorded && entry.Secrets == nil && entry.Via != Via {
 			entry.Session, entry.Args = cmp.Or(id, entry.Session), nil
 			b.decisions = append(b.decisions, entry)
 		}

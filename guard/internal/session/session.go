@@ -36,6 +36,11 @@ type State struct {
 	Editable []string `json:"editable,omitempty"`
 	// Offers has the paths that become editable if an action runs, by its key. The agent is asking its user about it.
 	Offers map[string][]string `json:"offers,omitempty"`
+	// Grants says which secrets an action may show, by its key. Shown has the digests of those that the model has seen.
+	Grants map[string]Grant `json:"grants,omitempty"`
+	Shown  []string         `json:"shown,omitempty"`
+	// SecretFiles lists the secret files that actions have named, which may lie anywhere.
+	SecretFiles []string `json:"secret_files,omitempty"`
 	// Edits has the changes that were asked about, by the key of their action, until that has run.
 	Edits map[string][]Edit `json:"edits,omitempty"`
 	// Running is the latest action, if it runs git and a person has been asked about it.

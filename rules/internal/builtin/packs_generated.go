@@ -1046,6 +1046,19 @@ var consequencesPack = []*policy.Rule{
 	},
 	{
 		Kind:     policy.EffectKind,
+		ID:       "secrets.placeholder",
+		Named:    true,
+		Decision: policy.Deny,
+		Reason:   "This would write the placeholder of a masked secret into a file, where the real value belongs.",
+		Builtin: &policy.Builtin{
+			Safer: "Edit around that line, have the program read the variable, or ask the user to put the value in.",
+			Does:  []shellparse.Consequence{"write-placeholder"},
+		},
+		Examples:        []policy.Example{{Command: "echo \"EXAMPLE_TOKEN=[masked:EXAMPLE_TOKEN:33b8]\" > settings.ini"}},
+		Counterexamples: []policy.Example{{Command: "echo \"A placeholder looks like [masked:EXAMPLE_TOKEN:0000].\" > notes.md"}},
+	},
+	{
+		Kind:     policy.EffectKind,
 		ID:       "code.downloaded",
 		Named:    true,
 		Decision: policy.Ask,

@@ -30,6 +30,9 @@ func (l *linter) checkSettings() {
 	if box := p.Sandbox; box.Offline && len(box.ConnectPorts)+len(box.ListenPorts) > 0 {
 		l.warn(p.Name+":sandbox", "ignored", "with network = false, no port is opened; to open only these, deny the host \"*\" instead")
 	}
+	if p.Mask.Required && !p.Mask.Except.Empty() {
+		l.warn(p.Name+":mask", "ignored", "mask = true overrules the exceptions")
+	}
 	inRepository := policy.PathStyle().Base(p.File) == policy.FileName
 	if inRepository && p.Checkpoints != (policy.Checkpoints{}) {
 		l.warn(p.Name+":checkpoints", "ignored", "a repository's policy cannot set timeline or limits; set them in the user's policy")

@@ -173,6 +173,7 @@ func (a *assembler) merge(withObserved bool) *Policy {
 func (p *Policy) mergeSettings(from *Policy) {
 	p.Unattended = p.Unattended || from.Unattended
 	p.ForbidDisable = joinGlobs(p.ForbidDisable, from.ForbidDisable)
+	p.Mask = Mask{p.Mask.Required || from.Mask.Required, joinGlobs(p.Mask.Except, from.Mask.Except)}
 	if from.ApproveReads != nil && (p.ApproveReads == nil || *p.ApproveReads) {
 		p.ApproveReads = from.ApproveReads
 	}

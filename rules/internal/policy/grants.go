@@ -32,6 +32,9 @@ func (p *Policy) grants(ofRule func(*Rule) string) (grants []string) {
 	for _, id := range p.Disable.Written {
 		grants = append(grants, fmt.Sprintf("disable %q", id))
 	}
+	for _, name := range p.Mask.Except.Written {
+		grants = append(grants, fmt.Sprintf("show the model the secrets named %q", name))
+	}
 	if p.ApproveReads != nil && *p.ApproveReads {
 		grants = append(grants, "approve reads in the project without the agent's prompt")
 	}

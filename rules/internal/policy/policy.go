@@ -44,6 +44,7 @@ type Policy struct {
 	NoWaiver      []shellparse.Fact
 	Checkpoints   Checkpoints
 	Sandbox       Sandbox
+	Mask          Mask
 	ApproveReads  *bool // nil if the file does not set it
 	// Rules are in the order in which they are tried.
 	Rules []*Rule

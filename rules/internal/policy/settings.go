@@ -30,6 +30,22 @@ type Sandbox struct {
 	ConnectPorts, ListenPorts    []uint16
 }
 
+// Mask holds the key mask. false is the same as an exception for every name.
+type Mask struct {
+	// Required is set by true, which overrules the exceptions of every layer.
+	Required bool
+	Except   glob.List
+}
+
+func decodeMask(value any) (m Mask, err error) {
+	if _, isTable := value.(tomlmap.Table); isTable {
+		err = tomlmap.Read(value, func(keys *tomlmap.Reader) { tomlmap.Field(keys, "except", &m.Except, decodeGlobs) })
+	} else if m.Required, err = tomlmap.As[bool](value, "true, false or a table"); err == nil && !m.Required {
+		m.Except, err = decodeGlobs("*")
+	}
+	return m, err
+}
+
 // readSettings reads the top-level keys other than rules. The version comes first, so that the error for
 // a newer file is about its version and not about its new keys.
 func (p *Policy) readSettings(keys *tomlmap.Reader) {
@@ -45,6 +61,7 @@ func (p *Policy) readSettings(keys *tomlmap.Reader) {
 	tomlmap.Field(keys, "no_waiver", &p.NoWaiver, decodeFacts)
 	keys.Key("checkpoints", func(value any) error { return tomlmap.Read(value, p.Checkpoints.readKeys) })
 	tomlmap.Field(keys, "sandbox", &p.Sandbox, decodeSandbox)
+	tomlmap.Field(keys, "mask", &p.Mask, decodeMask)
 	tomlmap.Field(keys, "approve_reads", &p.ApproveReads, decodeOptionalBool)
 }
 

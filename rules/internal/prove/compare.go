@@ -123,6 +123,14 @@ func (c *Comparison) checkSettings() {
 			if valueOr(now, false) && !valueOr(was, false) || valueOr(now, true) && !valueOr(was, true) {
 				c.report(name, "Reads may now be approved without the agent's prompt.")
 			}
+		case "mask":
+			was, now := c.old.Mask, c.next.Mask
+			wasExempt := func(name string) bool {
+				return slices.Contains(was.Except.Written, name) || slices.Contains(was.Except.Written, "*")
+			}
+			if !now.Required && (was.Required || !all(now.Except.Written, wasExempt)) {
+				c.report(name, "More secrets may reach the model unmasked.")
+			}
 		case "checkpoints":
 			was, now := c.old.Checkpoints, c.next.Checkpoints
 			// A file that leaves the key out lets an earlier layer turn the timeline off.
