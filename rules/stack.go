@@ -330,7 +330,8 @@ func (s Stack) Bounds(facts Facts, folders []string, approved []Approval) Bounds
 		a.Path = fspath.Slashed(a.Path)
 		return sandboxpaths.Approval(a)
 	})
-	found := sandboxpaths.Find(s.internal(), edge.facts, convert(folders, fspath.Slashed), approvals)
+	surveyor, _ := facts.(sandboxpaths.Surveyor)
+	found := sandboxpaths.Find(s.internal(), edge.facts, surveyor, convert(folders, fspath.Slashed), approvals)
 	paths := convert(found.Paths, func(b sandboxpaths.Bound) Bound {
 		b.Path = edge.pathOut(b.Path)
 		return Bound(b)

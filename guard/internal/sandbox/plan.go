@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/sandbox/survey"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -72,7 +73,7 @@ type planner struct {
 	open map[string]bool
 }
 
-// Plan works out the limits from the files that exist now. It changes nothing.
+// Plan works out the limits from the files that exist now. It changes nothing but the index of folders.
 // A plan has a single root, so on Windows it is empty.
 func (s *Sandbox) Plan() *Plan {
 	if system.Paths().Volumes {
@@ -86,7 +87,7 @@ func (s *Sandbox) Plan() *Plan {
 	for _, dir := range folders {
 		p.open[dir] = true
 	}
-	p.plan = &Plan{bounds: s.stack.Bounds(s.facts, folders, s.request.Approved), Offline: s.Offline}
+	p.plan = &Plan{bounds: s.stack.Bounds(surveying{s.facts, s.stateDir}, folders, s.request.Approved), Offline: s.Offline}
 	if p.plan.bounds.Incomplete {
 		p.problem("the rules reach too many files to look for secrets among them all")
 	}
@@ -102,6 +103,16 @@ func (s *Sandbox) Plan() *Plan {
 		p.problem("the rules single out more than %d paths; name their folders instead", maxRegions)
 	}
 	return p.plan
+}
+
+// surveying adds a fast search of large trees to the facts. [rules.Stack.Bounds] looks for its method.
+type surveying struct {
+	rules.Facts
+	stateDir string
+}
+
+func (s surveying) Survey(root, key string, wanted, skipped func(name string) bool) map[string]bool {
+	return survey.Folders(s.stateDir, survey.Query{Root: root, Key: key, Wanted: wanted, Skipped: skipped})
 }
 
 func (p *planner) problem(format string, args ...any) {

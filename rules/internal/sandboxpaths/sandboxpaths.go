@@ -53,6 +53,7 @@ type finder struct {
 	style    fspath.Style
 	folders  []string
 	approved []Approval
+	surveyor Surveyor
 	// reads and changes are the built-in rules that a sandbox can enforce.
 	reads, changes []*policy.Rule
 
@@ -61,13 +62,14 @@ type finder struct {
 	visited  map[string]bool
 	searched policy.Stack // the nested policies whose patterns have been searched for
 	entries  int
+	sieve    *sieve // for the walk that is under way
 }
 
-// Find judges the given folders, the approved paths, and every path that a rule names.
-func Find(stack policy.Stack, facts judge.Facts, folders []string, approved []Approval) Bounds {
+// Find judges the given folders, the approved paths, and every path that a rule names. The surveyor may be nil.
+func Find(stack policy.Stack, facts judge.Facts, surveyor Surveyor, folders []string, approved []Approval) Bounds {
 	j := judge.New(stack, facts)
 	f := &finder{
-		judge: j, facts: facts, paths: j.Paths, style: j.Paths.Style, folders: folders, approved: approved,
+		judge: j, facts: facts, paths: j.Paths, style: j.Paths.Style, folders: folders, approved: approved, surveyor: surveyor,
 		reads: enforceable(shellparse.Read), changes: enforceable(shellparse.Write),
 		found: Bounds{Paths: make([]Bound, 0, 256)}, index: map[string]int{}, visited: map[string]bool{},
 	}
@@ -154,10 +156,20 @@ func (f *finder) restriction(layers policy.Stack, kind shellparse.Kind, name, re
 	skipDefault := kind == shellparse.Read || place == policy.Temp || place == policy.Cache
 	e := shellparse.Effect{Kind: kind, Path: name, Resolved: real, Guessed: skipDefault}
 	result := f.judge.Decide(layers, builtins, &judge.Target{Effect: e, MayLoad: true}).Result
+	if kind == shellparse.Read && result.Decision >= policy.Ask && layers.AnyRule(replacesBuiltin) {
+		// A rule against revealing does not match a load, yet the built-in rules that it turns off stay off.
+		applied := f.judge.Decide(layers, builtins, &judge.Target{Effect: e}).Applied
+		builtins = slices.DeleteFunc(slices.Clone(builtins), func(r *policy.Rule) bool { return !slices.Contains(applied, r) })
+		result = f.judge.Decide(layers, builtins, &judge.Target{Effect: e, MayLoad: true}).Result
+	}
 	if result.Decision < policy.Ask || result.Decision == policy.Ask && f.isApproved(kind, real, result.Rule) {
 		return judge.Result{}
 	}
 	return result
+}
+
+func replacesBuiltin(r *policy.Rule) bool {
+	return r.Path != nil && slices.Contains(r.Path.Access, policy.Reveal) && !r.Disable.Empty()
 }
 
 // isApproved reports whether an approval answers a rule's question about an access.
@@ -197,7 +209,7 @@ func (f *finder) addPartial(r *policy.Rule) {
 // addMissing records a path that does not exist, if a built-in rule forbids creating it.
 func (f *finder) addMissing(layers policy.Stack, r *policy.Rule, name string) {
 	f.addPartial(r)
-	if !slices.Contains(f.changes, r) {
+	if !slices.Contains(f.changes, r) || len(r.Path.Patterns) == 0 {
 		return
 	}
 	real := f.paths.Resolve(name).Path
@@ -233,20 +245,23 @@ func (f *finder) protectSymlinks(name, rule string) {
 // maxEntries limits the number of entries that one search examines.
 const maxEntries = 1_000_000
 
-// search visits every path that matches a pattern of the rules, or an exception of a user's rule.
+// search visits every path that matches a pattern of the rules, or one of their exceptions.
 func (f *finder) search(layers policy.Stack, rules []*policy.Rule) {
 	starts := map[string][]pathmatch.Cursor{} // by the folder that the cursors are in
 	for _, r := range rules {
 		patterns := f.paths.Patterns(r)
-		if r.Builtin == nil {
+		// The exceptions of a rule for a whole place are the folders that it leaves open, such as the agents' notes.
+		if r.Builtin == nil || len(r.Path.Patterns) == 0 {
 			patterns = slices.Concat(patterns, f.paths.Exceptions(r))
 		}
 		for _, p := range patterns {
 			f.start(layers, starts, r, p)
 		}
 	}
+	defer func(outer *sieve) { f.sieve = outer }(f.sieve)
 	for _, dir := range slices.Sorted(maps.Keys(starts)) {
 		if real := f.paths.Resolve(dir); !real.Missing {
+			f.sieve = f.newSieve(real.Path, starts[dir])
 			f.walk(layers, dir, real.Path, starts[dir], false)
 		}
 	}
@@ -328,7 +343,7 @@ func (f *finder) visitExceptions(layers policy.Stack, dir, id string) {
 func (f *finder) walk(layers policy.Stack, dir, real string, cursors []pathmatch.Cursor, all bool) {
 	// A pattern that has matched the folder is already accounted for in the folder's own bound.
 	cursors = slices.DeleteFunc(cursors, func(c pathmatch.Cursor) bool { return len(c.Rest) == 0 })
-	if len(cursors) == 0 && !all {
+	if !all && (len(cursors) == 0 || f.sieve.rulesOut(real, cursors)) {
 		return
 	}
 	entries, err := f.facts.ReadDir(real)
