@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/history"
+	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -66,6 +67,11 @@ func (ev *evaluation) newFindings(effects []shellparse.Effect, results []rules.R
 	for i, result := range results {
 		if ev.action.Git != "" {
 			result, ev.matched = ev.unlessAnswered(effects[i], history.Adapt(effects[i], result)), nil
+		}
+		// The advice of these rules is to let a program load the file, which the sandbox would prevent.
+		if ev.Confine && i < inCommand && result.Layer == rules.BuiltIn && result.Hint == "" && result.Liftable &&
+			strings.HasPrefix(result.Rule, "secrets.") && result.Path != "" && effects[i].Remote == "" {
+			result.Hint = phrase.HowToLoad(ev.scope.Workspace, result.Path, result.Rule)
 		}
 		findings[i] = newFinding(effects[i], ev.saveIfApproved(effects[i], ev.unlessRevived(effects[i], result)))
 		findings[i].inCommand, findings[i].Observed = i < inCommand, ev.observationOf(effects[i], results[i])

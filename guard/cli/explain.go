@@ -95,7 +95,10 @@ func (a *app) explainSandbox(findings []guard.Finding) error {
 			a.println("  " + display.Line(line))
 		}
 	}
-	list("Missing on this machine", obstacles)
+	list("Missing on this machine", append(obstacles, box.Remedies(obstacles...)...))
+	if plan.Refusal != "" {
+		list("Not run", []string{plan.Refusal})
+	}
 	path := func(path string) string {
 		if path == box.Workspace().Root {
 			return path

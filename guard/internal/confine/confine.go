@@ -16,6 +16,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
+	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/hostrules"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/launch"
@@ -40,6 +41,7 @@ func newRequest(inv *invocation.Context, call *agents.Call, findings []guard.Fin
 	project, projectErr := inv.Abs(cmp.Or(call.Project, started))
 	dir, err := inv.Abs(call.Action.Dir)
 	request := sandbox.Request{Project: project, Dirs: []string{dir}, Session: id, PolicyFiles: inv.PolicyFiles}
+	request.Line, request.ForAgent = describe(findings, inv.Getenv), call.Agent != nil
 	for _, f := range findings {
 		if f.Kind == shellparse.Connect && f.Decision == guard.Ask && !slices.Contains(request.Hosts, f.Host) {
 			request.Hosts = append(request.Hosts, f.Host)
@@ -169,10 +171,12 @@ func run(
 		status, err = launch.Run(c.Argv, c.Env)
 	}
 	code := status.Code()
-	if err != nil {
+	if _, refused := errors.AsType[sandbox.Refusal](err); refused {
+		code, err = launch.StatusNotRun, fmt.Errorf("%w: %s", ErrRefused, display.Line(err.Error()))
+	} else if err != nil {
 		code = launch.StatusNotRun
 		const advice = "To run with what this machine can enforce, the user can set sandbox.best_effort = true in the policy."
-		err = fmt.Errorf("%w, since it cannot be confined: %w\n  %s", ErrRefused, err, advice)
+		err = fmt.Errorf("%w, since it cannot be confined: %w\n  %s", ErrRefused, err, strings.Join(append(box.Remedies(err.Error()), advice), "\n  "))
 	}
 	if finish != nil {
 		if err := finish(code); err != nil {

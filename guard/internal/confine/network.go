@@ -51,7 +51,7 @@ func leaveBehind(h handover, link sandbox.Link, env []string) error {
 	if !link.IsInUse() {
 		return nil
 	}
-	h.Request.Approved, h.Network.SSHConfig = nil, ""
+	h.Request.Approved, h.Request.Line, h.Network.SSHConfig = nil, sandbox.Line{}, ""
 	argument, err := json.Marshal(h)
 	if err != nil {
 		return err

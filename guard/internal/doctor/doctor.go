@@ -183,6 +183,9 @@ func (c *checker) checkSandbox() error {
 			c.note("%s", obstacle)
 		}
 	}
+	for _, remedy := range box.Remedies(obstacles...) {
+		c.note("%s", remedy)
+	}
 	if !wanted {
 		if obstacles == nil {
 			c.ok("this machine can confine commands")

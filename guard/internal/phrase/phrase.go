@@ -35,6 +35,12 @@ func Path(ws *workspace.Workspace, path string) string {
 	return path
 }
 
+// HowToLoad gives the rule under which a confined program can load a file that a built-in rule keeps secret.
+func HowToLoad(ws *workspace.Workspace, path, rule string) string {
+	return fmt.Sprintf("For a confined program to load it, the user can add a [[path]] rule with "+
+		`match = %q, access = ["reveal"], decision = "ask", disable = [%q].`, Path(ws, path), rule)
+}
+
 // Effect says what one effect does.
 func Effect(ws *workspace.Workspace, e shellparse.Effect) string {
 	return verb(e) + " " + object(ws, e) + qualifier(ws, e)

@@ -1,6 +1,8 @@
 package sandbox_test
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -51,4 +53,51 @@ func BenchmarkStart(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+// BenchmarkLargeProject runs `true` in a project of 100,000 tracked files in 10,000 folders, alone and with 200,000
+// more in node_modules. Before each start, a folder gets a new secret. It reports the median, and the first start.
+func BenchmarkLargeProject(b *testing.B) {
+	box := newBox(b, nil)
+	guard := box.Dir + "/guard"
+	box.must(`cp "$1" "$2"; echo node_modules >>.gitignore; echo fixture >test.key`, binDir+"/guard", guard)
+	fill := func(top string, folders int) {
+		for i := range folders {
+			dir := fmt.Sprintf("%s/%s/package%d/part%d", box.Project, top, i/100, i%100)
+			err := os.MkdirAll(dir, 0o755)
+			for n := range 10 {
+				err = cmp.Or(err, os.WriteFile(fmt.Sprintf("%s/module_%d.%s", dir, n, []string{"js", "ts", "json", "py", "md"}[n%5]), nil, 0o644))
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	start := func(b *testing.B) float64 {
+		began := time.Now()
+		if out, err := box.Command(guard, "--sandbox", "--", "true").CombinedOutput(); err != nil {
+			b.Fatal(err, string(out))
+		}
+		return time.Since(began).Seconds() * 1000
+	}
+	measure := func(b *testing.B) {
+		box.must(`rm -rf "$XDG_STATE_HOME/guard/surveys"; sync; sleep 1`)
+		first, times := start(b), []float64{}
+		for b.Loop() {
+			secret := fmt.Sprintf("src/package%d/part7/.env", len(times)%100)
+			box.must(`touch "$1"`, secret)
+			times = append(times, start(b))
+			box.cannot(confined, "read "+secret)
+			box.must(`rm "$1"`, secret)
+		}
+		b.ReportMetric(slices.Sorted(slices.Values(times))[len(times)/2], "median-ms")
+		b.ReportMetric(first, "first-ms")
+		b.ReportMetric(0, "ns/op")
+	}
+	fill("src", 10_000)
+	box.must(`git add -A . ':!*server.key'; git -c gc.auto=0 commit -qm large
+		mkdir -p ~/.config/guard; printf '[checkpoints]\ntimeline = false\n' >~/.config/guard/policy.toml`)
+	b.Run("tracked", measure)
+	fill("node_modules", 20_000)
+	b.Run("with-node_modules", measure)
 }

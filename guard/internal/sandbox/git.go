@@ -16,7 +16,7 @@ import (
 const gitRule = "persistence.git"
 
 // shareRepository makes the repository of a linked work tree or a submodule writable, since that lies
-// outside the project. It also protects the files that tell git where to find its settings.
+// outside the project. It also protects git's settings and hooks, and the files that tell git where to find them.
 func (p *planner) shareRepository() {
 	repo := p.ws.Repo
 	if repo == nil || repo.Top != p.ws.Root {
@@ -26,12 +26,15 @@ func (p *planner) shareRepository() {
 		return
 	}
 	protected := []string{repo.GitDir + "/commondir"}
-	if repo.GitDir != repo.Top+"/.git" && isRepositoryOf(repo) {
-		if p.at(repo.CommonDir).Rule == "files.outside-project" {
+	isLinked := repo.GitDir != repo.Top+"/.git" && isRepositoryOf(repo)
+	if isLinked {
+		if p.at(repo.CommonDir).Rule == outsideRule {
 			p.set(repo.CommonDir, Writable, "")
 		}
-		protected = append(protected, repo.Top+"/.git", repo.GitDir+"/config.worktree", repo.GitDir+"/gitdir",
-			repo.CommonDir+"/config", repo.CommonDir+"/hooks")
+		protected = append(protected, repo.Top+"/.git", repo.GitDir+"/gitdir", repo.CommonDir+"/hooks")
+	}
+	if isLinked || p.at(repo.CommonDir+"/config").Rule == gitRule {
+		protected = append(protected, p.otherSettings(repo)...)
 	}
 	for _, path := range protected {
 		path = workspace.Resolve(path)
@@ -48,6 +51,33 @@ func (p *planner) shareRepository() {
 			p.plan.Watched = append(p.plan.Watched, Region{path, ReadOnly, gitRule})
 		}
 	}
+}
+
+// otherSettings returns the files of settings and the hooks of a repository and its submodules, and what leads
+// its work trees to them. It leaves out the work trees that are gone or about to go, so that git can remove them.
+func (p *planner) otherSettings(repo *workspace.Repo) (paths []string) {
+	for _, file := range p.plan.settings {
+		if filepath.Base(file) == "config" {
+			paths = append(append(paths, file), matches(filepath.Dir(file)+"/hooks")...)
+		} else if filepath.Base(filepath.Dir(filepath.Dir(file))) != "worktrees" {
+			paths = append(paths, file)
+		}
+	}
+	for _, top := range p.ws.Worktrees() {
+		tree := p.ws.RepoOf(top)
+		if tree.GitDir == repo.CommonDir {
+			continue
+		}
+		if top != repo.Top && p.request.Line.deletes(top) {
+			paths = slices.DeleteFunc(paths, func(path string) bool { return fspath.Host().Within(path, tree.GitDir) })
+			continue
+		}
+		paths = append(append(paths, tree.GitDir+"/commondir"), matches(tree.GitDir+"/"+worktreeConfig)...)
+		if !p.request.Line.Plain { // `git worktree move` and `repair` write this
+			paths = append(paths, top+"/.git")
+		}
+	}
+	return paths
 }
 
 // isRepositoryOf checks that a repository points back to the work tree that names it.
@@ -71,7 +101,7 @@ func isRepositoryOf(repo *workspace.Repo) bool {
 func (p *planner) committedSecrets() map[string]bool {
 	var secrets []string
 	for _, b := range p.plan.bounds.Paths {
-		if b.Secret && b.Type.IsRegular() && fspath.Host().Within(b.Path, p.ws.Root) && !p.hiddenByUser(b.Path) {
+		if b.Secret && b.Type.IsRegular() && p.inTrees(b.Path) && !p.hiddenByUser(b.Path) {
 			secrets = append(secrets, b.Path)
 		}
 	}
@@ -133,10 +163,14 @@ func (p *planner) hideFromGit() {
 	var folders []string
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	for _, region := range p.plan.Regions {
-		if region.Access != Hidden || !fspath.Host().Within(region.Path, p.ws.Root) {
+		if region.Access != Hidden || !p.inTrees(region.Path) {
 			continue
 		}
-		p.plan.Excludes += "/" + escape.Replace(repo.Rel(region.Path)) + "\n"
+		for _, tree := range p.trees {
+			if own := tree.Workspace; own.Repo != nil && fspath.Host().Within(region.Path, own.Root) {
+				p.plan.Excludes += "/" + escape.Replace(own.Repo.Rel(region.Path)) + "\n"
+			}
+		}
 		if info, err := os.Lstat(region.Path); err == nil && info.IsDir() {
 			folders = append(folders, region.Path)
 		}

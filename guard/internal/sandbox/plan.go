@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/sandbox/gitconfig"
 	"github.com/progent-guard/guard/guard/internal/sandbox/survey"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
@@ -49,6 +50,9 @@ type Plan struct {
 	// Excludes are lines that git should see at the end of ExcludeFile, so that `git add -A` skips hidden files.
 	ExcludeFile, Excludes string
 
+	// Copies take the place of git's files of settings. Only [Sandbox.Run] makes them.
+	Copies []gitconfig.Copy
+
 	// Watched paths do not exist and must not be created. No back end enforces that: see [Sandbox.Run].
 	Watched []Region
 	// Committed are secrets that stay readable, since git has the same content.
@@ -56,7 +60,28 @@ type Plan struct {
 	// Problems describe the limits that the policy asks for and that could not be planned.
 	Problems []string
 
-	bounds rules.Bounds
+	// Refusal says why the command would stop halfway, and what to do instead.
+	Refusal string
+
+	bounds  rules.Bounds
+	regions regions
+	opened  []opening
+	// settings are git's files of settings that exist at the start.
+	settings  []string
+	copiesDir string
+}
+
+// regions has the access of the root, and of any other paths.
+type regions map[string]Region
+
+// at returns the region that a path lies in.
+func (r regions) at(path string) Region {
+	for {
+		if region, ok := r[path]; ok || filepath.Dir(path) == path {
+			return region
+		}
+		path = filepath.Dir(path)
+	}
 }
 
 // maxRegions keeps a plan well within what a kernel accepts.
@@ -66,11 +91,13 @@ const maxRegions = 20_000
 // only the regions that differ from their parent.
 type planner struct {
 	*Sandbox
-	plan    *Plan
-	regions map[string]Region
-	pinned  map[string]bool
+	plan *Plan
+	regions
+	pinned map[string]bool
 	// open holds the folders, such as the project and temp folders, that must keep accepting new entries.
 	open map[string]bool
+	// admits holds the folders in which a known line makes or removes an entry.
+	admits map[string]bool
 }
 
 // Plan works out the limits from the files that exist now. It changes nothing but the index of folders.
@@ -80,7 +107,7 @@ func (s *Sandbox) Plan() *Plan {
 		return &Plan{Offline: s.Offline}
 	}
 	folders := slices.Concat([]string{"/", s.ws.Root}, s.ws.Folders(rules.Temp), s.ws.Folders(rules.Cache))
-	p := &planner{Sandbox: s, regions: map[string]Region{}, pinned: map[string]bool{}, open: map[string]bool{}}
+	p := &planner{Sandbox: s, regions: regions{}, pinned: map[string]bool{}, open: map[string]bool{}, admits: map[string]bool{}}
 	if s.ws.Home != "" {
 		folders = append(folders, s.ws.Home)
 	}
@@ -88,6 +115,8 @@ func (s *Sandbox) Plan() *Plan {
 		p.open[dir] = true
 	}
 	p.plan = &Plan{bounds: s.stack.Bounds(surveying{s.facts, s.stateDir}, folders, s.request.Approved), Offline: s.Offline}
+	p.plan.regions, p.plan.settings = p.regions, s.settingsFiles()
+	p.addWorkTrees()
 	if p.plan.bounds.Incomplete {
 		p.problem("the rules reach too many files to look for secrets among them all")
 	}
@@ -96,7 +125,9 @@ func (s *Sandbox) Plan() *Plan {
 	p.hideDisks()
 	p.openParents()
 	p.planNetwork()
+	p.grantAdmitted()
 	p.protectAbsent()
+	p.prepareCheckouts()
 	p.reduce()
 	p.hideFromGit()
 	if len(p.plan.Regions)+len(p.plan.Pinned) > maxRegions {
@@ -117,6 +148,24 @@ func (s surveying) Survey(root, key string, wanted, skipped func(name string) bo
 
 func (p *planner) problem(format string, args ...any) {
 	p.plan.Problems = append(p.plan.Problems, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) refuse(format string, args ...any) {
+	p.plan.Refusal = fmt.Sprintf(format, args...)
+}
+
+// addWorkTrees adds the bounds of the other work trees that the command uses, each taken as a project.
+func (p *planner) addWorkTrees() {
+	all := &p.plan.bounds
+	for _, tree := range p.trees[1:] {
+		known, top := map[string]bool{}, tree.Workspace.Root
+		for _, b := range all.Paths {
+			known[b.Path] = true
+		}
+		own := p.stack.Bounds(surveying{tree.Facts, p.stateDir}, []string{top}, p.request.Approved)
+		all.Paths = append(all.Paths, slices.DeleteFunc(own.Paths, func(b rules.Bound) bool { return known[b.Path] })...)
+		all.Incomplete, p.open[top] = all.Incomplete || own.Incomplete, !p.request.Line.deletes(top)
+	}
 }
 
 // applyBounds sets the access of each existing path that the rules cover.
@@ -160,16 +209,6 @@ func (p *planner) narrow(path string, access Access, rule string) {
 	}
 }
 
-// at returns the region that a path lies in.
-func (p *planner) at(path string) Region {
-	for {
-		if region, ok := p.regions[path]; ok || filepath.Dir(path) == path {
-			return region
-		}
-		path = filepath.Dir(path)
-	}
-}
-
 // hideDisks hides block devices, which would bypass all other limits, and makes kernel settings read-only.
 func (p *planner) hideDisks() {
 	p.narrow("/proc", ReadOnly, "system.change")
@@ -190,10 +229,7 @@ func (p *planner) openParents() {
 		if a.Kind == shellparse.Read || a.Kind == shellparse.Write && err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		parent := filepath.Dir(a.Path)
-		for !exists(parent) {
-			parent = filepath.Dir(parent)
-		}
+		parent := existingParent(a.Path)
 		if err == nil && info.Mode().Type() == fs.ModeSymlink {
 			p.set(a.Path, Writable, "")
 			p.pinned[a.Path] = false
@@ -223,11 +259,12 @@ func (p *planner) setFolderOnly(dir string, access Access, rule string) {
 // settings is closed to new entries. In a folder with other uses, such as the project, the path is watched.
 func (p *planner) protectAbsent() {
 	for _, b := range p.plan.bounds.Paths {
-		if !b.Absent || p.at(b.Path).Access != Writable {
+		if !b.Absent || p.at(b.Path).Access != Writable || p.request.Line.Plain && p.request.Line.deletes(filepath.Dir(b.Path)) ||
+			b.Change == gitRule && filepath.Base(b.Path) == worktreeConfig { // keepSettings reads that one
 			continue
 		}
 		parent := filepath.Dir(b.Path)
-		onlySettings := strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && filepath.Base(parent) != ".github"
+		onlySettings := strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && !p.admits[parent] && filepath.Base(parent) != ".github"
 		if onlySettings && exists(parent) {
 			p.setFolderOnly(parent, ReadOnly, b.Change)
 		} else if matches(b.Path) == nil {

@@ -16,15 +16,13 @@ import (
 	"github.com/progent-guard/guard/internal/need"
 )
 
-const failureLine = "guard: this command ran in a sandbox"
-
 func TestStatusAndStreams(t *testing.T) {
 	asEachUser(t, func(t *testing.T, b *box) {
 		if out := b.expect(0, `echo in | guard --sandbox -c 'cat; echo three >&3; id -u' 3>&1`); out != "in\nthree\n"+b.must("id -u") {
 			t.Errorf("got %q", out)
 		}
-		if out := b.expect(7, "guard --sandbox -c 'exit 7' 2>&1 >/dev/null", failureLine, "guard explain --sandbox"); strings.Count(out, "\n") != 1 {
-			t.Errorf("want one line, got %q", out)
+		if out := b.expect(7, "guard --sandbox -c 'exit 7' 2>&1 >/dev/null"); out != "" {
+			t.Errorf("want no hint, got %q", out)
 		}
 		b.expect(127, "guard --sandbox -- no-such-program", "command not found")
 		b.expect(0, "guard --sandbox -c 'echo out >/dev/stdout' >../other/log && cat ../other/log", "out")
@@ -179,7 +177,7 @@ func TestHooks(t *testing.T) {
 		b.expect(126, command, "spent")
 
 		b.must(`mkdir "it's \$(here)"`)
-		b.expect(0, rewrite(`cd it* && false # note`, "", true)+`; echo "$? $PWD"`, "1 "+b.Project+"/it's $(here)\n", failureLine)
+		b.expect(0, rewrite(`cd it* && false # note`, "", true)+`; echo "$? $PWD"`, "1 "+b.Project+"/it's $(here)\n")
 		b.expect(0, rewrite("cd src; cat <<'END'\n$text\nEND", "", true)+" && pwd", "$text\n"+b.Project+"/src\n")
 
 		b.expect(0, rewrite("cat .env", "ask", true), "SECRET")

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/phrase"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // markerVariable tells a command that it is confined, and whether it has a network.
@@ -28,14 +28,21 @@ const Unsupported = "guard has no sandbox for " + runtime.GOOS
 // ErrUnconfined reports that the command has not run, and that the caller may run it without a sandbox.
 var ErrUnconfined = errors.New("not confined")
 
+// A Refusal is the error for a command that can be confined, but would then stop halfway.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// A notifier shows a message to the user.
+type notifier = func(format string, args ...any)
+
 // Inside reports whether guard is itself running in the sandbox. The variable alone could be forged.
 func Inside(backend Backend, stateDir string) bool {
 	return backend != nil && os.Getenv(markerVariable) != "" && backend.IsConfined(stateDir)
 }
 
 // Run runs a command in the sandbox and waits for it. If it returns an error, nothing has run.
-// notify shows a message to the user.
-func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launch.Status, error) {
+func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 	if Inside(s.backend, s.stateDir) {
 		if s.Offline && os.Getenv(markerVariable) != offline && !s.BestEffort {
 			return launch.Status{}, errors.New("it is confined already, with a network that cannot be turned off from within")
@@ -47,6 +54,7 @@ func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launc
 		return launch.Status{}, ErrUnconfined
 	}
 	supervisor := launch.NewSupervisor()
+	removeCopies := func() {}
 	// A fork is cheapest while no other goroutine runs, so the back end asks for the plan after forking.
 	getPlan := sync.OnceValues(func() (*Plan, error) {
 		var catching sync.WaitGroup
@@ -57,10 +65,24 @@ func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launc
 		if len(plan.Problems) > 0 && !s.BestEffort {
 			return nil, errors.New(plan.Problems[0])
 		}
+		if plan.Refusal != "" {
+			return nil, Refusal(plan.Refusal)
+		}
+		s.copySettings(plan)
+		removeCopies = plan.removeCopies
 		return plan, nil
 	})
+	endOrphans := func() {}
+	if line := s.request.Line; line.Known && len(line.Checkouts) > 0 {
+		c.Env, endOrphans = inForeground(c.Env), adoptOrphans()
+	}
+	started, readOutput := watchOutput(s.request.ForAgent)
 	process, err := s.start(c, getPlan)
-	if err != nil && s.BestEffort {
+	if started(); err != nil {
+		removeCopies()
+		readOutput()
+	}
+	if _, refused := errors.AsType[Refusal](err); err != nil && s.BestEffort && !refused {
 		notify("running unconfined (best effort): %v", err)
 		return launch.Status{}, ErrUnconfined
 	} else if err != nil {
@@ -71,11 +93,35 @@ func (s *Sandbox) Run(c Command, notify func(format string, args ...any)) (launc
 		notify("only partly confined (best effort): %s", strings.Join(missing, "; "))
 	}
 	status := supervisor.Wait(process.PID)
-	s.setAside(plan.Watched, notify)
-	if code := status.Code(); code != 0 && code != 128+int(syscall.SIGINT) && code != 128+int(syscall.SIGPIPE) {
-		notify("this command ran in a sandbox, which may be why it failed; to see the limits: guard explain --sandbox")
+	if len(plan.opened) > 0 {
+		endOrphans() // they could change the opened files after the check
+	}
+	// The output is read last, since a reader that stalls must not hold up the checks. Their messages follow it.
+	var notes []string
+	s.tidyUp(plan, func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) })
+	for _, note := range append(notes, s.hints(plan, readOutput(), status.Code() != 0)...) {
+		notify("%s", note)
 	}
 	return status, nil
+}
+
+// tidyUp takes back what the command could do and must not have. What could mislead git goes first.
+func (s *Sandbox) tidyUp(plan *Plan, notify notifier) {
+	isGits := func(w Region) bool { return w.Rule == gitRule }
+	s.setAside(slices.DeleteFunc(slices.Clone(plan.Watched), func(w Region) bool { return !isGits(w) }), notify)
+	s.keepSettings(plan, notify)
+	s.setAside(slices.DeleteFunc(slices.Clone(plan.Watched), isGits), notify)
+	for _, o := range plan.opened {
+		s.closeOpening(o, notify)
+	}
+}
+
+// inForeground has git do its housekeeping before it ends, and not in a process that guard would kill.
+func inForeground(env []string) []string {
+	const name = "GIT_CONFIG_PARAMETERS"
+	settings := strings.TrimSpace("'gc.autodetach=false' 'maintenance.autodetach=false' " + workspace.Getenv(env, name))
+	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(others, name+"="+settings)
 }
 
 func (s *Sandbox) start(c Command, plan func() (*Plan, error)) (Process, error) {
@@ -109,32 +155,40 @@ func matches(watched string) (paths []string) {
 	}
 	entries, _ := os.ReadDir(dir) // usually the folder does not exist
 	for _, entry := range entries {
-		if matched, _ := filepath.Match(pattern, entry.Name()); matched {
+		if matchesWatched(watched, dir+entry.Name()) {
 			paths = append(paths, dir+entry.Name())
 		}
 	}
 	return paths
 }
 
+func matchesWatched(watched, path string) bool {
+	matched, _ := filepath.Match(filepath.Base(watched), filepath.Base(path))
+	return matched && filepath.Dir(watched) == filepath.Dir(path)
+}
+
 // setAside renames the watched paths that the command has created, so that no program loads them.
-func (s *Sandbox) setAside(watched []Region, notify func(format string, args ...any)) {
+func (s *Sandbox) setAside(watched []Region, notify notifier) {
 	for _, w := range created(watched) {
-		if !exists(w.Path) {
-			continue // a symlink above it has been renamed already
-		}
-		name := phrase.Path(s.ws, w.Path)
-		if w.Rule == policyRule {
+		switch {
+		case !exists(w.Path): // a symlink above it has been renamed already
+		case w.Rule == policyRule:
 			// The user may have written it meanwhile, and a policy can only restrict until it is trusted.
-			notify("%s was created while this command ran; the user should read it before trusting it", name)
-			continue
+			notify("%s was created while this command ran; the user should read it before trusting it", phrase.Path(s.ws, w.Path))
+		case !s.isCheckedOut(w.Path):
+			s.moveAside(w, "created", notify)
 		}
-		path := firstLink(w.Path)
-		aside := fmt.Sprintf("%s.set-aside-%d", path, time.Now().UnixNano())
-		if err := os.Rename(path, aside); err != nil {
-			notify("%s was created against rule %s, and cannot be set aside: %v", name, w.Rule, err)
-		} else {
-			notify("%s was created against rule %s, and has been set aside as %s", name, w.Rule, phrase.Path(s.ws, aside))
-		}
+	}
+}
+
+// moveAside renames a path that the command has created or changed against a rule.
+func (s *Sandbox) moveAside(w Region, verb string, notify notifier) {
+	name, path := phrase.Path(s.ws, w.Path), firstLink(w.Path)
+	aside := fmt.Sprintf("%s.set-aside-%d", path, time.Now().UnixNano())
+	if err := os.Rename(path, aside); err != nil {
+		notify("%s was %s against rule %s, and cannot be set aside: %v", name, verb, w.Rule, err)
+	} else {
+		notify("%s was %s against rule %s, and has been set aside as %s", name, verb, w.Rule, phrase.Path(s.ws, aside))
 	}
 }
 

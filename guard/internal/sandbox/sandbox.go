@@ -3,7 +3,8 @@
 // A [Request] names the policies. A [Plan] is what they mean for the files that exist now: a list of
 // writable, read-only and hidden paths. A [Backend] enforces a plan with one system's features; package
 // linux is the only one so far. This package is portable, and also does what no kernel can: after the
-// command has ended, it renames the protected files that the command created.
+// command has ended, it renames the protected files that the command created, checks those that git was
+// allowed to change, keeps the harmless changes to git's settings, and names the limits that the command met.
 package sandbox
 
 import (
@@ -12,13 +13,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/launch"
-	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/fspath"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -38,6 +40,8 @@ type Backend interface {
 	Enter(args []string) Command
 	// Gaps describes what the back end leaves open even where Check finds nothing missing.
 	Gaps(plan *Plan) []string
+	// Remedy says how to remove an obstacle that Check or Start has reported, if it knows.
+	Remedy(obstacle string) []string
 	// IsConfined reports whether the kernel keeps this process from changing guard's state folder.
 	IsConfined(stateDir string) bool
 	// Relink returns the link whose [Link.File] another guard process has passed on.
@@ -70,6 +74,9 @@ type Request struct {
 	Approved []rules.Approval `json:"approved,omitempty"`
 	// Hosts are those that a person has approved for this run.
 	Hosts []string `json:"hosts,omitempty"`
+	Line  Line     `json:"line_facts,omitzero"`
+	// ForAgent is set if an agent reads the output, so that no program depends on how fast it comes.
+	ForAgent bool `json:"for_agent,omitempty"`
 }
 
 // A Sandbox is a request with its policies loaded.
@@ -81,6 +88,8 @@ type Sandbox struct {
 	ws       *workspace.Workspace
 	stack    rules.Stack
 	facts    rules.Facts
+	// trees are the work trees that the command uses. The first is the project.
+	trees []*scope.Scope
 }
 
 // New loads the policies of a request, for a command with the given environment.
@@ -100,15 +109,23 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 	if err != nil {
 		return nil, err
 	}
-	// Only one of a repository's work trees is searched for protected files, so only that one is writable.
 	repo := ws.RepoOf(workspace.Resolve(request.Dirs[0]))
 	if repo != nil && repo.Top != ws.Root && slices.Contains(ws.Worktrees(), repo.Top) {
 		opened = opened.InWorkTree(repo.Top)
 	}
-	opened.ProtectExtended()
+	// Each writable work tree must be searched for protected files, so only those that the command names are.
+	trees := []*scope.Scope{opened}
+	for _, top := range ws.Worktrees() {
+		if top != opened.Workspace.Root && request.touches(top, opened.Workspace.Root) {
+			trees = append(trees, opened.InWorkTree(top))
+		}
+	}
+	for _, tree := range trees {
+		tree.ProtectExtended()
+	}
 	return &Sandbox{
 		Sandbox: opened.Stack.Sandbox(), backend: backend, request: request, stateDir: stateDir,
-		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts,
+		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts, trees: trees,
 	}, nil
 }
 
@@ -117,6 +134,10 @@ func (s *Sandbox) Request() Request { return s.request }
 
 // Workspace returns the project that the command is confined to.
 func (s *Sandbox) Workspace() *workspace.Workspace { return s.ws }
+
+func (s *Sandbox) inTrees(path string) bool {
+	return slices.ContainsFunc(s.trees, func(tree *scope.Scope) bool { return fspath.Host().Within(path, tree.Workspace.Root) })
+}
 
 // makeCaches creates the cache folders that a tool could not create for itself, because their parent
 // will be read-only. Errors are ignored: a tool that needs the folder will report it.
@@ -156,27 +177,30 @@ func (s *Sandbox) Check(plan *Plan) (obstacles []string) {
 	return append(s.backend.Check(plan), plan.Problems...)
 }
 
+// Remedies says how to remove the obstacles that Check or Run has reported.
+func (s *Sandbox) Remedies(obstacles ...string) []string {
+	if s.backend == nil {
+		return nil
+	}
+	return s.backend.Remedy(strings.Join(obstacles, "\n"))
+}
+
+// maxNames limits a list of names in a message.
+const maxNames = 6
+
 // Gaps lists what the policy says, or one might expect, and the sandbox does not enforce.
 func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
-	const maxNames = 6
-	paths := func(paths []string) string {
-		names := make([]string, len(paths))
-		for i, path := range paths {
-			names[i] = phrase.Path(s.ws, path)
-		}
-		return display.List(names, maxNames)
-	}
 	gaps = append(plan.networkGaps(), "command and tool rules, on what the command starts in turn",
 		"secrets known only by name, in dependency folders and outside the project and the top of the home folder",
 		"secrets in the environment, in git's history and behind hard links")
 	if len(plan.Committed) > 0 {
-		gaps = append(gaps, "reading secrets that git holds unchanged: "+paths(plan.Committed))
+		gaps = append(gaps, "reading secrets that git holds unchanged: "+s.list(plan.Committed))
 	}
 	if len(plan.bounds.Partial) > 0 {
 		gaps = append(gaps, "new paths and dependency folders, for "+display.List(plan.bounds.Partial, maxNames))
 	}
 	if len(plan.bounds.Defaults) > 0 {
-		gaps = append(gaps, "the default of "+paths(plan.bounds.Defaults)+", on reading and in temp folders and caches")
+		gaps = append(gaps, "the default of "+s.list(plan.bounds.Defaults)+", on reading and in temp folders and caches")
 	}
 	var watched []string
 	for _, w := range plan.Watched {
@@ -188,7 +212,7 @@ func (s *Sandbox) Gaps(plan *Plan) (gaps []string) {
 	}
 	if watched != nil {
 		slices.Sort(watched)
-		gaps = append(gaps, "creating "+paths(watched)+": these are set aside when the command ends")
+		gaps = append(gaps, "creating "+s.list(watched)+": these are set aside when the command ends")
 	}
 	if s.backend != nil {
 		gaps = append(gaps, s.backend.Gaps(plan)...)

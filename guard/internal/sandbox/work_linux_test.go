@@ -77,7 +77,7 @@ func TestGitIsNotMisled(t *testing.T) {
 		b.must("git checkout -q test.key")
 		for _, match := range []string{"data", "test.key"} {
 			b.policy("path = [{ match = '" + match + "', access = 'read', decision = 'deny' }]")
-			b.expect(0, "guard --sandbox -- git add -u; git diff --cached --quiet -- data test.key", failureLine)
+			b.expect(0, "guard --sandbox -- git add -u; git diff --cached --quiet -- data test.key", "the sandbox hides "+match)
 		}
 		b.cannot(confined, "read test.key")
 	})

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -32,7 +33,7 @@ func applyMounts(s setup) error {
 	// A path that is a mount point anywhere in the namespace cannot be renamed or removed. Pins are mounted
 	// first, so that the regions cover them: a visible mount point would stop files being moved across it.
 	for _, path := range s.args(opPin) {
-		if err := pin(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := mountAt(path, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return &fs.PathError{Op: "pin", Path: path, Err: err}
 		}
 	}
@@ -58,6 +59,11 @@ func applyMounts(s setup) error {
 	for _, path := range covers {
 		if err := closeCover(path); err != nil {
 			return &fs.PathError{Op: "hide", Path: path, Err: err}
+		}
+	}
+	for pair := range slices.Chunk(s.args(opLink), 2) {
+		if err := mountAt(pair[1], pair[0]); err != nil {
+			return &fs.PathError{Op: "mount", Path: pair[0], Err: err}
 		}
 	}
 	if args := s.args(opExclude); args != nil {
@@ -171,12 +177,13 @@ func isMissing(path string) bool {
 	return err != nil
 }
 
-func pin(path string) error {
-	tree, err := cloneTree(unix.AT_FDCWD, path)
+// mountAt shows one path at another. It follows no symlink at the end of either.
+func mountAt(from, to string) error {
+	tree, err := cloneTree(unix.AT_FDCWD, from)
 	if err != nil {
 		return err
 	}
-	return moveTree(tree, path)
+	return moveTree(tree, to)
 }
 
 func makeNode(path string, kind uint32) error {

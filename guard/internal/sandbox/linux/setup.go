@@ -28,6 +28,7 @@ const (
 	opPin      op = 'p'
 	opStub     op = 's'
 	opExclude  op = 'x' // given twice: a file, and then the text to show in it
+	opLink     op = 'l' // given twice: a file, and then a symlink to show in its place
 	opMounts   op = 'M' // apply the paths as mounts
 	opOffline  op = 'N' // use a network namespace
 	opProxy    op = 'P' // make sockets for guard before the command starts
@@ -90,6 +91,9 @@ func newSetup(p *sandbox.Plan, use features, c sandbox.Command) (s setup) {
 	}
 	add(opPin, p.Pinned...)
 	add(opStub, p.Stubs...)
+	for _, copied := range p.Copies {
+		add(opLink, copied.File, copied.Link)
+	}
 	// If the file is missing there is nothing to mount on, and `git add -A` will fail on a hidden file.
 	if own, err := state.ReadFile(p.ExcludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
 		add(opExclude, p.ExcludeFile, string(own)+"\n"+p.Excludes)

@@ -23,6 +23,8 @@ func TestShownLineNeverRuns(t *testing.T) {
 		"fi; echo ran; if :; then :":                "outline",
 		"\\fi; x=1 else; echo ran":                  "echo ran",
 		"echo 'ran":                                 "outline",
+		"shopt -s extglob\necho ran !(a|b) x@(c)":   "echo ran ",
+		"!(echo ran)":                               "if false",
 		"# nothing":                                 "outline",
 	} {
 		for _, shell := range []shellparse.Dialect{shellparse.Bash, shellparse.Zsh} {

@@ -7,6 +7,7 @@
 package ticket
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -30,8 +31,8 @@ import (
 // A Ticket permits one run of one line, within the limits of its request.
 type Ticket struct {
 	sandbox.Request
-	// Line is a digest, since a line may hold secrets.
-	Line string `json:"line"`
+	// Digest stands for the line, which may hold secrets.
+	Digest string `json:"line"`
 	// Shell is the dialect in which the line was judged, if that is not Bash.
 	Shell shellparse.Dialect `json:"shell,omitempty"`
 	// KeepsDir is set if the agent's shell is to follow the line's `cd`.
@@ -55,7 +56,7 @@ func recordAt(path string) state.Record[Ticket] {
 // The caller sets the ticket's Request and Shell, and KeepsDir if the agent's shell keeps its working directory.
 func Wrap(stateDir, guard string, ticket Ticket, line string) (string, error) {
 	id := strings.ToLower(rand.Text()[:12])
-	ticket.Line, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line, ticket.Shell), time.Now()
+	ticket.Digest, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line, ticket.Shell), time.Now()
 	path := filepath.Join(stateDir, "tickets", id)
 	if err := recordAt(path).Update(func(t *Ticket) error { *t = ticket; return nil }); err != nil {
 		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)
@@ -94,7 +95,7 @@ func Redeem(stateDir, id, line string) (Ticket, error) {
 	if err != nil {
 		return Ticket{}, err
 	}
-	if ticket.Line != state.Key(line) || time.Since(ticket.Issued) > lifetime {
+	if ticket.Digest != state.Key(line) || time.Since(ticket.Issued) > lifetime {
 		return Ticket{}, ErrInvalid
 	}
 	if err := os.Remove(record.Path); errors.Is(err, os.ErrNotExist) {
@@ -142,8 +143,9 @@ func deadCode(line string, shell shellparse.Dialect) string {
 	words := strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) })
 	closes := slices.Contains(words, "fi") || slices.Contains(words, "else") || slices.Contains(words, "elif")
 	if file, err := parse(line, shell); err == nil && len(file.Stmts) > 0 && !closes {
-		if _, err := parse(wrap(line), shell); err == nil {
-			return wrap(line)
+		shown, ok := quotePatterns(line, file)
+		if _, err := parse(wrap(shown), shell); err == nil && ok {
+			return wrap(shown)
 		}
 	}
 	// Otherwise list only the simple commands. The agent's deny rules still match them, and the made-up
@@ -159,6 +161,33 @@ func deadCode(line string, shell shellparse.Dialect) string {
 		outline = append(outline, shellparse.Quote(argv))
 	})
 	return wrap(strings.Join(outline, "\n"))
+}
+
+// quotePatterns quotes the extended patterns of a line, such as !(src). A shell parses the whole branch before the
+// line could have turned them on. It fails if that would hide a command from the agent's rules.
+func quotePatterns(line string, file *syntax.File) (quoted string, ok bool) {
+	var patterns []*syntax.ExtGlob
+	startsCommand := map[syntax.Pos]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			startsCommand[node.Pos()] = true
+		case *syntax.ExtGlob:
+			patterns = append(patterns, node)
+		}
+		return true
+	})
+	// From the end, so that the earlier offsets hold.
+	slices.SortFunc(patterns, func(a, b *syntax.ExtGlob) int { return cmp.Compare(b.Pos().Offset(), a.Pos().Offset()) })
+	for _, pattern := range patterns {
+		start, end := pattern.Pos().Offset(), min(pattern.End().Offset(), uint(len(line)))
+		// Without the option, !(…) at the start of a command is a subshell.
+		if text := line[start:end]; startsCommand[pattern.Pos()] || strings.ContainsAny(text, "`'") || strings.Contains(text, "$(") {
+			return "", false
+		}
+		line = line[:start] + "'" + line[start:end] + "'" + line[end:]
+	}
+	return line, true
 }
 
 // mayChangeDir reports whether a line could run `cd`. Only such a line needs the script of
