@@ -85,9 +85,10 @@ func TestADayOfGit(t *testing.T) {
 		_, there := b.hook("cd ../side && attempt")
 		b.cannot(there, "read .env", "write .progent.toml", "write .claude/settings.json", "write .git", "write ../project/.git/worktrees/side/commondir")
 		b.agent(126, "git worktree remove --force ../side && attempt", "on a line of its own")
-		b.works("git worktree remove --force ../side && git branch -d side", "git worktree add .claude/worktrees/inner", "git worktree remove .claude/worktrees/inner")
+		b.works("git worktree remove --force ../side && git branch -d side")
 		b.expect(0, "test ! -e ../side -a ! -e .git/worktrees && ! git config branch.side.remote")
 		b.isClean()
+		b.works("git worktree add .claude/worktrees/inner", "cd .claude/worktrees/inner && git reset --hard HEAD~3")
 		b.cannot(confined, "read data/people", "read .env", "write .progent.toml", "write .git/config")
 	})
 }
@@ -101,7 +102,7 @@ func TestSubmodules(t *testing.T) {
 		b.works("git submodule update --remote", "git submodule update", "git submodule sync")
 		b.isClean()
 		b.cannot(confined, "write .git/modules/libs/dep/config", "write .git/modules/libs/dep/hooks/post-merge", "write libs/dep/.progent.toml")
-		b.must("git submodule deinit -qf libs/dep")
+		b.must("git submodule deinit -q -f libs/dep")
 		b.works("git submodule update --init")
 		b.expect(0, "test -e libs/dep/README.md && git config submodule.libs/dep.url && git -C libs/dep config core.worktree")
 	})
@@ -165,7 +166,7 @@ func TestSettingsThatRunCodeAreNotKept(t *testing.T) {
 			cp ../../more .git/modules/m/config; cp ../../more .git/config.worktree' >../../steps`)
 		_, command := b.hook("git branch --track kept origin/main && ../../program")
 		b.expect(0, "{ "+command+"\n} <../../steps", "was not kept", "alias.st", "modules/m/config was created", "config.worktree was created")
-		if after := b.must("git config --local --list"); after != before+"branch.kept.remote=origin\nbranch.kept.merge=refs/heads/main\n" {
+		if after := b.must("git config --local --list"); after != before+"branch.kept.merge=refs/heads/main\nbranch.kept.remote=origin\n" {
 			t.Errorf("the settings became:\n%s", after)
 		}
 		_, command = b.hook("git branch other && ../../program")
@@ -183,7 +184,7 @@ func TestWhatTheHookAdmitsWorks(t *testing.T) {
 			t.Skip("runs many lines")
 		}
 		b.policy("sandbox = true")
-		b.must(`git worktree add -q ../side; mkdir -p ../.claude/projects/p/memory build/deep; echo A=1 | tee .env.example >build/deep/.env; echo PORT=1 >>.env`)
+		b.must(`git worktree add -q ../side; mkdir -p ../.claude/projects/p/memory build/deep; echo A=1 | tee .env.example >build/deep/.env; printf "PORT=1\nAPI_TOKEN=a8Fk29xLq0Zp\n" >.env`)
 		b.works("mkdir -p ~/.claude/plans && echo plan >~/.claude/plans/a.md", "echo x >../side/new; sed -i s/text/edit/ ../side/README.md",
 			"mkdir .claude/commands; echo x >.claude/notes.md", "mv .claude/notes.md .claude/n.md", "rm .claude/n.md",
 			"grep PORT .env", "cp .env .env.bak", "echo B=2 >>.env", "sed -i s/B=2/B=3/ .env", "rm .env.bak", "rm -rf build", "mv src lib", "cp .env.example .env")
@@ -222,7 +223,7 @@ func TestPatternsThatTheLineTurnsOn(t *testing.T) {
 		b.policy("sandbox = true")
 		for shell, line := range map[string]string{
 			"bash": "shopt -s extglob\necho !(src) +(s)rc; case a in @(a|b)) echo $(echo *(R)EADME.md);; esac",
-			"zsh":  "setopt kshglob\necho !(src) +(s)rc; echo README.md",
+			"zsh":  "setopt kshglob nobareglobqual\necho !(src) +(s)rc; echo README.md",
 		} {
 			b.env = append(b.env, "SHELL=/bin/"+shell)
 			_, command := b.hook(line)

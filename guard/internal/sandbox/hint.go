@@ -23,7 +23,7 @@ func symptoms() []symptom {
 		{[]string{"read-only file system", "erofs"}, func(plan *Plan, path string) bool {
 			return plan.regions.at(path).Access != Writable || plan.regions.at(filepath.Dir(path)).Access != Writable
 		}},
-		{[]string{"resource busy", "ebusy"}, func(plan *Plan, path string) bool {
+		{[]string{"device or resource busy", "resource busy", "ebusy"}, func(plan *Plan, path string) bool {
 			return slices.Contains(plan.Pinned, path) || slices.ContainsFunc(plan.Regions, func(r Region) bool { return r.Path == path })
 		}},
 		{
