@@ -27,7 +27,7 @@ func symptoms() []symptom {
 			return slices.Contains(plan.Pinned, path) || slices.ContainsFunc(plan.Regions, func(r Region) bool { return r.Path == path })
 		}},
 		{
-			[]string{"permission denied", "eacces", "not found", "no such file", "enoent", "regular file", "unsupported file type"},
+			[]string{"permission denied", "eacces", "not found", "no such file", "enoent", "can only add regular", "unsupported file type"},
 			func(plan *Plan, path string) bool { return plan.regions.at(path).Access == Hidden && exists(path) },
 		},
 	}
