@@ -78,6 +78,10 @@ nfpms:
       - { src: bin/share/guard.bash, dst: /usr/share/bash-completion/completions/guard }
       - { src: bin/share/_progent_guard, dst: /usr/share/zsh/vendor-completions/_progent_guard }
       - { src: bin/share/guard.fish, dst: /usr/share/fish/vendor_completions.d/guard.fish }
+      - { src: .packaging/deb/apparmor-profile, dst: /usr/share/guard/apparmor-profile }
+    overrides:
+      deb:
+        scripts: { postinstall: .packaging/deb/postinst, preremove: .packaging/deb/prerm }
   - <<: *package
     id: rpm
     formats: [rpm]
