@@ -197,7 +197,8 @@ func findVariable(text string, at int) []Match {
 	name, end := near[runStart(near, len(near), isCapital):], start+runLength(ahead(text, start), isTokenByte)
 	value := text[start:end]
 	isCode := end < len(text) && strings.IndexByte("([:", text[end]) >= 0
-	if len(value) < 16 || isCode || !wellknown.IsSecretVariable(name) || isOrdinary(value) || !looksRandom(value) || isExample(value) {
+	isLabel := !strings.Contains(name, "_") && !strings.Contains(text[nameEnd:start], "=") // as in a test's "PASS: name"
+	if len(value) < 16 || isCode || isLabel || !wellknown.IsSecretVariable(name) || isOrdinary(value) || !looksRandom(value) || isExample(value) {
 		return nil
 	}
 	return []Match{matchOf(name, text, start, end)}

@@ -30,11 +30,12 @@ func TestTokens(t *testing.T) {
 		begin + `\n` + line + `\nAbc4efg=\n` + end:                begin + `\n<private-key>\n<private-key>\n` + end,
 		"1\t" + begin + "\r\n2\t" + line + "\r\n3\t" + line:       "1\t" + begin + "\r\n2\t<private-key>\r\n3\t<private-key>",
 
-		"task-" + random + " ghp_" + strings.Repeat("x", 36):                        "",
-		"postgres://user:password@db http://a:${PW}@b ssh://git@host:22/a":          "",
-		"http://host:8080?to=a@b.c https://registry.test/@scope/a":                  "",
-		"API_KEY = readKeyFromEnvironment(a); CACHE_KEY=" + random:                  "",
-		"-----BEGIN CERTIFICATE-----\n" + line + "\nif s == \"" + begin + "\" {\n}": "",
+		"--- PASS: TestParse/" + random + " SORT_KEY=a A_KEY=Meta-Llama-3-70B-Instruct-Turbo": "",
+		"task-" + random + " ghp_" + strings.Repeat("x", 36):                                  "",
+		"postgres://user:password@db http://a:${PW}@b ssh://git@host:22/a":                    "",
+		"http://host:8080?to=a@b.c https://registry.test/@scope/a":                            "",
+		"API_KEY = readKeyFromEnvironment(a); CACHE_KEY=" + random:                            "",
+		"-----BEGIN CERTIFICATE-----\n" + line + "\nif s == \"" + begin + "\" {\n}":           "",
 	} {
 		if got := masked(text); got != want && (want != "" || got != text) {
 			t.Errorf("%q: got %q", text, got)

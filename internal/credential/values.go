@@ -167,10 +167,10 @@ func dropPunctuation(r rune) rune {
 	return r
 }
 
-// hasWord reports a part between punctuation that is all small letters, and is not hexadecimal.
+// hasWord reports a part between punctuation that reads as a word or as several, and is not hexadecimal.
 func hasWord(value string) bool {
 	return slices.ContainsFunc(strings.FieldsFunc(value, isNotAlphanumeric), func(part string) bool {
-		return len(part) >= 4 && !strings.ContainsFunc(part, func(r rune) bool { return !unicode.IsLower(r) }) && strings.Trim(part, "abcdef") != ""
+		return len(part) >= 4 && !strings.ContainsFunc(part, unicode.IsDigit) && !isRandom(part) && strings.Trim(part, "abcdefABCDEF") != ""
 	})
 }
 
