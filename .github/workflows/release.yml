@@ -31,7 +31,7 @@ jobs:
       - name: Test the packages of every platform
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq bubblewrap rpm ruby
+          sudo apt-get install -y -qq apparmor bubblewrap rpm ruby
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           npm install -g pnpm@10.33.0
           GUARD_TEST_ALL=1 go test -tags e2e -timeout 30m ./fixtures/e2e/packages -all
