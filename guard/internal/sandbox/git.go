@@ -1,7 +1,10 @@
 package sandbox
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,14 +147,27 @@ func (p *planner) tracked(paths []string) map[string]string {
 // mayBeTracked drops the names that do not occur in git's index file, which usually saves starting git.
 // That works for an index before version 4 that is not split, since it holds each name in full.
 func mayBeTracked(repo *workspace.Repo, names []string) []string {
-	index, err := state.ReadFile(repo.GitDir + "/index")
-	shared, _ := filepath.Glob(repo.GitDir + "/sharedindex.*")
-	if err != nil || len(index) < 8 || index[7] > 3 || shared != nil {
+	const window, overlap = 256 << 10, 8 << 10 // the overlap is longer than any name
+	file, err := state.Open(repo.GitDir + "/index")
+	if err != nil {
 		return names
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return !bytes.Contains(index, []byte(name+"\x00")) && !bytes.Contains(index, []byte(name+"/"))
-	})
+	defer file.Close()
+	index := bufio.NewReaderSize(file, window)
+	shared, _ := filepath.Glob(repo.GitDir + "/sharedindex.*")
+	if header, err := index.Peek(8); err != nil || header[7] > 3 || shared != nil {
+		return names
+	}
+	found := map[string]bool{}
+	for err == nil {
+		var part []byte
+		part, err = index.Peek(window)
+		for _, name := range names {
+			found[name] = found[name] || bytes.Contains(part, []byte(name+"\x00")) || bytes.Contains(part, []byte(name+"/"))
+		}
+		_, _ = index.Discard(window - overlap) // Peek has reported any error
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return errors.Is(err, io.EOF) && !found[name] })
 }
 
 // hideFromGit keeps git from failing on the hidden paths of the project, or seeing them as deleted.

@@ -30,7 +30,7 @@ type Line struct {
 // touches reports whether the command works in a work tree other than the project, or names a path there.
 func (r Request) touches(top, project string) bool {
 	within := func(path string) bool {
-		return fspath.Host().Within(path, top) && !(fspath.Host().Within(project, top) && fspath.Host().Within(path, project))
+		return fspath.Host().Within(path, top) && (!fspath.Host().Within(project, top) || !fspath.Host().Within(path, project))
 	}
 	return slices.ContainsFunc(r.Dirs, within) || slices.ContainsFunc(r.Line.Named, within) ||
 		slices.ContainsFunc(r.Line.Admitted, func(a rules.Approval) bool { return within(a.Path) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/sandbox/gitconfig"
 	"github.com/progent-guard/guard/guard/internal/sandbox/survey"
+	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -114,7 +115,7 @@ func (s *Sandbox) Plan() *Plan {
 	for _, dir := range folders {
 		p.open[dir] = true
 	}
-	p.plan = &Plan{bounds: s.stack.Bounds(surveying{s.facts, s.stateDir}, folders, s.request.Approved), Offline: s.Offline}
+	p.plan = &Plan{bounds: s.search(s.trees[0], folders), Offline: s.Offline}
 	p.plan.regions, p.plan.settings = p.regions, s.settingsFiles()
 	p.addWorkTrees()
 	if p.plan.bounds.Incomplete {
@@ -134,6 +135,19 @@ func (s *Sandbox) Plan() *Plan {
 		p.problem("the rules single out more than %d paths; name their folders instead", maxRegions)
 	}
 	return p.plan
+}
+
+// search applies the rules to a work tree. If that turns up policies which extend other files, it starts again with those protected.
+func (s *Sandbox) search(tree *scope.Scope, folders []string) rules.Bounds {
+	facts, extends := surveying{tree.Facts, s.stateDir}, false
+	bounds := s.stack.Bounds(facts, folders, s.request.Approved)
+	for _, b := range bounds.Paths {
+		extends = !b.Absent && filepath.Base(b.Path) == rules.FileName && tree.ProtectExtended(b.Path) || extends
+	}
+	if extends {
+		return s.stack.Bounds(facts, folders, s.request.Approved)
+	}
+	return bounds
 }
 
 // surveying adds a fast search of large trees to the facts. [rules.Stack.Bounds] looks for its method.
@@ -162,7 +176,7 @@ func (p *planner) addWorkTrees() {
 		for _, b := range all.Paths {
 			known[b.Path] = true
 		}
-		own := p.stack.Bounds(surveying{tree.Facts, p.stateDir}, []string{top}, p.request.Approved)
+		own := p.search(tree, []string{top})
 		all.Paths = append(all.Paths, slices.DeleteFunc(own.Paths, func(b rules.Bound) bool { return known[b.Path] })...)
 		all.Incomplete, p.open[top] = all.Incomplete || own.Incomplete, !p.request.Line.deletes(top)
 	}

@@ -120,9 +120,6 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 			trees = append(trees, opened.InWorkTree(top))
 		}
 	}
-	for _, tree := range trees {
-		tree.ProtectExtended()
-	}
 	return &Sandbox{
 		Sandbox: opened.Stack.Sandbox(), backend: backend, request: request, stateDir: stateDir,
 		ws: opened.Workspace, stack: opened.Stack, facts: opened.Facts, trees: trees,

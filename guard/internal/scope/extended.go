@@ -18,25 +18,32 @@ func (s *Scope) Expect(effects []shellparse.Effect) {
 		changes := e.Kind == shellparse.Create || e.Kind == shellparse.Write || e.Kind == shellparse.Delete
 		return changes && e.Remote == "" && strings.EqualFold(filepath.Ext(e.Resolved), ".toml")
 	}) {
-		s.ProtectExtended()
+		s.protectTracked()
 	}
 }
 
-// ProtectExtended adds the files that any of the project's policies extends to guard's own. It takes a run of git.
-func (s *Scope) ProtectExtended() {
+// protectTracked calls ProtectExtended for the policies that git tracks. It takes a run of git.
+func (s *Scope) protectTracked() {
 	l := s.loader
 	if l.Workspace.Repo == nil || l.protectsExtended {
 		return
 	}
 	listing, _ := l.Workspace.Git(l.Workspace.Root, "ls-files", "-z") // without git, only the layers in force count
-	s.Facts.Folders()
 	l.protectsExtended = true
 	for _, name := range workspace.Records(listing) {
-		if filepath.Base(name) != rules.FileName {
-			continue
-		}
-		if policy, err := l.policies.get(filepath.Join(l.Workspace.Root, name), rules.Load); err == nil {
-			l.folders.Protected = append(l.folders.Protected, policy.Extended()...)
+		if filepath.Base(name) == rules.FileName {
+			s.ProtectExtended(filepath.Join(l.Workspace.Root, name))
 		}
 	}
+}
+
+// ProtectExtended adds the files that a policy extends to guard's own, and reports whether there are any.
+func (s *Scope) ProtectExtended(file string) bool {
+	policy, err := s.loader.policies.get(file, rules.Load)
+	if err != nil {
+		return false
+	}
+	s.Facts.Folders()
+	s.loader.folders.Protected = append(s.loader.folders.Protected, policy.Extended()...)
+	return len(policy.Extended()) > 0
 }

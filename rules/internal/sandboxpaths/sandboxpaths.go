@@ -251,7 +251,7 @@ func (f *finder) search(layers policy.Stack, rules []*policy.Rule) {
 	for _, r := range rules {
 		patterns := f.paths.Patterns(r)
 		// The exceptions of a rule for a whole place are the folders that it leaves open, such as the agents' notes.
-		if r.Builtin == nil || len(r.Path.Patterns) == 0 {
+		if r.Builtin == nil || len(r.Path.Patterns) == 0 && slices.Contains(r.Builtin.Places, policy.Outside) {
 			patterns = slices.Concat(patterns, f.paths.Exceptions(r))
 		}
 		for _, p := range patterns {
