@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -111,6 +112,15 @@ func (ev *evaluation) masker(text string) *mask.Masker {
 
 // hide takes the values of secret files and variables out of a text that is to be stored.
 func (ev *evaluation) hide(text string) string { return ev.masker(text).Hide(text) }
+
+// writeDiff writes a diff of the readable files, without the values that they share with secret ones.
+func (e *Engine) writeDiff(w io.Writer, id string, diff func(io.Writer, func(string) bool) error, readable map[string]bool) error {
+	var text strings.Builder
+	err := diff(&text, func(path string) bool { return !readable[path] })
+	_, project := scope.Session(e.stateDir, id, e.getenv)
+	_, writeErr := io.WriteString(w, mask.InProject(e.newLoader(project).Workspace, e.stateDir).Hide(text.String()))
+	return cmp.Or(err, writeErr)
+}
 
 // written returns all that the model wrote to propose the action, as JSON.
 func (a Action) written() json.RawMessage {

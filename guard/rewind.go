@@ -244,7 +244,7 @@ func (r *rewinding) diff(plan *rewind.Plan) error {
 		return nil
 	}
 	r.addNotes(plan)
-	return plan.Diff(r.request.Diff, func(path string) bool { return !readable[path] })
+	return r.engine.writeDiff(r.request.Diff, r.request.Session, plan.Diff, readable)
 }
 
 // apply records the present as a point, and carries out the plan.

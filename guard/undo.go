@@ -220,7 +220,7 @@ func (e *Engine) diffUndo(undo *checkpoint.Undo, request UndoRequest, ask func(Q
 	if !outcome.Admitted {
 		return outcome, nil
 	}
-	return outcome, undo.Diff(request.Diff, func(path string) bool { return !readable[path] })
+	return outcome, e.writeDiff(request.Diff, request.Session, undo.Diff, readable)
 }
 
 // admitReads admits those of an action's reads that the policy allows, and returns their paths.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/audit"
+	"github.com/progent-guard/guard/guard/internal/mask"
 	"github.com/progent-guard/guard/guard/internal/report"
 	"github.com/progent-guard/guard/guard/internal/retention"
 	"github.com/progent-guard/guard/guard/internal/scope"
@@ -131,7 +132,7 @@ func renderReport(engine *guard.Engine, query report.Query) (html []byte, reads 
 			}
 		}
 	}
-	html, err = page.Render(readable)
+	html, err = page.Render(readable, mask.InProject(query.Workspace, query.StateDir))
 	return html, reads, err
 }
 

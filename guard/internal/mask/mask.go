@@ -16,6 +16,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/system"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/internal/credential"
 	"github.com/progent-guard/guard/rules"
 )
@@ -36,6 +37,12 @@ func New(in *scope.Scope, stateDir, dir string, current session.State) *Masker {
 	m.secrets = append(m.readFiles(dir), inEnvironment(in.Workspace.Environ())...)
 	m.known.Add(m.secrets...)
 	return m
+}
+
+// InProject is New for a project as a whole, where only [Masker.Hide] is wanted. That needs no policy.
+func InProject(ws *workspace.Workspace, stateDir string) *Masker {
+	in, _ := (&scope.Loader{Workspace: ws, StateDir: stateDir}).Open(scope.Request{})
+	return New(in, stateDir, ws.Root, session.State{})
 }
 
 func inEnvironment(environ []string) (secrets []credential.Secret) {
@@ -102,7 +109,7 @@ func Basic(output json.RawMessage, environ []string) (Result, error) {
 	return doc.mask(known.Find(doc.text)), err
 }
 
-// Hide masks the values of secret files and variables in a text that guard stores, whoever may see them. It takes
+// Hide masks the values of secret files and variables in a text that guard stores or shows, whoever may see them. It takes
 // only single words, or an agent could hide a command by making it the value of a secret. A nil Masker hides nothing.
 func (m *Masker) Hide(text string) string { return m.hide(text, func(string) bool { return true }) }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/content"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/mask"
 	"github.com/progent-guard/guard/guard/internal/snapshot"
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/timeline"
@@ -246,7 +247,8 @@ func hasFile(c snapshot.Change) bool {
 }
 
 // Render returns the page. It shows no lines of a file that is not readable, nor of one that had the same content.
-func (page *Page) Render(readable map[string]bool) ([]byte, error) {
+// It hides the given secrets in the others.
+func (page *Page) Render(readable map[string]bool, secrets *mask.Masker) ([]byte, error) {
 	contents, secret := page.report.contents, map[content.ID]bool{}
 	isKept := func(c snapshot.Change) bool { return hasFile(c) && !readable[contents.Abs(c.Path)] }
 	for _, file := range page.diffs {
@@ -264,7 +266,7 @@ func (page *Page) Render(readable map[string]bool) ([]byte, error) {
 		case secret[c.From.Content] || secret[c.To.Content]:
 			file.Remark = "Not shown: it is a copy of a file that the policy keeps from being read."
 		case room > 0:
-			room -= file.addDiff(contents)
+			room -= file.addDiff(contents, secrets)
 		}
 	}
 	parsed, err := template.New("page").Parse(pageTemplate)
@@ -277,14 +279,14 @@ func (page *Page) Render(readable map[string]bool) ([]byte, error) {
 }
 
 // addDiff fills in a file's diff, and returns its cost.
-func (file *pageFile) addDiff(contents *timeline.Timeline) (spent int) {
+func (file *pageFile) addDiff(contents *timeline.Timeline, secrets *mask.Masker) (spent int) {
 	diff, err := contents.Diff(file.change, "", "")
 	if err != nil {
 		file.Remark = "Not shown: " + shown(err.Error()) + "."
 		return 0
 	}
 	const headerLines = 2
-	lines := strings.Split(strings.TrimSuffix(diff, "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(secrets.Hide(diff), "\n"), "\n")
 	lines = lines[min(headerLines, len(lines)):]
 	for _, line := range lines {
 		if len(file.Diff) == maxDiffLines || spent > maxDiffed/16 {

@@ -94,7 +94,7 @@ func TestJSONKeepsTextAndIsSafeOnATerminal(t *testing.T) {
 func TestPageIsBoundedAndHoldsNoMarkupOfUsers(t *testing.T) {
 	for seed, prompts := range []int{5, 400} {
 		page := randomReport(rand.New(rand.NewPCG(uint64(seed), 1)), prompts, 100).Page()
-		html, err := page.Render(nil)
+		html, err := page.Render(nil, nil)
 		switch {
 		case err != nil:
 			t.Fatal(err)
