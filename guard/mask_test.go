@@ -59,6 +59,7 @@ func TestMasksTheValuesOfSecretFiles(t *testing.T) {
 		{"project/.env", "A_TOKEN = '" + password + "'\nA_TOKEN=other", password, "A_TOKEN"},
 		{"project/.env", "# A_TOKEN=" + password, password, "A_TOKEN"},
 		{"project/.env", utf16, password, "A_TOKEN"},
+		{"project/.env", "# mine\rA_TOKEN=" + password + "\rPORT=1", password, "A_TOKEN"},
 		{"project/.env", `A_TOKEN="say\"h1-there"`, `say"h1-there`, "A_TOKEN"},
 		{"project/.env", "ODD=" + random, random, "ODD"},
 		{"project/.env", "DB_PASSWORD=hunter", `{"DB_PASSWORD": "hunter"}`, "DB_PASSWORD"},

@@ -168,7 +168,7 @@ func (m *Masker) read(path string) string {
 	if strings.Contains(text, "\x00") {
 		return ""
 	}
-	return strings.TrimPrefix(text, "\ufeff")
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r", "\n")
 }
 
 func secretsIn(fileName, content string, anyName bool) (secrets []credential.Secret) {
