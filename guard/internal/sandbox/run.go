@@ -130,6 +130,7 @@ func (s *Sandbox) start(c Command, plan func() (*Plan, error)) (Process, error) 
 	}
 	isMarker := func(entry string) bool { return strings.HasPrefix(entry, markerVariable+"=") }
 	c.Env = slices.DeleteFunc(slices.Clone(c.Env), isMarker)
+	c.OwnNetwork = s.Offline || s.Network() != nil
 	return s.backend.Start(c, plan, s.BestEffort)
 }
 

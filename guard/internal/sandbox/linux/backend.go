@@ -123,7 +123,7 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 			channel.Close()
 		}
 	}()
-	pid, err = forkHelper(ends[1], use)
+	pid, err = forkHelper(ends[1], use, c.OwnNetwork)
 	unix.Close(ends[1])
 	if err != nil {
 		return 0, err
@@ -172,7 +172,7 @@ func attach(c sandbox.Command, network *sandbox.Network, channel *os.File) error
 	return err
 }
 
-func forkHelper(channel int, use features) (int, error) {
+func forkHelper(channel int, use features, ownNetwork bool) (int, error) {
 	// The helper inherits the socket under its present number, so that the caller's descriptors keep theirs.
 	if _, err := unix.FcntlInt(uintptr(channel), unix.F_SETFD, 0); err != nil {
 		return 0, err
@@ -187,8 +187,11 @@ func forkHelper(channel int, use features) (int, error) {
 		attr.GidMappings = identityMap("gid_map", os.Getegid())
 		attr.GidMappingsEnableSetgroups = len(attr.GidMappings) > 1 || attr.GidMappings[0].Size > 1
 	}
-	// The helper starts faster with fewer threads. The command's environment comes with the setup.
 	args := []string{sandbox.HelperName, strconv.Itoa(channel)}
+	if use.namespaces && ownNetwork {
+		args = append(args, isolateArgument)
+	}
+	// The helper starts faster with fewer threads. The command's environment comes with the setup.
 	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)
 	pid, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: attr})
 	if err != nil && use.namespaces {

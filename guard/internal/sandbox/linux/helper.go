@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -26,7 +27,7 @@ const (
 	abiUnixSockets = 9
 )
 
-// Enter implements [sandbox.Backend]. Its argument is the descriptor of the socket to the parent.
+// Enter implements [sandbox.Backend]. Its first argument is the descriptor of the socket to the parent.
 func (Backend) Enter(args []string) sandbox.Command {
 	if args[0] == keeperArgument {
 		answerRequests(os.Stdin)
@@ -40,9 +41,13 @@ func (Backend) Enter(args []string) sandbox.Command {
 	}
 	channel := os.NewFile(uintptr(fd), "sandbox")
 	defer channel.Close()
+	isolate := sync.OnceValue(isolateNetwork)
+	if slices.Contains(args, isolateArgument) {
+		_ = isolate() // while guard works out the plan; confine reports an error
+	}
 	s, err := readSetup(channel)
 	if err == nil {
-		err = confine(s)
+		err = confine(s, isolate)
 	}
 	if err != nil {
 		fmt.Fprint(channel, err)
@@ -60,7 +65,15 @@ func (Backend) Enter(args []string) sandbox.Command {
 	return sandbox.Command{Argv: s.args(opArgument), Env: s.args(opVariable)}
 }
 
-func confine(s setup) error {
+// isolateArgument tells the helper ahead of the setup that it will need a network namespace.
+const isolateArgument = "isolate"
+
+func confine(s setup, isolate func() error) error {
+	if s.has(opMounts) && s.has(opOffline) {
+		if err := isolate(); err != nil {
+			return err
+		}
+	}
 	if s.has(opMounts) {
 		if err := enterNamespaces(s); err != nil {
 			return err
@@ -95,16 +108,18 @@ func enterNamespaces(s setup) error {
 	if err := os.Chdir(dir); err != nil {
 		return fmt.Errorf("the working directory is hidden: %w", err)
 	}
-	if s.has(opOffline) {
-		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-			return fmt.Errorf("cannot make a network namespace: %w", err)
-		}
-		if err := raiseLoopback(); err != nil {
-			return fmt.Errorf("cannot set up a private loopback: %w", err)
-		}
-	}
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("cannot drop capabilities: %w", err)
+	}
+	return nil
+}
+
+func isolateNetwork() error {
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return fmt.Errorf("cannot make a network namespace: %w", err)
+	}
+	if err := raiseLoopback(); err != nil {
+		return fmt.Errorf("cannot set up a private loopback: %w", err)
 	}
 	return nil
 }
@@ -131,9 +146,12 @@ func dropCapabilities() error {
 		unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID,
 		unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE,
 	}
+	if os.Geteuid() != 0 {
+		kept = nil
+	}
 	var mask uint32
 	for capability := uintptr(0); ; capability++ {
-		if os.Geteuid() == 0 && slices.Contains(kept, capability) {
+		if slices.Contains(kept, capability) {
 			mask |= 1 << capability
 		} else if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
 			break // past the last capability

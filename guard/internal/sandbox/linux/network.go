@@ -159,6 +159,8 @@ func (l *loopback) Listen(address netip.AddrPort) (net.Listener, error) {
 		if err := unix.Bind(fd, at); err != nil {
 			return err
 		}
+		// BBR, where it is the default, would pace a loopback. Every kernel has Reno, and lets any user choose it.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 		return unix.Listen(fd, unix.SOMAXCONN)
 	})
 	if err != nil {
