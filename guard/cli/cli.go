@@ -175,7 +175,7 @@ func (a *app) dispatch(args []string) error {
 	case isHookCall(args):
 		return a.hook(args[1:])
 	case args[0] == sandbox.ConnectCommand:
-		return confine.Connect(a.inv, args[1:], a.stdin, a.stdout)
+		return confine.Connect(args[1:], a.stdin, a.stdout)
 	case args[0] == confine.StayCommand:
 		return confine.Stay(a.inv, args[1:])
 	case strings.HasPrefix(args[0], "-"):

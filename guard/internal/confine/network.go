@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/hostrules"
@@ -51,7 +53,7 @@ func leaveBehind(h handover, link sandbox.Link, env []string) error {
 	if !link.IsInUse() {
 		return nil
 	}
-	h.Request.Approved, h.Request.Line, h.Network.SSHConfig = nil, sandbox.Line{}, ""
+	h.Request.Approved, h.Request.Line = nil, sandbox.Line{}
 	argument, err := json.Marshal(h)
 	if err != nil {
 		return err
@@ -87,9 +89,14 @@ func Stay(inv *invocation.Context, args []string) error {
 }
 
 // Connect is [sandbox.ConnectCommand]. Its arguments are the proxy's address, a host and a port.
-// Outside the sandbox it refuses, since no rule would see the connection.
-func Connect(inv *invocation.Context, args []string, in io.Reader, out io.Writer) error {
-	if len(args) != 3 || !sandbox.HasProxy(inv.Getenv) {
+// It refuses where it has a network beyond the loopback, since no rule would see the connection.
+func Connect(args []string, in io.Reader, out io.Writer) error {
+	addresses, _ := net.InterfaceAddrs()
+	leadsOut := func(a net.Addr) bool {
+		network, isIP := a.(*net.IPNet)
+		return !isIP || !network.IP.IsLoopback()
+	}
+	if len(args) != 3 || len(addresses) == 0 || slices.ContainsFunc(addresses, leadsOut) {
 		return errHidden
 	}
 	return proxy.Pipe(args[0], args[1], args[2], in, out)

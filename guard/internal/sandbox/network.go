@@ -10,10 +10,8 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/proxy"
-	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
-	"github.com/progent-guard/guard/shellparse"
 )
 
 // A Network is the part of a plan that puts the command behind the proxy, on a loopback of its own.
@@ -23,8 +21,6 @@ type Network struct {
 	Proxy netip.AddrPort
 	// Sockets are the Unix sockets outside writable folders that stay open.
 	Sockets []string
-	// SSHConfig is the text to show in SSHConfigFile, if that is set.
-	SSHConfigFile, SSHConfig string
 
 	// variables tell programs of the proxy, as NAME=value.
 	variables []string
@@ -40,12 +36,6 @@ type Link interface {
 	// File is what another guard process needs for [Backend.Relink].
 	File() *os.File
 }
-
-// ConnectCommand is the hidden subcommand through which ssh reaches the proxy.
-const ConnectCommand = "proxy-connect"
-
-// HasProxy reports whether an environment is that of a command behind the proxy. It could be forged.
-func HasProxy(getenv func(string) string) bool { return getenv(markerVariable) == proxied }
 
 // firstProxyPort lies above the ports that Linux hands out, and those that servers usually take.
 const firstProxyPort = 61080
@@ -71,7 +61,6 @@ func (p *planner) planNetwork() {
 		return
 	}
 	n.variables = proxyVariables(n.Proxy, p.ws.Getenv)
-	p.routeSSH(n)
 	// The SSH agent, and the daemons that know the users' names.
 	for _, socket := range []string{p.ws.Getenv("SSH_AUTH_SOCK"), "/var/lib/sss/pipes/nss", "/run/nslcd/socket", "/run/systemd/userdb"} {
 		if filepath.IsAbs(socket) && exists(socket) {
@@ -106,8 +95,8 @@ func proxyVariables(address netip.AddrPort, getenv func(string) string) (variabl
 			variables = append(variables, name+"="+value)
 		}
 	}
-	set("http_proxy HTTP_PROXY https_proxy HTTPS_PROXY all_proxy ALL_PROXY grpc_proxy npm_config_proxy npm_config_https_proxy "+
-		"YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY PIP_PROXY", "http://"+address.String())
+	set("http_proxy HTTP_PROXY https_proxy HTTPS_PROXY ftp_proxy FTP_PROXY all_proxy ALL_PROXY grpc_proxy "+
+		"npm_config_proxy npm_config_https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY CARGO_HTTP_PROXY PIP_PROXY", "http://"+address.String())
 	set("no_proxy NO_PROXY no_grpc_proxy npm_config_noproxy", "localhost,127.0.0.1,::1,0.0.0.0")
 	set("RSYNC_PROXY", address.String())
 	set("NODE_USE_ENV_PROXY", "1")
@@ -127,56 +116,6 @@ func (n *Network) Environ(env []string) []string {
 		})
 	}
 	return append(slices.DeleteFunc(slices.Clone(env), isReplaced), n.variables...)
-}
-
-const systemSSHConfig = "/etc/ssh/ssh_config"
-
-// routeSSH adds a ProxyCommand to the end of the system's settings. ssh takes the first value that it finds, so
-// the user's own command and settings hold. An ssh that would not read that file gets an option instead.
-func (p *planner) routeSSH(n *Network) {
-	self, err := os.Executable()
-	if err != nil {
-		return
-	}
-	connect := strings.ReplaceAll(shellparse.Quote([]string{self, ConnectCommand, n.Proxy.String()}), "%", "%%") + " '%h' %p"
-	file := workspace.Resolve(systemSSHConfig)
-	if text, err := state.ReadFile(file); err == nil && p.at(file).Access != Hidden && !slices.Contains(text, 0) {
-		n.SSHConfigFile, n.SSHConfig = file, p.inlineIncludes(string(text))+"\nHost *\nProxyCommand "+connect+"\n"
-	}
-	own := p.ws.Getenv("GIT_SSH_COMMAND")
-	if own == "" && n.SSHConfigFile == "" && p.ws.Getenv("GIT_SSH") == "" {
-		own = "ssh"
-	}
-	if own != "" && (n.SSHConfigFile == "" || strings.Contains(own, " -F")) {
-		n.variables = append(n.variables, "GIT_SSH_COMMAND="+own+" "+shellparse.Quote([]string{"-o", "ProxyCommand=" + connect}))
-	}
-}
-
-// inlineIncludes replaces the Include lines before the first section with their files. In an ordinary user's
-// namespace root's files seem to be nobody's, and ssh refuses to include such a file.
-func (p *planner) inlineIncludes(config string) string {
-	var whole strings.Builder
-	inSection := false
-	for line := range strings.Lines(config) {
-		words := append(strings.Fields(line), "")
-		inSection = inSection || strings.EqualFold(words[0], "Host") || strings.EqualFold(words[0], "Match")
-		if inSection || !strings.EqualFold(words[0], "Include") {
-			whole.WriteString(line)
-			continue
-		}
-		for _, pattern := range words[1 : len(words)-1] {
-			if pattern = strings.Trim(pattern, `"`); !filepath.IsAbs(pattern) {
-				pattern = filepath.Join(filepath.Dir(systemSSHConfig), pattern)
-			}
-			files, _ := filepath.Glob(pattern)
-			for _, file := range files {
-				if text, err := state.ReadFile(file); err == nil && p.at(workspace.Resolve(file)).Access != Hidden && !slices.Contains(text, 0) {
-					whole.WriteString(string(text) + "\nHost *\n")
-				}
-			}
-		}
-	}
-	return whole.String()
 }
 
 // DescribeNetwork says what a command can reach.

@@ -46,6 +46,8 @@ type Plan struct {
 	Offline bool
 	// Network is set if the only way out is the proxy.
 	Network *Network
+	// Overlays adapt the settings of ssh.
+	Overlays []Overlay
 	// Stubs are tracked files in hidden folders. Each needs a placeholder, or git would see it as deleted.
 	Stubs []string
 	// Excludes are lines that git should see at the end of ExcludeFile, so that `git add -A` skips hidden files.
@@ -126,6 +128,7 @@ func (s *Sandbox) Plan() *Plan {
 	p.hideDisks()
 	p.openParents()
 	p.planNetwork()
+	p.adaptSSH()
 	p.grantAdmitted()
 	p.protectAbsent()
 	p.prepareCheckouts()

@@ -99,11 +99,6 @@ func enterNamespaces(s setup) error {
 	if err := applyMounts(s); err != nil {
 		return err
 	}
-	if args := s.args(opSSH); args != nil {
-		if err := overlay(args[0], args[1]); err != nil {
-			return err
-		}
-	}
 	// The old working directory lies under the new mounts.
 	if err := os.Chdir(dir); err != nil {
 		return fmt.Errorf("the working directory is hidden: %w", err)

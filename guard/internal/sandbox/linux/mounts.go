@@ -66,8 +66,10 @@ func applyMounts(s setup) error {
 			return &fs.PathError{Op: "mount", Path: pair[0], Err: err}
 		}
 	}
-	if args := s.args(opExclude); args != nil {
-		return overlay(args[0], args[1])
+	for pair := range slices.Chunk(s.args(opOverlay), 2) {
+		if err := overlay(pair[0], pair[1]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -27,14 +27,13 @@ const (
 	opHide     op = 'h'
 	opPin      op = 'p'
 	opStub     op = 's'
-	opExclude  op = 'x' // given twice: a file, and then the text to show in it
+	opOverlay  op = 'x' // given twice: a file, and then the text to show in it
 	opLink     op = 'l' // given twice: a file, and then a symlink to show in its place
 	opMounts   op = 'M' // apply the paths as mounts
 	opOffline  op = 'N' // use a network namespace
 	opProxy    op = 'P' // make sockets for guard before the command starts
 	opKeeper   op = 'K' // and afterwards
 	opSocket   op = 'u' // a Unix socket that stays open
-	opSSH      op = 'S' // as opExclude
 	opLandlock op = 'L'
 	opArgument op = 'A'
 	opVariable op = 'V'
@@ -96,16 +95,16 @@ func newSetup(p *sandbox.Plan, use features, c sandbox.Command) (s setup) {
 	}
 	// If the file is missing there is nothing to mount on, and `git add -A` will fail on a hidden file.
 	if own, err := state.ReadFile(p.ExcludeFile); err == nil && !bytes.Contains(own, []byte{0}) {
-		add(opExclude, p.ExcludeFile, string(own)+"\n"+p.Excludes)
+		add(opOverlay, p.ExcludeFile, string(own)+"\n"+p.Excludes)
+	}
+	for _, o := range p.Overlays {
+		add(opOverlay, o.File, o.Text)
 	}
 	if n := p.Network; n != nil && use.namespaces {
 		c.Env = n.Environ(c.Env)
 		add(opOffline, "")
 		add(opProxy, "")
 		add(opSocket, n.Sockets...)
-		if n.SSHConfigFile != "" {
-			add(opSSH, n.SSHConfigFile, n.SSHConfig)
-		}
 		if len(n.ListenPorts) > 0 && c.Attach != nil {
 			add(opKeeper, "")
 		}
