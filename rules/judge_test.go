@@ -130,11 +130,13 @@ func TestNetworkAndAfter(t *testing.T) {
 		path = [{ match = "**", decision = "allow" }, { id = "customers", match = "customers/", decision = "allow" }]
 		network = [
 			{ id = "corp", match = "*.Corp.example", priority = 1, decision = "allow" },
-			{ id = "paste", match = "paste.example", decision = "deny" },
+			{ id = "paste", match = ["paste.example", "2001:0DB8:0::1", "203.0.113.9"], decision = "deny" },
 			{ id = "leak", match = "*", after = "customers", decision = "ask" },
 		]`)}
 	w.check(stack, `
 		connect paste.example. => deny paste
+		connect [2001:db8::0:1] => deny paste
+		connect [::ffff:cb00:7109] => deny paste
 		connect … => deny paste
 		connect example.com => allow
 		connect example.com; read customers/a => ask leak

@@ -50,6 +50,8 @@ type Gate struct {
 	// answers has what the engine said to each kind of connection, and logged the gate's own entries in the log.
 	answers map[kind]*answer
 	logged  map[string]bool
+	// submitted has the signatures of the rulings that have gone to the engine.
+	submitted map[string]bool
 	// approved has the hosts that a person has agreed to.
 	approved []string
 	// refusals are those to tell the agent of. more is set if there were others.
@@ -57,8 +59,8 @@ type Gate struct {
 	more     bool
 }
 
-// Connections of one kind have the same host, and have met the same rules with the same result.
-type kind struct{ host, rules string }
+// Connections of one kind have the same host, and rulings with the same signature.
+type kind struct{ host, signature string }
 
 // An answer admits a connection if it has no error.
 type answer struct {
@@ -70,7 +72,8 @@ type answer struct {
 func (g *Gate) open() (*scope.Scope, session.State, error) {
 	ws := workspace.Open(g.Request.Project, g.Env)
 	if g.project = ws.Root; g.answers == nil {
-		g.answers, g.logged, g.approved = map[kind]*answer{}, map[string]bool{}, slices.Clone(g.Request.Hosts)
+		g.answers, g.logged, g.submitted = map[kind]*answer{}, map[string]bool{}, map[string]bool{}
+		g.approved = slices.Clone(g.Request.Hosts)
 	}
 	current, err := session.In(g.StateDir).Read(g.session())
 	loader := &scope.Loader{Workspace: ws, StateDir: g.StateDir, PolicyFiles: g.Request.PolicyFiles}
@@ -90,44 +93,71 @@ func (g *Gate) effects(host string, sends bool) (effects []shellparse.Effect) {
 
 func describe(host string) string { return "a connection to " + host }
 
+// A ruling is what the policies and the session say of a connection at this moment.
+type ruling struct {
+	rules.Result
+	effects []shellparse.Effect
+	// signature is the same for connections that have met the same rules with the same result.
+	signature string
+	// wakes is set if the connection would wake a rule's `after`.
+	wakes bool
+}
+
+// judge denies everything if the session is stopped, or a policy cannot be loaded.
+func (g *Gate) judge(host string, sends bool) ruling {
+	opened, current, loadErr := g.open()
+	r := ruling{Result: rules.Result{Decision: rules.Deny}, effects: g.effects(host, false)}
+	judged, err := opened.Stack.Judge(opened.Facts, r.effects)
+	if loadErr != nil || err != nil || current.Stopped != nil {
+		return r
+	}
+	if sends {
+		// Sending counts only where it makes a difference, so that one approval covers all requests to a host.
+		if stricter, _ := opened.Stack.Judge(opened.Facts, g.effects(host, true)); stricter.Decision > judged.Decision {
+			r.effects, judged = g.effects(host, true), stricter
+		}
+	}
+	r.Result = judged.Results[slices.IndexFunc(judged.Results, func(r rules.Result) bool { return r.Decision == judged.Decision })]
+	r.signature = fmt.Sprint(r.Decision, r.Rule, judged.Matched, r.Observed != nil)
+	r.wakes = opened.Stack.Awaits(slices.DeleteFunc(judged.Matched, func(id string) bool { return slices.Contains(current.Matched, id) }))
+	return r
+}
+
 // Admit implements [proxy.Gate].
 func (g *Gate) Admit(host string, sends bool) error {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	opened, current, loadErr := g.open()
-	effects := g.effects(host, false)
-	judged, err := opened.Stack.Judge(opened.Facts, effects)
-	if sends {
-		// Sending counts only where it makes a difference, so that one approval covers all requests to a host.
-		if stricter, _ := opened.Stack.Judge(opened.Facts, g.effects(host, true)); stricter.Decision > judged.Decision {
-			effects, judged = g.effects(host, true), stricter
-		}
-	}
-	result := rules.Result{Decision: rules.Deny}
-	if loadErr == nil && err == nil && current.Stopped == nil {
-		result = judged.Results[slices.IndexFunc(judged.Results, func(r rules.Result) bool { return r.Decision == judged.Decision })]
-	}
-	if result.Decision == rules.Ask && slices.Contains(g.Request.Hosts, host) {
+	r := g.judge(host, sends)
+	if r.Decision == rules.Ask && slices.Contains(g.Request.Hosts, host) {
 		g.log(audit.Entry{
-			Action: describe(host), Decision: result.Decision.String(), Rule: result.Rule, Outcome: audit.Admitted,
+			Action: describe(host), Decision: r.Decision.String(), Rule: r.Rule, Outcome: audit.Admitted,
 			Reason: "It was approved with the command.",
 		})
 		return nil
 	}
-	key := kind{host, fmt.Sprint(result.Decision, result.Rule, judged.Matched, result.Observed != nil)}
+	key := kind{host, r.signature}
 	if g.answers[key] == nil && len(g.answers) >= maxLogged {
-		if result.Decision >= rules.Ask && len(g.refusals) == maxNamed {
-			g.more = true
-			return refusedBy(host, result.Rule, "")
-		} else if result.Decision < rules.Ask {
+		if r.Decision < rules.Ask {
 			key.host = ""
+		} else if len(g.refusals) == maxNamed && g.submitted[r.signature] {
+			g.more = true
+			return errors.New(host + " is refused")
 		}
 	}
-	if earlier := g.answers[key]; earlier == nil || earlier.code != "" && !g.isWaiting(earlier.code) {
+	if earlier := g.answers[key]; earlier == nil || g.isOutdated(earlier, r) {
 		g.refusals = slices.DeleteFunc(g.refusals, func(a *answer) bool { return a == earlier })
-		g.answers[key] = g.submit(host, effects)
+		g.answers[key], g.submitted[r.signature] = g.submit(host, r.effects), true
 	}
 	return g.answers[key].err
+}
+
+// isOutdated reports whether the engine must be asked again. It loads the policies for itself, so
+// its answer contradicts the ruling if one of them was being changed. And a person may have reset the session.
+func (g *Gate) isOutdated(earlier *answer, r ruling) bool {
+	if earlier.err == nil {
+		return r.Decision > rules.Ask || r.wakes
+	}
+	return r.Decision < rules.Ask || r.Decision == rules.Terminate || earlier.code != "" && !g.isWaiting(earlier.code)
 }
 
 // isWaiting is false once a person has answered, which then holds for a command that is still running.

@@ -39,6 +39,12 @@ func (c *client) peek(n int) ([]byte, error) {
 
 func (c *client) unread(data []byte) { c.pending = slices.Concat(data, c.pending) }
 
+// CloseWrite lets package http pass on the end of one direction.
+func (c *client) CloseWrite() error {
+	finish(c.Conn, nil)
+	return nil
+}
+
 // pass copies until the source ends, and passes the end on. Between two TCP sockets, the kernel does the copying.
 func pass(to, from net.Conn) {
 	_, err := io.Copy(to, from)

@@ -2,12 +2,15 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"syscall"
 	"time"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 const (
@@ -50,7 +53,11 @@ func (s *Server) dial(ctx context.Context, to target) (net.Conn, error) {
 	case err != nil:
 		return nil, err
 	case next != nil:
-		return dialThrough(ctx, next, to)
+		conn, err := dialThrough(ctx, next, to)
+		if err != nil {
+			return nil, fmt.Errorf("upstream proxy %s: %w", next.Host, err)
+		}
+		return conn, nil
 	}
 	return s.dialDirectly(ctx, to)
 }
@@ -70,6 +77,9 @@ func (s *Server) dialDirectly(ctx context.Context, to target) (net.Conn, error) 
 // nextHop returns the upstream proxy for a target, or nil. That proxy gets the name, and looks it up itself.
 // So all that can be checked here is what this machine knows of the name.
 func (s *Server) nextHop(scheme string, to target) (*url.URL, error) {
+	if wellknown.IsLoopback(to.host) {
+		return nil, nil // a name such as app.localhost, which DNS may not know, would lead to that proxy's own machine
+	}
 	next, err := s.Upstream(&http.Request{URL: &url.URL{Scheme: scheme, Host: to.String()}})
 	if next == nil || err != nil {
 		return nil, err

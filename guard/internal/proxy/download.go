@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,10 +26,9 @@ type download struct {
 	server net.Conn
 }
 
-// watch returns the request with a trace that finds its connection to the server.
-func (d *download) watch(r *http.Request) *http.Request {
-	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { d.server = got.Conn }}
-	return r.WithContext(httptrace.WithClientTrace(r.Context(), trace))
+// watch returns a request's context with a trace that finds its connection to the server.
+func (d *download) watch(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { d.server = got.Conn }})
 }
 
 // deliver returns errDelivered if it has taken the response over, and nil if it has left it untouched.

@@ -119,8 +119,21 @@ func (h *handler) forward(w http.ResponseWriter, r *http.Request) error {
 		Rewrite: func(p *httputil.ProxyRequest) { rewrite(p, scheme, to, transport == h.upstream) },
 	}
 	w.Header()["Content-Type"] = nil // or one would be guessed
-	forwarder.ServeHTTP(w, large.watch(r))
+	ctx, release := outliveHalfClose(r)
+	defer release()
+	forwarder.ServeHTTP(w, r.WithContext(large.watch(ctx)))
 	return nil
+}
+
+// outliveHalfClose returns the context for forwarding a request. Package http cancels an HTTP/1 request when the
+// client stops sending, although that may still wait for the answer. Such a client gets a minute more.
+func outliveHalfClose(r *http.Request) (ctx context.Context, release func()) {
+	if r.ProtoMajor != 1 {
+		return r.Context(), func() {}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	stop := context.AfterFunc(r.Context(), func() { time.AfterFunc(time.Minute, cancel) })
+	return ctx, func() { stop(); cancel() }
 }
 
 // route judges a request for a site at a target, and returns the transport that takes it there.

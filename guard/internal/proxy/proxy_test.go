@@ -14,7 +14,9 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -94,7 +96,7 @@ func TestTunnelsCarryAnyProtocol(t *testing.T) {
 	_, _ = rand.Read(big[1:])
 	throughEach(t, startEcho(t), func(t *testing.T, open func() net.Conn) {
 		// Each is answered although no line has ended, or none of HTTP.
-		for _, first := range []string{"ping", "GET key", "\r\n", "*1\r\n", "SSH-2.0-x y\r\n", "0032git-upload-pack /a\x00", "\x16\x00"} {
+		for _, first := range []string{"ping", "GET key", "\r\n", "*1\r\n", "SSH-2.0-x y\r\n", "0032git-upload-pack /a\x00", "\x16\x10"} {
 			conn := open()
 			fmt.Fprint(conn, first)
 			if got, err := readBytes(conn, len(first)); string(got) != first {
@@ -151,6 +153,47 @@ func TestEachRequestInATunnelIsJudged(t *testing.T) {
 	})
 }
 
+func TestHalfClosedClientsAreAnsweredAndNothingIsLeft(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		fmt.Fprint(w, "the answer")
+	}))
+	defer site.Close()
+	proxy, address := startProxy(t), site.Listener.Addr().String()
+	const rest = " HTTP/1.1\r\nHost: good.test\r\n\r\n"
+	exchange := func(request, want string) {
+		conn, err := net.Dial("tcp", proxy)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer conn.Close()
+		fmt.Fprint(conn, request)
+		_ = conn.(*net.TCPConn).CloseWrite()
+		if got, err := io.ReadAll(conn); !strings.Contains(string(got), want) {
+			t.Errorf("%q: got %q, %v", request, got, err)
+		}
+	}
+	exchange("", "")
+	before := runtime.NumGoroutine()
+	var clients sync.WaitGroup
+	for range 20 {
+		for request, want := range map[string]string{
+			"GET " + site.URL + rest: "the answer", "CONNECT " + address + rest + "GET /" + rest: "the answer",
+			"CONNECT " + address + rest: "200", "CONNECT " + address + rest + "\x16\x03\x01": "200",
+			"CONNECT bad.test:80" + rest: "403", "\x05\x01": "",
+		} {
+			clients.Go(func() { exchange(request, want) })
+		}
+	}
+	clients.Wait()
+	for deadline := time.Now().Add(20 * time.Second); runtime.NumGoroutine() > before+5; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d goroutines, up from %d", runtime.NumGoroutine(), before)
+		}
+	}
+}
+
 func TestPlainBodiesArriveWhole(t *testing.T) {
 	content := make([]byte, largeBody+12345)
 	_, _ = rand.Read(content)
@@ -195,6 +238,16 @@ func readUntil(from io.Reader, want string) (got string) {
 	return got
 }
 
+// oddVersion changes the version of a ClientHello's record, which servers are told to ignore.
+type oddVersion struct{ net.Conn }
+
+func (c oddVersion) Write(record []byte) (int, error) {
+	if bytes.HasPrefix(record, []byte{0x16, 3, 1}) {
+		record = append([]byte{0x16, 2}, record[2:]...)
+	}
+	return c.Conn.Write(record)
+}
+
 func TestServerNameIsJudged(t *testing.T) {
 	site := httptest.NewUnstartedServer(http.NotFoundHandler())
 	site.Config.ErrorLog = silent()
@@ -206,6 +259,9 @@ func TestServerNameIsJudged(t *testing.T) {
 			if err := conn.Handshake(); (err == nil) != passes {
 				t.Errorf("%q: %v", name, err)
 			}
+		}
+		if tls.Client(oddVersion{open()}, &tls.Config{ServerName: "bad.test", InsecureSkipVerify: true}).Handshake() == nil {
+			t.Error("a record with an odd version is not judged")
 		}
 	})
 }

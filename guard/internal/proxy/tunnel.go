@@ -70,13 +70,14 @@ func startsHTTP(c *client, server io.Writer) bool {
 	return false
 }
 
-// startsTLS reports whether the first bytes are those of a TLS record, of any type.
+// startsTLS reports whether the first bytes are those of a TLS record, of any type. Its version should start
+// with 3, but some servers take any below 16.
 func startsTLS(c *client) bool {
 	if data, err := c.peek(1); err != nil || data[0] < 0x14 || data[0] > 0x17 {
 		return false
 	}
 	data, err := c.peek(2)
-	return err == nil && data[1] == 3
+	return err == nil && data[1] < 16
 }
 
 // admitServerName judges the name in a ClientHello, if it has one. The client's bytes stay unread.

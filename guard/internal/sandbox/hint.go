@@ -70,8 +70,16 @@ func (s *Sandbox) hints(plan *Plan, output string, failed bool) (hints []string)
 	if says(`"no new privileges" flag`, "must be setuid root", "must be owned by uid 0") {
 		hints = append(hints, "the sandbox lets no command gain privileges, so the user has to run this one")
 	}
-	if plan.Offline && says("etwork is unreachable", "ENETUNREACH", "ould not resolve host", "EAI_AGAIN", "failure in name resolution") {
+	noRoute := says("etwork is unreachable", "ENETUNREACH", "ould not resolve host", "EAI_AGAIN", "failure in name resolution")
+	switch {
+	case plan.Offline && noRoute:
 		hints = append(hints, "the sandbox has no network, since a policy sets sandbox.network = false")
+	case plan.Network == nil:
+	case noRoute:
+		hints = append(hints, "the sandbox's only way out is the proxy in $https_proxy, so a program that ignores it has no route and no DNS")
+	case says("onnection refused", "ECONNREFUSED", "ouldn't connect to server", "ould not connect to server"):
+		hints = append(hints, "this command had a localhost of its own. The user can open a port of the machine with sandbox.connect_ports, "+
+			"or one that another command serves with sandbox.listen_ports")
 	}
 	return hints
 }

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -111,6 +113,10 @@ func TestOnlyAllowedHostsAreReached(t *testing.T) {
 				t.Errorf("a server has seen %s: %q", name, n.seen)
 			}
 		}
+		n.mux.Handle("/away", http.RedirectHandler("http://other.test", http.StatusFound))
+		n.unread(22, "curl -fsL https://allowed.test/away", "refused a connection to other.test")
+		n.unread(6, "curl -sS --noproxy '*' http://unproxied.test", "only way out is the proxy")
+		n.unread(7, "curl -sS http://localhost", "sandbox.connect_ports")
 		n.unread(22, "curl -fs http://loop.wild.test", "rule guard.inward-address", "127.0.0.1 is not public")
 		n.expect(0, "guard explain --sandbox", "only through guard's proxy", "only-ours", "/run/nscd/socket")
 
@@ -161,6 +167,9 @@ func TestRefusedHostsAreNamed(t *testing.T) {
 		if waiting, _ := approval.In(n.State).Waiting(); len(waiting) > 11 || n.logged("many.test") != 200 {
 			t.Errorf("%d codes and %d entries", len(waiting), n.logged("many.test"))
 		}
+		// No number of hosts keeps a rule from stopping the session.
+		n.must(`mkdir -p ~/.config/guard; echo "network = [{ match = 'other.test', decision = 'terminate' }]" >~/.config/guard/policy.toml`)
+		n.unread(22, "curl -s 'http://[1-201].many.test' http://other.test >/dev/null; curl -fs http://allowed.test")
 	})
 }
 
@@ -196,6 +205,39 @@ func TestConnectionsMeetTheSession(t *testing.T) {
 		n.env = append(n.env, "SCRIPT=git init -q; curl -fs http://allowed.test")
 		n.expect(22, "cd inner; guard -- attempt script")
 		n.cannot(byPolicy, "get http://allowed.test")
+	})
+}
+
+func TestChangesReachARunningCommand(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		const rules = `sandbox = true
+			network = [{ id = "customers", match = "a.wild.test", decision = "allow" }, { match = "other.test", after = "customers", decision = "deny" }]`
+		n.policy(rules)
+		n.must("mkfifo requests answers")
+		n.background("GUARD_SESSION=one guard -- attempt <>requests 1<>answers")
+		const running = "{ cat; echo; } >requests; head -1 answers"
+		n.can(running, "get http://other.test")
+		n.policy("broken = [")
+		n.cannot(running, "get http://other.test")
+		n.policy(rules)
+		for range 2 {
+			n.can(running, "get http://other.test")
+			n.can(running, "get http://a.wild.test")
+			n.cannot(running, "get http://other.test")
+			n.atTerminal("guard session reset one", "y")
+		}
+	})
+}
+
+func TestUploadsInParallel(t *testing.T) {
+	onOwnInternet(t, func(t *testing.T, n *internet) {
+		n.mux.HandleFunc("/count/", func(w http.ResponseWriter, r *http.Request) {
+			size, _ := io.Copy(io.Discard, r.Body)
+			fmt.Fprintln(w, size)
+		})
+		n.policy("sandbox = true" + hostRules)
+		n.unread(0, `head -c 2000000 /dev/zero >big; for how in http:// https:// '-p http://'; do
+			curl -sS -Z --parallel-immediate -T big ${how}allowed.test/count/[1-20] 2>errors; done | grep -cx 2000000`, "60")
 	})
 }
 

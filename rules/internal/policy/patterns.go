@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -264,10 +265,14 @@ func HostIn(address string) string {
 	return host
 }
 
-// CanonicalHost returns a host in lower case, without a final dot or the brackets of an IPv6 address.
+// CanonicalHost returns a host in lower case, without a final dot. An IPv6 address gets its shortest form, without
+// brackets, and becomes the IPv4 address that it maps, if any.
 func CanonicalHost(host string) string {
 	if strings.Contains(host, ":") {
 		host = strings.Trim(host, "[]")
+		if address, err := netip.ParseAddr(host); err == nil {
+			host = address.Unmap().String()
+		}
 	}
 	return strings.TrimSuffix(strings.ToLower(host), ".")
 }
