@@ -54,12 +54,10 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 		return launch.Status{}, ErrUnconfined
 	}
 	supervisor := launch.NewSupervisor()
+	c.Prepare = supervisor.CatchSignals
 	removeCopies := func() {}
 	// A fork is cheapest while no other goroutine runs, so the back end asks for the plan after forking.
 	getPlan := sync.OnceValues(func() (*Plan, error) {
-		var catching sync.WaitGroup
-		catching.Go(supervisor.CatchSignals)
-		defer catching.Wait()
 		s.makeCaches()
 		plan := s.Plan()
 		if len(plan.Problems) > 0 && !s.BestEffort {

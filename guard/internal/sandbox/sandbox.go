@@ -53,6 +53,8 @@ type Command struct {
 	Argv, Env []string
 	// Attach serves the network of a command that runs behind the proxy. It is called before the command starts.
 	Attach func(*Network, Link) error
+	// Prepare is called before the command starts, at a time when the back end would only wait.
+	Prepare func()
 	// OwnNetwork is set if the plan will be offline or have a proxy, so that a back end can prepare for that.
 	OwnNetwork bool
 }

@@ -130,10 +130,13 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	}
 	plan, err := getPlan()
 	if err == nil {
-		err = instruct(channel, newSetup(plan, use, c))
+		err = instruct(channel, newSetup(plan, use, c), c.Prepare)
 	}
-	if err == nil && use.namespaces && plan.Network != nil {
-		isLinked, err = c.Attach != nil, attach(c, plan.Network, channel)
+	if err == nil && use.namespaces && plan.Network != nil && c.Attach != nil {
+		isLinked, err = true, c.Attach(plan.Network, &link{channel: channel})
+	}
+	if err == nil {
+		_, err = channel.Write([]byte{askDone})
 	}
 	if err != nil {
 		_ = unix.Kill(pid, unix.SIGKILL)
@@ -143,14 +146,17 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	return pid, nil
 }
 
-// instruct sends the setup, and waits for the helper to report that it is confined.
-func instruct(channel *os.File, s setup) error {
+// instruct sends the setup, and waits for the helper to report that it is confined. meanwhile may be nil.
+func instruct(channel *os.File, s setup, meanwhile func()) error {
 	text, err := s.encode()
 	if err != nil {
 		return err
 	}
 	if _, err := channel.Write(text); err != nil {
 		return err
+	}
+	if meanwhile != nil {
+		meanwhile()
 	}
 	first := make([]byte, 1)
 	n, _ := channel.Read(first)
@@ -159,17 +165,6 @@ func instruct(channel *os.File, s setup) error {
 	}
 	rest, _ := io.ReadAll(channel)
 	return errors.New(cmp.Or(string(first[:n])+string(rest), "the helper ended without a word"))
-}
-
-// attach has the command's network served, and then lets the command start.
-func attach(c sandbox.Command, network *sandbox.Network, channel *os.File) error {
-	if c.Attach != nil {
-		if err := c.Attach(network, &link{channel: channel}); err != nil {
-			return err
-		}
-	}
-	_, err := channel.Write([]byte{askDone})
-	return err
 }
 
 func forkHelper(channel int, use features, ownNetwork bool) (int, error) {

@@ -54,7 +54,7 @@ func (Backend) Enter(args []string) sandbox.Command {
 		return sandbox.Command{}
 	}
 	fmt.Fprint(channel, ready)
-	if s.has(opProxy) && !answerRequests(channel) {
+	if !answerRequests(channel) {
 		return sandbox.Command{}
 	}
 	if s.has(opKeeper) {

@@ -31,8 +31,7 @@ const (
 	opLink     op = 'l' // given twice: a file, and then a symlink to show in its place
 	opMounts   op = 'M' // apply the paths as mounts
 	opOffline  op = 'N' // use a network namespace
-	opProxy    op = 'P' // make sockets for guard before the command starts
-	opKeeper   op = 'K' // and afterwards
+	opKeeper   op = 'K' // make sockets for guard after the command has started
 	opSocket   op = 'u' // a Unix socket that stays open
 	opLandlock op = 'L'
 	opArgument op = 'A'
@@ -103,7 +102,6 @@ func newSetup(p *sandbox.Plan, use features, c sandbox.Command) (s setup) {
 	if n := p.Network; n != nil && use.namespaces {
 		c.Env = n.Environ(c.Env)
 		add(opOffline, "")
-		add(opProxy, "")
 		add(opSocket, n.Sockets...)
 		if len(n.ListenPorts) > 0 && c.Attach != nil {
 			add(opKeeper, "")
