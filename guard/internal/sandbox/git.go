@@ -40,7 +40,7 @@ func (p *planner) shareRepository() {
 		protected = append(protected, p.otherSettings(repo)...)
 	}
 	for _, path := range protected {
-		path = workspace.Resolve(path)
+		path = p.facts.Resolve(path)
 		approves := func(a rules.Approval) bool {
 			return fspath.Host().Within(a.Path, path) || a.Path == repo.Top+"/.git"
 		}
@@ -192,7 +192,7 @@ func (p *planner) hideFromGit() {
 		}
 	}
 	file := repo.CommonDir + "/info/exclude"
-	if p.plan.Excludes != "" && workspace.Resolve(file) == file && p.at(file).Access != Hidden {
+	if p.plan.Excludes != "" && p.facts.Resolve(file) == file && p.at(file).Access != Hidden {
 		p.plan.ExcludeFile = file
 	}
 	for path := range p.tracked(folders) {

@@ -52,7 +52,7 @@ func (s *Sandbox) settingsFiles() (files []string) {
 // report that the file is read-only.
 func (s *Sandbox) copySettings(plan *Plan) {
 	files := slices.DeleteFunc(slices.Clone(plan.settings), func(file string) bool {
-		region := plan.regions.at(workspace.Resolve(file))
+		region := plan.regions.at(s.facts.Resolve(file))
 		return region.Access != ReadOnly || region.Rule != gitRule || plan.regions.at(filepath.Dir(file)).Access != Writable
 	})
 	temps := slices.DeleteFunc(s.ws.Folders(rules.Temp), func(dir string) bool {
@@ -92,7 +92,7 @@ func (s *Sandbox) keepSettings(plan *Plan, notify notifier) {
 	if !slices.ContainsFunc(plan.Copies, gitconfig.Copy.InUse) {
 		plan.removeCopies()
 	}
-	if len(plan.settings) == 0 || plan.regions.at(workspace.Resolve(plan.settings[0])).Access == Writable {
+	if len(plan.settings) == 0 || plan.regions.at(s.facts.Resolve(plan.settings[0])).Access == Writable {
 		return // the settings are not protected
 	}
 	for _, file := range s.settingsFiles() {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/system"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -54,7 +53,7 @@ func (p *planner) adaptSSH() {
 // read adds a file and those that it includes, whose relative names start in dir. It returns the
 // resolved path, or "" if the command cannot read the file.
 func (s *sshSettings) read(name, dir string) string {
-	file := workspace.Resolve(name)
+	file := s.facts.Resolve(name)
 	if _, known := s.texts[file]; known {
 		return file
 	}
