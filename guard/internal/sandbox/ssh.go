@@ -24,8 +24,9 @@ type Overlay struct{ File, Text string }
 type sshSettings struct {
 	*planner
 	texts map[string]string
-	// multiplexes is set if a file names a socket for shared connections.
-	multiplexes bool
+	// stopsSharing is set if a file names a socket for shared connections that ssh could not create, at which it
+	// would give up, or that would lead round the proxy.
+	stopsSharing bool
 }
 
 // adaptSSH overlays those of ssh's settings that would not work in the sandbox. ssh takes the first
@@ -37,8 +38,8 @@ func (p *planner) adaptSSH() {
 	option := p.routeSSH(systemFile != "")
 	for _, file := range slices.Sorted(maps.Keys(settings.texts)) {
 		text := settings.texts[file]
-		if file == userFile && settings.multiplexes && p.at(file).Access == ReadOnly {
-			text = "ControlPath none\n" + text // ssh gives up if it cannot create the socket
+		if file == userFile && settings.stopsSharing && p.at(file).Access == ReadOnly && !p.inTrees(file) { // git would commit it
+			text = "ControlPath none\n" + text
 		}
 		if file == systemFile && option != "" {
 			text += "\nHost *\n" + option + "\n"
@@ -65,9 +66,10 @@ func (s *sshSettings) read(name, dir string) string {
 	for line := range strings.Lines(string(text)) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=\"'", r) })
 		switch {
-		case len(words) == 0:
+		case len(words) < 2:
 		case strings.EqualFold(words[0], "ControlPath"):
-			s.multiplexes = true
+			works := words[1] == "none" || s.plan.Network == nil && filepath.IsAbs(words[1]) && s.at(words[1]).Access == Writable
+			s.stopsSharing = s.stopsSharing || !works
 		case strings.EqualFold(words[0], "Include"):
 			for _, pattern := range words[1:] {
 				s.include(pattern, dir)
