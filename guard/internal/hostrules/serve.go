@@ -3,6 +3,7 @@ package hostrules
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/progent-guard/guard/guard/internal/proxy"
@@ -24,7 +25,14 @@ func Serve(gate *Gate, network *sandbox.Network, link sandbox.Link, notify func(
 		return stop, fmt.Errorf("cannot start the proxy: %w", err)
 	}
 	stops = append(stops, func() { listener.Close() })
-	go (&proxy.Server{Gate: gate, Upstream: proxy.FromEnvironment}).Serve(listener)
+	isOpen := func(port uint16) bool {
+		open := slices.Contains(network.ConnectPorts, port) || slices.Contains(network.ListenPorts, port)
+		if open {
+			gate.logPort(port)
+		}
+		return open
+	}
+	go (&proxy.Server{Gate: gate, Upstream: proxy.FromEnvironment, IsOpen: isOpen}).Serve(listener)
 
 	for _, port := range network.ConnectPorts {
 		closePort, err := proxy.Forward(inside, outside, port, func() { gate.logPort(port) })

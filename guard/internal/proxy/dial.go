@@ -26,6 +26,17 @@ func (s *Server) admit(host string, sends bool) error {
 	return nil
 }
 
+func (s *Server) admitTarget(to target, sends bool) error {
+	if s.isOpenPort(to) {
+		return nil
+	}
+	return s.admit(to.host, sends)
+}
+
+func (s *Server) isOpenPort(to target) bool {
+	return s.IsOpen != nil && (to.host == "localhost" || to.host == "127.0.0.1" || to.host == "::1") && s.IsOpen(to.port)
+}
+
 func (s *Server) admitAddress(host string, address netip.Addr) error {
 	if !isInward(address) {
 		return nil
@@ -38,7 +49,7 @@ func (s *Server) admitAddress(host string, address netip.Addr) error {
 
 // open judges the target of a tunnel, and connects to it.
 func (s *Server) open(to target) (net.Conn, error) {
-	if err := s.admit(to.host, false); err != nil {
+	if err := s.admitTarget(to, false); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
@@ -66,7 +77,7 @@ func (s *Server) dial(ctx context.Context, to target) (net.Conn, error) {
 func (s *Server) dialDirectly(ctx context.Context, to target) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, address string, _ syscall.RawConn) error {
 		resolved, err := netip.ParseAddrPort(address)
-		if err != nil {
+		if err != nil || resolved.Addr().IsLoopback() && s.isOpenPort(to) {
 			return err
 		}
 		return s.admitAddress(to.host, resolved.Addr())

@@ -139,7 +139,7 @@ func outliveHalfClose(r *http.Request) (ctx context.Context, release func()) {
 // route judges a request for a site at a target, and returns the transport that takes it there.
 func (h *handler) route(r *http.Request, scheme, site string, to target) (*http.Transport, error) {
 	sends := r.ContentLength != 0
-	if err := h.admit(to.host, sends); err != nil {
+	if err := h.admitTarget(to, sends); err != nil {
 		return nil, err
 	}
 	if site != to.host {

@@ -40,6 +40,9 @@ type Server struct {
 	Gate Gate
 	// Upstream returns the next proxy for a request, or nil for none.
 	Upstream func(*http.Request) (*url.URL, error)
+	// IsOpen, if set, reports whether a port of the loopback can be reached without asking the gate.
+	// It serves clients that ignore no_proxy, such as pip.
+	IsOpen func(port uint16) bool
 
 	// requests takes the clients that speak HTTP.
 	requests queue

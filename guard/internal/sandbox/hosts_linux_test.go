@@ -244,7 +244,7 @@ func TestUploadsInParallel(t *testing.T) {
 func TestPortsOfTheMachine(t *testing.T) {
 	onOwnInternet(t, func(t *testing.T, n *internet) {
 		database, closed := listen(t, "tcp", "127.0.0.1:5432"), listen(t, "tcp", "127.0.0.1:5433")
-		n.policy("sandbox = { connect_ports = [5432], listen_ports = [3000] }" + hostRules)
+		n.policy("sandbox = { connect_ports = [80, 5432], listen_ports = [3000] }" + hostRules)
 		n.cannot(byPolicy, "tcp "+database)
 		n.atTerminal("guard trust", "y")
 		n.can(byPolicy, "tcp "+database, "tcp localhost:5432", "tcp [::1]:5432", "serve 127.0.0.1:5433")
@@ -252,6 +252,9 @@ func TestPortsOfTheMachine(t *testing.T) {
 		if count := n.logged("localhost:5432 admitted"); count != 1 {
 			t.Errorf("logged %d times", count)
 		}
+		// Some clients ask the proxy even for localhost.
+		n.unread(0, "curl -s --noproxy '' http://localhost http://localhost:5433 http://loop.wild.test; curl -sp --noproxy '' http://127.0.0.1",
+			"site localhost\nguard: localhost is refused by rule only-ours\nguard: loop.wild.test is refused", "site 127.0.0.1")
 		n.expect(0, "guard explain --sandbox", "port 5432", "port 3000")
 
 		// A path rule opens a Unix socket.
