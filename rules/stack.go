@@ -283,6 +283,11 @@ func (f internalFacts) ProgramFolders() []string {
 	return nil
 }
 
+func (f internalFacts) IsLinkedWorkTree(dir string) bool {
+	finder, ok := f.Facts.(judge.WorkTreeFinder)
+	return ok && finder.IsLinkedWorkTree(dir)
+}
+
 func (f internalFacts) Place(path string) policy.Place { return policy.Place(f.Facts.Place(path)) }
 
 func (f internalFacts) LayersAbove(path string) (policy.Stack, error) {

@@ -87,6 +87,10 @@ func (w windowsFacts) Mounts() *fspath.Mounts  { return w.Paths.Mounts }
 func (w windowsFacts) Woken() []string         { return w.native.Woken() }
 func (w windowsFacts) Ignored(dir string) bool { return w.native.Ignored(w.Paths.Native(dir)) }
 
+func (w windowsFacts) IsLinkedWorkTree(dir string) bool {
+	return w.native.IsLinkedWorkTree(w.Paths.Native(dir))
+}
+
 func (w windowsFacts) ProgramFolders() []string {
 	return convert(w.native.ProgramFolders(), fspath.Slashed)
 }

@@ -26,11 +26,11 @@ func TestUndoAndRedo(t *testing.T) {
 			"git update-index --no-assume-unchanged package.json; git reset -q --hard",
 		},
 		"conflict": {
-			`git commit -qam ours; git checkout -q feature; echo theirs >src/app.py; git commit -qam theirs; git merge -q main || true`,
+			`git commit -qam ours; git checkout -q feature; echo theirs >src/app.py; git commit -qam theirs; git merge -q main || echo resolved >src/app.py`,
 			"git reset --hard, write src/app.py", "git reset -q --hard",
 		},
 		"merge in progress": {
-			`git commit -qam ours; git checkout -q feature; echo theirs >src/app.py; git commit -qam theirs; git merge -q main || true`,
+			`git commit -qam ours; git checkout -q feature; echo theirs >src/app.py; git commit -qam theirs; git merge -q main || echo resolved >src/app.py`,
 			"git merge --abort, write src/app.py", "git merge --abort",
 		},
 		"git rm":          {"", "git rm -f, delete src/app.py", "git rm -qf src/app.py"},

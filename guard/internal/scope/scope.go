@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"runtime"
 
 	"github.com/progent-guard/guard/guard/internal/agents"
@@ -162,6 +163,11 @@ func (f facts) Loses(effect shellparse.Effect) bool        { return f.Workspace.
 func (f facts) Resolve(path string) string                 { return f.resolve(path) }
 func (f facts) Lstat(path string) (fs.FileInfo, error)     { return f.lstat(path) }
 func (f facts) ReadDir(path string) ([]fs.DirEntry, error) { return f.Workspace.ReadDir(path) }
+
+func (f facts) IsLinkedWorkTree(dir string) bool {
+	repo := f.Workspace.RepoOf(dir)
+	return repo != nil && repo.GitDir != repo.CommonDir && slices.Contains(f.Workspace.Worktrees()[1:], dir)
+}
 
 func (f facts) ProgramFolders() []string { return filepath.SplitList(f.Workspace.Getenv("PATH")) }
 

@@ -306,6 +306,27 @@ func (s *subtree) removesCleanCheckout(dir string) bool {
 	return false
 }
 
+// removesCopy reports whether a path goes with a linked work tree, git has its content, and only users' patterns
+// that apply at any depth restrict it. Those are meant for the project's own files, which stay.
+func (s *subtree) removesCopy(v Verdict, t *Target) bool {
+	e := s.effect
+	finder, ok := s.judge.facts.(WorkTreeFinder)
+	if !ok || e.Kind != shellparse.Delete || e.Reach != shellparse.Tree || !finder.IsLinkedWorkTree(e.Resolved) || !s.judge.reachesAll(e, e.Resolved) {
+		return false
+	}
+	namesPlace := func(r *policy.Rule) bool {
+		return r.Decision >= policy.Ask && (r.Builtin != nil || !slices.ContainsFunc(s.paths.Patterns(r), pathmatch.Pattern.AnyDepth))
+	}
+	whole := t.Effect
+	whole.Reach = shellparse.Tree
+	return !slices.ContainsFunc(v.Applied, namesPlace) && !s.judge.facts.Loses(whole)
+}
+
+// A WorkTreeFinder is a [Facts] that knows the work trees of the project's repository, other than the project.
+type WorkTreeFinder interface {
+	IsLinkedWorkTree(dir string) bool
+}
+
 // part narrows the effect to one path under its folder.
 func (s *subtree) part(file string) *Target {
 	t, style := &Target{Effect: s.effect, isPart: true}, s.paths.Style
@@ -323,6 +344,9 @@ func (s *subtree) decide(t *Target) {
 		layers = s.judge.layersFor(t.Effect)
 	}
 	v := s.judge.Decide(layers, s.builtins, t)
+	if v.Decision >= policy.Ask && s.removesCopy(v, t) {
+		return
+	}
 	if s.effect.Reach == shellparse.Somewhere {
 		v.Decision = min(v.Decision, policy.Ask) // the effect may never touch this path
 	}

@@ -266,11 +266,14 @@ func runSetHead(g *command) {
 // abort gives up an operation, or one step of it, and with that what was resolved by hand.
 // One that the line itself starts holds no such work.
 func abort(g *command, lose func()) {
-	if g.repo().unseen ||
-		inGitDir(g, "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-merge", "rebase-apply") {
+	if g.repo().unseen || isMidOperation(g) {
 		lose()
 		g.repo().moveHead()
 	}
+}
+
+func isMidOperation(g *command) bool {
+	return inGitDir(g, "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-merge", "rebase-apply")
 }
 
 func runMergeAbort(g *command) { abort(g, func() { revert(g, nil, fileChange.staged) }) }

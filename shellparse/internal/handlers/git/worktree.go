@@ -131,8 +131,13 @@ func losePendingWork(g *command) {
 // revert records that the changed files which picks accepts go back to a version that git has.
 func revert(g *command, pathspecs []string, picks func(fileChange) bool) {
 	changes, ok := g.changes(pathspecs)
+	// A commit that is skipped leaves the branch, and its files with it.
+	isGitsOwn := func(fileChange) bool { return false }
+	if len(pathspecs) == 0 && !g.args.Has("--skip") && slices.ContainsFunc(changes, fileChange.staged) && isMidOperation(g) {
+		isGitsOwn = leftByOperation(g)
+	}
 	for _, change := range changes {
-		if picks(change) {
+		if picks(change) && !isGitsOwn(change) {
 			overwrite(g, change.path)
 		}
 	}
@@ -141,6 +146,43 @@ func revert(g *command, pathspecs []string, picks func(fileChange) bool) {
 		loseSomewhere(g, pathspecs, false)
 	}
 	losePendingWork(g)
+}
+
+// leftByOperation returns a test for the files that are still as an unfinished merge, or the like, has left them.
+// Taking those back loses nothing, and is no more a write than the merge was.
+func leftByOperation(g *command) func(fileChange) bool {
+	// AUTO_MERGE is the tree that git has written out, conflict markers included.
+	records, recorded := g.queryFiles(nil, "diff-index", "--numstat", "--no-renames", "AUTO_MERGE")
+	if !recorded {
+		return leftByPatch(g)
+	}
+	edited := map[string]bool{}
+	for _, record := range records {
+		if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 && fields[0]+fields[1] != "00" {
+			edited[g.inTree(fields[2])] = true
+		}
+	}
+	return func(c fileChange) bool { return c.staged() && !c.onlyInIndex() && !edited[c.path] }
+}
+
+// leftByPatch is leftByOperation for `git am`, which records no tree. Its patch names the blobs that it brings.
+func leftByPatch(g *command) func(fileChange) bool {
+	dir, _ := g.query("rev-parse", "--absolute-git-dir")
+	patch, _ := g.proc.World.ReadFile(dir+"/rebase-apply/patch", limit.ScriptBytes)
+	return func(c fileChange) bool {
+		if len(patch) == 0 || !c.staged() || c.unstaged() {
+			return false
+		}
+		blob, ok := g.query("rev-parse", "--quiet", "--verify", ":0:"+fileops.Relative(g.proc, c.path, g.repo().top))
+		for line := range strings.Lines(string(patch)) {
+			if _, result, found := strings.Cut(line, ".."); ok && found && strings.HasPrefix(line, "index ") {
+				if result, _, _ = strings.Cut(strings.TrimSpace(result), " "); result != "" && strings.HasPrefix(blob, result) {
+					return true
+				}
+			}
+		}
+		return false
+	}
 }
 
 // overwriteAssumed records the loss of the files that are assumed to be unchanged, which git status passes over.
