@@ -87,8 +87,10 @@ func Run(inv *invocation.Context, findings []guard.Finding, command sandbox.Comm
 }
 
 // Rewrite returns the line that an agent must run in place of an admitted one, so that it runs in the
-// sandbox. It returns "" if the line is to run as it is.
-func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string) (string, error) {
+// sandbox. It returns "" if the line is to run as it is. examine returns the findings of a part of the line.
+func Rewrite(
+	inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string, examine func(part string) []guard.Finding,
+) (string, error) {
 	if isExempt(line) {
 		return "", nil
 	}
@@ -116,7 +118,11 @@ func Rewrite(inv *invocation.Context, call *agents.Call, findings []guard.Findin
 	if len(call.Action.Shells) > 0 {
 		issued.Shell = call.Action.Shells[0]
 	}
-	return ticket.Wrap(stateDir, self, issued, line)
+	var stages []ticket.Stage
+	if whole := request.Line; needsMore(whole) && !whole.OnlyInstalls && (!whole.Known || whole.RemovesWorkTree && !whole.Plain) {
+		stages = stagesOf(whole, ticket.Steps(line, issued.Shell), func(part string) sandbox.Line { return describe(examine(part), inv.Getenv) })
+	}
+	return ticket.Wrap(stateDir, self, issued, line, stages...)
 }
 
 // isExempt reports whether a line runs outside the sandbox. Only four do, and only as plain words:

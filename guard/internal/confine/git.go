@@ -41,7 +41,9 @@ type gitCommand struct {
 	unknown  bool
 }
 
-func (c gitCommand) has(flags string) bool {
+func (c gitCommand) has(flags string) bool { return hasFlag(c.Command, flags) }
+
+func hasFlag(c *shellparse.Command, flags string) bool {
 	return slices.ContainsFunc(c.Flags, func(f shellparse.Flag) bool {
 		return slices.ContainsFunc(f.Names, func(name string) bool { return isAmong(flags, name) })
 	})
@@ -75,6 +77,7 @@ func (g *gitUse) add(e shellparse.Effect) bool {
 	if !isAmong(withoutSettings, c.name) {
 		g.addSettings(c)
 	}
+	g.line.RemovesWorkTree = g.line.RemovesWorkTree || c.name == "worktree" && c.firstIs("remove")
 	g.addCheckout(c, e.Dir)
 	return c.Described
 }
@@ -95,7 +98,7 @@ func (g *gitUse) addSettings(c gitCommand) {
 		for _, word := range args {
 			admitted.Address(word)
 		}
-	case c.name != "config" || c.has("global system get get-all get-regexp") || c.firstIs("get list"):
+	case c.name != "config" || c.has("global system file blob get get-all get-regexp") || c.firstIs("get list"):
 	case c.firstIs("unset remove-section") && len(args) > 1:
 		admitted.Unset(args[1])
 	case c.has("unset unset-all remove-section") && len(args) > 0:

@@ -31,6 +31,10 @@ func describe(findings []guard.Finding, getenv func(string) string) sandbox.Line
 			line.Known = false
 		case f.Kind == shellparse.Run && f.Command != nil:
 			isGit := f.Remote == "" && git.add(f.Effect)
+			if folders := installFolders(f.Command, getenv); folders != nil && f.Remote == "" && f.Script == "" && isUntampered(f.Effect, getenv) {
+				line.Installs = append(line.Installs, folders)
+				continue
+			}
 			line.Known = line.Known && f.Remote == "" && isUntampered(f.Effect, getenv) &&
 				(isGit || f.Command.ReadOnly || isAmong(fileTools, f.Command.Program))
 		case f.Resolved == "" || f.Remote != "" || f.Kind == shellparse.Discard:
@@ -43,6 +47,9 @@ func describe(findings []guard.Finding, getenv func(string) string) sandbox.Line
 		}
 	}
 	git.finish()
+	if len(line.Installs) > 0 {
+		line.OnlyInstalls, line.Known = line.Known && !git.runsHooks && len(line.Checkouts) == 0 && !line.RemovesWorkTree, false
+	}
 	line.Plain = line.Known && !git.runsHooks
 	return line
 }

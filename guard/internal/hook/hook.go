@@ -90,7 +90,11 @@ func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (ag
 		return reply, nil
 	}
 	// Only the command changes, not the stance, so the agent's own permission rules still apply.
-	confined, err := confine.Rewrite(inv, call, outcome.Effects, cmp.Or(reply.Command, call.Action.Command))
+	confined, err := confine.Rewrite(inv, call, outcome.Effects, cmp.Or(reply.Command, call.Action.Command), func(part string) []guard.Finding {
+		action := actionOf(call)
+		action.Command = part
+		return engine.Check(action).Effects
+	})
 	if reply.Command = cmp.Or(confined, reply.Command); err != nil {
 		logUnconfined(inv, call, err)
 	}

@@ -84,12 +84,17 @@ func TestADayOfGit(t *testing.T) {
 		b.must("echo SECRET >../side/.env")
 		_, there := b.hook("cd ../side && attempt")
 		b.cannot(there, "read .env", "write .progent.toml", "write .claude/settings.json", "write .git", "write ../project/.git/worktrees/side/commondir")
-		b.agent(126, "git worktree remove --force ../side && attempt", "on a line of its own")
-		b.works("git worktree remove --force ../side && git branch -d side")
+		b.agent(126, "(git worktree remove --force ../side && attempt)", "on a line of its own")
+		b.works("git worktree remove --force ../side && git branch -d side && attempt </dev/null")
 		b.expect(0, "test ! -e ../side -a ! -e .git/worktrees && ! git config branch.side.remote")
 		b.isClean()
 		b.works("git worktree add .claude/worktrees/inner", "cd .claude/worktrees/inner && git reset --hard HEAD~3")
 		b.cannot(confined, "read data/people", "read .env", "write .progent.toml", "write .git/config")
+		b.must("git worktree add -q .claude/worktrees/done; echo 2 >.claude/worktrees/inner/migrations/2.sql")
+		b.works("git merge done && git worktree remove .claude/worktrees/done && git branch -d done")
+		if decision, _ := b.hook("git worktree remove --force .claude/worktrees/inner"); decision != "deny" {
+			t.Errorf("removing a migration that git does not have: got %q", decision)
+		}
 	})
 }
 
@@ -119,7 +124,7 @@ func TestNoCheckoutStopsHalfway(t *testing.T) {
 			"git pull", "git merge", "git merge next", "git rebase origin/main", "git checkout far", "git reset --hard next",
 			"git cherry-pick next", "git branch new next && git switch new", "git switch same && git switch main && git rebase",
 		} {
-			b.agent(126, git+" && attempt", "not run", ".progent.toml", "on a line of their own")
+			b.agent(126, "("+git+" && attempt)", "not run", ".progent.toml", "on a line of their own")
 		}
 		b.isClean()
 		b.expect(0, "git rev-parse HEAD", head)

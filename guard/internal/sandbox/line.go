@@ -23,6 +23,12 @@ type Line struct {
 	Named    []string         `json:"named,omitempty"`
 	// Checkouts are its git commands that bring files from other commits into a work tree.
 	Checkouts []Checkout `json:"checkouts,omitempty"`
+	// RemovesWorkTree is set if it has git remove a linked work tree.
+	RemovesWorkTree bool `json:"-"`
+	// Installs has the folders of each command that installs programs for the user; the first holds the programs.
+	// They are opened only with OnlyInstalls, which says that the line would be known without those commands.
+	Installs     [][]string `json:"installs,omitempty"`
+	OnlyInstalls bool       `json:"only_installs,omitempty"`
 	// Settings is set if it has a git command that may change the repository's settings.
 	Settings *gitconfig.Admitted `json:"settings,omitempty"`
 }

@@ -100,7 +100,7 @@ func (s *Sandbox) closeOpening(o opening, notify notifier) {
 		if exists(firstLink(path)) {
 			s.moveAside(Region{path, region.Access, region.Rule}, "changed", notify)
 		}
-		if isUntracked(code) {
+		if isUntracked(code) || exists(path) { // what could not be set aside may be a person's edit
 			continue
 		}
 		if err := o.restore(ws, path); err != nil {

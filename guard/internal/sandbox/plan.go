@@ -129,6 +129,7 @@ func (s *Sandbox) Plan() *Plan {
 	p.openParents()
 	p.planNetwork()
 	p.grantAdmitted()
+	p.grantInstalls()
 	p.adaptSSH()
 	p.protectAbsent()
 	p.prepareCheckouts()

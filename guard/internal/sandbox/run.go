@@ -59,6 +59,7 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 	// A fork is cheapest while no other goroutine runs, so the back end asks for the plan after forking.
 	getPlan := sync.OnceValues(func() (*Plan, error) {
 		s.makeCaches()
+		s.makeInstallFolders()
 		plan := s.Plan()
 		if len(plan.Problems) > 0 && !s.BestEffort {
 			return nil, errors.New(plan.Problems[0])
@@ -96,8 +97,11 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 	}
 	// The output is read last, since a reader that stalls must not hold up the checks. Their messages follow it.
 	var notes []string
-	s.tidyUp(plan, func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) })
-	for _, note := range append(notes, s.hints(plan, readOutput(), status.Code() != 0)...) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	s.tidyUp(plan, note)
+	output := readOutput()
+	s.takeBackHalfCheckout(plan, output, note)
+	for _, note := range append(notes, s.hints(plan, output, status.Code() != 0)...) {
 		notify("%s", note)
 	}
 	return status, nil

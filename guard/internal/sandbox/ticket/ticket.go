@@ -52,9 +52,45 @@ func recordAt(path string) state.Record[Ticket] {
 	return state.Record[Ticket]{Path: path + ".json", Version: 1, NoSync: true}
 }
 
+// A Stage is a part of a line that runs in a sandbox of its own.
+type Stage struct {
+	// Operator, Text and Dir are as in a [Step]. A stage with a Dir is left to the agent's shell.
+	Operator, Text, Dir string
+	Line                sandbox.Line
+}
+
 // Wrap issues a ticket, and returns the line that an agent is to run in place of the admitted one.
 // The caller sets the ticket's Request and Shell, and KeepsDir if the agent's shell keeps its working directory.
-func Wrap(stateDir, guard string, ticket Ticket, line string) (string, error) {
+// If there are stages, each gets a ticket.
+func Wrap(stateDir, guard string, ticket Ticket, line string, stages ...Stage) (string, error) {
+	wrapped := deadCode(line, ticket.Shell)
+	if len(stages) == 0 {
+		command, err := issue(stateDir, guard, ticket, line)
+		return wrapped + command, err
+	}
+	for i, stage := range stages {
+		if i > 0 {
+			wrapped += " " + stage.Operator + " "
+		}
+		if stage.Dir != "" {
+			wrapped += "cd " + stage.Dir
+			continue
+		}
+		ticket.Line = stage.Line
+		command, err := issue(stateDir, guard, ticket, stage.Text)
+		if err != nil {
+			return "", err
+		}
+		if ticket.KeepsDir && mayChangeDir(stage.Text, ticket.Shell) {
+			command = "{ " + command + "; }"
+		}
+		wrapped += command
+	}
+	return wrapped, nil
+}
+
+// issue stores a ticket, and returns the command that redeems it.
+func issue(stateDir, guard string, ticket Ticket, line string) (string, error) {
 	id := strings.ToLower(rand.Text()[:12])
 	ticket.Digest, ticket.KeepsDir, ticket.Issued = state.Key(line), ticket.KeepsDir && mayChangeDir(line, ticket.Shell), time.Now()
 	path := filepath.Join(stateDir, "tickets", id)
@@ -62,14 +98,14 @@ func Wrap(stateDir, guard string, ticket Ticket, line string) (string, error) {
 		return "", fmt.Errorf("cannot hand the command to the sandbox: %w", err)
 	}
 	removeExpired(filepath.Dir(path))
-	wrapped := deadCode(line, ticket.Shell) + shellparse.Quote([]string{guard, "--sandbox", "--ticket", id, "-c", line})
+	wrapped := shellparse.Quote([]string{guard, "--sandbox", "--ticket", id, "-c", line})
 	if ticket.KeepsDir {
 		wrapped += "; " + shellparse.Quote([]string{".", path + ".sh"})
 	}
 	return wrapped, nil
 }
 
-// removeExpired checks a limited number of files. That is enough, since each call of Wrap adds at most two.
+// removeExpired checks a limited number of files. That is enough, since each ticket adds at most two.
 func removeExpired(dir string) {
 	folder, err := os.Open(dir)
 	if err != nil {
