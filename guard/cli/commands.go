@@ -225,7 +225,7 @@ func (a *app) parser() *cli.App {
 			"guard [--policy FILE] COMMAND [ARG...]",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "policy", Usage: "also apply the policy in `FILE`"},
-			&cli.BoolFlag{Name: "sandbox", Usage: "have the kernel hold the command to the policy's path rules"},
+			&cli.BoolFlag{Name: "sandbox", Usage: "have the kernel hold the command to the policy's path and host rules"},
 			a.shellFlag(),
 		},
 		Commands:                  a.commands(),
