@@ -1,11 +1,11 @@
 # Both call the guard on PATH, so that git and the agents share one version and its approvals.
+# The stages have their older names, which are the only ones that every version of pre-commit accepts.
 - id: guard
   name: guard
   description: Judges the staged paths by guard's policy, and stops secret files.
   entry: guard git-hook pre-commit
   language: system
-  stages: [pre-commit]
-  minimum_pre_commit_version: "3.2.0"
+  stages: [commit]
   always_run: true
   # The names tell guard what `pre-commit run --all-files` means, where nothing is staged.
   require_serial: true
@@ -15,7 +15,6 @@
   description: Judges the pushed commits, and a rewrite of the default branch.
   entry: guard git-hook pre-push
   language: system
-  stages: [pre-push]
-  minimum_pre_commit_version: "3.2.0"
+  stages: [push]
   always_run: true
   pass_filenames: false
