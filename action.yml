@@ -82,6 +82,8 @@ runs:
         fi
 
         if [ -n "$SARIF_FILE" ]; then
+          # The change may have put a link there, to have another file overwritten.
+          if [ -L "$SARIF_FILE" ] && git ls-files --error-unmatch -- "$SARIF_FILE" &>/dev/null; then rm -- "$SARIF_FILE"; fi
           "$RUNNER_TEMP/guard" scan --format sarif --fail-on never -- "$RANGE" > "$SARIF_FILE"
         fi
         "$RUNNER_TEMP/guard" scan --format github --fail-on "$FAIL_ON" -- "$RANGE"
