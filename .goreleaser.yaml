@@ -31,8 +31,7 @@ builds:
     goos: [windows]
 
 archives:
-  - &archive
-    id: unix
+  - id: unix
     ids: [unix]
     formats: [tar.gz]
     wrap_in_directory: true
@@ -44,11 +43,6 @@ archives:
       - { src: bin/share/guard.bash, dst: completions/guard.bash }
       - { src: bin/share/_progent_guard, dst: completions/_progent_guard }
       - { src: bin/share/guard.fish, dst: completions/guard.fish }
-  # A cask names its files from the top of the archive.
-  - <<: *archive
-    id: cask
-    name_template: "guard_{{ .Version }}_{{ .Os }}_{{ .Arch }}_cask"
-    wrap_in_directory: false
   # Explorer unpacks a zip into a folder of its own.
   - id: windows
     ids: [windows]
@@ -94,22 +88,22 @@ nfpms:
       - { src: bin/share/_progent_guard, dst: /usr/share/zsh/site-functions/_progent_guard }
       - { src: bin/share/guard.fish, dst: /usr/share/fish/vendor_completions.d/guard.fish }
 
-homebrew_casks:
-  - ids: [cask]
+# GoReleaser prefers casks, but macOS quarantines those, and then kills a binary that is not notarized.
+brews:
+  - ids: [unix]
     # GoReleaser writes no manifest without the name of a repository. Nothing is sent there.
     repository: { name: tap }
     homepage: &homepage '{{ index (split .Env.DOWNLOADS "/releases/") 0 }}'
     description: Pre-execution guard for coding agents
-    url:
-      template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
-    binary: guard
-    manpages: [man/guard.1]
-    completions: { bash: completions/guard.bash, zsh: completions/_progent_guard, fish: completions/guard.fish }
-    hooks:
-      post:
-        # The binary is not notarized, and macOS kills such a one while it is in quarantine.
-        install: |
-          system_command "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "#{staged_path}/guard"] if OS.mac?
+    license: MIT
+    url_template: "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
+    install: |
+      bin.install "guard"
+      man1.install "man/guard.1"
+      bash_completion.install "completions/guard.bash"
+      zsh_completion.install "completions/_progent_guard"
+      fish_completion.install "completions/guard.fish"
+    test: system bin/"guard", "--version"
     skip_upload: true
 
 scoops:

@@ -40,7 +40,7 @@ jobs:
           DOWNLOADS=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME goreleaser release --clean
           node .packaging/npm/pack.js
           mkdir release
-          cp dist/{*.tar.gz,*.zip,*.deb,*.rpm,checksums.txt,npm/*.tgz,homebrew/Casks/guard.rb,scoop/guard.json} release
+          cp dist/{*.tar.gz,*.zip,*.deb,*.rpm,checksums.txt,npm/*.tgz,homebrew/guard.rb,scoop/guard.json} release
       - uses: actions/upload-artifact@v4
         with:
           name: release
@@ -74,14 +74,15 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-          registry-url: https://registry.npmjs.org
       - name: Publish the binaries, and then the package that depends on them
         run: |
+          registry=$(npm config get registry)
+          [ -z "$NPM_TOKEN" ] || npm config set "${registry#https:}:_authToken=$NPM_TOKEN"
           for tarball in ./progent-guard-[a-z]*.tgz ./progent-guard-[0-9]*.tgz; do
             npm publish "$tarball" --access public --provenance --tag "$CHANNEL"
           done
         env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
           CHANNEL: ${{ contains(github.ref_name, '-') && 'next' || 'latest' }}
 
   manifests:
@@ -100,9 +101,9 @@ jobs:
       - name: Update the repository that is both Homebrew's tap and Scoop's bucket
         working-directory: tap
         run: |
-          mkdir -p Casks bucket
-          cp ../guard.rb Casks
+          mkdir -p Formula bucket
+          cp ../guard.rb Formula
           cp ../guard.json bucket
-          git add Casks bucket
+          git add Formula bucket
           git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com commit -m "guard $GITHUB_REF_NAME"
           git push

@@ -186,7 +186,6 @@ func (a *app) dispatch(args []string) error {
 	case args[0] == "check" || args[0] == "explain" || args[0] == "lint":
 		args, a.command = cutCommand(args)
 	}
-	a.upgradeCopy()
 	return a.parser().Run(append([]string{"guard"}, args...))
 }
 

@@ -91,7 +91,8 @@ func Run(inv *invocation.Context, findings []guard.Finding, command sandbox.Comm
 func Rewrite(
 	inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string, examine func(part string) []guard.Finding,
 ) (string, error) {
-	if isExempt(line) {
+	exempt := exemptWords(line)
+	if exempt != nil && isSelf(exempt[0]) {
 		return "", nil
 	}
 	request, stateDir, err := newRequest(inv, call, findings)
@@ -118,6 +119,10 @@ func Rewrite(
 	if len(call.Action.Shells) > 0 {
 		issued.Shell = call.Action.Shells[0]
 	}
+	if exempt != nil && exempt[0] == "guard" {
+		// guard's advice uses that name, but PATH may lead to npm's script or to nothing. Only this guard may run unconfined.
+		return ticket.Replace(line, issued.Shell, append([]string{self}, exempt[1:]...)), nil
+	}
 	var stages []ticket.Stage
 	if whole := request.Line; needsMore(whole) && !whole.OnlyInstalls && (!whole.Known || whole.RemovesWorkTree && !whole.Plain) {
 		stages = stagesOf(whole, ticket.Steps(line, issued.Shell), func(part string) sandbox.Line { return describe(examine(part), inv.Getenv) })
@@ -125,16 +130,20 @@ func Rewrite(
 	return ticket.Wrap(stateDir, self, issued, line, stages...)
 }
 
-// isExempt reports whether a line runs outside the sandbox. Only four do, and only as plain words:
-// `guard undo`, `rewind` and `report`, which use guard's state and judge their own changes, and `guard explain`,
-// which must see the real machine.
-func isExempt(line string) bool {
+// exemptWords returns the words of a line that runs outside the sandbox if its program is guard, or else nil. Only four
+// do, and only as plain words: `guard undo`, `rewind` and `report`, which use guard's state and judge their own changes,
+// and `guard explain`, which must see the real machine.
+func exemptWords(line string) []string {
 	argv := strings.Fields(line)
 	if len(argv) < 2 || !slices.Contains([]string{"undo", "rewind", "report", "explain"}, argv[1]) ||
 		shellparse.Quote(argv) != strings.TrimSpace(line) {
-		return false
+		return nil
 	}
-	program, err := launch.Find(argv[0])
+	return argv
+}
+
+func isSelf(name string) bool {
+	program, err := launch.Find(name)
 	return err == nil && filepath.IsAbs(program) && launch.IsSelf(program)
 }
 

@@ -44,7 +44,7 @@ func Run(inv *invocation.Context, version string, out io.Writer) (inForce bool, 
 		return false, err
 	}
 	c := &checker{Here: here, inv: inv, version: version, out: out}
-	for _, check := range []func() error{c.checkPolicy, c.checkTimeline, c.checkAgents, c.checkGit, c.checkSandbox} {
+	for _, check := range []func() error{c.checkPolicy, c.checkTimeline, c.checkCopy, c.checkAgents, c.checkGit, c.checkSandbox} {
 		if err := check(); err != nil {
 			c.problem("%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
@@ -141,6 +141,16 @@ func (c *checker) checkSession() error {
 		c.problem("rule %s has stopped this session; to resume it: guard session reset", current.Stopped.Rule)
 	}
 	return err
+}
+
+// checkCopy reports that the hooks have missed an upgrade of npm's package.
+func (c *checker) checkCopy() error {
+	path := hookpath.Copy(c.Workspace.Home)
+	if path == "" || !hookpath.Differs(path) {
+		return nil
+	}
+	c.section("Copy for the hooks")
+	return fmt.Errorf("%s is %s, and is not this guard; to replace it: guard install", c.path(path), hookpath.VersionOf(path))
 }
 
 func (c *checker) checkGit() error {
@@ -279,7 +289,7 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 	case launch.IsSelf(program):
 		c.ok("it calls this guard, %s", c.path(program))
 	case program == hookpath.Copy(c.Workspace.Home):
-		c.ok("it calls guard's copy, %s, which is %s", c.path(program), hookpath.VersionOf(program))
+		c.ok("it calls guard's copy, %s", c.path(program))
 	case !filepath.IsAbs(program) || inProject:
 		c.note("not tested, since it calls a program of the project: %s", c.path(program))
 		return

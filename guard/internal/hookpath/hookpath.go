@@ -1,11 +1,12 @@
 // Package hookpath finds the path by which hooks call guard, which must outlast an upgrade.
 //
 // Homebrew and Scoop keep each version in a folder of its own, and a link to the current one, so hooks call the
-// link. npm's kind have no such link to the binary: npx, pnpm and nvm move or discard its folder, and an agent may
-// replace a project's packages. So a guard from there keeps a copy of itself in the home folder, for hooks to call.
+// link. npm has no such link to the binary: npx, pnpm and nvm move or discard its folder, and an agent may replace
+// a project's packages. So `guard install` copies a guard from npm to the home folder, for hooks to call.
 package hookpath
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -13,8 +14,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/progent-guard/guard/guard/internal/state"
 )
@@ -42,11 +41,9 @@ func Find(home string) (path string, onPath bool, err error) {
 // currentLink returns the path that a package manager keeps for the current version of a binary, or else the binary.
 func currentLink(binary string) string {
 	versions, name := filepath.Dir(filepath.Dir(binary)), filepath.Base(binary)
-	links := []string{filepath.Join(versions, "current", name)} // Scoop
-	for _, folder := range []string{"/Cellar/", "/Caskroom/"} {
-		if prefix, _, found := strings.Cut(binary, folder); found {
-			links = append(links, filepath.Join(prefix, "bin", name))
-		}
+	links := []string{filepath.Join(versions, "current", name)}     // Scoop
+	if prefix, _, found := strings.Cut(binary, "/Cellar/"); found { // Homebrew
+		links = append(links, filepath.Join(prefix, "bin", name))
 	}
 	if i := slices.IndexFunc(links, func(link string) bool { return sameFile(link, binary) }); i >= 0 {
 		return links[i]
@@ -107,17 +104,24 @@ func WriteCopy(path string) error {
 	return state.WriteFile(path, binary, 0o755)
 }
 
-// VersionOf returns the version of the guard at path, or "" if it does not run.
+// VersionOf returns the version of the guard at path, or "damaged" if it gives none.
 func VersionOf(path string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	out, _ := exec.CommandContext(ctx, path, "--version").Output()
-	version, _ := strings.CutPrefix(strings.TrimSpace(string(out)), "guard version ")
-	return version
+	if version, ok := strings.CutPrefix(strings.TrimSpace(string(out)), "guard version "); ok {
+		return version
+	}
+	return "damaged"
 }
 
-// IsOlder reports whether there is a guard at path that is older than version, or is damaged.
-func IsOlder(path, version string) bool {
-	_, err := os.Stat(path)
-	return err == nil && semver.Compare(VersionOf(path), version) < 0
+// Differs reports whether there is a file at path with other content than this guard.
+func Differs(path string) bool {
+	kept, err := os.ReadFile(path)
+	if os.IsNotExist(err) {
+		return false
+	}
+	self, _ := os.Executable() // what cannot be read differs
+	binary, _ := os.ReadFile(self)
+	return err != nil || !bytes.Equal(kept, binary)
 }

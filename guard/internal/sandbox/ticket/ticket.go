@@ -105,6 +105,11 @@ func issue(stateDir, guard string, ticket Ticket, line string) (string, error) {
 	return wrapped, nil
 }
 
+// Replace returns a line that runs argv, and in which an agent's own permission rules still find the admitted line.
+func Replace(line string, shell shellparse.Dialect, argv []string) string {
+	return deadCode(line, shell) + shellparse.Quote(argv)
+}
+
 // removeExpired checks a limited number of files. That is enough, since each ticket adds at most two.
 func removeExpired(dir string) {
 	folder, err := os.Open(dir)
