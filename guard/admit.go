@@ -111,7 +111,7 @@ func (a *admission) recordInSession() bool {
 func (a *admission) log() {
 	entry := audit.Entry{
 		Session: a.session.ID, Via: a.engine.options.Via, Dir: a.dir, Project: a.project,
-		Action: a.hide(a.action.String()), Args: json.RawMessage(a.hide(string(a.action.Args))),
+		Action: a.loggedAction(), Args: json.RawMessage(a.hide(string(a.action.Args))),
 		Decision: a.Decision.String(), Rule: a.Rule, Reason: a.hide(a.Reason), Substitute: a.hide(a.Substitute),
 		Outcome: audit.Refused, ApprovedBy: a.outcome.ApprovedBy, Code: a.outcome.Code,
 		Checkpoint: a.outcome.Checkpoint,

@@ -104,7 +104,7 @@ func (e *Engine) mask(action Action, output json.RawMessage) (m masking) {
 // masker returns the secrets that a text about the action may hold, or nil if it can hold none. Few lines have a word
 // that is worth reading the secret files for.
 func (ev *evaluation) masker(text string) *mask.Masker {
-	if ev.secrets == nil && ev.scope != nil && (len(ev.session.Shown) > 0 || credential.MayHoldValue(text)) {
+	if ev.secrets == nil && ev.scope != nil && text != "" && (len(ev.session.Shown) > 0 || credential.MayHoldValue(text)) {
 		_ = catchPanic(func() { ev.secrets = mask.New(ev.scope, ev.engine.stateDir, ev.dir, ev.session) }) // patterns still apply
 	}
 	return ev.secrets
@@ -112,6 +112,16 @@ func (ev *evaluation) masker(text string) *mask.Masker {
 
 // hide takes the values of secret files and variables out of a text that is to be stored.
 func (ev *evaluation) hide(text string) string { return ev.masker(text).Hide(text) }
+
+// loggedAction returns the action without the values of secrets. Most actions only read, and must stay quick: for
+// those the secret files are read only if there is a token in sight, or the model is known to have seen a secret.
+func (a *admission) loggedAction() string {
+	text := a.action.String()
+	if a.secrets == nil && a.scope != nil && a.Decision == Allow && len(a.session.Shown) == 0 && !credential.MayHoldToken(text) && a.changesNothing() {
+		return text
+	}
+	return a.hide(text)
+}
 
 // writeDiff writes a diff of the readable files, without the values that they share with secret ones.
 func (e *Engine) writeDiff(w io.Writer, id string, diff func(io.Writer, func(string) bool) error, readable map[string]bool) error {

@@ -61,6 +61,9 @@ func TestMasksTheValuesOfSecretFiles(t *testing.T) {
 		{"project/.env", utf16, password, "A_TOKEN"},
 		{"project/.env", "# mine\rA_TOKEN=" + password + "\rPORT=1", password, "A_TOKEN"},
 		{"project/.env", `A_TOKEN="say\"h1-there"`, `say"h1-there`, "A_TOKEN"},
+		{"project/.env", "DB_PASSWORD_PROD=" + password, password, "DB_PASSWORD_PROD"},
+		{"project/.env", "DATABASE_PUBLIC_URL=postgres://app:" + password + "@db/app", password, "DATABASE_PUBLIC_URL"},
+		{".m2/settings.xml", "<server><id>a</id><password>" + password + "</password></server>", password, "password"},
 		{"project/.env", "ODD=" + random, random, "ODD"},
 		{"project/.env", "DB_PASSWORD=hunter", `{"DB_PASSWORD": "hunter"}`, "DB_PASSWORD"},
 		{"project/.env", "DATABASE_URL=postgres://app:p%40ss-w0rd9@db/app", "p@ss-w0rd9", "DATABASE_URL"},
@@ -118,7 +121,11 @@ TENANT_ID=550e8400-e29b-41d4-a716-446655440000
 MODEL=claude-sonnet-4-5-20250929
 BUCKET=acme-uploads-eu-west-1
 OTHER_TOKEN=${API_KEY}
-NEXT_PUBLIC_MAPS_KEY=` + random
+PASSWORD_HASHER=argon2id
+AUTH_PASSWORD_RESET_TOKEN_TABLE=password_reset_tokens
+DEPLOY_KEY=deploy_ed25519
+PRO_PLAN=price_1Qw2Er3Ty4Ui5Op6As7Df8Gh
+NEXT_PUBLIC_MAPS_KEY=AIza` + random
 	s := newScratch(t, "")
 	s.write("project/.env", settings+"\nREDIS_PASSWORD=hunter")
 	s.write("project/.env.example", "A_TOKEN="+password)
@@ -223,12 +230,16 @@ func TestMaskingIsNeverSkippedSilently(t *testing.T) {
 func TestRefusesToWriteAPlaceholder(t *testing.T) {
 	s, placeholder := newScratch(t, ""), credential.Placeholder("A_TOKEN")
 	s.write("project/damaged.txt", placeholder)
+	s.write("project/.env", "A_TOKEN="+password)
+	s.write("project/both.txt", placeholder+"\n"+password)
 	input, _ := json.Marshal(map[string]string{"content": "A_TOKEN=" + placeholder})
 	write := func(path string) Action {
 		return Action{Files: []shellparse.FileOp{{Op: shellparse.OpWrite, Path: path}}, Input: input}
 	}
 	for _, action := range []Action{
-		write("new.txt"), write("notes.txt"), {Tool: "files/write_file", Args: input},
+		write("new.txt"), write("notes.txt"), write("both.txt"), {Tool: "files/write_file", Args: input},
+		{Command: "npm config set token '" + placeholder + "'"},
+		{Command: `node -e "require('fs').writeFileSync(p, '` + placeholder + `')"`},
 		{Command: "cat > a.txt <<'E'\n" + placeholder + "\nE"},
 		{Command: `sed -i 's/x/\` + strings.TrimSuffix(placeholder, "]") + `\]/' notes.txt`},
 	} {
@@ -236,6 +247,7 @@ func TestRefusesToWriteAPlaceholder(t *testing.T) {
 	}
 	for _, action := range []Action{
 		write("damaged.txt"), {Tool: "chat/send", Args: input}, {Command: "grep -F '" + placeholder + "' notes.txt 2>/dev/null"},
+		{Command: "grep -rF '" + placeholder + "' config"},
 		{Command: "echo '[masked:A_TOKEN:0000] [masked:NAME]' > a.md"},
 	} {
 		if verdict := s.Check(action); verdict.Decision > Checkpoint {
@@ -270,6 +282,22 @@ func TestStateAndMessagesHoldNoSecret(t *testing.T) {
 	})
 	if log, _ := os.ReadFile(filepath.Join(s.stateDir, "audit.jsonl")); err != nil || !strings.Contains(string(log), `"secrets":["github-token"]`) {
 		t.Errorf("%v: the log is %s", err, log)
+	}
+}
+
+func TestAReadOpensSecretFilesOnlyForAToken(t *testing.T) {
+	s := newScratch(t, "")
+	s.write("project/.env", "A_TOKEN="+random)
+	for i := range 400 { // a project of this size gets a survey
+		s.write(fmt.Sprintf("project/f%d", i), "")
+	}
+	s.Admit(Action{Command: "grep '^function' src/Button2.tsx node_modules/@scope/a"}, nil)
+	if _, err := os.Stat(filepath.Join(s.stateDir, "mask")); err == nil {
+		t.Error("the project was searched")
+	}
+	s.Admit(Action{Command: "grep " + random + " notes.txt"}, nil)
+	if log, _ := os.ReadFile(filepath.Join(s.stateDir, "audit.jsonl")); !strings.Contains(string(log), "grep [redacted] notes.txt") {
+		t.Errorf("the log is %s", log)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/guard/internal/mask"
 	"github.com/progent-guard/guard/internal/credential"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules"
@@ -11,7 +12,8 @@ import (
 )
 
 // markPlaceholders states the consequence WritePlaceholder on the writes of an action that holds the placeholder of a
-// masked secret. A file that has the placeholder already may be edited, or it could never be taken out.
+// masked secret. A file that has the placeholder already may be edited, or it could never be taken out,
+// unless it has the real value too.
 func (ev *evaluation) markPlaceholders(effects []shellparse.Effect) {
 	placeholders := credential.Placeholders(string(ev.action.written()))
 	if placeholders == nil {
@@ -22,17 +24,31 @@ func (ev *evaluation) markPlaceholders(effects []shellparse.Effect) {
 		e, content := &effects[i], ""
 		switch {
 		case e.Kind == shellparse.Call && !namesFiles && writesFiles(e.Tool):
+		case e.Kind == shellparse.Opaque && slices.Contains(e.Does, shellparse.UnknownTarget):
+		case e.Kind == shellparse.Run && e.Command != nil && storesPlaceholder(e.Command.Argv):
 		case e.Kind != shellparse.Create && e.Kind != shellparse.Write, ev.scope.Facts.Place(e.Resolved) == rules.Device:
 			continue
 		case e.Remote == "":
 			data, _ := ev.scope.Workspace.ReadFile(e.Resolved, credential.MaxFileBytes)
 			content = string(data)
 		}
-		isNew := func(placeholder string) bool { return !strings.Contains(content, strings.Trim(placeholder, "[]")) }
+		isNew := func(placeholder string) bool {
+			return !strings.Contains(content, strings.Trim(placeholder, "[]")) ||
+				mask.New(ev.scope, ev.engine.stateDir, ev.dir, ev.session).WouldShow(content, placeholder)
+		}
 		if at := slices.IndexFunc(placeholders, isNew); at >= 0 {
 			e.Does, e.Detail = append(slices.Clip(e.Does), shellparse.WritePlaceholder), placeholders[at]
 		}
 	}
+}
+
+// storesPlaceholder reports a command such as `npm config set`, which saves its argument in a place of its own.
+func storesPlaceholder(argv []string) bool {
+	stores := func(word string) bool {
+		return word == "config" || word == "set" || word == "put" || strings.HasSuffix(word, ":set")
+	}
+	at := slices.IndexFunc(argv, stores)
+	return at > 0 && credential.Placeholders(strings.Join(argv[at:], " ")) != nil
 }
 
 // writesFiles goes by the name of a tool whose paths are not known.

@@ -14,6 +14,7 @@ type Known struct {
 	spellings []spelling
 	starts    index
 	seen      map[Secret]bool
+	public    []string
 }
 
 // A spelling is one way in which a program may print a secret.
@@ -30,7 +31,10 @@ func (k *Known) Add(secrets ...Secret) {
 		k.seen = map[Secret]bool{}
 	}
 	for _, s := range secrets {
-		if len(s.Value) < minLength || k.seen[s] {
+		if s.isPublic {
+			k.public = append(k.public, s.Value)
+		}
+		if len(s.Value) < minLength || s.isPublic || k.seen[s] {
 			continue
 		}
 		k.seen[s] = true
@@ -82,7 +86,8 @@ func encoded(value string) []string {
 	return texts
 }
 
-// Find returns each place in text that holds a known secret, and then its [Tokens]. The matches may overlap.
+// Find returns each place in text that holds a known secret, and then its [Tokens] that are not known to be public.
+// The matches may overlap.
 func (k *Known) Find(text string) (found []Match) {
 	if len(k.spellings) > 0 {
 		for at, i := range k.starts.candidates(text) {
@@ -92,7 +97,7 @@ func (k *Known) Find(text string) (found []Match) {
 			}
 		}
 	}
-	return append(found, Tokens(text)...)
+	return append(found, slices.DeleteFunc(Tokens(text), func(m Match) bool { return slices.Contains(k.public, m.Value) })...)
 }
 
 // isNamed reports a whole word that follows name and a separator, or is the password of a URL.

@@ -2,11 +2,10 @@ package credential
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // A Match is a secret in a text. Its Value differs from the text between Start and End where that is encoded.
@@ -21,7 +20,14 @@ type format struct {
 	find func(text string, at int) []Match
 }
 
-var formats = sync.OnceValues(func() ([]format, *index) {
+// formats is filled on first use. Unlike sync.OnceValue, that costs nothing at start-up.
+var formats struct {
+	once  sync.Once
+	all   []format
+	hints *index
+}
+
+func makeFormats() {
 	all := []format{{"://", findPassword}, {"eyj", findJWT}, {"bearer ", findBearer}, {"basic ", findBearer}}
 	for _, p := range patterns() {
 		for _, hint := range p.hints {
@@ -33,25 +39,35 @@ var formats = sync.OnceValues(func() ([]format, *index) {
 		}
 	}
 	for _, word := range []string{"token", "secret", "pass", "key", "credential"} {
-		all = append(all, format{word, findVariable})
+		all = append(all, format{word, findNamed})
 	}
 	hints := new(index)
 	for i, f := range all {
 		hints.add(f.hint, i)
 	}
-	return all, hints
-})
+	formats.all, formats.hints = all, hints
+}
 
 // Tokens returns the secrets in text that their looks give away: tokens in their issuer's format, the lines of
-// private keys, passwords in URLs, and random values of secret variables. It leaves out examples.
+// private keys, passwords in URLs, and random values after a secret's name. It leaves out examples.
 func Tokens(text string) (found []Match) {
-	all, hints := formats()
-	done := 0
-	for at, i := range hints.candidates(text) {
-		if f := all[i]; at >= done && strings.EqualFold(text[at:min(len(text), at+len(f.hint))], f.hint) {
-			if matches := f.find(text, at); len(matches) > 0 {
-				found, done = append(found, matches...), matches[len(matches)-1].End
-			}
+	formats.once.Do(makeFormats)
+	// Each try may read to the end of a word, so a long word that is full of hints gets only a few.
+	const maxTries = 16
+	done, wordEnd, tries := 0, 0, 0
+	for at, i := range formats.hints.candidates(text) {
+		f := &formats.all[i]
+		if at < done || !strings.EqualFold(text[at:min(len(text), at+len(f.hint))], f.hint) {
+			continue
+		}
+		if at >= wordEnd {
+			wordEnd, tries = at+runLength(ahead(text, at), isTokenByte), 0
+		}
+		if tries++; tries > maxTries {
+			continue
+		}
+		if matches := f.find(text, at); len(matches) > 0 {
+			found, done, tries = append(found, matches...), matches[len(matches)-1].End, 0
 		}
 	}
 	return found
@@ -178,33 +194,13 @@ func findBearer(text string, at int) []Match {
 	if end-start < 20 || !strings.Contains(lowerASCII(text[max(0, at-24):at]), "authorization") || !looksIssued("", text[start:end]) {
 		return nil
 	}
+	if plain, err := base64.StdEncoding.DecodeString(text[start:end]); err == nil {
+		if _, password, _ := strings.Cut(string(plain), ":"); password != "" && isExample(string(plain)) {
+			return nil
+		}
+	}
 	return []Match{matchOf("authorization", text, start, end)}
 }
-
-// findVariable matches a random value after the name of a secret variable, in capitals.
-func findVariable(text string, at int) []Match {
-	isCapital := func(b byte) bool { return isWordByte(b) && (b < 'a' || b > 'z') }
-	if !isCapital(text[at]) || !isCapital(text[at+1]) {
-		return nil
-	}
-	const maxName = 64
-	nameEnd := at + runLength(text[at:min(len(text), at+maxName)], isCapital)
-	start := nameEnd + runLength(text[nameEnd:min(len(text), nameEnd+6)], isSeparatorByte)
-	if !strings.ContainsAny(text[nameEnd:start], "=:") {
-		return nil
-	}
-	near := text[max(0, at-maxName):nameEnd]
-	name, end := near[runStart(near, len(near), isCapital):], start+runLength(ahead(text, start), isTokenByte)
-	value := text[start:end]
-	isCode := end < len(text) && strings.IndexByte("([:", text[end]) >= 0
-	isLabel := !strings.Contains(name, "_") && !strings.Contains(text[nameEnd:start], "=") // as in a test's "PASS: name"
-	if len(value) < 16 || isCode || isLabel || !wellknown.IsSecretVariable(name) || isOrdinary(value) || !looksRandom(value) || isExample(value) {
-		return nil
-	}
-	return []Match{matchOf(name, text, start, end)}
-}
-
-func isSeparatorByte(b byte) bool { return strings.IndexByte("=: \t\"'\\>", b) >= 0 }
 
 // Disjoint sorts matches, and joins those that overlap under the name of the first. Of two that start
 // together, that is the earlier in the list.

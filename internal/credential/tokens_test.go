@@ -29,7 +29,17 @@ func TestTokens(t *testing.T) {
 		`"ACME_API_KEY": "` + random + `"`:                        `"ACME_API_KEY": "<ACME_API_KEY>"`,
 		begin + `\n` + line + `\nAbc4efg=\n` + end:                begin + `\n<private-key>\n<private-key>\n` + end,
 		"1\t" + begin + "\r\n2\t" + line + "\r\n3\t" + line:       "1\t" + begin + "\r\n2\t<private-key>\r\n3\t<private-key>",
+		`{"access_token":"` + random + `"}`:                       `{"access_token":"<access_token>"}`,
+		"> X-Api-Key: " + random + " /a?b=1&api_key=" + random:    "> X-Api-Key: <X-Api-Key> /a?b=1&api_key=<api_key>",
+		"deploy --token " + random:                                "deploy --token <token>",
+		"\x1b[1mclientSecret\x1b[0m: \x1b[32m'" + random:          "\x1b[1mclientSecret\x1b[0m: \x1b[32m'<clientSecret>",
+		`a\nDB_PASSWORD=` + random[:12]:                           `a\nDB_PASSWORD=<DB_PASSWORD>`,
+		strings.Repeat("KEY=sk-", 50_000) + " " + github:          strings.Repeat("KEY=sk-", 50_000) + " <github-token>",
 
+		`{"nextPageToken":"` + random + `","key":"` + random + `"}`:                           "",
+		"accessToken = cachedOAuth2AccessTokenV2; the password " + random:                     "",
+		"GPG_KEY=7169605F62C751356D054A26A821E680E5FA6305 TOKEN_ADDRESS=" + random:            "",
+		"Authorization: Basic dXNlcjpwYXNzd29yZA== db://me:randompassword@db":                 "",
 		"--- PASS: TestParse/" + random + " SORT_KEY=a A_KEY=Meta-Llama-3-70B-Instruct-Turbo": "",
 		"task-" + random + " ghp_" + strings.Repeat("x", 36):                                  "",
 		"postgres://user:password@db http://a:${PW}@b ssh://git@host:22/a":                    "",
@@ -53,7 +63,7 @@ func TestPlaceholders(t *testing.T) {
 
 func FuzzSecrets(f *testing.F) {
 	for _, seed := range []string{
-		"A_KEY=\"a\\", "-----BEGIN", "-----BEGIN PRIVATE KEY-----\\", "://:@", "KEY", "<a</", "bearer ", "password \"", "a:b:c:d:e", "K=\nPASS='\xff\xfe12",
+		"A_KEY=\"a\\", "-----BEGIN", "-----BEGIN PRIVATE KEY-----\\", "://:@", "KEY", "<a</", "bearer ", "key\x1b[", "password \"", "a:b:c:d:e", "K=\nPASS='\xff\xfe12",
 	} {
 		f.Add(seed)
 	}

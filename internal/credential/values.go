@@ -17,6 +17,8 @@ type Secret struct {
 	Name, Value string
 	// File is where the value is kept, if that is known.
 	File string
+	// isPublic marks a value that only has the looks of a secret, such as a key for browsers.
+	isPublic bool
 }
 
 // minLength is that of the shortest value that counts as a secret.
@@ -33,24 +35,26 @@ func InSetting(name, value string, anyName bool) (found []Secret) {
 			found = append(found, Secret{Name: name, Value: part})
 		}
 	}
-	tokens := Tokens(value)
-	if isPublic(name) {
-		return nil
+	if isPublic(name) && !strings.Contains(value, "://") {
+		return []Secret{{Name: name, Value: value, isPublic: true}}
 	}
-	for _, token := range tokens {
+	for _, token := range Tokens(value) {
 		found = append(found, Secret{Name: name, Value: token.Value})
 		if plain, err := url.PathUnescape(token.Value); err == nil && plain != token.Value {
 			add(plain)
 		}
 	}
 	switch {
-	case strings.Contains(value, "-----BEGIN "):
+	case strings.Contains(value, "-----BEGIN "), isPublic(name):
 	case strings.Contains(value, "://") || strings.Contains(value, ";") && strings.Count(value, "=") > 1:
 		for _, part := range partsOfAddress(name, value) {
 			add(part)
 		}
-	case anyName && looksRandom(value) && !strings.ContainsAny(value, " \t\n") && !namesIdentifier(name),
+	case anyName && looksRandom(value) && !strings.ContainsAny(value, " \t\n") && !namesIdentifier(name) && !isObjectID(value),
 		mayNameSecret(name) && namesSecret(name):
+		if describes(name, value) {
+			break
+		}
 		for line := range strings.Lines(strings.TrimPrefix(value, "Bearer ")) {
 			add(strings.TrimSpace(line))
 		}
@@ -75,6 +79,12 @@ func namesIdentifier(name string) bool {
 	words := wellknown.Words(name)
 	return len(words) > 0 && slices.Contains(strings.Fields("id ids uuid sha commit revision version digest checksum fingerprint "+
 		"arn address account bucket name host domain region project tenant cert certificate ca data image tag model user username"), words[len(words)-1])
+}
+
+// isObjectID reports an id by the prefix that Stripe, OpenAI or Vercel gives it.
+func isObjectID(value string) bool {
+	prefix, _, _ := strings.Cut(strings.Replace(value, "-", "_", 1), "_")
+	return slices.Contains(strings.Fields("price plan acct cus org proj asst prj team"), prefix)
 }
 
 // partsOfAddress returns the secret parameters of a URL or a connection string, and the random part of a webhook.
@@ -107,9 +117,10 @@ func InLines(fileName, content string, anyName bool) (found []Secret) {
 		word := strings.Trim(body, `"',\`)
 		switch {
 		case strings.HasPrefix(body, "<") && strings.Contains(body, "</"):
-			name, text, _ = strings.Cut(body[1:], ">")
-			text, _, _ = strings.Cut(text, "</")
-			found = append(found, InSetting(name, text, anyName)...)
+			for element := range strings.SplitSeq(body[1:], "<") {
+				name, text, _ = strings.Cut(element, ">")
+				found = append(found, InSetting(name, text, anyName)...)
+			}
 		case separator != "" && (strings.Trim(text, "=\"'") != "" || !looksRandom(name)):
 			above = name[strings.LastIndexByte(name, ':')+1:] // npm puts the registry first
 			above = unquote(above)
@@ -201,9 +212,9 @@ func isOrdinary(value string) bool {
 // exampleWords make up the values in manuals, the defaults of development servers, and ordinary settings.
 const exampleWords = " a abc access admin an api app auth bar basic baz bearer change changeit changeme client common database db def default demo dev " +
 	"development disabled docker dummy enabled example fake false foo foobar goes guest here hidden id in insecure insert is jwt key lax local " +
-	"localhost long me minio minioadmin mongo my mypass mypassword mysecret mysecretpassword mysql name neo new no none not null oauth off on optional " +
+	"localhost long me minio mongo my mysecretpassword mysql name neo new no none not null oauth off on optional " +
 	"or pass passwd password please postgres postgresql prod production put pw pwd rabbitmq random real redis replace required root s sample secret " +
-	"secure set some staging strict string super supersecret test testing the this tiger to token true undefined unset use user username value " +
+	"secure set some staging strict string super test testing the this tiger to token true undefined unset use user username value " +
 	"very x xyz yes your "
 
 // isExample reports a value that stands for a secret, or is one that everybody knows.
@@ -215,11 +226,23 @@ func isExample(value string) bool {
 	}
 	for word := range strings.FieldsFuncSeq(lower, isNotAlphanumeric) {
 		letters := strings.TrimRight(word, "0123456789")
-		if !strings.HasPrefix("1234567890", word[len(letters):]) || letters != "" && !strings.Contains(exampleWords, " "+letters+" ") {
+		if !strings.HasPrefix("1234567890", word[len(letters):]) || letters != "" && !isExampleWord(letters) {
 			return false
 		}
 	}
 	return true
+}
+
+// isExampleWord also accepts two words that are run together, as in "testpassword".
+func isExampleWord(word string) bool {
+	const shortest, longest = 2, 24
+	has := func(part string) bool { return strings.Contains(exampleWords, " "+part+" ") }
+	for i := shortest; i <= len(word)-shortest && len(word) <= longest; i++ {
+		if has(word[:i]) && has(word[i:]) {
+			return true
+		}
+	}
+	return has(word)
 }
 
 // MayHoldValue is a quick test for a word that could be a password or a token: eight bytes or more, with letters
@@ -227,6 +250,16 @@ func isExample(value string) bool {
 func MayHoldValue(text string) bool {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n/=\"'", r) }) {
 		if len(word) >= 8 && strings.ContainsFunc(word, unicode.IsLetter) && (strings.ContainsAny(word, "0123456789!@#%^") || hasRandomRun(word, 12)) {
+			return true
+		}
+	}
+	return false
+}
+
+// MayHoldToken is a narrower test than MayHoldValue, which the names of files and most ids of commits fail.
+func MayHoldToken(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, isNotAlphanumeric) {
+		if isCommit := len(word) == 40 && strings.Trim(word, "0123456789abcdef") == ""; len(word) >= 16 && !isCommit && isRandom(word) {
 			return true
 		}
 	}

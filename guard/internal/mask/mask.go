@@ -127,6 +127,11 @@ func (m *Masker) hide(text string, accept func(value string) bool) string {
 	return replace(text, 0, credential.Disjoint(matches), func(string) string { return "[redacted]" })
 }
 
+// WouldShow reports whether text holds a secret that the placeholder stands for.
+func (m *Masker) WouldShow(text, placeholder string) bool {
+	return slices.ContainsFunc(m.known.Find(text), func(match credential.Match) bool { return credential.Placeholder(match.Name) == placeholder })
+}
+
 func (m *Masker) digest(value string) string { return state.Key("shown", m.session.ID, value)[:16] }
 
 // isExempt reports a secret that the policy lets the model see, or that the model has seen already.
