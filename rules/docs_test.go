@@ -7,16 +7,18 @@ import (
 )
 
 func documentedPolicies(t testing.TB) (blocks []string) {
-	page, err := os.ReadFile("../docs/policy.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, rest := range strings.Split(string(page), "```toml\n")[1:] {
-		block, _, _ := strings.Cut(rest, "```")
-		blocks = append(blocks, block)
+	for _, name := range []string{"policy.md", "recipes.md"} {
+		page, err := os.ReadFile("../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, rest := range strings.Split(string(page), "```toml\n")[1:] {
+			block, _, _ := strings.Cut(rest, "```")
+			blocks = append(blocks, block)
+		}
 	}
 	if blocks == nil {
-		t.Fatal("policy.md has no TOML")
+		t.Fatal("the manual has no TOML")
 	}
 	return blocks
 }

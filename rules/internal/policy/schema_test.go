@@ -58,12 +58,13 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, err := os.ReadFile("../../../docs/policy.md")
-	if err != nil {
-		t.Fatal(err)
+	reference, err := os.ReadFile("../../../docs/policy.md")
+	recipes, recipesErr := os.ReadFile("../../../docs/recipes.md")
+	if err != nil || recipesErr != nil {
+		t.Fatal(err, recipesErr)
 	}
 	var texts []string
-	for _, rest := range strings.Split(string(page), "```toml\n")[1:] {
+	for _, rest := range strings.Split(string(reference)+string(recipes), "```toml\n")[1:] {
 		block, _, _ := strings.Cut(rest, "```")
 		texts = append(texts, block)
 	}
