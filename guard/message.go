@@ -3,14 +3,12 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
-	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -86,7 +84,7 @@ func (f Finding) risk() string {
 
 // shortenPolicyPath names the project's own policy file without its folder.
 func (ev *evaluation) shortenPolicyPath(text string) string {
-	return strings.ReplaceAll(text, filepath.Join(ev.project, rules.FileName), rules.FileName)
+	return phrase.ShortenPolicy(ev.project, text)
 }
 
 // narrowedEffect returns the finding's effect. If that is on a whole folder and the rule is about one

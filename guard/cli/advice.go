@@ -59,7 +59,7 @@ func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) 
 
 // adviceOnPolicy is about a rule of a file, to which only that file can make an exception.
 func adviceOnPolicy(ws *workspace.Workspace, f guard.Finding) string {
-	name, id := display.Line(phrase.Path(ws, f.Policy)), display.Line(f.Rule)
+	name, id := display.Line(phrase.Path(ws, f.Policy)), display.Line(phrase.ShortenPolicy(ws.Root, f.Rule))
 	rule, err := lift.For(ws, f.Effect, lift.Team)
 	// The rule's paths start at the project's root.
 	if err != nil || fspath.Host().Dir(f.Policy) != ws.Root {

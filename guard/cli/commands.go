@@ -42,7 +42,7 @@ func (a *app) commands() []*cli.Command {
 		Flags:     []cli.Flag{user},
 		Action:    a.install,
 	}, {
-		Name: "uninstall", Usage: "remove what install added; with no names, all of it",
+		Name: "uninstall", Usage: "remove what install added; with no names, all of the project's, or with --user all of yours",
 		ArgsUsage: "[" + agentNames + "|git...]",
 		Flags:     []cli.Flag{user},
 		Action:    a.uninstall,
@@ -81,7 +81,7 @@ func (a *app) commands() []*cli.Command {
 		Action:    a.diffPolicies,
 	}, {
 		Name:      "trust",
-		Usage:     "let this repository's policy disable built-in rules, substitute commands and stop sessions",
+		Usage:     "let this repository's policy loosen the defaults, skip prompts, substitute commands and stop sessions",
 		ArgsUsage: "[FILE...]",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "revoke", Usage: "withdraw the trust"},

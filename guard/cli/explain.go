@@ -46,7 +46,7 @@ func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict, rem
 		a.println("The prompt is left to the agent: " + verdict.WhyPrompt + ".")
 	}
 	if o := verdict.Observed; o != nil {
-		a.println(display.Line(fmt.Sprintf("observed: rule %s would %s. %s", o.Rule, o.Decision, o.Reason)))
+		a.println(display.Line(phrase.ShortenPolicy(ws.Root, fmt.Sprintf("observed: rule %s would %s. %s", o.Rule, o.Decision, o.Reason))))
 	}
 	source := ""
 	for i, f := range verdict.Effects {
@@ -64,7 +64,7 @@ func (a *app) explainVerdict(ws *workspace.Workspace, verdict guard.Verdict, rem
 		if o := f.Observed; o != nil {
 			line += fmt.Sprintf(" (observed: rule %s would %s)", o.Rule, o.Decision)
 		}
-		a.println(display.Line(line))
+		a.println(display.Line(phrase.ShortenPolicy(ws.Root, line)))
 	}
 	for _, text := range advise(ws, verdict, remedy) {
 		a.printf("\n%s\n", display.Text(text))
@@ -92,7 +92,7 @@ func (a *app) explainSandbox(findings []guard.Finding) error {
 			a.printf("\n%s\n", title)
 		}
 		for _, line := range lines {
-			a.println("  " + display.Line(line))
+			a.println("  " + display.Line(phrase.ShortenPolicy(box.Workspace().Root, line)))
 		}
 	}
 	list("Missing on this machine", append(obstacles, box.Remedies(obstacles...)...))

@@ -98,7 +98,9 @@ func (a *app) install(c *cli.Context) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	a.warn("restart any agent that is running, and check with: guard doctor")
+	if len(in.agents) > 0 {
+		a.warn("restart any agent that is running, and check with: guard doctor")
+	}
 	return nil
 }
 

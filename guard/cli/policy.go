@@ -13,6 +13,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/lint"
 	"github.com/progent-guard/guard/guard/internal/mcp"
+	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/toollist"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
@@ -30,17 +31,21 @@ func (a *app) lint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	_, ws, err := a.inv.Workspace()
+	if err != nil {
+		return err
+	}
 	var status error
 	for _, report := range reports {
 		if len(report.Problems) == 0 && !c.Bool("json") {
-			a.println(display.Line(report.File + ": ok"))
+			a.println(display.Line(phrase.ShortenPolicy(ws.Root, report.File) + ": ok"))
 		}
 		for _, problem := range report.Problems {
 			if !problem.Warning || c.Bool("strict") {
 				status = exitNo
 			}
 			line := fileProblem{report.File, problem}
-			if err := a.show(c, line, line.String()); err != nil {
+			if err := a.show(c, line, phrase.ShortenPolicy(ws.Root, line.String())); err != nil {
 				return err
 			}
 		}

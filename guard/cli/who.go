@@ -12,7 +12,7 @@ import (
 
 // whoFlag says whom to judge for, where guard cannot see who acts.
 func (a *app) whoFlag() cli.Flag {
-	return &cli.StringFlag{Name: "who", Usage: "judge for `WHO` acts: agent or person", Action: func(_ *cli.Context, who string) error {
+	return &cli.StringFlag{Name: "who", Usage: "judge as if `WHO` acts: agent or person", Action: func(_ *cli.Context, who string) error {
 		if who != "agent" && who != "person" {
 			return fmt.Errorf("--who takes agent or person, not %q", who)
 		}

@@ -12,13 +12,13 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/approval"
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
@@ -198,7 +198,7 @@ func (g *Gate) submit(host string, effects []shellparse.Effect) *answer {
 
 // shorten names the project's own policy without its folder.
 func (g *Gate) shorten(text string) string {
-	return strings.ReplaceAll(text, g.project+"/"+rules.FileName, rules.FileName)
+	return phrase.ShortenPolicy(g.project, text)
 }
 
 func refusedBy(host, rule, code string) error {

@@ -35,6 +35,11 @@ func Path(ws *workspace.Workspace, path string) string {
 	return path
 }
 
+// ShortenPolicy drops the folder from each mention of the project's own policy, as in the name of a rule with no id.
+func ShortenPolicy(project, text string) string {
+	return strings.ReplaceAll(text, filepath.Join(project, rules.FileName), rules.FileName)
+}
+
 // HowToLoad gives the rule under which a confined program can load a file that a built-in rule keeps secret.
 func HowToLoad(ws *workspace.Workspace, path, rule string) string {
 	return fmt.Sprintf("For a confined program to load it, the user can add a [[path]] rule with "+

@@ -12,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/audit"
 	"github.com/progent-guard/guard/guard/internal/checkpoint"
 	"github.com/progent-guard/guard/guard/internal/content"
+	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/timeline"
 	"github.com/progent-guard/guard/shellparse"
@@ -154,9 +155,9 @@ func (b *builder) addDecisions() {
 		if entry.Rule != "" {
 			b.Rules[entry.Rule]++
 		}
-		objection := Objection{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason, b.labelOf(entry.Action)}
+		objection := Objection{entry.Time, entry.Action, entry.Decision, entry.Rule, entry.Reason, b.labelOf(entry.Action), b.ruleLabel(entry.Rule)}
 		if o := entry.Observed; o != nil {
-			p.Observed = append(p.Observed, Objection{entry.Time, entry.Action, o.Decision, o.Rule, o.Reason, objection.label})
+			p.Observed = append(p.Observed, Objection{entry.Time, entry.Action, o.Decision, o.Rule, o.Reason, objection.label, b.ruleLabel(o.Rule)})
 		}
 		switch entry.Outcome {
 		case audit.Refused:
@@ -186,6 +187,10 @@ func (p *Prompt) markAsked(decision audit.Entry) {
 			return
 		}
 	}
+}
+
+func (r *Report) ruleLabel(rule string) string {
+	return phrase.ShortenPolicy(r.Project, rule)
 }
 
 // labelOf shortens the absolute paths in the text of a file tool's call, such as "edit /home/me/shop/a.py".

@@ -152,7 +152,7 @@ type Objection struct {
 	Rule     string    `json:"rule"`
 	Reason   string    `json:"reason"`
 
-	label string
+	label, ruleLabel string
 }
 
 // A Request is a refused action that a person can still approve.

@@ -109,7 +109,7 @@ func objectionRows(label string, objections []Objection) []row {
 	return distinct(mapped(objections, func(o Objection) row {
 		// What follows the first sentence is advice to the agent.
 		reason := strings.SplitAfterN(o.Reason, ". ", 2)[0]
-		return row{label: label, text: o.label, detail: "(" + cmp.Or(o.Rule, o.Decision) + ")", reason: reason}
+		return row{label: label, text: o.label, detail: "(" + cmp.Or(o.ruleLabel, o.Decision) + ")", reason: reason}
 	}))
 }
 

@@ -182,7 +182,7 @@ func (t textWriter) footer(most int) []string {
 	}
 	if !t.since.IsZero() {
 		counts := func(of map[string]int) []string {
-			return mapped(byCount(of), func(key string) string { return fmt.Sprintf("%s %d", key, of[key]) })
+			return mapped(byCount(of), func(key string) string { return fmt.Sprintf("%s %d", t.ruleLabel(key), of[key]) })
 		}
 		lines = append(lines, t.list(label("decisions"), counts(t.Decisions), most)...)
 		lines = append(lines, t.list(label("rules"), counts(t.Rules), most)...)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
@@ -49,7 +50,8 @@ func Choose(log timeline.Log, session, name string) (timeline.Target, error) {
 		isFrom, why = func(p *timeline.Point) bool { return p.Prompt == prompt }, "no action has run since the latest prompt"
 	default:
 		since, err := audit.ParseSince(name)
-		if err != nil {
+		// An unknown id such as 12345d is no number of days.
+		if err != nil || len(name) > 3 && strings.Trim(name, "0123456789abcdef") == "" {
 			return timeline.Target{}, fmt.Errorf("%q is not a point's id, prompt, session, or a time such as 2h: "+
 				"see guard rewind --list (paths go after the point)", name)
 		}
