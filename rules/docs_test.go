@@ -7,7 +7,7 @@ import (
 )
 
 func documentedPolicies(t testing.TB) (blocks []string) {
-	for _, name := range []string{"policy.md", "recipes.md"} {
+	for _, name := range []string{"policy.md", "recipes.md", "waivers.md"} {
 		page, err := os.ReadFile("../docs/" + name)
 		if err != nil {
 			t.Fatal(err)

@@ -100,7 +100,7 @@ func page(rules []*policy.Rule) string {
 		for _, fact := range r.Builtin.Unless {
 			facts = append(facts, string(fact))
 		}
-		list("[Waived](policy.md#waivers) for", facts)
+		list("[Waived](waivers.md#waivers) for", facts)
 	}
 	return page.String() + pageEnd
 }
