@@ -72,7 +72,20 @@ func looksIssued(kind, token string) bool {
 	}
 	isAWS := len(token) == 20 && token == strings.ToUpper(token) && variety(token) > 5
 	return !containsAny(strings.ToLower(token), "example xxxxx 0000000 your placeholder redacted dummy") &&
-		(isAWS || hasRandomRun(token, 12))
+		(isAWS || mayBeRandom(token))
+}
+
+// mayBeRandom is for text after a telling prefix. It also accepts many capitals among small letters, since a few
+// in a hundred short tokens have no run that looks random.
+func mayBeRandom(text string) bool {
+	capitals := 0
+	for _, r := range text {
+		if unicode.IsUpper(r) {
+			capitals++
+		}
+	}
+	small := strings.ContainsFunc(text[len(text)/2:], unicode.IsLower)
+	return len(text) >= 20 && capitals*4 >= len(text) && small || hasRandomRun(text, 12)
 }
 
 func containsAny(text, words string) bool {

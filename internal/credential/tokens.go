@@ -109,7 +109,7 @@ func (p pattern) findIssued(text string, at int) []Match {
 	} else if startsWord(text, at) && text[at] != '_' {
 		start = at
 	}
-	if near := text[at:min(end, at+window)]; len(near) < 16 || !hasRandomRun(near, 12) && near[:4] != "AKIA" && near[:4] != "ASIA" {
+	if near := text[at:min(end, at+window)]; len(near) < 16 || !mayBeRandom(near) && near[:4] != "AKIA" && near[:4] != "ASIA" {
 		return nil
 	}
 	m := p.regexp().FindStringSubmatchIndex(text[start:end])

@@ -31,6 +31,7 @@ func TestTokens(t *testing.T) {
 		"1\t" + begin + "\r\n2\t" + line + "\r\n3\t" + line:       "1\t" + begin + "\r\n2\t<private-key>\r\n3\t<private-key>",
 		`{"access_token":"` + random + `"}`:                       `{"access_token":"<access_token>"}`,
 		"> X-Api-Key: " + random + " /a?b=1&api_key=" + random:    "> X-Api-Key: <X-Api-Key> /a?b=1&api_key=<api_key>",
+		"glpat-" + "RKIHhQ_FGwdTs-RUKVlP":                         "<gitlab-token>",
 		"deploy --token " + random:                                "deploy --token <token>",
 		"\x1b[1mclientSecret\x1b[0m: \x1b[32m'" + random:          "\x1b[1mclientSecret\x1b[0m: \x1b[32m'<clientSecret>",
 		`a\nDB_PASSWORD=` + random[:12]:                           `a\nDB_PASSWORD=<DB_PASSWORD>`,

@@ -95,7 +95,7 @@ func partsOfAddress(name, address string) (parts []string) {
 		}
 	}
 	if containsAny(strings.ToUpper(name), "HOOK SECRET RPC") {
-		if last := address[strings.LastIndexByte(address, '/')+1:]; looksRandom(last) {
+		if last := address[strings.LastIndexByte(address, '/')+1:]; looksRandom(last) || mayBeRandom(last) && len(last) >= 20 {
 			parts = append(parts, last)
 		}
 	}

@@ -125,12 +125,12 @@ func store[T any](record state.Record[T], value T) {
 	}
 }
 
-// search lists root, and then the folders under it, breadth first, until it has seen more than limit entries.
-// It skips dependencies.
+// search lists root, and then the folders under it, breadth first, until it has seen more than limit entries
+// or a second has passed, as it may on a network drive. It skips dependencies.
 func search(root string, limit int, isSecret func(dir, name string) bool) (files []string, complete bool) {
 	const maxInFolder = 2000
-	queue, seen := []string{root}, 0
-	for complete = true; len(queue) > 0 && seen <= limit; queue = queue[1:] {
+	queue, seen, start := []string{root}, 0, time.Now()
+	for complete = true; len(queue) > 0 && seen <= limit && time.Since(start) < time.Second; queue = queue[1:] {
 		dir := queue[0]
 		folder, err := system.OpenFile(dir, os.O_RDONLY, 0)
 		if err != nil {

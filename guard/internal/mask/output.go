@@ -53,6 +53,9 @@ func parse(raw json.RawMessage) (document, error) {
 	return d, err
 }
 
+// roomForPlaceholder is a usual length of one. It saves copying a large output again.
+const roomForPlaceholder = 32
+
 // mask puts a placeholder in place of each match. All other strings keep their bytes.
 func (d document) mask(matches []credential.Match) (result Result) {
 	if matches = credential.Disjoint(matches); len(matches) == 0 {
@@ -63,7 +66,7 @@ func (d document) mask(matches []credential.Match) (result Result) {
 	}
 	slices.Sort(result.Names)
 	result.Names = slices.Compact(result.Names)
-	out, done := make([]byte, 0, len(d.raw)), 0
+	out, done := make([]byte, 0, len(d.raw)+roomForPlaceholder*len(matches)), 0
 	for _, p := range d.parts {
 		n := 0
 		for n < len(matches) && matches[n].Start < p.end {
@@ -89,7 +92,7 @@ func (d document) mask(matches []credential.Match) (result Result) {
 // replace masks disjoint matches in a piece of a text that starts at offset.
 func replace(piece string, offset int, matches []credential.Match, placeholder func(name string) string) string {
 	var out strings.Builder
-	out.Grow(len(piece))
+	out.Grow(len(piece) + roomForPlaceholder*len(matches))
 	done := 0
 	for _, match := range matches {
 		if start, end := max(0, match.Start-offset), min(len(piece), match.End-offset); start < end {
