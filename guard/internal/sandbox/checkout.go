@@ -38,7 +38,7 @@ func (p *planner) prepareCheckouts() {
 	for repo, paths := range p.obstacles() {
 		var checkouts []Checkout
 		for _, c := range p.request.Line.Checkouts {
-			at := p.ws.RepoOf(workspace.Resolve(c.Dir))
+			at := p.ws.RepoOf(p.ws.Resolve(c.Dir))
 			switch {
 			case c.Dir == "" || at != nil && at.Top == repo.Top:
 				if c.Name != "git submodule" {

@@ -113,7 +113,7 @@ func New(backend Backend, request Request, stateDir string, env []string) (*Sand
 	if err != nil {
 		return nil, err
 	}
-	repo := ws.RepoOf(workspace.Resolve(request.Dirs[0]))
+	repo := ws.RepoOf(ws.Resolve(request.Dirs[0]))
 	if repo != nil && repo.Top != ws.Root && slices.Contains(ws.Worktrees(), repo.Top) {
 		opened = opened.InWorkTree(repo.Top)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/sandbox/gitconfig"
-	"github.com/progent-guard/guard/guard/internal/workspace"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -67,7 +66,7 @@ func (s *Sandbox) copySettings(plan *Plan) {
 	}
 	plan.copiesDir = dir
 	for i, file := range files {
-		if copied, err := gitconfig.NewCopy(workspace.Resolve(file), filepath.Join(dir, "config"+strconv.Itoa(i))); err == nil {
+		if copied, err := gitconfig.NewCopy(s.ws.Resolve(file), filepath.Join(dir, "config"+strconv.Itoa(i))); err == nil {
 			plan.Copies = append(plan.Copies, copied)
 		}
 	}

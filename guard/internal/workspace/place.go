@@ -138,7 +138,7 @@ func (w *Workspace) findRegions() []region {
 	}
 	addFromEnv := func(variable string, place rules.Place) {
 		if dir := w.Getenv(variable); filepath.IsAbs(dir) {
-			if dir = w.resolve(dir); !w.containsHome(dir) {
+			if dir = w.Resolve(dir); !w.containsHome(dir) {
 				regions = append(regions, region{dir, place})
 			}
 		}
@@ -152,7 +152,7 @@ func (w *Workspace) findRegions() []region {
 		addFromEnv(variable, rules.Cache)
 	}
 	for _, dir := range wellknown.TempFolders() {
-		regions = append(regions, region{w.resolve(dir), rules.Temp})
+		regions = append(regions, region{w.Resolve(dir), rules.Temp})
 	}
 	return regions
 }

@@ -166,7 +166,7 @@ func (k walker) visit(path string, kind fs.FileMode, at ancestry) bool {
 			return true
 		}
 		at.inGit = Pushed // a .git file only points to history that is stored elsewhere
-		if repo := repoAt(filepath.Dir(path)); kind.IsDir() && (repo == nil || k.hasUnpushed(repo)) {
+		if repo := k.repoAt(filepath.Dir(path)); kind.IsDir() && (repo == nil || k.hasUnpushed(repo)) {
 			at.inGit = History
 		}
 	}

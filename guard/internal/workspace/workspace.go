@@ -59,11 +59,11 @@ func Open(dir string, environ []string) *Workspace {
 		repos:    map[string]*Repo{},
 		listings: map[*Repo]*listing{},
 	}
-	w.Root = w.resolve(dir)
+	w.Root = w.Resolve(dir)
 	w.regions = sync.OnceValue(w.findRegions)
 	w.ctx, w.abandon = context.WithCancel(context.Background())
 	if home := w.Getenv(system.HomeVariable); filepath.IsAbs(home) {
-		w.Home = w.resolve(home)
+		w.Home = w.Resolve(home)
 	}
 	// A repository of dotfiles does not make the whole home folder one project.
 	if w.Repo = w.RepoOf(w.Root); w.Repo != nil && !w.containsHome(w.Repo.Top) {
@@ -137,8 +137,8 @@ func openRegular(path string) (*os.File, error) {
 // Resolve resolves the symlinks in the longest existing prefix of an absolute path, and spells that as the disk does.
 func Resolve(path string) string { return spelling.OnHost().Path(followLinks(path)) }
 
-// resolve is Resolve with the workspace's cache.
-func (w *Workspace) resolve(path string) string { return w.Speller.Path(followLinks(path)) }
+// Resolve is [Resolve] with the workspace's cache.
+func (w *Workspace) Resolve(path string) string { return w.Speller.Path(followLinks(path)) }
 
 func followLinks(path string) string {
 	path = filepath.Clean(path)
@@ -200,14 +200,14 @@ func (w *Workspace) RepoOf(dir string) *Repo {
 	if known {
 		return repo
 	}
-	if repo = repoAt(dir); repo == nil && filepath.Dir(dir) != dir {
+	if repo = w.repoAt(dir); repo == nil && filepath.Dir(dir) != dir {
 		repo = w.RepoOf(filepath.Dir(dir))
 	}
 	w.repos[dir] = repo
 	return repo
 }
 
-func repoAt(top string) *Repo {
+func (w *Workspace) repoAt(top string) *Repo {
 	gitDir := filepath.Join(top, ".git")
 	info, err := os.Stat(gitDir)
 	if err != nil {
@@ -219,7 +219,7 @@ func repoAt(top string) *Repo {
 	if gitDir == "" || !Exists(filepath.Join(gitDir, "HEAD")) {
 		return nil
 	}
-	repo := &Repo{Top: top, GitDir: Resolve(gitDir)}
+	repo := &Repo{Top: top, GitDir: w.Resolve(gitDir)}
 	if repo.CommonDir = readPointer(filepath.Join(repo.GitDir, "commondir"), ""); repo.CommonDir == "" {
 		repo.CommonDir = repo.GitDir
 	}
@@ -258,7 +258,7 @@ func (w *Workspace) Worktrees() []string {
 			continue
 		}
 		// The folder must point back, or a stale or forged entry would widen the project.
-		if other := repoAt(top); other != nil && other.CommonDir == w.Repo.CommonDir {
+		if other := w.repoAt(top); other != nil && other.CommonDir == w.Repo.CommonDir {
 			tops = append(tops, top)
 		}
 	}
