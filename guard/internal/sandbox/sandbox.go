@@ -4,7 +4,8 @@
 // writable, read-only and hidden paths. A [Backend] enforces a plan with one system's features; package
 // linux is the only one so far. This package is portable, and also does what no kernel can: after the
 // command has ended, it renames the protected files that the command created, checks those that git was
-// allowed to change, keeps the harmless changes to git's settings, and names the limits that the command met.
+// allowed to change, takes back a checkout that stopped halfway,
+// keeps the harmless changes to git's settings, and names the limits that the command met.
 package sandbox
 
 import (

@@ -4,6 +4,8 @@
 // a single-use [Ticket] in the state folder, where no confined command can write, and rewrites the line as
 //
 //	guard --sandbox --ticket ID -c LINE
+//
+// A line that runs in stages is taken apart by [Steps], and gets a ticket for each [Stage].
 package ticket
 
 import (
