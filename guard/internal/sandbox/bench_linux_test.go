@@ -56,11 +56,11 @@ func BenchmarkStart(b *testing.B) {
 }
 
 // BenchmarkLargeProject runs `true` in a project of 100,000 tracked files in 10,000 folders, alone and with 200,000
-// more in node_modules. Before each start, a folder gets a new secret. It reports the median, and the first start.
+// more in node_modules. It has twenty ignored secrets. Before each start, a folder gets a new secret. It reports the median, and the first start.
 func BenchmarkLargeProject(b *testing.B) {
 	box := newBox(b, nil)
 	guard := box.Dir + "/guard"
-	box.must(`cp "$1" "$2"; echo node_modules >>.gitignore; echo fixture >test.key`, binDir+"/guard", guard)
+	box.must(`cp "$1" "$2"; echo node_modules >>.gitignore; echo fixture >test.key; mkdir -p apps/{1..20}; touch apps/{1..20}/.env`, binDir+"/guard", guard)
 	fill := func(top string, folders int) {
 		for i := range folders {
 			dir := fmt.Sprintf("%s/%s/package%d/part%d", box.Project, top, i/100, i%100)

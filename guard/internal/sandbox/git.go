@@ -148,6 +148,14 @@ func (p *planner) tracked(paths []string) map[string]string {
 // That works for an index before version 4 that is not split, since it holds each name in full.
 func mayBeTracked(repo *workspace.Repo, names []string) []string {
 	const window, overlap = 256 << 10, 8 << 10 // the overlap is longer than any name
+	const maxBases = 8                         // for more searches than this, git is faster
+	byBase := map[string][]string{}
+	for _, name := range names {
+		byBase[filepath.Base(name)] = append(byBase[filepath.Base(name)], name)
+	}
+	if len(byBase) > maxBases {
+		return names
+	}
 	file, err := state.Open(repo.GitDir + "/index")
 	if err != nil {
 		return names
@@ -162,8 +170,13 @@ func mayBeTracked(repo *workspace.Repo, names []string) []string {
 	for err == nil {
 		var part []byte
 		part, err = index.Peek(window)
-		for _, name := range names {
-			found[name] = found[name] || bytes.Contains(part, []byte(name+"\x00")) || bytes.Contains(part, []byte(name+"/"))
+		for base, names := range byBase {
+			if !bytes.Contains(part, []byte(base)) {
+				continue
+			}
+			for _, name := range names {
+				found[name] = found[name] || bytes.Contains(part, []byte(name+"\x00")) || bytes.Contains(part, []byte(name+"/"))
+			}
 		}
 		_, _ = index.Discard(window - overlap) // Peek has reported any error
 	}
