@@ -358,7 +358,11 @@ func (f *finder) walk(layers policy.Stack, dir, real string, cursors []pathmatch
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return f.paths.Entry(real, entry.Name()).Is(policy.FileName) }) {
 		layers = f.addNestedPolicy(layers, real)
 	}
+	sifted := !all && f.sieve.covers(cursors)
 	for _, entry := range entries {
+		if sifted && !f.sieve.isLandmark(entry.Name()) && !f.sieve.marked[f.style.Join(real, entry.Name())] {
+			continue
+		}
 		name := f.paths.Entry(real, entry.Name())
 		hit := all || slices.ContainsFunc(cursors, func(c pathmatch.Cursor) bool { return c.Matches(name) })
 		if !hit && !entry.IsDir() {

@@ -78,7 +78,12 @@ func (s *sieve) skips(name string) bool {
 
 // rulesOut reports whether none of the cursors of a folder can match anything under it.
 func (s *sieve) rulesOut(dir string, cursors []pathmatch.Cursor) bool {
-	return s != nil && !s.marked[dir] && !slices.ContainsFunc(cursors, func(c pathmatch.Cursor) bool {
+	return s != nil && !s.marked[dir] && s.covers(cursors)
+}
+
+// covers reports whether the survey has looked for a landmark of each cursor.
+func (s *sieve) covers(cursors []pathmatch.Cursor) bool {
+	return s != nil && !slices.ContainsFunc(cursors, func(c pathmatch.Cursor) bool {
 		g, ok := landmark(c)
 		return !ok || s.skipsDependencies && !c.SkipsDependencies || !slices.Contains(s.landmarks, g)
 	})
