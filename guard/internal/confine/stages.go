@@ -36,7 +36,7 @@ func stagesOf(whole sandbox.Line, steps []ticket.Step, examine func(part string)
 		// Operators bind from the left, so `a && b || c` is not `a && { b || c; }`.
 		case joinable && isOrdinary && (stages[last].Operator == ";" || stages[last].Operator == step.Operator):
 			stages[last].Text += " " + step.Operator + " " + step.Text
-		case leavesState, step.UsesStatus, needsMore(own) && !own.Known && !own.OnlyInstalls:
+		case leavesState, step.LooksBack, needsMore(own) && !own.Known && !own.OnlyInstalls:
 			return nil
 		default:
 			stages, parts = append(stages, ticket.Stage{Operator: step.Operator, Text: step.Text, Dir: step.Dir}), append(parts, own)

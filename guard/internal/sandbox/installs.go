@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/progent-guard/guard/guard/internal/workspace"
 )
@@ -26,10 +27,10 @@ func (s *Sandbox) makeInstallFolders() {
 	for _, path := range s.installFolders() {
 		switch {
 		case !filepath.IsAbs(path) || exists(path):
-		case filepath.Ext(path) == "":
-			_ = os.MkdirAll(path, 0o755)
-		default: // cargo's lists of what it has installed
+		case slices.Contains([]string{".toml", ".json"}, filepath.Ext(path)): // a list of what has been installed
 			_ = os.WriteFile(path, nil, 0o644)
+		default:
+			_ = os.MkdirAll(path, 0o755)
 		}
 	}
 }

@@ -25,6 +25,7 @@ func TestALineWithACheckoutRunsInStages(t *testing.T) {
 			"git merge -q none && echo a || echo b; echo c # d\n" + nothing,
 			"git pull -q || echo a && " + nothing + "; false; echo $?",
 			"git pull -q && cd 'src' && " + nothing + " && cd $PWD/.. && pwd",
+			"git merge -q none && " + nothing + "; echo status $?",
 			"test -e none && git pull -q && cd $PWD/src && " + nothing,
 			"! git pull -q || { " + nothing + "; cat <<E\na\nE\n}",
 		} {
@@ -34,7 +35,7 @@ func TestALineWithACheckoutRunsInStages(t *testing.T) {
 				t.Errorf("%s\nprinted %q, want %q", command, got, want)
 			}
 		}
-		for _, line := range []string{"A=b; git pull; attempt $A", "git pull; attempt $?", "attempt & git pull", "git pull && export A=b; attempt", "git pull; attempt <<E\nE"} {
+		for _, line := range []string{"A=b; git pull; attempt $A", "git pull | cat; attempt $PIPESTATUS", "attempt & git pull", "git pull && export A=b; attempt", "git pull; attempt <<E\nE"} {
 			if _, command := b.hook(line); strings.Count(command, "--ticket") != 1 {
 				t.Errorf("%s became %s", line, command)
 			}

@@ -18,8 +18,8 @@ type Step struct {
 	Dir string
 	// LeavesState is set if a later step may depend on running in the same shell, as after an assignment.
 	LeavesState bool
-	// UsesStatus is set if it looks at the status of the step before.
-	UsesStatus bool
+	// LooksBack is set if it uses more of the step before than $?, which a stage can be given.
+	LooksBack bool
 }
 
 // statefulCommands change the shell that runs them, or end it.
@@ -54,7 +54,7 @@ func Steps(line string, shell shellparse.Dialect) (steps []Step) {
 			return true
 		})
 		step.LeavesState = step.Dir == "" && leavesState(stmt)
-		step.UsesStatus = slices.ContainsFunc([]string{"$?", "${?", "$_", "$status", "PIPESTATUS", "pipestatus"}, func(name string) bool {
+		step.LooksBack = slices.ContainsFunc([]string{"${?", "$_", "$status", "PIPESTATUS", "pipestatus"}, func(name string) bool {
 			return strings.Contains(step.Text, name)
 		})
 		steps = append(steps, step)

@@ -79,10 +79,15 @@ func Wrap(stateDir, guard string, ticket Ticket, line string, stages ...Stage) (
 			continue
 		}
 		ticket.Line = stage.Line
-		command, err := issue(stateDir, guard, ticket, stage.Text)
+		text, status := stage.Text, ""
+		if strings.Contains(text, "$?") {
+			text, status = "(exit $GUARD_STATUS); "+text, "GUARD_STATUS=$? "
+		}
+		command, err := issue(stateDir, guard, ticket, text)
 		if err != nil {
 			return "", err
 		}
+		command = status + command
 		if ticket.KeepsDir && mayChangeDir(stage.Text, ticket.Shell) {
 			command = "{ " + command + "; }"
 		}
