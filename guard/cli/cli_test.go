@@ -170,6 +170,15 @@ func TestPanicIsAnInternalError(t *testing.T) {
 	s.expect(result{125, "", "internal error, and nothing was run: boom"}, "doctor")
 }
 
+func TestGoosesTerminalIntegrationLeavesAPersonOne(t *testing.T) {
+	s := newShell(t)
+	s.env = append(s.env, "AGENT_SESSION_ID=20260101_1")
+	s.expect(result{0, "", "nothing that needs trust"}, "trust")
+	if !slices.Contains(agents.UnmarkedPrograms(), "goose") {
+		t.Error("Goose's own shell may pass for a person's")
+	}
+}
+
 func TestNoAgentPassesForAPerson(t *testing.T) {
 	s := newShell(t)
 	s.expect(result{0, "", "nothing that needs trust"}, "trust")

@@ -19,10 +19,10 @@ func init() { register(&gooseProfile) }
 const gooseAllows = `{"decision":"allow"}`
 
 var gooseProfile = Profile{
-	Name: "goose", Title: "Goose", protocol: goose{}, programs: []string{"goose"},
-	SessionVars: []string{"AGENT_SESSION_ID"},
-	MarkerVars:  []string{"GOOSE_TERMINAL"},
-	Shell:       ShellChoice{OnWindows: []shellparse.Dialect{shellparse.Cmd}},
+	Name: "goose", Title: "Goose", protocol: goose{}, programs: []string{"goose", "goosed"},
+	// AGENT_SESSION_ID is no sign of the agent: `goose term init` exports it in a person's shell.
+	MarkerVars: []string{"GOOSE_TERMINAL"}, omitsMarkers: true,
+	Shell: ShellChoice{OnWindows: []shellparse.Dialect{shellparse.Cmd}},
 	Paths: PathPatterns{
 		Settings: []string{
 			// Even an empty folder in the project hides the user's plugin of the same name.
@@ -35,7 +35,7 @@ var gooseProfile = Profile{
 	Relocations: []Relocation{{"GOOSE_PATH_ROOT", []string{".agents/plugins/guard", ".config/goose/settings.json", "config/config.yaml"}}},
 	commandKey:  "command",
 	noOpinion:   gooseAllows,
-	sandboxNote: "its hooks cannot rewrite a command, so all are refused, unless best effort is on",
+	sandboxNote: cannotRewrite,
 }
 
 func (a goose) read(payload object, call *Call) error {

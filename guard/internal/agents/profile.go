@@ -51,6 +51,8 @@ type Profile struct {
 	rank int
 	// programs are the agent's executables.
 	programs []string
+	// omitsMarkers is set if some of its shells have none of MarkerVars.
+	omitsMarkers bool
 	// hookOf names the agent whose registration this one shares, if it has none of its own.
 	hookOf string
 	// noOpinion replaces {} as the answer to a PreTool call that guard has nothing to say about.
@@ -209,10 +211,10 @@ func Programs() []string {
 	})
 }
 
-// UnmarkedPrograms lists the programs of the agents that set no variable in their shell.
+// UnmarkedPrograms lists the programs of the agents that may set no variable in their shell.
 func UnmarkedPrograms() []string {
 	return collect(func(p *Profile) []string {
-		if len(p.SessionVars)+len(p.MarkerVars) > 0 {
+		if len(p.SessionVars)+len(p.MarkerVars) > 0 && !p.omitsMarkers {
 			return nil
 		}
 		return p.programs
