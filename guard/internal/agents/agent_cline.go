@@ -93,7 +93,9 @@ func (cline) tool(name string, payload object) tool {
 // clineCommands reads a list of commands, each of which gets a shell of its own. A rewrite replaces them with one line.
 func clineCommands(c *Call) error {
 	entries := c.input.items("commands")
-	switch {
+	switch given := slices.DeleteFunc([]string{"commands", "command", "cmd"}, func(key string) bool { return !c.input.has(key) }); {
+	case len(given) > 1: // Cline takes the first that passes its own checks
+		return fmt.Errorf("give %s or %s, not both", given[0], given[1])
 	case c.input.has("commands"):
 	case c.input.has("command"):
 		entries = []json.RawMessage{encode(c.input)}

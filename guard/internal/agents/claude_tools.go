@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -181,10 +183,16 @@ func (c *Call) readMentions(prompt string) {
 			path = path[:end]
 		}
 		path = strings.TrimRight(path, `.;:!?)]'"`)
-		if info, err := os.Stat(c.absolute(path)); err == nil && !info.IsDir() && !strings.HasSuffix(before, "`") {
+		if info, err := os.Stat(c.absolute(path)); err == nil && !info.IsDir() && !endsInWord(before) {
 			c.Action.Files = append(c.Action.Files, shellparse.FileOp{Op: shellparse.OpRead, Path: path})
 		}
 	}
+}
+
+// endsInWord reports whether an @ after the text is part of an address or a code span.
+func endsInWord(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return last == '`' || last < utf8.RuneSelf && (unicode.IsLetter(last) || unicode.IsDigit(last))
 }
 
 // exitWorktree is ExitWorktree, which can remove the session's work tree and the branch that was made for it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/progent-guard/guard/guard/internal/system"
 )
@@ -43,7 +44,7 @@ func TestWhatClaudeCodeLoads(t *testing.T) {
 		".claude/skills/hooks/SKILL.md":                 "---\ndescription: a: [b\n" + hooks + "---\n",
 		".claude/skills/broken/SKILL.md":                "---\nhooks: [\n---\n",
 		".claude/skills/forks/SKILL.md":                 "---\ncontext: fork\nagent: helper\n---\n",
-		".claude/skills/text/SKILL.md":                  "Run `rm -rf /`, says a@example.com of @.env.",
+		".claude/skills/text/SKILL.md":                  "Run `rm -rf /`, says a@.env of @.env.",
 		".claude/skills/kit/.claude-plugin/plugin.json": `{"name":"tools","commands":{"inline":{"content":"!` + "`inline`" + `"}}}`,
 		".claude/commands/ops/wipe.md":                  "!`wipe`",
 		".claude/agents/file.md":                        "---\nname: helper\nskills: mine, forks\nmcpServers:\n- db:\n    command: serve\n    args: [a b]\n---\n",
@@ -117,5 +118,20 @@ func TestExitWorktreeStandsForGit(t *testing.T) {
 	a := must(hookFor("claude", nil).read(strings.NewReader(payload))).Action
 	if a.Equivalent != "git worktree remove --force --force /p/.claude/worktrees/wt; git branch -D worktree-wt" || a.Dir != "/p" || a.Command != "" {
 		t.Errorf("%+v", a)
+	}
+}
+
+func TestOnlyAChangeInThePastIsWaitedFor(t *testing.T) {
+	s := newSite(t)
+	path := s.inProject("SKILL.md")
+	put(t, path, "")
+	for age, counts := range map[time.Duration]bool{time.Second: true, -time.Hour: false} {
+		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-age)); err != nil {
+			t.Fatal(err)
+		}
+		var l library
+		if l.note(path); l.changed.IsZero() == counts {
+			t.Errorf("a file that is %v old counts as changed at %v", age, l.changed)
+		}
 	}
 }

@@ -26,6 +26,7 @@ func TestToolsOfTheOtherClients(t *testing.T) {
 		{"kimi", "Grep", `{"pattern":"KEY","output_mode":"count_matches"}`, "search . KEY (names)"},
 		{"pi", "edit", "{\"path\":\"a\u00a0b's\"}", "edit a b's edit a b's edit a b’s edit a b’s"},
 		{"pi", "write", `{"path":"file:///etc/x"}`, "error: the arguments of write: path is a URL; give the file's path"},
+		{"cline", "run_commands", `{"commands":["ls"],"cmd":"rm a"}`, "error: the arguments of run_commands: give commands or cmd, not both"},
 		{"pi", "mcp__bank__pay", `{}`, "bank/pay {}"},
 		{"kilo", "background_process", `{"action":"monitor","command":"ls","workdir":"sub"}`, "ls in sub"},
 		{"kilo", "background_process", `{"action":"list"}`, `background_process {"action":"list"}`},

@@ -125,12 +125,15 @@ func shellTool(dirKey string) tool {
 			return err
 		}
 		dir, err := c.input.optional(dirKey)
-		if dir = c.nativePath(dir); filepath.IsAbs(dir) {
-			c.Action.Dir = dir
-		} else if dir != "" {
-			c.Action.Dir = filepath.Join(c.Action.Dir, dir)
+		if dir = c.nativePath(dir); dir == "" {
+			return err
 		}
-		return err
+		// An agent that does not expand ~ fails to start the command, unless a folder has that name.
+		if literal := filepath.Join(c.Action.Dir, dir); dir[0] == '~' && c.absolute(dir) != literal && exists(literal) {
+			return fmt.Errorf("%s could mean two folders; give an absolute path", dirKey)
+		}
+		c.Action.Dir = c.absolute(dir)
+		return nil
 	}
 }
 

@@ -31,6 +31,9 @@ const (
 		"lsp diagnostics errors references usages symbols summary diff"
 )
 
+// answerTools return the model's answer as data, in which commands and paths are only text. They are listed by plain name.
+const answerTools = "structuredoutput completetask finaloutput"
+
 // The names of arguments, in lower case and without separators.
 const (
 	commandKeys   = "command commands cmd commandline shellcommand"
@@ -49,6 +52,9 @@ const (
 func unknownTool(names ...string) tool {
 	return func(c *Call) error {
 		err := namedTool(names...)(c)
+		if slices.ContainsFunc(names, func(name string) bool { return hasWord([]string{plainName(name)}, answerTools) }) {
+			return err
+		}
 		u := unknownCall{Call: c, verbs: wellknown.Words(names[0])}
 		c.Action.Files = nil // they are read again, with the relative ones
 		u.runs = hasWord(u.verbs, runWords)
@@ -177,9 +183,13 @@ func (u *unknownCall) readCommands(args object, atTop bool) bool {
 	return len(lines) > 0
 }
 
+// isShellLine looks at the first statement only, since a shell runs that before it meets an error further on.
 func isShellLine(text string) bool {
-	_, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	return err == nil && strings.ContainsAny(text, " \t\n;|&<>$`/")
+	parses := false
+	for _, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
+		parses = parses || err == nil
+	}
+	return parses && strings.ContainsAny(text, " \t\n;|&<>$`/")
 }
 
 // pathOfURL returns the path in a file: URL, and any other text as it is.
@@ -225,26 +235,44 @@ func guessOp(verbs []string) shellparse.Op {
 
 // paths returns the paths in the arguments: those that are named as the place of a result, and the others.
 func (u *unknownCall) paths(args object, op shellparse.Op, hasCommand bool) (sources, targets []string) {
+	// Beside a command or another path, a folder only says where that starts.
+	isFolderKey := func(key string) bool { return hasWord([]string{plainName(key)}, folderKeys) }
+	base, hasPath := "", slices.ContainsFunc(slices.Collect(maps.Keys(args)), func(key string) bool {
+		return namesPath(key) && !isFolderKey(key) && !hasWord(wellknown.Words(key), targetWords) && len(args.list(key)) > 0
+	})
+	if hasPath && !hasCommand {
+		base = u.nativePath(cmp.Or(args.named(folderKeys)...))
+	}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
 		words := wellknown.Words(key)
 		isEnd := hasWord([]string{plainName(key)}, endKeys)
-		if len(words) == 0 || !isEnd && !hasWord(words[len(words)-1:], pathWords) || hasCommand && hasWord([]string{plainName(key)}, folderKeys) {
+		if !isEnd && !namesPath(key) || (hasCommand || hasPath) && isFolderKey(key) {
 			continue
 		}
 		for _, path := range args.list(key) {
 			path = u.nativePath(pathOfURL(path))
-			isRooted := filepath.IsAbs(path) || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../")
-			switch {
-			case path == "" || strings.Contains(path, "://") || strings.Contains(path, "\n"):
-			case isEnd && !isRooted && op != shellparse.OpMove && op != opCopy:
-			case hasWord(words, targetWords) && (!slices.Contains(words, "target") || op == shellparse.OpMove || op == opCopy):
+			isRooted := filepath.IsAbs(path) || strings.HasPrefix(path, "~/")
+			looksLikePath := isRooted || strings.HasPrefix(path, "./") || strings.Contains(path, "../")
+			transfers := op == shellparse.OpMove || op == opCopy
+			if path == "" || strings.Contains(path, "://") || strings.Contains(path, "\n") || isEnd && !looksLikePath && !transfers {
+				continue
+			}
+			if base != "" && !isRooted {
+				path = filepath.Join(base, path)
+			}
+			if hasWord(words, targetWords) && (!slices.Contains(words, "target") || transfers) {
 				targets = append(targets, path)
-			default:
+			} else {
 				sources = append(sources, path)
 			}
 		}
 	}
 	return sources, targets
+}
+
+func namesPath(key string) bool {
+	words := wellknown.Words(key)
+	return len(words) > 0 && hasWord(words[len(words)-1:], pathWords)
 }
 
 func (u *unknownCall) readPaths(args object, hasCommand bool) {

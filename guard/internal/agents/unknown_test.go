@@ -1,8 +1,11 @@
 package agents
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/progent-guard/guard/guard/internal/system"
 )
 
 func TestUnknownToolsAreJudgedByTheirArguments(t *testing.T) {
@@ -24,6 +27,13 @@ func TestUnknownToolsAreJudgedByTheirArguments(t *testing.T) {
 		{"code_search", `{"query":"KEY","path":"src"}`, "search src KEY"},
 		{"apply", `{"patch":"*** Delete File: a"}`, "delete a"},
 		{"frobnicate", `{"path":"/etc/profile"}`, "read /etc/profile edit /etc/profile"},
+		{"lint", `{"cmd":"rm x\n("}`, "rm x ( in ."},
+		{"delete_entry", `{"path":"a","cwd":"/srv"}`, "delete /srv/a"},
+		{"delete_entry", `{"directory":"sub","filename":"a"}`, "delete sub/a"},
+		{"delete_entry", `{"directory":"sub"}`, "delete sub"},
+		{"delete_entry", `{"target":"sub/../../a"}`, "delete sub/../../a"},
+		{"StructuredOutput", `{"findings":[{"file":"/etc/hosts","command":"rm -rf /"}]}`, ""},
+		{"complete_task", `{"report":{"FilePath":"/etc/hosts"}}`, ""},
 		{"frobnicate", `{"path":"/etc"}`, ""},
 		{"request", `{"path":"/v1/users"}`, ""},
 		{"list_dir", `{"path":"/etc"}`, ""},
@@ -41,5 +51,19 @@ func TestUnknownToolsAreJudgedByTheirArguments(t *testing.T) {
 				t.Errorf("%s, %s: %+v", agent, c[0], call.Action)
 			}
 		}
+	}
+}
+
+func TestACallsFolderMayStartAtHome(t *testing.T) {
+	s := newSite(t)
+	hook := hookFor("kimi", nil)
+	hook.Getenv = func(name string) string { return textIf(name == system.HomeVariable, s.Home) }
+	payload := strings.Replace(toolPayload("kimi", "Bash", `{"command":"rm a","cwd":"~/other"}`), sampleProject, s.Project, 1)
+	if dir := must(hook.read(strings.NewReader(payload))).Action.Dir; dir != filepath.Join(s.Home, "other") {
+		t.Errorf("it is judged in %s", dir)
+	}
+	put(t, s.inProject("~/other/a"), "")
+	if _, err := hook.read(strings.NewReader(payload)); err == nil {
+		t.Error("one of two folders was chosen")
 	}
 }
