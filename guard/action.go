@@ -58,6 +58,9 @@ type Action struct {
 	Key string
 	// Background says that the action may still be running when its end is reported.
 	Background bool
+	// Obstacle, if set, is asked by [Engine.Admit] about a verdict that could let the action run, before anything is
+	// asked, saved or logged. An error says why the caller could not run it, and becomes a denial.
+	Obstacle func(Verdict) error `json:"-"`
 
 	// revives lists the removed work trees that the action brings back, which count as part of the project.
 	revives []workspace.Repo

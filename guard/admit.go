@@ -10,6 +10,9 @@ import (
 	"github.com/progent-guard/guard/guard/internal/session"
 )
 
+// ruleCannotRun denies an action that has an [Action.Obstacle].
+const ruleCannotRun = "guard.cannot-run"
+
 // An Outcome says what [Engine.Admit] did with an action.
 type Outcome struct {
 	Verdict
@@ -53,6 +56,11 @@ func (e *Engine) Admit(action Action, ask func(Question) Answer) Outcome {
 	if a.startsSession {
 		if err := session.In(e.stateDir).Start(a.session.ID, a.project); err != nil {
 			a.warn("cannot record the session's project", err)
+		}
+	}
+	if action.Obstacle != nil && a.Decision <= Ask {
+		if err := action.Obstacle(a.Verdict); err != nil {
+			a.fail(ruleCannotRun, err)
 		}
 	}
 	goesAhead := a.isPermitted() && a.takeCheckpoint()

@@ -86,30 +86,44 @@ func Run(inv *invocation.Context, findings []guard.Finding, command sandbox.Comm
 	return run(inv, request, stateDir, command, nil)
 }
 
+func canRewrite(call *agents.Call) bool {
+	return backend() != nil && !call.Action.NoRewrite && call.Action.IsPOSIX()
+}
+
+// Obstacle fails if an agent's line cannot be rewritten for the sandbox, and may not run outside it.
+func Obstacle(inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string) error {
+	if exempt := exemptWords(line); canRewrite(call) || exempt != nil && isSelf(exempt[0]) {
+		return nil
+	}
+	request, stateDir, err := newRequest(inv, call, findings)
+	if err != nil {
+		return err
+	}
+	if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
+		return err
+	}
+	why := cmp.Or(call.Unconfinable, "this hook of "+call.Agent.Name+" cannot rewrite one")
+	if backend() == nil {
+		why = sandbox.Unsupported
+	} else if !call.Action.NoRewrite {
+		why = "a hook can arrange that only for Bash and zsh"
+	}
+	return fmt.Errorf("commands are to run confined, and %s; the user can set sandbox.best_effort = true in the policy", why)
+}
+
 // Rewrite returns the line that an agent must run in place of an admitted one, so that it runs in the
-// sandbox. It returns "" if the line is to run as it is. examine returns the findings of a part of the line.
+// sandbox. It returns "" if the line is to run as it is. The line must have passed [Obstacle].
+// examine returns the findings of a part of the line.
 func Rewrite(
 	inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string, examine func(part string) []guard.Finding,
 ) (string, error) {
 	exempt := exemptWords(line)
-	if exempt != nil && isSelf(exempt[0]) {
+	if !canRewrite(call) || exempt != nil && isSelf(exempt[0]) {
 		return "", nil
 	}
 	request, stateDir, err := newRequest(inv, call, findings)
 	if err != nil {
 		return "", err
-	}
-	if backend() == nil || call.Action.NoRewrite || !call.Action.IsPOSIX() {
-		if box, err := sandbox.New(backend(), request, stateDir, inv.Env); err != nil || box.BestEffort {
-			return "", err
-		}
-		why := cmp.Or(call.Unconfinable, "this hook of "+call.Agent.Name+" cannot rewrite one")
-		if backend() == nil {
-			why = sandbox.Unsupported
-		} else if !call.Action.NoRewrite {
-			why = "a hook can arrange that only for Bash and zsh"
-		}
-		return "", fmt.Errorf("commands are to run confined, and %s; the user can set sandbox.best_effort = true in the policy", why)
 	}
 	self, err := os.Executable()
 	if err != nil {

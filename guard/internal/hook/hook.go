@@ -79,7 +79,14 @@ func eventOf(call *agents.Call) guard.Event {
 
 func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (agents.Reply, error) {
 	needsSandbox := func(v guard.Verdict) bool { return (v.Confine || inv.Sandbox) && call.Action.Command != "" }
-	outcome := engine.Admit(actionOf(call), func(question guard.Question) guard.Answer {
+	action := actionOf(call)
+	action.Obstacle = func(v guard.Verdict) error {
+		if !needsSandbox(v) {
+			return nil
+		}
+		return confine.Obstacle(inv, call, v.Effects, cmp.Or(v.Substitute, call.Action.Command))
+	}
+	outcome := engine.Admit(action, func(question guard.Question) guard.Answer {
 		if call.CanAsk(needsSandbox(question.Verdict) || question.Substitute != "") {
 			return guard.Delegate
 		}
@@ -101,7 +108,7 @@ func admit(inv *invocation.Context, engine *guard.Engine, call *agents.Call) (ag
 	return reply, err
 }
 
-// logUnconfined records that an admitted command does not run after all, since it cannot be confined.
+// logUnconfined records that an admitted command does not run after all, since its ticket could not be issued.
 func logUnconfined(inv *invocation.Context, call *agents.Call, cause error) {
 	dir, err := inv.StateDir()
 	if err == nil {
