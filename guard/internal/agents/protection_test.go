@@ -87,6 +87,29 @@ func TestEveryAgentIsProtected(t *testing.T) {
 	}
 }
 
+func TestOnlyTheUserMovesAnAgentsFolder(t *testing.T) {
+	for _, agent := range agents.All() {
+		variable := agent.Folder.Variable
+		if variable == "" {
+			continue
+		}
+		m := newMachine(t)
+		engine, err := guard.New(guard.Options{Dir: m.Project, Env: append(m.env, variable+"=/srv/mine")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for start, want := range map[string]guard.Decision{
+			"": guard.Allow, variable + "=/srv/mine ": guard.Allow,
+			variable + "=/tmp/empty ": guard.Deny, "export " + variable + "=/tmp/empty; ": guard.Deny, "env -u " + variable + " ": guard.Deny,
+		} {
+			line := start + agent.Name + " hello"
+			if got := engine.Check(guard.Action{Command: line}).Decision; got != want {
+				t.Errorf("%s: %s, want %s", line, got, want)
+			}
+		}
+	}
+}
+
 func TestANewAgentNeedsOnlyItsProfile(t *testing.T) {
 	agent := &agents.Profile{
 		Name: "madeup", SessionVars: []string{"MADEUP_SESSION"}, MarkerVars: []string{"MADEUP"},

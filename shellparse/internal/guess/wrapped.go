@@ -22,7 +22,7 @@ func Wrapped(catalog *programs.Catalog, argv []string, args *programs.Call) int 
 	if verb := undescribedExec(args); verb > 0 {
 		argv = slices.Clone(argv)
 		argv[verb] = "exec"
-		if at := firstCommand(catalog, argv, catalog.Parse("", argv, func(string) string { return "" })); at > verb {
+		if at := firstCommand(catalog, argv, catalog.Parse("", argv, nil)); at > verb {
 			return at
 		}
 	}

@@ -100,10 +100,10 @@ func (l *Launcher) parse(p process.Process, words []process.Word) *programs.Call
 	name, argv := p.Paths.Base(words[0].Text), process.Texts(words)
 	if words[0].Builtin {
 		name = programs.BuiltinPrefix + name
-	} else if call := l.Catalog.ParseAsWindows(name, argv, p.Getenv, words[0].Raw != ""); call != nil {
+	} else if call := l.Catalog.ParseAsWindows(name, argv, p, words[0].Raw != ""); call != nil {
 		return call
 	}
-	return l.Catalog.Parse(name, argv, p.Getenv)
+	return l.Catalog.Parse(name, argv, p)
 }
 
 // start emits the effect of running the program, and follows it into its file if that is a script.

@@ -64,7 +64,7 @@ func followFile(c *Call, file string) {
 			c.Print(script.RunWith(p, file, c.Words[1:], p.ShellFor(process.DialectOf(interpreter)).Run))
 			if (onDisk || interpreter == string(process.Cmd)) && !passesArguments(content) {
 				// It hands its arguments to no other program, so it only shares a described program's name.
-				c.Args = c.Catalog.Parse("", process.Texts(c.Words), p.Getenv)
+				c.Args = c.Catalog.Parse("", process.Texts(c.Words), p)
 			}
 			return
 		default:

@@ -31,7 +31,7 @@ func applyConventions(c *Call) {
 	}
 	own := c.Args
 	if wraps {
-		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc.Getenv)
+		own = c.Catalog.Parse("", process.Texts(c.Words[:at]), c.Proc)
 	}
 	for _, line := range guess.ShellLines(c.Catalog, own) {
 		if c.Proc.Shell.Parses(line) {

@@ -278,7 +278,7 @@ func (c *cmdletCall) describe(p process.Process, rehearses bool) ([]process.Word
 	if operands != nil {
 		argv = append(append(argv, "--"), operands...)
 	}
-	return process.Words(argv...), c.section.ParseBound(argv, p.Getenv)
+	return process.Words(argv...), c.section.ParseBound(argv, p)
 }
 
 // valueTexts returns the strings of a parameter's value, as its role wants them.

@@ -298,7 +298,7 @@ func (s *session) describedMember(class, written string, of object, args []objec
 		argv = append(argv, s.summary(arg))
 	}
 	p := s.process()
-	parsed := section.ParseBound(argv, p.Getenv)
+	parsed := section.ParseBound(argv, p)
 	for i, operand := range parsed.Operands {
 		// A constructor that takes a path also takes a stream, which has been opened already.
 		if _, isPath := invoke.AccessOf(operand.Role); isPath && args[i].kind == table {

@@ -99,6 +99,12 @@ func (p Process) Getenv(name string) string {
 	return ""
 }
 
+// Changed reports whether the action has set or unset a variable, so that a program finds another value than guard did.
+func (p Process) Changed(name string) bool {
+	_, changed := p.Env.Lookup(name)
+	return changed && p.Getenv(name) != p.Environ[name]
+}
+
 // Variable returns a variable's value. One that is set nowhere is unknown, since the shell that
 // runs the action may have more variables than guard's own process.
 func (p Process) Variable(name string) string {

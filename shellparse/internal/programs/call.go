@@ -28,13 +28,20 @@ type Call struct {
 	// Fixed holds the behaviour's effects and the implied operand.
 	Fixed []Arg
 
-	getenv func(string) string
+	env Environment
 	// first is the program's section, and last that of the innermost subcommand.
 	first, last *Section
 	// flagSpecs are the described flags that it may have.
 	flagSpecs []flagSpec
 	// flagsEnd is the position of the first word that cannot be a flag, as after "--", or else zero.
 	flagsEnd int
+}
+
+// An Environment holds the variables that a program starts with. nil has none.
+type Environment interface {
+	Getenv(name string) string
+	// Changed reports whether the action has given a variable another value than it inherited.
+	Changed(name string) bool
 }
 
 // A Subcommand is a word that selects a section.
@@ -245,8 +252,13 @@ func (c *Call) termHolds(term string) bool {
 	case strings.HasPrefix(subject, "$"):
 		n, _ := strconv.Atoi(subject[1:])
 		return c.operandMatches(n, patterns)
+	case strings.HasPrefix(subject, "changed:"):
+		return c.env != nil && c.env.Changed(subject[len("changed:"):])
 	case strings.HasPrefix(subject, "env:"):
-		value := c.getenv(subject[len("env:"):])
+		if c.env == nil {
+			return false
+		}
+		value := c.env.Getenv(subject[len("env:"):])
 		return value != "" && (!compared || matches(patterns, value))
 	case compared:
 		return slices.ContainsFunc(c.Values(subject), func(value string) bool { return matches(patterns, value) })

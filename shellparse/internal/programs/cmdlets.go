@@ -99,8 +99,8 @@ func (s *Section) Role(name string) Role {
 
 // ParseBound reads the words of a cmdlet, in which each parameter has its own name and each value a parameter.
 // The values of those that may be positional are operands too, for rules to match.
-func (s *Section) ParseBound(argv []string, getenv func(string) string) *Call {
-	p := parser{Call: &Call{Dashes: -1, Described: true, getenv: getenv, first: s, last: s}, argv: argv, next: 1, section: s}
+func (s *Section) ParseBound(argv []string, env Environment) *Call {
+	p := parser{Call: &Call{Dashes: -1, Described: true, env: env, first: s, last: s}, argv: argv, next: 1, section: s}
 	p.known, p.style = s.parsedFlags(), "go"
 	for p.next < len(argv) {
 		p.word()

@@ -23,8 +23,8 @@ type parser struct {
 }
 
 // Parse reads argv by the description of program. Without one, it only tells flags from operands.
-func (c *Catalog) Parse(program string, argv []string, getenv func(string) string) *Call {
-	p := parser{Call: &Call{Dashes: -1, getenv: getenv}, catalog: c, argv: argv, next: 1, section: &undescribed}
+func (c *Catalog) Parse(program string, argv []string, env Environment) *Call {
+	p := parser{Call: &Call{Dashes: -1, env: env}, catalog: c, argv: argv, next: 1, section: &undescribed}
 	if s := c.Find(c.NameOf(program)); s != nil {
 		p.Described = true
 		p.enter(s)

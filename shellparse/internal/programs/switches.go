@@ -20,7 +20,7 @@ const (
 
 // ParseAsWindows reads argv by the description of Windows' own program of a name that Unix has too. It returns nil
 // if there is none, or if the call is for the other: it has a flag with a dash, or else no switch and no Windows shell behind it.
-func (c *Catalog) ParseAsWindows(program string, argv []string, getenv func(string) string, fromWindows bool) *Call {
+func (c *Catalog) ParseAsWindows(program string, argv []string, env Environment, fromWindows bool) *Call {
 	startsWith := func(prefix string) bool {
 		return slices.ContainsFunc(argv[1:], func(arg string) bool { return strings.HasPrefix(arg, prefix) })
 	}
@@ -31,7 +31,7 @@ func (c *Catalog) ParseAsWindows(program string, argv []string, getenv func(stri
 	if !c.Describes(name) {
 		return nil
 	}
-	if call := c.Parse(name, argv, getenv); fromWindows || slices.ContainsFunc(call.Flags, func(f Flag) bool { return f.Described }) {
+	if call := c.Parse(name, argv, env); fromWindows || slices.ContainsFunc(call.Flags, func(f Flag) bool { return f.Described }) {
 		return call
 	}
 	return nil

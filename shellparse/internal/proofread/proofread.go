@@ -83,7 +83,7 @@ func meantProgram(name string) string {
 // correctSubcommands corrects the words that stand where a subcommand may, and returns the call that they make.
 func (r *Report) correctSubcommands() *programs.Call {
 	parse := func(words []string) *programs.Call {
-		return catalog.Programs.Parse(words[0], words, func(string) string { return "" })
+		return catalog.Programs.Parse(words[0], words, nil)
 	}
 	for i := 1; i < len(r.Words); i++ {
 		before, word := parse(r.Words[:i]), r.Words[i]

@@ -59,7 +59,7 @@ func settingsFrom(c *invoke.Call, origin *process.Pipeline) (settings []process.
 	if origin == nil || slices.ContainsFunc(origin.Commands, func(argv []string) bool {
 		program := c.SpellProgram(argv[0])
 		joinsLines := program == "xargs" && len(argv) == 1
-		return !joinsLines && !c.Catalog.Parse(program, argv, c.Proc.Getenv).KeepsLines()
+		return !joinsLines && !c.Catalog.Parse(program, argv, c.Proc).KeepsLines()
 	}) {
 		return nil
 	}
