@@ -62,11 +62,8 @@ func (codex) tool(name string, _ object) tool {
 }
 
 func (codex) answer(call *Call, reply Reply) []byte {
-	switch reply.Stance {
-	case Approve:
+	if reply = reply.withoutQuestions(); reply.Stance == Approve {
 		return []byte("{}") // Codex treats an allow without a rewrite as a failure of the hook
-	case AskUser:
-		reply = Reply{Stance: Block, Text: reply.Text}
 	}
 	answer := newClaudeAnswer(reply)
 	if reply.Command != "" {

@@ -98,9 +98,7 @@ func exactKeys(read tool) tool {
 func (crush) audience(call *Call) audience { return audience{model: call.Event == PreTool} }
 
 func (crush) answer(call *Call, reply Reply) []byte {
-	if reply.Stance == AskUser {
-		reply = Reply{Stance: Block, Text: reply.Text}
-	}
+	reply = reply.withoutQuestions()
 	return encode(struct {
 		Decision string `json:"decision,omitempty"`
 		Halt     bool   `json:"halt,omitempty"`

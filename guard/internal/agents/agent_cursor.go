@@ -138,9 +138,7 @@ func cursorShell(c *Call) error {
 // answer always has a permission, which Cursor's documentation requires. It has none for "no opinion", but
 // by its forum an allow leaves Cursor's own prompts in place.
 func (cursor) answer(call *Call, reply Reply) []byte {
-	if reply.Stance == AskUser {
-		reply = Reply{Stance: Block, Text: reply.Text}
-	}
+	reply = reply.withoutQuestions()
 	return encode(struct {
 		Permission   string `json:"permission"`
 		UserMessage  string `json:"user_message,omitempty"`

@@ -229,11 +229,16 @@ func (s Stance) permission() string {
 
 // withoutPrompts returns the reply for an agent in which a hook can neither raise a prompt nor skip one.
 func (r Reply) withoutPrompts() Reply {
-	switch r.Stance {
-	case AskUser:
-		return Reply{Stance: Block, Text: r.Text}
-	case Approve:
+	if r.Stance == Approve {
 		r.Stance = NoOpinion
+	}
+	return r.withoutQuestions()
+}
+
+// withoutQuestions turns a question into a refusal.
+func (r Reply) withoutQuestions() Reply {
+	if r.Stance == AskUser {
+		return Reply{Stance: Block, Text: r.Text}
 	}
 	return r
 }
