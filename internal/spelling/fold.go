@@ -42,7 +42,11 @@ func IsFolded(name string) bool {
 
 // mayStartAlike cheaply rules out most paths that do not start with any spelling of a prefix.
 func mayStartAlike(path, prefix string) bool {
-	for i := range min(len(path), len(prefix)) {
+	shared, end := 0, min(len(path), len(prefix))
+	for shared+8 <= end && path[shared:shared+8] == prefix[shared:shared+8] {
+		shared += 8
+	}
+	for i := shared; i < end; i++ {
 		if a, b := path[i], prefix[i]; a != b && (a|b >= utf8.RuneSelf || a|0x20 != b|0x20) {
 			return a|b >= utf8.RuneSelf
 		}

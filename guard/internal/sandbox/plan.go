@@ -276,6 +276,7 @@ func (p *planner) setFolderOnly(dir string, access Access, rule string) {
 // protectAbsent handles the protected paths that a command could create. A folder that only holds
 // settings is closed to new entries. In a folder with other uses, such as the project, the path is watched.
 func (p *planner) protectAbsent() {
+	known := presence{}
 	for _, b := range p.plan.bounds.Paths {
 		if !b.Absent || p.at(b.Path).Access != Writable || p.request.Line.Plain && p.request.Line.deletes(filepath.Dir(b.Path)) ||
 			b.Change == gitRule && filepath.Base(b.Path) == worktreeConfig { // keepSettings reads that one
@@ -283,9 +284,9 @@ func (p *planner) protectAbsent() {
 		}
 		parent := filepath.Dir(b.Path)
 		onlySettings := strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && !p.admits[parent] && filepath.Base(parent) != ".github"
-		if onlySettings && exists(parent) {
+		if onlySettings && known.has(parent) {
 			p.setFolderOnly(parent, ReadOnly, b.Change)
-		} else if matches(b.Path) == nil {
+		} else if !known.has(parent) || matches(b.Path) == nil {
 			p.plan.Watched = append(p.plan.Watched, Region{b.Path, ReadOnly, b.Change})
 		}
 	}

@@ -210,7 +210,11 @@ func firstLink(path string) string {
 }
 
 func created(watched []Region) (found []Region) {
+	known := presence{}
 	for _, w := range watched {
+		if !known.has(filepath.Dir(w.Path)) {
+			continue
+		}
 		for _, path := range matches(w.Path) {
 			found = append(found, Region{path, w.Access, w.Rule})
 		}

@@ -146,13 +146,14 @@ func (s *Sandbox) inTrees(path string) bool {
 func (s *Sandbox) makeCaches() {
 	// These tools create the parent of their cache too, on first use.
 	tools := map[string]string{".npm": "npm", "go/pkg": "go", ".m2/repository": "mvn"}
+	known := presence{}
 	for _, dir := range s.ws.Folders(rules.Cache) {
-		if exists(dir) {
+		if known.has(dir) {
 			continue
 		}
 		rel, _ := filepath.Rel(s.ws.Home, dir)
 		parent := filepath.Dir(dir)
-		if rel == ".cache" || parent != s.ws.Home && exists(parent) || tools[rel] != "" && isInstalled(tools[rel]) {
+		if rel == ".cache" || parent != s.ws.Home && known.has(parent) || tools[rel] != "" && isInstalled(tools[rel]) {
 			_ = os.MkdirAll(dir, 0o700)
 		}
 	}
@@ -166,6 +167,19 @@ func isInstalled(program string) bool {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// A presence remembers which paths exist, for a run of questions about paths whose folders are mostly missing.
+type presence map[string]bool
+
+func (p presence) has(path string) bool {
+	found, known := p[path]
+	if !known {
+		parent := filepath.Dir(path)
+		found = parent == path || p.has(parent) && exists(path)
+		p[path] = found
+	}
+	return found
 }
 
 // Check tries the plan on this machine, without a command. It describes each obstacle to enforcing it.

@@ -147,7 +147,7 @@ func (s *subtree) start(r *policy.Rule, patterns []pathmatch.Pattern, exception 
 				cursors = append(cursors, s.paths.Ascend(c, rel))
 				s.assumeAdded(c, p, rel)
 			} else if s.effect.Reach != "" {
-				here := s.paths.Descend(c, p.Base, root)
+				here := s.paths.Descend(p.Base, root, c)
 				cursors = append(cursors, here...)
 				if !p.AnyDepth() && len(here) > 0 && len(here[0].Rest) > 0 {
 					s.assumeAdded(here[0], p, "")

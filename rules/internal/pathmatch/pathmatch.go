@@ -303,14 +303,14 @@ func deduplicate(cursors []Cursor) []Cursor {
 	})
 }
 
-// Descend moves a cursor from one folder down to another. It returns nothing if to is not within from.
-func (m *Matcher) Descend(c Cursor, from, to string) []Cursor {
+// Descend moves cursors from one folder down to another. It returns nothing if to is not within from.
+func (m *Matcher) Descend(from, to string, cursors ...Cursor) []Cursor {
 	rel, ok := m.Speller.Rel(to, from)
 	if !ok {
 		return nil
 	}
-	cursors, repository := []Cursor{c}, ""
-	if c.SkipsDependencies && m.InDependencies(to) {
+	repository := ""
+	if slices.ContainsFunc(cursors, func(c Cursor) bool { return c.SkipsDependencies }) && m.InDependencies(to) {
 		repository = m.repositoryOf(to) // it is someone's project, whatever the folders above it are called
 	}
 	for name := range strings.FieldsFuncSeq(rel, func(c rune) bool { return c == rune(m.Style.Separator) }) {

@@ -245,9 +245,11 @@ func (f *finder) protectSymlinks(name, rule string) {
 // maxEntries limits the number of entries that one search examines.
 const maxEntries = 1_000_000
 
+type cursorsByFolder = map[string][]pathmatch.Cursor
+
 // search visits every path that matches a pattern of the rules, or one of their exceptions.
 func (f *finder) search(layers policy.Stack, rules []*policy.Rule) {
-	starts := map[string][]pathmatch.Cursor{} // by the folder that the cursors are in
+	starts, tooBroad := cursorsByFolder{}, cursorsByFolder{}
 	for _, r := range rules {
 		patterns := f.paths.Patterns(r)
 		// The exceptions of a rule for a whole place are the folders that it leaves open, such as the agents' notes.
@@ -255,8 +257,11 @@ func (f *finder) search(layers policy.Stack, rules []*policy.Rule) {
 			patterns = slices.Concat(patterns, f.paths.Exceptions(r))
 		}
 		for _, p := range patterns {
-			f.start(layers, starts, r, p)
+			f.start(layers, starts, tooBroad, r, p)
 		}
+	}
+	for _, base := range slices.Sorted(maps.Keys(tooBroad)) {
+		f.narrow(starts, base, tooBroad[base])
 	}
 	defer func(outer *sieve) { f.sieve = outer }(f.sieve)
 	for _, dir := range slices.Sorted(maps.Keys(starts)) {
@@ -267,8 +272,8 @@ func (f *finder) search(layers policy.Stack, rules []*policy.Rule) {
 	}
 }
 
-// start visits the path that a literal pattern names. For any other pattern it adds cursors to starts.
-func (f *finder) start(layers policy.Stack, starts map[string][]pathmatch.Cursor, r *policy.Rule, p pathmatch.Pattern) {
+// start visits the path that a literal pattern names. For any other it adds a cursor to starts or tooBroad.
+func (f *finder) start(layers policy.Stack, starts, tooBroad cursorsByFolder, r *policy.Rule, p pathmatch.Pattern) {
 	switch {
 	case f.inProc(p.Base):
 		return
@@ -284,16 +289,21 @@ func (f *finder) start(layers policy.Stack, starts map[string][]pathmatch.Cursor
 	f.addPartial(r)
 	c := pathmatch.Cursor{Rest: p.Rest, Rule: r, SkipsDependencies: p.AnyDepth()}
 	project, home := f.paths.Folders().Project, f.paths.Folders().Home
-	tooBroad := f.style.Within(home, p.Base) || f.style.Within(project, p.Base) && p.Base != project
-	if !tooBroad || !slices.ContainsFunc(p.Rest, glob.Glob.IsDoubleStar) {
+	isAbove := f.style.Within(home, p.Base) || f.style.Within(project, p.Base) && p.Base != project
+	if isAbove && slices.ContainsFunc(p.Rest, glob.Glob.IsDoubleStar) {
+		tooBroad[p.Base] = append(tooBroad[p.Base], c)
+	} else {
 		starts[p.Base] = append(starts[p.Base], c)
-		return
 	}
-	// The whole tree would take too long. Search the project, and the top of the home folder.
+}
+
+// narrow moves cursors whose whole tree would take too long to the project, and to the top of the home folder.
+func (f *finder) narrow(starts cursorsByFolder, base string, cursors []pathmatch.Cursor) {
+	project, home := f.paths.Folders().Project, f.paths.Folders().Home
 	if f.facts.Place(project) == policy.Project {
-		starts[project] = append(starts[project], f.paths.Descend(c, p.Base, project)...)
+		starts[project] = append(starts[project], f.paths.Descend(base, project, cursors...)...)
 	}
-	for _, c := range f.paths.Descend(c, p.Base, home) {
+	for _, c := range f.paths.Descend(base, home, cursors...) {
 		if len(c.Rest) > 0 && c.Rest[0].IsDoubleStar() {
 			c.Rest = c.Rest[1:]
 		}
