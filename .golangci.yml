@@ -10,6 +10,9 @@ linters:
     - unconvert
     - unparam
     - usetesting
+  settings:
+    misspell:
+      ignore-rules: [exportfs, mosquitto] # names of programs
   exclusions:
     presets:
       - std-error-handling
