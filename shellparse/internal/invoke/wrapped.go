@@ -36,6 +36,9 @@ func runWrapped(c *Call, words []process.Word, isPackage bool) {
 	} else if at := strings.LastIndexAny(name, "@="); isPackage && at > 0 {
 		words = append(process.Words(strings.TrimSuffix(name[:at], "=")), words[1:]...)
 	}
+	if program := programOfScope(c, words[0].Text); isPackage && program != "" {
+		words = append(process.Words(program), words[1:]...)
+	}
 	if p.Remote != c.Proc.Remote {
 		words = process.Detached(words)
 	}
@@ -44,6 +47,19 @@ func runWrapped(c *Call, words []process.Word, isPackage bool) {
 	} else {
 		c.Print(p.Exec(words))
 	}
+}
+
+// programOfScope returns the described program that a package such as @railway/cli stands for, or "".
+func programOfScope(c *Call, pkg string) string {
+	scope, isCLI := strings.CutSuffix(pkg, "/cli")
+	if scope, isScoped := strings.CutPrefix(scope, "@"); isCLI && isScoped {
+		for _, name := range []string{scope + "-cli", scope} {
+			if c.Catalog.Knows(name) {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // child returns the process of a command that the program starts: perhaps on a remote, or with more variables.

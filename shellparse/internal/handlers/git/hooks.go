@@ -58,7 +58,8 @@ func holdsLiveHooks(p process.Process, path string) bool {
 	return hooks == dir || hooks == p.Paths.Join(dir, "_")
 }
 
-// runChmod records a hook that git will skip, since it can no longer be run.
+// runChmod records a hook that git will skip, since it can no longer be run. Closing a folder does that
+// to all that it holds, such as an agent's settings.
 func runChmod(c *invoke.Call) {
 	operands := c.Args.Operands
 	drops := len(operands) > 0 && operands[0].Role == programs.Text && dropsExecute(operands[0].Text)
@@ -67,6 +68,9 @@ func runChmod(c *invoke.Call) {
 	}
 	for _, operand := range operands {
 		for _, name := range c.Values.Alternatives(operand.Text) {
+			if operand.Role == programs.Edit && c.Proc.IsDir(name) {
+				c.Apply(programs.EditTree, name)
+			}
 			if path, ok := c.Proc.Local(name, true); ok && operand.Role != programs.Text && holdsLiveHooks(c.Proc, path) {
 				c.Does(effect.SkipHooks, "keeps "+name+" from running")
 			}
