@@ -56,7 +56,7 @@ func parse(raw json.RawMessage) (document, error) {
 // roomForPlaceholder is a usual length of one. It saves copying a large output again.
 const roomForPlaceholder = 32
 
-// mask puts a placeholder in place of each match. All other strings keep their bytes.
+// mask puts a placeholder in place of each match. All else keeps its bytes.
 func (d document) mask(matches []credential.Match) (result Result) {
 	if matches = credential.Disjoint(matches); len(matches) == 0 {
 		return result
@@ -75,11 +75,7 @@ func (d document) mask(matches []credential.Match) (result Result) {
 		if n == 0 {
 			continue
 		}
-		value := replace(d.text[p.start:p.end], p.start, matches[:n], credential.Placeholder)
-		if p.isBase64 {
-			value = base64.StdEncoding.EncodeToString([]byte(value))
-		}
-		out, done = rawjson.AppendString(append(out, d.raw[done:p.rawStart]...), value), p.rawEnd
+		out, done = d.appendMasked(append(out, d.raw[done:p.rawStart]...), p, matches[:n]), p.rawEnd
 		if matches[n-1].End > p.end { // it goes on in the next string
 			n--
 		}
@@ -87,6 +83,23 @@ func (d document) mask(matches []credential.Match) (result Result) {
 	}
 	result.Output = append(out, d.raw[done:]...)
 	return result
+}
+
+// appendMasked appends the JSON of one string.
+func (d document) appendMasked(out []byte, p part, matches []credential.Match) []byte {
+	if p.isBase64 {
+		value := replace(d.text[p.start:p.end], p.start, matches, credential.Placeholder)
+		return rawjson.AppendString(out, base64.StdEncoding.EncodeToString([]byte(value)))
+	}
+	cursor, done := rawjson.NewCursor(d.raw, p.rawStart), p.rawStart
+	for _, match := range matches {
+		if start, end := max(p.start, match.Start), min(p.end, match.End); start < end {
+			placeholder := rawjson.AppendString(nil, credential.Placeholder(match.Name))
+			out = append(append(out, d.raw[done:cursor.Advance(start-p.start)]...), placeholder[1:len(placeholder)-1]...)
+			done = cursor.Advance(end - p.start)
+		}
+	}
+	return append(out, d.raw[done:p.rawEnd]...)
 }
 
 // replace masks disjoint matches in a piece of a text that starts at offset.
