@@ -134,7 +134,7 @@ func (a *admission) approveForSession() {
 
 // summary returns the action as guard stores it: redacted and shortened.
 func (ev *evaluation) summary() string {
-	return summarize(ev.hide(ev.action.String()), maxSummaryLength)
+	return summarize(ev.hideEnds(ev.action.String()), maxSummaryLength)
 }
 
 const maxSummaryLength = 300

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/audit"
@@ -113,6 +114,9 @@ func (ev *evaluation) masker(text string) *mask.Masker {
 // hide takes the values of secret files and variables out of a text that is to be stored.
 func (ev *evaluation) hide(text string) string { return ev.masker(text).Hide(text) }
 
+// hideEnds is hide for a text of which only the two ends are stored. It leaves a wide margin round them.
+func (ev *evaluation) hideEnds(text string) string { return ev.hide(display.Clip(text, 64<<10)) }
+
 // loggedAction returns the action without the values of secrets. Most actions only read, and must stay quick: for
 // those the secret files are read only if there is a token in sight, or the model is known to have seen a secret.
 func (a *admission) loggedAction() string {
@@ -120,7 +124,7 @@ func (a *admission) loggedAction() string {
 	if a.secrets == nil && a.scope != nil && a.Decision == Allow && len(a.session.Shown) == 0 && !credential.MayHoldToken(text) && a.changesNothing() {
 		return text
 	}
-	return a.hide(text)
+	return a.hideEnds(text)
 }
 
 // writeDiff writes a diff of the readable files, without the values that they share with secret ones.
@@ -150,11 +154,11 @@ func (a *admission) rememberSecrets() {
 	if a.scope == nil || a.action.Key == "" {
 		return
 	}
-	files := rules.SecretFilesOn(a.scope.Facts)
+	files := sync.OnceValue(func() rules.SecretFiles { return rules.SecretFilesOn(a.scope.Facts) })
 	var grant session.Grant
 	var named []string
 	for _, f := range a.Effects {
-		isSecret := f.Resolved != "" && f.Remote == "" && files.MayBeNamed(filepath.Base(f.Resolved)) && files.Has(f.Resolved)
+		isSecret := f.Resolved != "" && f.Remote == "" && files().MayBeNamed(filepath.Base(f.Resolved)) && files().Has(f.Resolved)
 		if isSecret && !slices.Contains(a.session.SecretFiles, f.Resolved) {
 			named = append(named, f.Resolved)
 		}

@@ -154,7 +154,7 @@ func (a *admission) describeAction(event *timeline.Event, in *scope.Scope) {
 	const maxIrreversible = 5
 	action, ws := a.action, in.Workspace
 	event.Kind, event.Checkpoint = timeline.BeforeAction, a.outcome.Checkpoint
-	event.Text = summarize(a.hide(cmp.Or(a.Substitute, action.String())), maxSummaryLength)
+	event.Text = summarize(a.hideEnds(cmp.Or(a.Substitute, action.String())), maxSummaryLength)
 	event.Background = action.Background || a.leavesRunning()
 	event.Exact = len(action.Files) > 0 && action.line() == "" && action.Tool == "" && len(action.Effects) == 0 && a.scope != nil
 	event.Folders = in.Stack.WritableFolders(in.Facts)

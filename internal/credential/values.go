@@ -248,6 +248,10 @@ func isExampleWord(word string) bool {
 // MayHoldValue is a quick test for a word that could be a password or a token: eight bytes or more, with letters
 // and digits, or else random. Most command lines have none.
 func MayHoldValue(text string) bool {
+	const long = 16 << 10 // reading such a text costs more than assuming that it has one
+	if len(text) > long {
+		return true
+	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n/=\"'", r) }) {
 		if len(word) >= 8 && strings.ContainsFunc(word, unicode.IsLetter) && (strings.ContainsAny(word, "0123456789!@#%^") || hasRandomRun(word, 12)) {
 			return true

@@ -164,6 +164,9 @@ func mayHoldFlag(word, flags string) bool {
 }
 
 func listed(list, word string) bool {
+	if !strings.Contains(list, word) {
+		return false
+	}
 	for item := range strings.FieldsSeq(list) {
 		if item == word {
 			return true

@@ -2,7 +2,6 @@ package programs
 
 import (
 	"slices"
-	"strings"
 )
 
 // A RoutineSpec lists the calls that have a routine consequence.
@@ -18,7 +17,7 @@ type RoutineCall struct{ Names, If string }
 func (t *Targets) RoutineOf(program string, args *Call) (does []string) {
 	for _, spec := range t.Routine {
 		if slices.ContainsFunc(spec.Calls, func(call RoutineCall) bool {
-			return strings.Contains(call.Names, program) && slices.Contains(strings.Fields(call.Names), program) && args.Flat().Holds(call.If)
+			return listed(call.Names, program) && args.Flat().Holds(call.If)
 		}) {
 			does = append(does, spec.Does)
 		}

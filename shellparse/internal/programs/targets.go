@@ -1,10 +1,5 @@
 package programs
 
-import (
-	"slices"
-	"strings"
-)
-
 // Targets says where programs get their targets from, and which calls change them.
 // docs/describing-targets.md explains the format.
 type Targets struct {
@@ -60,7 +55,7 @@ const (
 // For returns the descriptions that name a program.
 func (t *Targets) For(program string) (specs []*TargetSpec) {
 	for i := range t.Programs {
-		if names := t.Programs[i].Names; strings.Contains(names, program) && slices.Contains(strings.Fields(names), program) {
+		if listed(t.Programs[i].Names, program) {
 			specs = append(specs, &t.Programs[i])
 		}
 	}
