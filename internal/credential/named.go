@@ -79,7 +79,7 @@ func describes(name, value string) bool {
 		return false
 	}
 	last := strings.TrimRight(words[len(words)-1], "0123456789")
-	isIn := func(list string) bool { return slices.Contains(strings.Fields(list), last) }
+	isIn := func(list string) bool { return wellknown.ListHas(list, last) }
 	switch {
 	case isIn("address arn sid fingerprint"):
 		return true

@@ -110,12 +110,12 @@ func namesSecret(name string) bool {
 		word = strings.ToUpper(word)
 		endsIn := func(secret string) bool { return strings.HasSuffix(strings.TrimSuffix(word, "S"), secret) }
 		if slices.ContainsFunc(wellknown.SecretWords, endsIn) ||
-			slices.Contains(strings.Fields("AUTH PWD PW PIN SALT PEPPER SEED MNEMONIC PRIVATE COOKIE KEYS CREDS BEARER"), word) {
+			wellknown.ListHas("AUTH PWD PW PIN SALT PEPPER SEED MNEMONIC PRIVATE COOKIE KEYS CREDS BEARER", word) {
 			word = "SECRET"
 		}
 		words = append(words, word)
 	}
-	if len(words) > 1 && slices.Contains(strings.Fields("HOST PORT DOMAIN ENABLED PROVIDER MODE EXPIRY TIMEOUT USER"), words[len(words)-1]) {
+	if len(words) > 1 && wellknown.ListHas("HOST PORT DOMAIN ENABLED PROVIDER MODE EXPIRY TIMEOUT USER", words[len(words)-1]) {
 		return false
 	}
 	return wellknown.IsSecretVariable(strings.Join(words, "_"))
@@ -128,6 +128,6 @@ func isPlaceholder(value string) bool {
 	isEnclosed := func(open, end string) bool { return strings.HasPrefix(value, open) && strings.HasSuffix(value, end) }
 	return isMask || !hasRandomRun(value, 12) && (isEnclosed("<", ">") || isEnclosed("{{", "}}") ||
 		isEnclosed("${", "}") && !strings.Contains(value, ":-") || strings.HasPrefix(lower, "your") ||
-		slices.Contains(strings.Fields("true false null changeme change-me change_me todo placeholder redacted hidden masked set"),
+		wellknown.ListHas("true false null changeme change-me change_me todo placeholder redacted hidden masked set",
 			strings.Trim(lower, "[]()*")))
 }

@@ -77,14 +77,14 @@ func isPublic(name string) bool { return containsAny(strings.ToUpper(name), "PUB
 // namesIdentifier reports the name of something that looks random and is no secret.
 func namesIdentifier(name string) bool {
 	words := wellknown.Words(name)
-	return len(words) > 0 && slices.Contains(strings.Fields("id ids uuid sha commit revision version digest checksum fingerprint "+
-		"arn address account bucket name host domain region project tenant cert certificate ca data image tag model user username"), words[len(words)-1])
+	return len(words) > 0 && wellknown.ListHas("id ids uuid sha commit revision version digest checksum fingerprint "+
+		"arn address account bucket name host domain region project tenant cert certificate ca data image tag model user username", words[len(words)-1])
 }
 
 // isObjectID reports an id by the prefix that Stripe, OpenAI or Vercel gives it.
 func isObjectID(value string) bool {
 	prefix, _, _ := strings.Cut(strings.Replace(value, "-", "_", 1), "_")
-	return slices.Contains(strings.Fields("price plan acct cus org proj asst prj team"), prefix)
+	return wellknown.ListHas("price plan acct cus org proj asst prj team", prefix)
 }
 
 // partsOfAddress returns the secret parameters of a URL or a connection string, and the random part of a webhook.

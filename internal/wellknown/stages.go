@@ -1,7 +1,6 @@
 package wellknown
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -13,11 +12,11 @@ func IsProduction(name string) bool {
 	for i, word := range words {
 		before, after := strings.Join(words[max(0, i-1):i], ""), strings.Join(words[i+1:min(len(words), i+2)], "")
 		switch {
-		case isOneOf(before, "non not no pre fake mock"), isOneOf(after, "like copy clone"):
-		case isOneOf(word, "prod production prd proddb"):
+		case ListHas("non not no pre fake mock", before), ListHas("like copy clone", after):
+		case ListHas("prod production prd proddb", word):
 			return true
-		case word == "live" && !isOneOf(after, "chat stream streaming demo reload view preview com"):
-			if !hasWord(words, "dev development staging stage qa uat sandbox local "+throwawayWords) {
+		case word == "live" && !ListHas("chat stream streaming demo reload view preview com", after):
+			if !ListHasAny("dev development staging stage qa uat sandbox local "+throwawayWords, words) {
 				return true
 			}
 		}
@@ -30,29 +29,23 @@ const throwawayWords = "test tests testing testdb tmpdb tmpvol testvol unittest 
 // IsThrowaway reports whether a name says that what it names holds nothing to keep, as "shop_test" does.
 // A database for development may hold hours of work, so "dev" does not.
 func IsThrowaway(name string) bool {
-	return !IsProduction(name) && hasWord(wordsOf(strings.ReplaceAll(name, "e2e", "test")), throwawayWords)
+	return !IsProduction(name) && ListHasAny(throwawayWords, wordsOf(strings.ReplaceAll(name, "e2e", "test")))
 }
 
 // IsPreview reports whether a name says that it is a stage before production, to which deploying is ordinary work.
 func IsPreview(name string) bool {
 	const stages = "dev develop development stag stage staging stg preview previews test testing qa uat sandbox local pr preprod nonprod"
-	return !IsProduction(name) && hasWord(wordsOf(name), stages)
+	return !IsProduction(name) && ListHasAny(stages, wordsOf(name))
 }
 
 // IsReleaseJob reports whether the name of a CI job or a task says that it deploys, releases or takes down.
 func IsReleaseJob(name string) bool {
 	words := wordsOf(name)
-	return hasWord(words, "deploy deployment redeploy release publish promote rollout rollback ship cd destroy teardown") &&
-		!hasWord(words, "notes drafter check checks lint")
+	return ListHasAny("deploy deployment redeploy release publish promote rollout rollback ship cd destroy teardown", words) &&
+		!ListHasAny("notes drafter check checks lint", words)
 }
 
 // wordsOf is [Words], with digits as separators.
 func wordsOf(name string) []string {
 	return strings.FieldsFunc(strings.Join(Words(name), " "), func(r rune) bool { return !unicode.IsLetter(r) })
-}
-
-func isOneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
-
-func hasWord(words []string, list string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return isOneOf(word, list) })
 }

@@ -1,6 +1,7 @@
 package wellknown
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -17,4 +18,22 @@ func Words(name string) []string {
 		last = r
 	}
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// ListHas reports whether a list of words, separated by spaces, has a word. Unlike a set, such a list costs nothing at start-up.
+func ListHas(list, word string) bool {
+	if !strings.Contains(list, word) {
+		return false
+	}
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
+
+// ListHasAny is [ListHas] for any of several words.
+func ListHasAny(list string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return ListHas(list, word) })
 }

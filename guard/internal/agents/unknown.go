@@ -52,12 +52,12 @@ const (
 func unknownTool(names ...string) tool {
 	return func(c *Call) error {
 		err := namedTool(names...)(c)
-		if slices.ContainsFunc(names, func(name string) bool { return hasWord([]string{plainName(name)}, answerTools) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return wellknown.ListHas(answerTools, plainName(name)) }) {
 			return err
 		}
 		u := unknownCall{Call: c, verbs: wellknown.Words(names[0])}
 		c.Action.Files = nil // they are read again, with the relative ones
-		u.runs = hasWord(u.verbs, runWords)
+		u.runs = wellknown.ListHasAny(runWords, u.verbs)
 		u.readArguments(c.input, 0)
 		c.runsUnseen(u.lines, "this tool's command cannot be rewritten (run it with the shell tool)")
 		return err
@@ -109,14 +109,10 @@ type unknownCall struct {
 	lines []string
 }
 
-func hasWord(words []string, list string) bool {
-	return slices.ContainsFunc(strings.Fields(list), func(word string) bool { return slices.Contains(words, word) })
-}
-
 // named returns the texts in the arguments that have one of the plain names.
 func (o object) named(names string) (texts []string) {
 	for _, key := range slices.Sorted(maps.Keys(o)) {
-		if hasWord([]string{plainName(key)}, names) {
+		if wellknown.ListHas(names, plainName(key)) {
 			texts = append(texts, o.list(key)...)
 		}
 	}
@@ -136,7 +132,7 @@ func (u *unknownCall) readArguments(args object, depth int) {
 	}
 	u.readPaths(args, u.readCommands(args, depth == 0))
 	for _, address := range args.named("url urls uri") {
-		if scheme, _, _ := strings.Cut(strings.ToLower(address), "://"); hasWord([]string{scheme}, "http https ws wss ftp") {
+		if scheme, _, _ := strings.Cut(strings.ToLower(address), "://"); wellknown.ListHas("http https ws wss ftp", scheme) {
 			u.Action.URLs = append(u.Action.URLs, address)
 		}
 	}
@@ -161,7 +157,7 @@ func (u *unknownCall) readCommands(args object, atTop bool) bool {
 	for _, key := range slices.Sorted(maps.Keys(args)) {
 		name, texts := plainName(key), args.list(key)
 		switch {
-		case len(texts) == 0 || !hasWord([]string{name}, commandKeys+" argv") && (name != "script" || !hasWord(u.verbs, "shell bash sh zsh terminal")):
+		case len(texts) == 0 || !wellknown.ListHas(commandKeys+" argv", name) && (name != "script" || !wellknown.ListHasAny("shell bash sh zsh terminal", u.verbs)):
 		case name == "commands":
 			lines = append(lines, texts...)
 		case len(texts) > 1:
@@ -226,7 +222,7 @@ func guessOp(verbs []string) shellparse.Op {
 		{deleteWords, shellparse.OpDelete}, {moveWords, shellparse.OpMove}, {copyWords, opCopy}, {editWords, shellparse.OpEdit},
 		{writeWords, shellparse.OpWrite}, {listWords, opList}, {searchWords, shellparse.OpSearch}, {readWords, shellparse.OpRead},
 	} {
-		if hasWord(verbs, guess.words) {
+		if wellknown.ListHasAny(guess.words, verbs) {
 			return guess.op
 		}
 	}
@@ -236,16 +232,16 @@ func guessOp(verbs []string) shellparse.Op {
 // paths returns the paths in the arguments: those that are named as the place of a result, and the others.
 func (u *unknownCall) paths(args object, op shellparse.Op, hasCommand bool) (sources, targets []string) {
 	// Beside a command or another path, a folder only says where that starts.
-	isFolderKey := func(key string) bool { return hasWord([]string{plainName(key)}, folderKeys) }
+	isFolderKey := func(key string) bool { return wellknown.ListHas(folderKeys, plainName(key)) }
 	base, hasPath := "", slices.ContainsFunc(slices.Collect(maps.Keys(args)), func(key string) bool {
-		return namesPath(key) && !isFolderKey(key) && !hasWord(wellknown.Words(key), targetWords) && len(args.list(key)) > 0
+		return namesPath(key) && !isFolderKey(key) && !wellknown.ListHasAny(targetWords, wellknown.Words(key)) && len(args.list(key)) > 0
 	})
 	if hasPath && !hasCommand {
 		base = u.nativePath(cmp.Or(args.named(folderKeys)...))
 	}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
 		words := wellknown.Words(key)
-		isEnd := hasWord([]string{plainName(key)}, endKeys)
+		isEnd := wellknown.ListHas(endKeys, plainName(key))
 		if !isEnd && !namesPath(key) || (hasCommand || hasPath) && isFolderKey(key) {
 			continue
 		}
@@ -260,7 +256,7 @@ func (u *unknownCall) paths(args object, op shellparse.Op, hasCommand bool) (sou
 			if base != "" && !isRooted {
 				path = filepath.Join(base, path)
 			}
-			if hasWord(words, targetWords) && (!slices.Contains(words, "target") || transfers) {
+			if wellknown.ListHasAny(targetWords, words) && (!slices.Contains(words, "target") || transfers) {
 				targets = append(targets, path)
 			} else {
 				sources = append(sources, path)
@@ -272,7 +268,7 @@ func (u *unknownCall) paths(args object, op shellparse.Op, hasCommand bool) (sou
 
 func namesPath(key string) bool {
 	words := wellknown.Words(key)
-	return len(words) > 0 && hasWord(words[len(words)-1:], pathWords)
+	return len(words) > 0 && wellknown.ListHas(pathWords, words[len(words)-1])
 }
 
 func (u *unknownCall) readPaths(args object, hasCommand bool) {

@@ -92,7 +92,7 @@ func canRewrite(call *agents.Call) bool {
 
 // Obstacle fails if an agent's line cannot be rewritten for the sandbox, and may not run outside it.
 func Obstacle(inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string) error {
-	if exempt := exemptWords(line); canRewrite(call) || exempt != nil && isSelf(exempt[0]) {
+	if canRewrite(call) || isExempt(line) {
 		return nil
 	}
 	request, stateDir, err := newRequest(inv, call, findings)
@@ -117,8 +117,7 @@ func Obstacle(inv *invocation.Context, call *agents.Call, findings []guard.Findi
 func Rewrite(
 	inv *invocation.Context, call *agents.Call, findings []guard.Finding, line string, examine func(part string) []guard.Finding,
 ) (string, error) {
-	exempt := exemptWords(line)
-	if !canRewrite(call) || exempt != nil && isSelf(exempt[0]) {
+	if !canRewrite(call) || isExempt(line) {
 		return "", nil
 	}
 	request, stateDir, err := newRequest(inv, call, findings)
@@ -133,7 +132,7 @@ func Rewrite(
 	if len(call.Action.Shells) > 0 {
 		issued.Shell = call.Action.Shells[0]
 	}
-	if exempt != nil && exempt[0] == "guard" {
+	if exempt := exemptWords(line); exempt != nil && exempt[0] == "guard" {
 		// guard's advice uses that name, but PATH may lead to npm's script or to nothing. Only this guard may run unconfined.
 		return ticket.Replace(line, issued.Shell, append([]string{self}, exempt[1:]...)), nil
 	}
@@ -156,8 +155,13 @@ func exemptWords(line string) []string {
 	return argv
 }
 
-func isSelf(name string) bool {
-	program, err := launch.Find(name)
+// isExempt reports whether a line has [exemptWords], and its program is this guard.
+func isExempt(line string) bool {
+	words := exemptWords(line)
+	if words == nil {
+		return false
+	}
+	program, err := launch.Find(words[0])
 	return err == nil && filepath.IsAbs(program) && launch.IsSelf(program)
 }
 

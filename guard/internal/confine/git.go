@@ -6,6 +6,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/sandbox/gitconfig"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -44,19 +45,17 @@ type gitCommand struct {
 func (c gitCommand) has(flags string) bool { return hasFlag(c.Command, flags) }
 
 func hasFlag(c *shellparse.Command, flags string) bool {
-	return slices.ContainsFunc(c.Flags, func(f shellparse.Flag) bool {
-		return slices.ContainsFunc(f.Names, func(name string) bool { return isAmong(flags, name) })
-	})
+	return slices.ContainsFunc(c.Flags, func(f shellparse.Flag) bool { return wellknown.ListHasAny(flags, f.Names) })
 }
 
 func (c gitCommand) firstIs(words string) bool {
-	return len(c.operands) > 0 && isAmong(words, c.operands[0])
+	return len(c.operands) > 0 && wellknown.ListHas(words, c.operands[0])
 }
 
 // add notes a command, and reports whether it is git, or a client of a forge, doing something that guard knows.
 func (g *gitUse) add(e shellparse.Effect) bool {
 	c := gitCommand{Command: e.Command}
-	if c.Program != "git" && !isAmong(forgeClients, c.Program) || len(c.Words) == 0 {
+	if c.Program != "git" && !wellknown.ListHas(forgeClients, c.Program) || len(c.Words) == 0 {
 		return false
 	}
 	if c.ReadOnly {
@@ -73,8 +72,8 @@ func (g *gitUse) add(e shellparse.Effect) bool {
 		}
 		return c.Described
 	}
-	g.runsHooks = g.runsHooks || !isAmong(withoutHooks, c.name) && (c.name != "worktree" || c.firstIs("add"))
-	if !isAmong(withoutSettings, c.name) {
+	g.runsHooks = g.runsHooks || !wellknown.ListHas(withoutHooks, c.name) && (c.name != "worktree" || c.firstIs("add"))
+	if !wellknown.ListHas(withoutSettings, c.name) {
 		g.addSettings(c)
 	}
 	g.line.RemovesWorkTree = g.line.RemovesWorkTree || c.name == "worktree" && c.firstIs("remove")
@@ -93,7 +92,7 @@ func (g *gitUse) settings() *gitconfig.Admitted {
 func (g *gitUse) addSettings(c gitCommand) {
 	admitted, args := g.settings(), c.operands
 	switch {
-	case isAmong("remote push pull fetch", c.name):
+	case wellknown.ListHas("remote push pull fetch", c.name):
 		admitted.AnyAddress = admitted.AnyAddress || c.name == "remote" && c.unknown
 		for _, word := range args {
 			admitted.Address(word)
@@ -113,20 +112,20 @@ func (g *gitUse) addSettings(c gitCommand) {
 func (g *gitUse) addCheckout(c gitCommand, dir string) {
 	checkout := sandbox.Checkout{Name: "git " + c.name, Dir: dir, Submodules: c.name == "submodule" || c.has("recurse-submodules")}
 	switch {
-	case isAmong("fetch remote update-ref", c.name):
+	case wellknown.ListHas("fetch remote update-ref", c.name):
 		g.movedRefs = true
 		return
-	case isAmong("branch tag", c.name):
+	case wellknown.ListHas("branch tag", c.name):
 		g.starts, g.movedRefs = append(g.starts, c.operands...), g.movedRefs || c.unknown
 		return
 	case c.name == "reset" && !c.has("hard merge keep"), c.name == "stash" && c.firstIs("list show drop clear create store"),
-		c.name == "submodule" && !c.firstIs("update deinit"), isAmong("bisect sparse-checkout", c.name) && c.firstIs("list log"):
+		c.name == "submodule" && !c.firstIs("update deinit"), wellknown.ListHas("bisect sparse-checkout", c.name) && c.firstIs("list log"):
 		return
-	case isAmong(unforeseeable, c.name):
+	case wellknown.ListHas(unforeseeable, c.name):
 		checkout.Unforeseen, g.movedRefs = true, true
-	case isAmong(foreseeable, c.name):
+	case wellknown.ListHas(foreseeable, c.name):
 		checkout.Revisions = g.revisions(c)
-		checkout.Reverts = isAmong("reset rebase stash", c.name) || c.has("force discard-changes autostash")
+		checkout.Reverts = wellknown.ListHas("reset rebase stash", c.name) || c.has("force discard-changes autostash")
 		// After an earlier checkout, HEAD is no longer what git would answer now.
 		fromHead := len(g.line.Checkouts) > 0 && slices.ContainsFunc(c.operands, func(word string) bool {
 			return strings.HasPrefix(word, "HEAD") && word != "HEAD" || strings.HasPrefix(word, "@")
@@ -157,7 +156,7 @@ func (g *gitUse) revisions(c gitCommand) (revisions []string) {
 		}
 		last := operands[len(operands)-1]
 		return []string{"stash", last, "stash@{" + last + "}"}
-	case isAmong("merge rebase", c.name) && len(c.operands) == 0:
+	case wellknown.ListHas("merge rebase", c.name) && len(c.operands) == 0:
 		revisions = []string{"@{upstream}"}
 		for _, earlier := range g.line.Checkouts {
 			for _, branch := range earlier.Revisions {
@@ -170,7 +169,7 @@ func (g *gitUse) revisions(c gitCommand) (revisions []string) {
 			word = "@{-1}"
 		}
 		for end := range strings.SplitSeq(strings.ReplaceAll(word, "...", ".."), "..") {
-			if revisions = append(revisions, end); isAmong("cherry-pick revert", c.name) {
+			if revisions = append(revisions, end); wellknown.ListHas("cherry-pick revert", c.name) {
 				revisions = append(revisions, end+"^")
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -65,7 +66,7 @@ func nodePrefix() string {
 func installFolders(c *shellparse.Command, getenv func(string) string) []string {
 	for _, known := range installers() {
 		if c.Program == known.program && len(c.Words) >= len(known.words) && (known.flags == "" || hasFlag(c, known.flags)) &&
-			slices.EqualFunc(known.words, c.Words[:len(known.words)], func(choices string, w shellparse.Word) bool { return isAmong(choices, w.Text) }) {
+			slices.EqualFunc(known.words, c.Words[:len(known.words)], func(choices string, w shellparse.Word) bool { return wellknown.ListHas(choices, w.Text) }) {
 			return known.folders(getenv)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -17,8 +18,6 @@ const (
 	codeVariables = "LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT GCONV_PATH PATH HOME XDG_CONFIG_HOME GH_CONFIG_DIR " +
 		"GIT_EXEC_PATH GIT_TEMPLATE_DIR GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM"
 )
-
-func isAmong(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
 // describe sums up the findings of an admitted line for the sandbox.
 func describe(findings []guard.Finding, getenv func(string) string) sandbox.Line {
@@ -36,7 +35,7 @@ func describe(findings []guard.Finding, getenv func(string) string) sandbox.Line
 				continue
 			}
 			line.Known = line.Known && f.Remote == "" && isUntampered(f.Effect, getenv) &&
-				(isGit || f.Command.ReadOnly || isAmong(fileTools, f.Command.Program))
+				(isGit || f.Command.ReadOnly || wellknown.ListHas(fileTools, f.Command.Program))
 		case f.Resolved == "" || f.Remote != "" || f.Kind == shellparse.Discard:
 		case f.Guessed:
 			line.Named = append(line.Named, f.Resolved)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules/internal/policy"
 )
 
@@ -72,14 +73,14 @@ func (l *linter) checkToolName(r *policy.Rule, name string) {
 		l.fail(r.ID, "pattern", "%q is an agent's spelling, which rules never see; write %q", name, server+"/"+cmp.Or(tool, "*"))
 	case kindFor(name) != "":
 		l.warn(r.ID, "pattern", "an agent's own %s meets no [[tool]] rule; write %s, or \"SERVER/%[1]s\" for a server's", name, ruleFor(name, ""))
-	case strings.HasSuffix(name, "/"), slices.Contains(strings.Fields(servers), name):
+	case strings.HasSuffix(name, "/"), wellknown.ListHas(servers, name):
 		l.warn(r.ID, "pattern", "%q names no tool; for all of a server's, write %q", name, strings.TrimSuffix(name, "/")+"/*")
 	case strings.HasPrefix(name, "/"):
 		l.fail(r.ID, "pattern", "%q names no server; for the tool of any, write %q", name, name[1:])
 	case !strings.Contains(name, "/") && !vouchesFor(r, name):
 		for _, separator := range []string{"__", "::", ":", "."} {
 			server, tool, found := strings.Cut(name, separator)
-			if found && (separator[0] == ':' || slices.Contains(strings.Fields(servers), server)) {
+			if found && (separator[0] == ':' || wellknown.ListHas(servers, server)) {
 				l.warn(r.ID, "pattern", "only / sets a server's name apart; write %q", server+"/"+tool)
 				return
 			}

@@ -97,7 +97,7 @@ const roots = "Applications Library System Users Volumes app boot data dev etc h
 func (l *linter) isUnderNoRoot(pattern string) bool {
 	rest, rooted := strings.CutPrefix(pattern, "/")
 	first, _, _ := strings.Cut(rest, "/")
-	if !rooted || len(first) < 2 || first == "**" || strings.Contains(first, "{") || slices.Contains(strings.Fields(roots), first) {
+	if !rooted || len(first) < 2 || first == "**" || strings.Contains(first, "{") || wellknown.ListHas(roots, first) {
 		return false
 	}
 	entries, err := l.around.Facts.ReadDir("/")
@@ -112,7 +112,7 @@ func (l *linter) otherSpellings(pattern string) (others []respelling) {
 		// A project may well have a folder tmp or var, and the rule still mean the machine's.
 		first, _, _ := strings.Cut(pattern[1:], "/")
 		_, err := l.around.Facts.Lstat(strings.TrimRight(pattern, "/*"))
-		if err != nil || !slices.Contains(strings.Fields(roots), first) {
+		if err != nil || !wellknown.ListHas(roots, first) {
 			return []respelling{{"." + pattern, "a leading slash is the root of the machine"}}
 		}
 	}

@@ -113,9 +113,9 @@ func (s *Section) Sub(name string) *Section {
 // namedBy returns the subcommand that an operand selects.
 func (s *Section) namedBy(word Arg) Subcommand {
 	sub := Subcommand{Names: s.Names, Index: word.Index}
-	if narrow := s.Spec.Narrow; narrow != "" && !listed(narrow, word.Text) {
+	if narrow := s.Spec.Narrow; narrow != "" && !wellknown.ListHas(narrow, word.Text) {
 		sub.Narrower = strings.Fields(narrow)
-		sub.Names = slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return listed(narrow, name) })
+		sub.Names = slices.DeleteFunc(slices.Clone(s.Names), func(name string) bool { return wellknown.ListHas(narrow, name) })
 	}
 	return sub
 }

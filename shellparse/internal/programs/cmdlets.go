@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 )
 
@@ -114,7 +115,7 @@ func (s *Section) ParseBound(argv []string, env Environment) *Call {
 	}
 	for _, flag := range p.Flags {
 		name := strings.TrimPrefix(flag.Spellings[0], "-Literal")
-		if flag.Detached && listed(strings.ReplaceAll(s.Spec.Positional, "...", ""), strings.TrimPrefix(name, "-")) {
+		if flag.Detached && wellknown.ListHas(strings.ReplaceAll(s.Spec.Positional, "...", ""), strings.TrimPrefix(name, "-")) {
 			p.Operands = append(p.Operands, Arg{Text: flag.Text, Role: Text, Index: flag.Index + 1})
 		}
 	}

@@ -1,5 +1,7 @@
 package programs
 
+import "github.com/progent-guard/guard/internal/wellknown"
+
 // Packages says which calls of package managers write a manifest or a lock file.
 // docs/describing-programs.md explains the format.
 type Packages struct {
@@ -28,7 +30,7 @@ type Manager struct {
 // For returns the descriptions that name a program.
 func (p *Packages) For(program string) (managers []*Manager) {
 	for i := range p.Managers {
-		if listed(p.Managers[i].Names, program) {
+		if wellknown.ListHas(p.Managers[i].Names, program) {
 			managers = append(managers, &p.Managers[i])
 		}
 	}

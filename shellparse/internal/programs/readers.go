@@ -3,6 +3,8 @@ package programs
 import (
 	"slices"
 	"strings"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // AnyFlags stands for every flag in [Reader.Flags].
@@ -46,11 +48,11 @@ func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain
 	}
 	args := argv[own+1:]
 	switch {
-	case r.Names != "" && !listed(r.Names, argv[own]):
+	case r.Names != "" && !wellknown.ListHas(r.Names, argv[own]):
 		return false
-	case len(args) == 1 && listed(r.Alone, args[0]):
+	case len(args) == 1 && wellknown.ListHas(r.Alone, args[0]):
 		return true
-	case r.Flags == "", r.First != "" && (len(args) == 0 || !listed(r.First, args[0])):
+	case r.Flags == "", r.First != "" && (len(args) == 0 || !wellknown.ListHas(r.First, args[0])):
 		return false
 	case r.takesAnything() && own == 0:
 		return true
@@ -70,7 +72,7 @@ func (c *Call) ChangesNothing(argv []string, uncertain func(index int) Uncertain
 // not at the network, other processes, the environment, the targets of links in a folder or files that a file names.
 func (c *Call) StaysWithin(argv []string) bool {
 	r := c.last.Spec.Reader
-	if len(argv) == 2 && listed(r.Alone, argv[1]) {
+	if len(argv) == 2 && wellknown.ListHas(r.Alone, argv[1]) {
 		return r.Flags != "" || r.Beyond == "" // with no flags listed, Beyond can only be about this call
 	}
 	return r.Beyond != AnyFlags && !holdsAny(argv[1:], r.Beyond+" "+r.Follows)
@@ -144,7 +146,7 @@ func (c *Call) mayMislead(index int, word Uncertain, r *Reader) bool {
 func (r *Reader) takesAnything() bool { return r.Flags == AnyFlags && r.Except == "" && r.If == "" }
 
 func (r *Reader) allows(f Flag) bool {
-	return r.Flags == AnyFlags || slices.ContainsFunc(f.Spellings, func(s string) bool { return listed(r.Flags, s) })
+	return r.Flags == AnyFlags || wellknown.ListHasAny(r.Flags, f.Spellings)
 }
 
 // mayHoldFlag reports whether a word may hold one of the listed flags: whole, abbreviated or in a cluster.
@@ -157,18 +159,6 @@ func mayHoldFlag(word, flags string) bool {
 	for flag := range strings.FieldsSeq(flags) {
 		switch isLong := word[1] == '-'; {
 		case name == flag, isLong && strings.HasPrefix(flag, name), !isLong && len(flag) == 2 && flag[0] == '-' && strings.Contains(word, flag[1:]):
-			return true
-		}
-	}
-	return false
-}
-
-func listed(list, word string) bool {
-	if !strings.Contains(list, word) {
-		return false
-	}
-	for item := range strings.FieldsSeq(list) {
-		if item == word {
 			return true
 		}
 	}

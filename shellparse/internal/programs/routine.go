@@ -2,6 +2,8 @@ package programs
 
 import (
 	"slices"
+
+	"github.com/progent-guard/guard/internal/wellknown"
 )
 
 // A RoutineSpec lists the calls that have a routine consequence.
@@ -17,7 +19,7 @@ type RoutineCall struct{ Names, If string }
 func (t *Targets) RoutineOf(program string, args *Call) (does []string) {
 	for _, spec := range t.Routine {
 		if slices.ContainsFunc(spec.Calls, func(call RoutineCall) bool {
-			return listed(call.Names, program) && args.Flat().Holds(call.If)
+			return wellknown.ListHas(call.Names, program) && args.Flat().Holds(call.If)
 		}) {
 			does = append(does, spec.Does)
 		}

@@ -1,5 +1,7 @@
 package programs
 
+import "github.com/progent-guard/guard/internal/wellknown"
+
 // Targets says where programs get their targets from, and which calls change them.
 // docs/describing-targets.md explains the format.
 type Targets struct {
@@ -55,7 +57,7 @@ const (
 // For returns the descriptions that name a program.
 func (t *Targets) For(program string) (specs []*TargetSpec) {
 	for i := range t.Programs {
-		if listed(t.Programs[i].Names, program) {
+		if wellknown.ListHas(t.Programs[i].Names, program) {
 			specs = append(specs, &t.Programs[i])
 		}
 	}

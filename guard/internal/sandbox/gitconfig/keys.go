@@ -7,6 +7,7 @@ import (
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/rules"
 )
 
@@ -106,7 +107,7 @@ func (c change) wasRenamed(key, value string) bool {
 	return false
 }
 
-func isAmong(keys, key string) bool { return slices.Contains(strings.Fields(keys), generalize(key)) }
+func isAmong(keys, key string) bool { return wellknown.ListHas(keys, generalize(key)) }
 
 // generalize replaces a key's subsection with a star.
 func generalize(key string) string {

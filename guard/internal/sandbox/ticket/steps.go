@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -77,7 +78,7 @@ func leavesState(stmt *syntax.Stmt) (leaves bool) {
 		case *syntax.BinaryCmd:
 		case *syntax.CallExpr:
 			leaves = leaves || len(node.Args) == 0 || node.Args[0].Lit() == "" || strings.Contains(node.Args[0].Lit(), `\`) ||
-				slices.Contains(strings.Fields(statefulCommands), node.Args[0].Lit()) ||
+				wellknown.ListHas(statefulCommands, node.Args[0].Lit()) ||
 				node.Args[0].Lit() == "printf" && len(node.Args) > 1 && strings.HasPrefix(node.Args[1].Lit(), "-v")
 		case *syntax.ParamExp:
 			leaves = leaves || node.Exp != nil || node.Index != nil || node.Slice != nil

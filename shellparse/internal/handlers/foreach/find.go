@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/invoke"
 	"github.com/progent-guard/guard/shellparse/internal/limit"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -191,7 +192,7 @@ func (f *finder) take() string {
 }
 
 func (f *finder) nextIs(patterns string) bool {
-	return len(f.args) > 0 && slices.Contains(strings.Fields(patterns), f.args[0].Text)
+	return len(f.args) > 0 && wellknown.ListHas(patterns, f.args[0].Text)
 }
 
 func both(x, y findTest) findTest {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/match"
 	"github.com/progent-guard/guard/shellparse/internal/process"
@@ -238,7 +239,7 @@ func inArchive(g *command) []string {
 
 func inSearch(g *command) []string {
 	_, pathspecs := ownWords(g)
-	isOther := func(f programs.Flag) bool { return !slices.Contains(strings.Fields(grepFlags), f.Spellings[0]) }
+	isOther := func(f programs.Flag) bool { return !wellknown.ListHas(grepFlags, f.Spellings[0]) }
 	if slices.ContainsFunc(g.args.Flags, isOther) || movedRefs(g) {
 		return everyFile(g, pathspecs)
 	}
