@@ -96,13 +96,12 @@ func (ev *evaluation) run() *evaluation {
 	ws := ev.loader.Workspace
 	ev.loader = nil
 	loaded, panicked := make(chan error, 1), make(chan error, 1)
-	go func() {
-		stack.Reserve()
-		defer close(loaded)
-		panicked <- catchPanic(func() { worker.loadAndDecide(loaded) })
-	}()
 	timeout := time.NewTimer(ev.engine.options.Timeout)
 	defer timeout.Stop()
+	stack.Go(func() {
+		defer close(loaded)
+		panicked <- catchPanic(func() { worker.loadAndDecide(loaded) })
+	})
 	select {
 	case err := <-panicked:
 		if err != nil {

@@ -7,11 +7,9 @@
 package credential
 
 import (
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/wellknown"
 )
 
@@ -21,14 +19,19 @@ const shellWord = `("[^"]*"|'[^']*'|[^\s"';&|)]+)`
 // Compiling it costs more than judging a command, so that is done only for text that contains a hint.
 type pattern struct {
 	// kind names a format that an issuer has made distinctive. It is empty for all other patterns.
-	kind       string
-	hints      []string // in lower case
-	expression string
-	regexp     func() *regexp.Regexp
+	kind string
+	// hints are in lower case, separated by spaces.
+	hints  string
+	regexp lazy.Regexp
 }
 
-func (p pattern) isHinted(lower string) bool {
-	return slices.ContainsFunc(p.hints, func(hint string) bool { return strings.Contains(lower, hint) })
+func (p *pattern) isHinted(lower string) bool {
+	for hint := range strings.SplitSeq(p.hints, " ") {
+		if strings.Contains(lower, hint) {
+			return true
+		}
+	}
+	return false
 }
 
 // nameEndings returns, in lower case, the endings of the names whose values are hidden. It goes further than
@@ -46,16 +49,15 @@ func nameEndings() []string {
 
 const privateKey = "a private key"
 
-var patterns = sync.OnceValue(func() []pattern {
-	issued := func(kind, hints, expression string) pattern {
-		compile := func() *regexp.Regexp { return regexp.MustCompile(expression) }
-		return pattern{kind, strings.Fields(hints), expression, sync.OnceValue(compile)}
+var patterns = lazy.Value[[]*pattern]{Make: func() []*pattern {
+	issued := func(kind, hints, expression string) *pattern {
+		return &pattern{kind, hints, lazy.Regexp{Expression: expression}}
 	}
-	likely := func(hints, expression string) pattern { return issued("", hints, expression) }
+	likely := func(hints, expression string) *pattern { return issued("", hints, expression) }
 	endings := nameEndings()
 	nameHints := "key " + strings.Join(endings, " ")
 	name := `(?:` + strings.Join(endings, "|") + `|(?:api|access|private|secret|auth|signing|license)-?key)`
-	return []pattern{
+	return []*pattern{
 		issued(privateKey, "-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|$)`),
 		issued("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", `\b((?:gh[pousr]_|github_pat_)[\w-]{16,})`),
 		issued("a GitLab token", "glpat- gldt- glrt-", `\b(gl(?:pat|dt|rt)-[\w-]{16,})`),
@@ -87,18 +89,18 @@ var patterns = sync.OnceValue(func() []pattern {
 		likely("sshpass login", `\b(?:sshpass|login)\b[^\n;|&]*?\s-p *`+shellWord),
 		likely("redis-cli", `\bredis-cli\b[^\n;|&]*?\s-a +`+shellWord),
 	}
-})
+}}
 
 // Replace puts mask in place of each value in text that may be a secret, and that hide accepts.
 func Replace(text, mask string, hide func(value string) bool) string {
 	lower := strings.ToLower(text)
-	for _, p := range patterns() {
+	for _, p := range patterns.Get() {
 		if !p.isHinted(lower) {
 			continue
 		}
 		var out strings.Builder
 		done := 0
-		for _, at := range p.regexp().FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range p.regexp.Get().FindAllStringSubmatchIndex(text, -1) {
 			if hide(text[at[2]:at[3]]) {
 				out.WriteString(text[done:at[2]] + mask)
 				done = at[3]

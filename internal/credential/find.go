@@ -17,7 +17,7 @@ func Find(text, old string) (kind string) {
 		return ""
 	}
 	lower := lowerASCII(text)
-	for _, p := range patterns() {
+	for _, p := range patterns.Get() {
 		if p.kind == "" {
 			continue
 		}
@@ -42,10 +42,10 @@ func lowerASCII(text string) string {
 }
 
 // matches yields what the pattern captures around each hint. That is much faster than matching all of the text.
-func (p pattern) matches(text, lower string) iter.Seq[string] {
+func (p *pattern) matches(text, lower string) iter.Seq[string] {
 	const before, after = 24, 400
 	return func(yield func(string) bool) {
-		for _, hint := range p.hints {
+		for hint := range strings.SplitSeq(p.hints, " ") {
 			for at := 0; ; at += len(hint) {
 				next := strings.Index(lower[at:], hint)
 				if next < 0 {
@@ -53,7 +53,7 @@ func (p pattern) matches(text, lower string) iter.Seq[string] {
 				}
 				at += next
 				start := max(0, at-before)
-				for _, m := range p.regexp().FindAllStringSubmatchIndex(text[start:min(len(text), at+after)], -1) {
+				for _, m := range p.regexp.Get().FindAllStringSubmatchIndex(text[start:min(len(text), at+after)], -1) {
 					if start+m[0] <= at && at < start+m[1] && !yield(text[start+m[2]:start+m[3]]) {
 						return
 					}

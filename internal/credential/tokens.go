@@ -5,7 +5,8 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/progent-guard/guard/internal/lazy"
 )
 
 // A Match is a secret in a text. Its Value differs from the text between Start and End where that is encoded.
@@ -20,17 +21,18 @@ type format struct {
 	find func(text string, at int) []Match
 }
 
-// formats is filled on first use. Unlike sync.OnceValue, that costs nothing at start-up.
-var formats struct {
-	once  sync.Once
+// A formatTable has every format, and an index of their hints.
+type formatTable struct {
 	all   []format
 	hints *index
 }
 
-func makeFormats() {
+var formats = lazy.Value[formatTable]{Make: makeFormats}
+
+func makeFormats() formatTable {
 	all := []format{{"://", findPassword}, {"eyj", findJWT}, {"bearer ", findBearer}, {"basic ", findBearer}}
-	for _, p := range patterns() {
-		for _, hint := range p.hints {
+	for _, p := range patterns.Get() {
+		for hint := range strings.SplitSeq(p.hints, " ") {
 			if p.kind == privateKey {
 				all = append(all, format{hint, findPrivateKey})
 			} else if p.kind != "" {
@@ -45,18 +47,18 @@ func makeFormats() {
 	for i, f := range all {
 		hints.add(f.hint, i)
 	}
-	formats.all, formats.hints = all, hints
+	return formatTable{all, hints}
 }
 
 // Tokens returns the secrets in text that their looks give away: tokens in their issuer's format, the lines of
 // private keys, passwords in URLs, and random values after a secret's name. It leaves out examples.
 func Tokens(text string) (found []Match) {
-	formats.once.Do(makeFormats)
+	table := formats.Get()
 	// Each try may read to the end of a word, so a long word that is full of hints gets only a few.
 	const maxTries = 16
 	done, wordEnd, tries := 0, 0, 0
-	for at, i := range formats.hints.candidates(text) {
-		f := &formats.all[i]
+	for at, i := range table.hints.candidates(text) {
+		f := &table.all[i]
 		if at < done || !strings.EqualFold(text[at:min(len(text), at+len(f.hint))], f.hint) {
 			continue
 		}
@@ -96,10 +98,10 @@ func startsWord(text string, at int) bool {
 }
 
 // findIssued runs the pattern, which is slow, only where something random follows the hint.
-func (p pattern) findIssued(text string, at int) []Match {
+func (p *pattern) findIssued(text string, at int) []Match {
 	const before, window = 24, 100
 	start := max(0, at-before)
-	isPrefix := strings.HasPrefix(p.expression, `\b`)
+	isPrefix := strings.HasPrefix(p.regexp.Expression, `\b`)
 	if isPrefix && !slices.ContainsFunc([]int{0, 1, 3}, func(back int) bool { return at >= back && startsWord(text, at-back) }) {
 		return nil
 	}
@@ -112,7 +114,7 @@ func (p pattern) findIssued(text string, at int) []Match {
 	if near := text[at:min(end, at+window)]; len(near) < 16 || !mayBeRandom(near) && near[:4] != "AKIA" && near[:4] != "ASIA" {
 		return nil
 	}
-	m := p.regexp().FindStringSubmatchIndex(text[start:end])
+	m := p.regexp.Get().FindStringSubmatchIndex(text[start:end])
 	if m == nil || start+m[0] > at || start+m[1] <= at || !looksIssued(p.kind, text[start+m[2]:start+m[3]]) {
 		return nil
 	}

@@ -106,12 +106,6 @@ func (l Log) Append(entry Entry) error {
 	if o := entry.Observed; o != nil {
 		entry.Observed = &Observation{o.Decision, scrub(o.Rule, valueLimit), scrub(o.Reason, textLimit)}
 	}
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(entry); err != nil {
-		return err
-	}
 
 	unlock, err := state.Lock(filepath.Join(l.dir, "audit.lock"))
 	if err != nil {
@@ -123,7 +117,7 @@ func (l Log) Append(entry Entry) error {
 			return err
 		}
 	}
-	return state.AppendLine(l.path(0), line.Bytes())
+	return state.AppendLine(l.path(0), entry.line())
 }
 
 func (l Log) rotate() error {

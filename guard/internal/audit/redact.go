@@ -3,13 +3,12 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/progent-guard/guard/guard/internal/display"
 	"github.com/progent-guard/guard/internal/credential"
+	"github.com/progent-guard/guard/internal/lazy"
 )
 
 const (
@@ -45,12 +44,10 @@ func RedactPasswords(text string) string {
 	if !strings.Contains(text, "://") && !strings.Contains(strings.ToLower(text), "password=") {
 		return text
 	}
-	return connectionPassword().ReplaceAllString(text, "${1}${3}"+redacted+"${2}${4}")
+	return connectionPassword.Get().ReplaceAllString(text, "${1}${3}"+redacted+"${2}${4}")
 }
 
-var connectionPassword = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(://[\w.%-]*:)[\w.%+=!*~^#,-]+(@)|(\b(?:PGPASSWORD|[Pp]assword)=)[\w.%+=!*~^#,@-]+([\s;&'"]|$)`)
-})
+var connectionPassword = lazy.Regexp{Expression: `(://[\w.%-]*:)[\w.%+=!*~^#,-]+(@)|(\b(?:PGPASSWORD|[Pp]assword)=)[\w.%+=!*~^#,@-]+([\s;&'"]|$)`}
 
 // isReference reports whether a value is just the name of a variable, such as "$TOKEN".
 func isReference(value string) bool {

@@ -184,7 +184,7 @@ func (f folder) install(hook Hook) (changed bool, err error) {
 		return false, err
 	}
 	old, mode := readText(hook.File), info.Mode().Perm()
-	ours := blockPattern().MatchString(old)
+	ours := blockPattern.Get().MatchString(old)
 	runs := f.husky || executable(hook.File)
 	switch {
 	case runs && programIn(old, hook.Name) != "" && (!ours || !info.Mode().IsRegular()):
@@ -203,7 +203,7 @@ func (f folder) install(hook Hook) (changed bool, err error) {
 
 func uninstall(file string) (changed bool, err error) {
 	old := readText(file)
-	script := blockPattern().ReplaceAllLiteralString(old, "")
+	script := blockPattern.Get().ReplaceAllLiteralString(old, "")
 	info, err := os.Lstat(file)
 	if script == old || err != nil || !info.Mode().IsRegular() {
 		return false, nil

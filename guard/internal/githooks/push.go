@@ -13,6 +13,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/history"
 	"github.com/progent-guard/guard/guard/internal/system"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -27,7 +28,7 @@ type push struct {
 type update struct{ ref, from, to string }
 
 // updatePattern matches the end of a line of input. The line starts with the local name, which can contain spaces.
-var updatePattern = pattern(` ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})$`)
+var updatePattern = lazy.Regexp{Expression: ` ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})$`}
 
 func readPush(call Call) (push, error) {
 	env := func(name string) string { return workspace.Getenv(call.Env, name) }
@@ -49,7 +50,7 @@ func readPush(call Call) (push, error) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		fields := updatePattern().FindStringSubmatch(line)
+		fields := updatePattern.Get().FindStringSubmatch(line)
 		if fields == nil {
 			return push{}, fmt.Errorf("%q is not one of git's lines for pre-push", display.Clip(line, 200))
 		}

@@ -6,15 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/progent-guard/guard/guard/internal/state"
 	"github.com/progent-guard/guard/guard/internal/system"
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -26,15 +25,10 @@ const (
 )
 
 var (
-	blockPattern = pattern(`(?ms)^# guard: begin .*?^# guard: end\r?(\n|\z)`)
-	callPattern  = pattern(`(?m)^(?:printf .*? \| )?([^#\s].*?) git-hook (\S+)`)
-	shellPattern = pattern(`^#! ?(\S*/env +(-S +)?|\S*/)(ba|da|a|k|z)?sh( .*)?\n`)
+	blockPattern = lazy.Regexp{Expression: `(?ms)^# guard: begin .*?^# guard: end\r?(\n|\z)`}
+	callPattern  = lazy.Regexp{Expression: `(?m)^(?:printf .*? \| )?([^#\s].*?) git-hook (\S+)`}
+	shellPattern = lazy.Regexp{Expression: `^#! ?(\S*/env +(-S +)?|\S*/)(ba|da|a|k|z)?sh( .*)?\n`}
 )
-
-// pattern compiles a regexp on first use, to keep it out of guard's start-up time.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // block returns the lines that call guard. They preserve the hook's standard input for the rest of the script.
 func block(program, hook string) string {
@@ -55,21 +49,21 @@ func chain(backup, name string) string {
 
 // isShell reports whether script is a shell script. git uses the shell for a text file without a #! line.
 func isShell(script string) bool {
-	return shellPattern().MatchString(script) || !strings.HasPrefix(script, "#!") && !strings.Contains(script, "\x00")
+	return shellPattern.Get().MatchString(script) || !strings.HasPrefix(script, "#!") && !strings.Contains(script, "\x00")
 }
 
 // withBlock replaces guard's block, or inserts it at the start, since a script may exit at any point.
 func withBlock(script, block string) string {
-	if at := blockPattern().FindStringIndex(script); at != nil {
+	if at := blockPattern.Get().FindStringIndex(script); at != nil {
 		return script[:at[0]] + block + script[at[1]:]
 	}
-	head := shellPattern().FindString(script)
+	head := shellPattern.Get().FindString(script)
 	return head + block + script[len(head):]
 }
 
 // programIn returns the program through which a script calls guard's hook, or "".
 func programIn(script, hook string) string {
-	calls := callPattern().FindAllStringSubmatch(script, -1)
+	calls := callPattern.Get().FindAllStringSubmatch(script, -1)
 	i := slices.IndexFunc(calls, func(call []string) bool { return call[2] == hook })
 	if i < 0 {
 		return ""

@@ -8,10 +8,15 @@ package stack
 import "runtime"
 
 // This package imports next to nothing, so it is initialised before the libraries that compile patterns.
-func init() { Reserve() }
+func init() { grow(false) }
 
-// Reserve grows the caller's stack to 64 KB.
-func Reserve() { grow(false) }
+// Go runs work on a new goroutine with a stack of 64 KB.
+func Go(work func()) {
+	go func() {
+		grow(false)
+		work()
+	}()
+}
 
 // grow has a large frame, which the runtime makes room for even though it is never used.
 //

@@ -6,10 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/progent-guard/guard/internal/lazy"
 )
 
 // OpenFile is like [os.OpenFile], but does not block on a FIFO. The file may be renamed or removed while it is open.
@@ -103,15 +104,15 @@ func CheckReadable(path string, isFolder bool) error {
 	return nil
 }
 
-var umask = sync.OnceValue(func() fs.FileMode {
+var umask = lazy.Value[fs.FileMode]{Make: func() fs.FileMode {
 	const strictest = 0o077 // in case another goroutine creates a file meanwhile
 	mask := syscall.Umask(strictest)
 	syscall.Umask(mask)
 	return fs.FileMode(mask)
-})
+}}
 
 // CreatedMode returns the permissions of a file that is created with perm.
-func CreatedMode(perm fs.FileMode) fs.FileMode { return perm &^ umask() }
+func CreatedMode(perm fs.FileMode) fs.FileMode { return perm &^ umask.Get() }
 
 // IsDiskFull reports whether an error says that a disk or a quota has no room.
 func IsDiskFull(err error) bool {

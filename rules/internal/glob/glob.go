@@ -11,9 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/progent-guard/guard/internal/lazy"
 )
 
 // MaxPatterns limits the number of globs that the braces in one policy can expand to.
@@ -192,9 +193,7 @@ func splitBraces(pattern string) []string {
 }
 
 // token matches a run of stars, a question mark, a class, an escaped character or a run of plain characters.
-var token = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\*+|\?|\[(?:\\.|[^\]])*\]|\\.|[^*?\[\\]+`)
-})
+var token = lazy.Regexp{Expression: `(?s)\*+|\?|\[(?:\\.|[^\]])*\]|\\.|[^*?\[\\]+`}
 
 // Regexp returns a regular expression that matches all that g does, with anyChar for a single character.
 // It treats a class as any character, so it may match more: see [Glob.RegexpIsExact].
@@ -202,7 +201,7 @@ func (g Glob) Regexp(anyChar string) string {
 	if g.Literal {
 		return regexp.QuoteMeta(g.Text)
 	}
-	return token().ReplaceAllStringFunc(g.String(), func(part string) string {
+	return token.Get().ReplaceAllStringFunc(g.String(), func(part string) string {
 		switch part[0] {
 		case '*':
 			return anyChar + "*"
@@ -221,7 +220,7 @@ func (g Glob) Sample(filler string) string {
 	if g.Literal {
 		return g.Text
 	}
-	return token().ReplaceAllStringFunc(g.String(), func(part string) string {
+	return token.Get().ReplaceAllStringFunc(g.String(), func(part string) string {
 		switch part[0] {
 		case '*':
 			return filler

@@ -46,7 +46,7 @@ func (l *linter) checkShellSyntax(r *policy.Rule, pattern string) bool {
 	words := strings.Fields(pattern)
 	name, value, assigns := strings.Cut(words[0], "=")
 	switch operator := slices.IndexFunc(words, isOperator); {
-	case syntax().permission.MatchString(pattern):
+	case syntax.Get().permission.MatchString(pattern):
 		return true
 	case assigns:
 		l.fail(r.ID, "pattern", "%q: match takes no variable; write match = %q and env = { %s = %q }",

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
 )
@@ -23,10 +23,12 @@ const (
 	aCommand
 )
 
-// syntax holds the signs of other syntaxes, and the steps from a regular expression to a glob.
-var syntax = sync.OnceValue(func() (s struct {
+// signs are those of other syntaxes, and the steps from a regular expression to a glob.
+type signs struct {
 	regexp, dotStar, permission, group, list, spaceInBraces, run, braces *regexp.Regexp
-}) {
+}
+
+var syntax = lazy.Value[signs]{Make: func() (s signs) {
 	s.regexp = regexp.MustCompile(`^\^|[\w)*]\$$|\.\+|\][+{]|\\[dws][+*{]|\(\?|\([^()]*\|[^()]*\)|\.\*.*\\\.|\\\..*\.\*|\\\.\S*\|`)
 	s.dotStar = regexp.MustCompile(`(^|[-_/ ])\.\*`)
 	s.permission = regexp.MustCompile(`^(Bash|Shell|PowerShell|Read|Edit|Write|WebFetch|run_shell_command)\((.*?)(?::\*| \*)?\)$`)
@@ -36,11 +38,11 @@ var syntax = sync.OnceValue(func() (s struct {
 	s.run = regexp.MustCompile(`(\.|\\[dws]|\[[^\]]*\])[*+]`)
 	s.braces = regexp.MustCompile(`\{.*\}`)
 	return s
-})
+}}
 
 // checkGlob reports whether a pattern is fit for further checks. key names it in messages.
 func (l *linter) checkGlob(r *policy.Rule, key, pattern string, of subject) bool {
-	s, isText := syntax(), of == aName || of == aPath
+	s, isText := syntax.Get(), of == aName || of == aPath
 	outsideBraces := s.braces.ReplaceAllString(pattern, "")
 	switch parts := s.permission.FindStringSubmatch(pattern); {
 	case vouchesFor(r, pattern):
@@ -84,7 +86,7 @@ func vouchesFor(r *policy.Rule, text string) bool {
 
 // globFor returns the glob that comes closest to a regular expression.
 func globFor(expression string) string {
-	s := syntax()
+	s := syntax.Get()
 	text := strings.TrimSuffix(strings.TrimPrefix(expression, "^"), "$")
 	text = s.run.ReplaceAllString(strings.NewReplacer("(?i)", "", `\s+`, " ", `\b`, "").Replace(text), "*")
 	text = s.group.ReplaceAllString(text, "{$1}")

@@ -112,7 +112,7 @@ func (a *assembler) add(from *part, written string, chain []string) error {
 	if !filepath.IsAbs(written) && !strings.HasPrefix(written, "~") {
 		decoded.Name = filepath.Join(filepath.Dir(from.Name), written)
 	}
-	if err := decoded.parse(text, false); err != nil {
+	if err := decoded.parse(string(text), false); err != nil {
 		return err
 	}
 	added := &part{decoded, from.observed || decoded.Observe}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -61,7 +62,9 @@ func ReadText(path string) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s: a policy must be a regular file", path)
 	}
-	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxFileSize)+bytes.MinRead))
+	_, err = text.ReadFrom(io.LimitReader(file, maxFileSize+1))
+	return text.Bytes(), err
 }
 
 // Decode returns the policy in the file.
@@ -69,7 +72,7 @@ func (s Source) Decode() (*Policy, error) {
 	file := filepath.Join(s.dir, filepath.Base(s.abs))
 	p := &Policy{Name: s.name, File: fspath.Slashed(file)}
 	p.Dirs = slices.Compact([]string{fspath.Slashed(s.dir), fspath.Slashed(filepath.Dir(s.abs))})
-	if err := p.parse([]byte(s.text), false); err != nil {
+	if err := p.parse(s.text, false); err != nil {
 		return nil, err
 	}
 	return assemble(p, file, ReadText)
@@ -86,7 +89,7 @@ func ParseWith(name, dir string, data []byte, read Reader) (*Policy, error) {
 		return nil, fmt.Errorf("%s: the policy's folder %q is not absolute", name, dir)
 	}
 	p := &Policy{Name: name, Dirs: []string{path.Clean(fspath.Slashed(dir))}}
-	if err := p.parse(data, false); err != nil {
+	if err := p.parse(string(data), false); err != nil {
 		return nil, err
 	}
 	return assemble(p, filepath.Join(dir, filepath.Base(name)), read)
@@ -95,11 +98,11 @@ func ParseWith(name, dir string, data []byte, read Reader) (*Policy, error) {
 // ParsePack decodes a file of built-in rules.
 func ParsePack(name string, data []byte) ([]*Rule, error) {
 	p := &Policy{Name: name}
-	err := p.parse(data, true)
+	err := p.parse(string(data), true)
 	return p.Rules, err
 }
 
-func (p *Policy) parse(data []byte, builtin bool) error {
+func (p *Policy) parse(data string, builtin bool) error {
 	if len(data) > maxFileSize {
 		return fmt.Errorf("%s: a policy may have at most %d bytes", p.Name, maxFileSize)
 	}

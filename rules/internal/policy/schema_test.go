@@ -29,12 +29,6 @@ func editorSchema(t *testing.T) (schema *jsonschema.Schema) {
 	return schema
 }
 
-func keyNames(read func(*tomlmap.Reader)) []string {
-	var keys tomlmap.Reader
-	read(&keys)
-	return keys.Known
-}
-
 func TestSchemaHasTheLoadersKeys(t *testing.T) {
 	schema := editorSchema(t)
 	check := func(place string, s *jsonschema.Schema, names []string) {
@@ -42,15 +36,15 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 			t.Errorf("keys of %s (-loader +docs/progent.schema.json):\n%s", place, diff)
 		}
 	}
-	top := keyNames(new(Policy).readSettings)
+	top := tomlmap.Known(new(Policy).readSettings)
 	for _, kind := range []Kind{CommandKind, PathKind, NetworkKind, ToolKind} {
 		top = append(top, string(kind))
-		check(string(kind), schema.Definitions[string(kind)], keyNames(newRule(kind, "").readKeys))
+		check(string(kind), schema.Definitions[string(kind)], tomlmap.Known(newRule(kind, "").readKeys))
 	}
 	check("the file", schema, top)
-	check("checkpoints", schema.Properties["checkpoints"], keyNames(new(Checkpoints).readKeys))
-	check("sandbox", schema.Definitions["sandbox"], keyNames(new(Sandbox).readKeys))
-	check("a condition", schema.Definitions["condition"], keyNames(new(when.Condition).ReadKeys))
+	check("checkpoints", schema.Properties["checkpoints"], tomlmap.Known(new(Checkpoints).readKeys))
+	check("sandbox", schema.Definitions["sandbox"], tomlmap.Known(new(Sandbox).readKeys))
+	check("a condition", schema.Definitions["condition"], tomlmap.Known(new(when.Condition).ReadKeys))
 }
 
 func TestSchemaAgreesWithTheLoader(t *testing.T) {
@@ -88,12 +82,12 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 				}
 			}
 		}
-		set("", keyNames(new(Policy).readSettings))
-		set("checkpoints.", keyNames(new(Checkpoints).readKeys))
-		set("sandbox.", keyNames(new(Sandbox).readKeys))
-		set(rule(ToolKind, "ask")+"when.a.", keyNames(new(when.Condition).ReadKeys))
+		set("", tomlmap.Known(new(Policy).readSettings))
+		set("checkpoints.", tomlmap.Known(new(Checkpoints).readKeys))
+		set("sandbox.", tomlmap.Known(new(Sandbox).readKeys))
+		set(rule(ToolKind, "ask")+"when.a.", tomlmap.Known(new(when.Condition).ReadKeys))
 		for _, kind := range []Kind{CommandKind, PathKind, NetworkKind, ToolKind} {
-			set(rule(kind, "ask"), keyNames(newRule(kind, "").readKeys))
+			set(rule(kind, "ask"), tomlmap.Known(newRule(kind, "").readKeys))
 			texts = append(texts, rule(kind, value[:1]))
 		}
 	}

@@ -2,8 +2,8 @@ package prove
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/rules/internal/glob"
 	"github.com/progent-guard/guard/rules/internal/policy"
@@ -58,12 +58,12 @@ func (p *Prover) toolsDisjoint(a, b glob.Glob) bool {
 
 // nameSameBuiltin reports two patterns that match names of one command, as "del" and "erase" do.
 func nameSameBuiltin(a, b glob.Glob) bool {
-	return slices.ContainsFunc(synonyms(), func(names []string) bool {
+	return slices.ContainsFunc(synonyms.Get(), func(names []string) bool {
 		return slices.ContainsFunc(names, a.MatchFolded) && slices.ContainsFunc(names, b.MatchFolded)
 	})
 }
 
-var synonyms = sync.OnceValue(shellparse.Synonyms)
+var synonyms = lazy.Value[[][]string]{Make: shellparse.Synonyms}
 
 // commandImplies proves that b matches a command at least as well as a does.
 // If mustBeCertain is set, b has to match with certainty even where a only may match.

@@ -5,7 +5,6 @@
 package tomlmap
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,14 +23,21 @@ type Table = map[string]any
 // A Reader reads the keys of one table in the order of the calls, so a key can depend on an earlier one.
 // It skips keys that the table lacks, and all keys after the first error.
 type Reader struct {
-	// Known lists the keys that have been asked for.
-	Known []string
 	// Hint, if set, explains an unknown key that is no misspelling, or returns "".
 	Hint func(key string, known []string) string
 
 	table Table
 	found int
 	err   error
+	// asked collects the names of the keys, in a reader without a table.
+	asked []string
+}
+
+// Known returns the names of the keys that a function reads.
+func Known(keys func(*Reader)) []string {
+	r := new(Reader)
+	keys(r)
+	return r.asked
 }
 
 // Read checks that value is a table and calls keys to read it. It fails if the table has any other key.
@@ -40,22 +46,23 @@ func Read(value any, keys func(*Reader)) error {
 	if !ok {
 		return WrongType("a table", value)
 	}
-	r := &Reader{table: table, Known: make([]string, 0, 16)}
+	r := &Reader{table: table}
 	keys(r)
 	if r.err != nil || r.found == len(table) {
 		return r.err
 	}
-	unknown := slices.Min(slices.Collect(maps.Keys(Without(table, r.Known...))))
-	meant := spelling.Meant(unknown, r.Known)
+	known := Known(keys)
+	unknown := slices.Min(slices.Collect(maps.Keys(Without(table, known...))))
+	meant := spelling.Meant(unknown, known)
 	extends := func(key string) bool { return len(unknown) > 2 && strings.HasPrefix(key, unknown) }
-	if at := slices.IndexFunc(r.Known, extends); meant == "" && at >= 0 {
-		meant = r.Known[at]
+	if at := slices.IndexFunc(known, extends); meant == "" && at >= 0 {
+		meant = known[at]
 	}
 	if meant != "" {
 		return fmt.Errorf("unknown key %q; the nearest known key is %q", unknown, meant)
 	}
 	if r.Hint != nil {
-		if hint := r.Hint(unknown, r.Known); hint != "" {
+		if hint := r.Hint(unknown, known); hint != "" {
 			return fmt.Errorf("unknown key %q; %s", unknown, hint)
 		}
 	}
@@ -64,7 +71,9 @@ func Read(value any, keys func(*Reader)) error {
 
 // Key calls set with the value of a key.
 func (r *Reader) Key(name string, set func(value any) error) {
-	r.Known = append(r.Known, name)
+	if r.table == nil {
+		r.asked = append(r.asked, name)
+	}
 	value, ok := r.table[name]
 	if !ok || r.err != nil {
 		return
@@ -189,13 +198,13 @@ func WrongType(want string, value any) error {
 const maxNesting = 24
 
 // Parse decodes a TOML document. Its errors start with name, and with the line if that is known.
-func Parse(name string, data []byte) (Table, error) {
+func Parse(name, data string) (Table, error) {
 	if at := tooDeep(data); at >= 0 {
-		line := 1 + bytes.Count(data[:at], []byte("\n"))
+		line := 1 + strings.Count(data[:at], "\n")
 		return nil, fmt.Errorf("%s:%d: nested more than %d levels deep", name, line, maxNesting)
 	}
 	var top Table
-	if err := toml.Unmarshal(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), &top); err != nil {
+	if _, err := toml.Decode(strings.ReplaceAll(data, "\r\n", "\n"), &top); err != nil {
 		if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 			return nil, fmt.Errorf("%s:%d: %s", name, syntax.Position.Line, syntax.Message)
 		}
@@ -206,7 +215,7 @@ func Parse(name string, data []byte) (Table, error) {
 
 // tooDeep returns the offset at which brackets or a dotted key nest too deeply, or -1.
 // The decoder has no such limit, and takes gigabytes or overflows the stack without one.
-func tooDeep(data []byte) int {
+func tooDeep(data string) int {
 	depth, dots := 0, 0
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
@@ -233,16 +242,16 @@ func tooDeep(data []byte) int {
 }
 
 // stringEnd returns the offset of the last byte of the TOML string that opens at start.
-func stringEnd(data []byte, start int) int {
+func stringEnd(data string, start int) int {
 	quote := data[start]
 	closing := data[start : start+1]
-	if bytes.HasPrefix(data[start:], []byte{quote, quote, quote}) {
+	if strings.HasPrefix(data[start+1:], closing+closing) {
 		closing = data[start : start+3]
 	}
 	for i := start + len(closing); i < len(data); i++ {
 		if data[i] == '\\' && quote == '"' {
 			i++
-		} else if bytes.HasPrefix(data[i:], closing) {
+		} else if strings.HasPrefix(data[i:], closing) {
 			i += len(closing) - 1
 			// A multi-line string may end in quotes of its own.
 			for len(closing) > 1 && i+1 < len(data) && data[i+1] == quote {

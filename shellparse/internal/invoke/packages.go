@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/wellknown"
 	"github.com/progent-guard/guard/shellparse/internal/effect"
 	"github.com/progent-guard/guard/shellparse/internal/match"
@@ -187,14 +186,12 @@ func (c packageCall) isNamed(manifest, selector string) bool {
 		return true
 	}
 	content := c.Values.Force(c.Proc.Stored(manifest))
-	name := packageName().FindStringSubmatch(content)
+	name := packageName.Get().FindStringSubmatch(content)
 	return name != nil && (match.Any(selector, name[1]) || match.Any(selector, path.Base(name[1])))
 }
 
 // packageName matches the first name in a manifest, in JSON or TOML.
-var packageName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bname"?\s*[:=]\s*["']([^"']+)`)
-})
+var packageName = lazy.Regexp{Expression: `\bname"?\s*[:=]\s*["']([^"']+)`}
 
 // record leaves the files as they are for the rest of the line: what they say of scripts still holds.
 func (c packageCall) record(files ...string) {

@@ -7,8 +7,8 @@ package proofread
 import (
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/shellparse/internal/programs"
 	"github.com/progent-guard/guard/shellparse/internal/programs/catalog"
@@ -96,7 +96,7 @@ func (r *Report) correctSubcommands() *programs.Call {
 		if bare, ok := strings.CutSuffix(word, ":*"); ok && !takesScripts && len(parse(append(r.Words[:i:i], bare)).Subcommands) == i {
 			r.Words[i] = bare
 		}
-		if strings.ContainsAny(word, `*?[\:./`) || slices.Contains(next, word) || isWord()[word] || takesScripts && len(word) < 6 {
+		if strings.ContainsAny(word, `*?[\:./`) || slices.Contains(next, word) || isWord.Get()[word] || takesScripts && len(word) < 6 {
 			continue
 		}
 		if !takesScripts && len(before.Operands) == 0 {
@@ -115,7 +115,7 @@ func meantFlags(name string, known []programs.Parameter) []string {
 	for _, flag := range known {
 		names = append(names, flag.Names...)
 	}
-	if len(name) < 2 || len(name) > 2 && isWord()[name] {
+	if len(name) < 2 || len(name) > 2 && isWord.Get()[name] {
 		return nil
 	}
 	letters := strings.Split(name, "")
@@ -150,13 +150,13 @@ func hasOtherSources(spec *programs.TargetSpec, names []string) bool {
 }
 
 // isWord has every flag and subcommand of any program.
-var isWord = sync.OnceValue(func() map[string]bool {
+var isWord = lazy.Value[map[string]bool]{Make: func() map[string]bool {
 	words := map[string]bool{}
 	for _, word := range append(catalog.Programs.Vocabulary(), strings.Fields(commonSubcommands+" "+otherWords)...) {
 		words[word] = true
 	}
 	return words
-})
+}}
 
 // commonSubcommands are those that descriptions leave out, because they do nothing that a built-in rule minds.
 const commonSubcommands = `annotate apply attach audit build check checkout clean clone close comment compile config create delete deploy describe

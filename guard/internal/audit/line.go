@@ -1,0 +1,52 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/progent-guard/guard/guard/internal/rawjson"
+)
+
+// line returns an entry as the JSON that its tags describe. Args must be compact. It names the fields itself,
+// because every action is logged, and package json is slow on its first look at a struct.
+func (e Entry) line() []byte {
+	line := strconv.AppendInt(append(make([]byte, 0, 512), `{"version":`...), int64(e.Version), 10)
+	key := func(name string) []byte { return append(rawjson.AppendString(append(line, ','), name), ':') }
+	text := func(name, value string) { line = rawjson.AppendString(key(name), value) }
+	optional := func(name, value string) {
+		if value != "" {
+			text(name, value)
+		}
+	}
+	text("time", e.Time.Format(time.RFC3339Nano))
+	optional("session", e.Session)
+	optional("via", e.Via)
+	text("dir", e.Dir)
+	optional("project", e.Project)
+	text("action", e.Action)
+	if len(e.Args) > 0 {
+		line = append(key("args"), e.Args...)
+	}
+	optional("decision", e.Decision)
+	optional("rule", e.Rule)
+	optional("reason", e.Reason)
+	optional("substitute", e.Substitute)
+	text("outcome", string(e.Outcome))
+	optional("approved_by", e.ApprovedBy)
+	optional("code", e.Code)
+	optional("checkpoint", e.Checkpoint)
+	if e.Observed != nil {
+		observed, _ := json.Marshal(e.Observed) // strings always encode
+		line = append(key("observed"), observed...)
+	}
+	if len(e.Secrets) > 0 {
+		secrets, _ := json.Marshal(e.Secrets)
+		line = append(key("secrets"), secrets...)
+	}
+	optional("remedy", e.Remedy)
+	// Some readers take these two for the end of a line.
+	line = bytes.ReplaceAll(bytes.ReplaceAll(line, []byte("\u2028"), []byte(`\u2028`)), []byte("\u2029"), []byte(`\u2029`))
+	return append(line, "}\n"...)
+}
