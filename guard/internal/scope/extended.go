@@ -39,7 +39,7 @@ func (s *Scope) protectTracked() {
 
 // ProtectExtended adds the files that a policy extends to guard's own, and reports whether there are any.
 func (s *Scope) ProtectExtended(file string) bool {
-	policy, err := s.loader.policies.get(file, rules.Load)
+	policy, err := s.loader.policies.Get(file, rules.Load)
 	if err != nil {
 		return false
 	}

@@ -45,7 +45,7 @@ func (l *Loader) stack(request Request) (stack rules.Stack, err error) {
 		dirs = []string{""}
 	}
 	for _, dir := range dirs {
-		layers, err := l.baseLayers.get(dir, l.loadBaseLayers)
+		layers, err := l.baseLayers.Get(dir, l.loadBaseLayers)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func (l *Loader) loadBaseLayers(dir string) (stack rules.Stack, firstErr error) 
 	}
 	if dir != "" {
 		add(l.repositoryLayers(l.Workspace.Root))
-		add(l.repositoryLayers(l.resolve(dir)))
+		add(l.repositoryLayers(l.Workspace.Resolve(dir)))
 	}
 	for _, file := range l.PolicyFiles {
 		add(l.layer(file, rules.Flag))
@@ -97,14 +97,14 @@ func PolicyFiles(dir string) (files []string) {
 
 // repositoryLayers returns a layer for each .progent.toml in dir and above it, the outermost first.
 func (l *Loader) repositoryLayers(dir string) (rules.Stack, error) {
-	return l.layersAbove.get(dir, func(dir string) (stack rules.Stack, err error) {
+	return l.layersAbove.Get(dir, func(dir string) (stack rules.Stack, err error) {
 		if parent := filepath.Dir(dir); parent != dir {
 			if stack, err = l.repositoryLayers(parent); err != nil {
 				return nil, err
 			}
 		}
 		file := filepath.Join(dir, rules.FileName)
-		if _, err := l.lstat(file); err != nil {
+		if _, err := l.Workspace.CachedLstat(file); err != nil {
 			return stack, nil // there is no such file, or no command could enter the folder either
 		}
 		own, err := l.layer(file, rules.Repository)
@@ -147,14 +147,14 @@ func setsDefault(text []byte) bool {
 }
 
 func (l *Loader) optionalLayer(file string, kind rules.LayerKind) (rules.Stack, error) {
-	if _, err := l.lstat(file); system.IsMissing(err) {
+	if _, err := l.Workspace.CachedLstat(file); system.IsMissing(err) {
 		return nil, nil
 	}
 	return l.layer(file, kind)
 }
 
 func (l *Loader) layer(file string, kind rules.LayerKind) (rules.Stack, error) {
-	policy, err := l.policies.get(file, rules.Load)
+	policy, err := l.policies.Get(file, rules.Load)
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +182,7 @@ type trustedVersions struct {
 
 // trustRecord returns the record for the policy at an absolute path. All work trees of a repository share it.
 func (l *Loader) trustRecord(file string) state.Record[trustedVersions] {
-	dir := workspace.Resolve(filepath.Dir(file))
+	dir := l.Workspace.Resolve(filepath.Dir(file))
 	key := state.Key(dir)
 	if repo := l.Workspace.RepoOf(dir); repo != nil {
 		key = state.Key(repo.CommonDir, dir[len(repo.Top):])

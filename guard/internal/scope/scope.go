@@ -21,12 +21,13 @@ import (
 	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/session"
 	"github.com/progent-guard/guard/guard/internal/workspace"
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/rules"
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// A Loader opens scopes in one project. It reads each policy and looks up each path only once, so it
+// A Loader opens scopes in one project. It reads each policy only once, so it
 // serves one action or one batch, on one goroutine.
 type Loader struct {
 	Workspace *workspace.Workspace
@@ -36,11 +37,9 @@ type Loader struct {
 	// Person reports that a person acts. If it is nil, an agent does.
 	Person func() bool
 
-	baseLayers  cache[rules.Stack] // by working directory
-	layersAbove cache[rules.Stack] // by folder
-	policies    cache[*rules.Policy]
-	stats       cache[fs.FileInfo]
-	resolved    cache[string]
+	baseLayers  lazy.Map[rules.Stack] // by working directory
+	layersAbove lazy.Map[rules.Stack] // by folder
+	policies    lazy.Map[*rules.Policy]
 	folders     *rules.Folders
 	// protectsExtended is set once folders has the files that the project's policies extend.
 	protectsExtended bool
@@ -107,25 +106,6 @@ func Session(stateDir, id string, getenv func(string) string) (sessionID, projec
 	return id, session.In(stateDir).Project(id)
 }
 
-// A cache remembers the results of a lookup by path, errors included. Its zero value is empty.
-type cache[T any] map[string]cached[T]
-
-type cached[T any] struct {
-	value T
-	err   error
-}
-
-func (c *cache[T]) get(path string, lookup func(string) (T, error)) (T, error) {
-	entry, ok := (*c)[path]
-	if !ok {
-		if entry.value, entry.err = lookup(path); *c == nil {
-			*c = cache[T]{}
-		}
-		(*c)[path] = entry
-	}
-	return entry.value, entry.err
-}
-
 // world implements [shellparse.World].
 type world struct {
 	*workspace.Workspace
@@ -160,8 +140,8 @@ type facts struct {
 func (f facts) Woken() []string                            { return f.matched }
 func (f facts) Place(path string) rules.Place              { return f.Workspace.Place(path) }
 func (f facts) Loses(effect shellparse.Effect) bool        { return f.Workspace.Loses(effect) }
-func (f facts) Resolve(path string) string                 { return f.resolve(path) }
-func (f facts) Lstat(path string) (fs.FileInfo, error)     { return f.lstat(path) }
+func (f facts) Resolve(path string) string                 { return f.Workspace.Resolve(path) }
+func (f facts) Lstat(path string) (fs.FileInfo, error)     { return f.Workspace.CachedLstat(path) }
 func (f facts) ReadDir(path string) ([]fs.DirEntry, error) { return f.Workspace.ReadDir(path) }
 
 func (f facts) IsLinkedWorkTree(dir string) bool {
@@ -185,51 +165,28 @@ func (f facts) Folders() rules.Folders {
 		return *f.folders
 	}
 	ws := f.Workspace
-	f.folders = &rules.Folders{Project: ws.Root, Home: ws.Home, State: f.resolve(filepath.Dir(f.StateDir))}
+	f.folders = &rules.Folders{Project: ws.Root, Home: ws.Home, State: ws.Resolve(filepath.Dir(f.StateDir))}
 	if config := ws.ConfigDir(); config != "" {
-		f.folders.Config = f.resolve(config)
+		f.folders.Config = ws.Resolve(config)
 	}
 	if self, err := os.Executable(); err == nil {
-		f.folders.Protected = []string{f.resolve(self)}
+		f.folders.Protected = []string{ws.Resolve(self)}
 	}
 	for _, link := range hookpath.Entrances() {
-		f.folders.Protected = append(f.folders.Protected, link, filepath.Join(f.resolve(filepath.Dir(link)), filepath.Base(link)))
+		f.folders.Protected = append(f.folders.Protected, link, filepath.Join(ws.Resolve(filepath.Dir(link)), filepath.Base(link)))
 	}
 	if runtime.GOOS == "windows" { // elsewhere the built-in rules name these
-		f.folders.Protected = append(f.folders.Protected, f.resolve(machineFolder()))
+		f.folders.Protected = append(f.folders.Protected, ws.Resolve(machineFolder()))
 		if settings := ws.SettingsHome(); settings != "" {
-			f.folders.Protected = append(f.folders.Protected, f.resolve(filepath.Join(settings, "guard")))
+			f.folders.Protected = append(f.folders.Protected, ws.Resolve(filepath.Join(settings, "guard")))
 		}
 	}
 	for _, path := range agents.RelocatedSettings(ws.Getenv) {
-		f.folders.Protected = append(f.folders.Protected, f.resolve(path))
+		f.folders.Protected = append(f.folders.Protected, ws.Resolve(path))
 	}
 	f.folders.Moved = agents.MovedFolders(ws.Getenv)
 	for name, dir := range f.folders.Moved {
-		f.folders.Moved[name] = f.resolve(dir)
+		f.folders.Moved[name] = ws.Resolve(dir)
 	}
 	return *f.folders
-}
-
-// lstat is cached because the analysis and the rules ask about the same few paths many times.
-func (l *Loader) lstat(path string) (fs.FileInfo, error) {
-	return l.stats.get(path, l.Workspace.Lstat)
-}
-
-// resolve is [workspace.Resolve] on top of the caches, so that a folder that paths share is looked up once.
-func (l *Loader) resolve(path string) string {
-	resolved, _ := l.resolved.get(path, func(path string) (string, error) {
-		path = filepath.Clean(path)
-		parent := filepath.Dir(path)
-		if parent == path {
-			return path, nil
-		}
-		parent = l.resolve(parent)
-		inParent := filepath.Join(parent, l.Workspace.Speller.Name(parent, filepath.Base(path)))
-		if info, err := l.lstat(inParent); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return workspace.Resolve(path), nil
-		}
-		return inParent, nil
-	})
-	return resolved
 }

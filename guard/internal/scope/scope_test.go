@@ -73,7 +73,7 @@ func TestResolveAgreesWithTheWorkspace(t *testing.T) {
 	loader := newLoader(box, box.Project)
 	for _, name := range []string{"", "file/x", "link", "link/new/x", "link/up/sub", "link/../file", "dangling/x", "loop/x"} {
 		path := box.Project + "/" + name
-		if got, want := loader.resolve(path), workspace.Resolve(path); got != want {
+		if got, want := loader.Workspace.Resolve(path), workspace.Resolve(path); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}

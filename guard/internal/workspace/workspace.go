@@ -22,10 +22,12 @@ import (
 	"sync"
 
 	"github.com/progent-guard/guard/guard/internal/system"
+	"github.com/progent-guard/guard/internal/fspath"
+	"github.com/progent-guard/guard/internal/lazy"
 	"github.com/progent-guard/guard/internal/spelling"
 )
 
-// A Workspace is a project and the machine around it. It caches git's answers, so use it for one action only,
+// A Workspace is a project and the machine around it. It caches git's answers and resolved paths, so use it for one action only,
 // and from one goroutine.
 type Workspace struct {
 	// Root is the project's folder, symlinks resolved: the git work tree, else the starting folder.
@@ -39,6 +41,8 @@ type Workspace struct {
 
 	environ  []string
 	regions  func() []region
+	stats    lazy.Map[fs.FileInfo]
+	resolved lazy.Map[string]
 	answers  map[string]answer // by query
 	repos    map[string]*Repo  // by folder
 	listings map[*Repo]*listing
@@ -53,12 +57,12 @@ type Workspace struct {
 // It starts no process.
 func Open(dir string, environ []string) *Workspace {
 	w := &Workspace{
-		Speller:  spelling.OnHost(),
 		environ:  environ,
 		answers:  map[string]answer{},
 		repos:    map[string]*Repo{},
 		listings: map[*Repo]*listing{},
 	}
+	w.Speller = spelling.New(cachedDisk{w}, fspath.Host())
 	w.Root = w.Resolve(dir)
 	w.regions = sync.OnceValue(w.findRegions)
 	w.ctx, w.abandon = context.WithCancel(context.Background())
@@ -132,23 +136,6 @@ func openRegular(path string) (*os.File, error) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return system.OpenFile(path, os.O_RDONLY, 0)
-}
-
-// Resolve resolves the symlinks in the longest existing prefix of an absolute path, and spells that as the disk does.
-func Resolve(path string) string { return spelling.OnHost().Path(followLinks(path)) }
-
-// Resolve is [Resolve] with the workspace's cache.
-func (w *Workspace) Resolve(path string) string { return w.Speller.Path(followLinks(path)) }
-
-func followLinks(path string) string {
-	path = filepath.Clean(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(followLinks(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // A PathSet is a set of clean absolute paths, each of which covers everything under it.
