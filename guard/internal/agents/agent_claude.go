@@ -126,6 +126,9 @@ type claudeAnswer struct {
 	} `json:"hookSpecificOutput"`
 }
 
+// claudeApproval is the commonest answer, which is kept encoded to save time.
+const claudeApproval = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow"}}`
+
 func newClaudeAnswer(reply Reply) claudeAnswer {
 	answer := claudeAnswer{SystemMessage: reply.note()}
 	answer.Output.Event, answer.Output.Decision = "PreToolUse", reply.Stance.permission()
@@ -137,6 +140,9 @@ func (claude) answer(call *Call, reply Reply) []byte {
 	// A rule approves a command, not leaving the agent's own sandbox or acting before the user has accepted a plan.
 	if reply.Stance == Approve && (call.input.isTrue("dangerouslyDisableSandbox") || call.payload.text("permission_mode") == "plan") {
 		reply.Stance = NoOpinion
+	}
+	if reply == (Reply{Stance: Approve}) {
+		return []byte(claudeApproval)
 	}
 	answer := newClaudeAnswer(reply)
 	answer.Output.Input = call.rewritten(reply)
