@@ -13,7 +13,7 @@ func Fold(name string) string {
 	if IsFolded(name) {
 		return name
 	}
-	if isASCII(name) {
+	if IsASCII(name) {
 		return strings.ToLower(name)
 	}
 	var folded strings.Builder
@@ -56,13 +56,14 @@ func mayStartAlike(path, prefix string) bool {
 
 // Alike reports whether two names differ at most in case and Unicode form.
 func Alike(a, b string) bool {
-	if isASCII(a) && isASCII(b) {
+	if IsASCII(a) && IsASCII(b) {
 		return len(a) == len(b) && strings.EqualFold(a, b)
 	}
 	return Fold(a) == Fold(b)
 }
 
-func isASCII(name string) bool {
+// IsASCII reports whether a name has only one Unicode form, and the same length in any case.
+func IsASCII(name string) bool {
 	for i := range len(name) {
 		if name[i] >= utf8.RuneSelf {
 			return false

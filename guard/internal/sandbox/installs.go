@@ -32,6 +32,7 @@ func (s *Sandbox) makeInstallFolders() {
 		default:
 			_ = os.MkdirAll(path, 0o755)
 		}
+		s.ws.Forget()
 	}
 }
 

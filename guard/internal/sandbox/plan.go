@@ -79,11 +79,10 @@ type regions map[string]Region
 
 // at returns the region that a path lies in.
 func (r regions) at(path string) Region {
-	for {
-		if region, ok := r[path]; ok || filepath.Dir(path) == path {
+	for path = filepath.Clean(path); ; path = path[:max(1, strings.LastIndexByte(path, '/'))] {
+		if region, ok := r[path]; ok || len(path) == 1 {
 			return region
 		}
-		path = filepath.Dir(path)
 	}
 }
 
@@ -276,7 +275,7 @@ func (p *planner) setFolderOnly(dir string, access Access, rule string) {
 // protectAbsent handles the protected paths that a command could create. A folder that only holds
 // settings is closed to new entries. In a folder with other uses, such as the project, the path is watched.
 func (p *planner) protectAbsent() {
-	known := presence{}
+	known := newPresence(p.facts.Lstat)
 	for _, b := range p.plan.bounds.Paths {
 		if !b.Absent || p.at(b.Path).Access != Writable || p.request.Line.Plain && p.request.Line.deletes(filepath.Dir(b.Path)) ||
 			b.Change == gitRule && filepath.Base(b.Path) == worktreeConfig { // keepSettings reads that one
@@ -286,7 +285,7 @@ func (p *planner) protectAbsent() {
 		onlySettings := strings.HasPrefix(b.Change, "guard.") && !p.open[parent] && !p.admits[parent] && filepath.Base(parent) != ".github"
 		if onlySettings && known.has(parent) {
 			p.setFolderOnly(parent, ReadOnly, b.Change)
-		} else if !known.has(parent) || matches(b.Path) == nil {
+		} else if known.matches(b.Path) == nil {
 			p.plan.Watched = append(p.plan.Watched, Region{b.Path, ReadOnly, b.Change})
 		}
 	}

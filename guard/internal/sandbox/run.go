@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -147,29 +146,6 @@ func (p *Plan) Marker() string {
 	return markerVariable + "=" + online
 }
 
-// matches returns the existing files that match a watched path, whose last element may be a glob.
-func matches(watched string) (paths []string) {
-	dir, pattern := filepath.Split(watched)
-	if !strings.Contains(pattern, "*") {
-		if exists(watched) {
-			return []string{watched}
-		}
-		return nil
-	}
-	entries, _ := os.ReadDir(dir) // usually the folder does not exist
-	for _, entry := range entries {
-		if matchesWatched(watched, dir+entry.Name()) {
-			paths = append(paths, dir+entry.Name())
-		}
-	}
-	return paths
-}
-
-func matchesWatched(watched, path string) bool {
-	matched, _ := filepath.Match(filepath.Base(watched), filepath.Base(path))
-	return matched && filepath.Dir(watched) == filepath.Dir(path)
-}
-
 // setAside renames the watched paths that the command has created, so that no program loads them.
 func (s *Sandbox) setAside(watched []Region, notify notifier) {
 	for _, w := range created(watched) {
@@ -210,12 +186,9 @@ func firstLink(path string) string {
 }
 
 func created(watched []Region) (found []Region) {
-	known := presence{}
+	known := newPresence(os.Lstat)
 	for _, w := range watched {
-		if !known.has(filepath.Dir(w.Path)) {
-			continue
-		}
-		for _, path := range matches(w.Path) {
+		for _, path := range known.matches(w.Path) {
 			found = append(found, Region{path, w.Access, w.Rule})
 		}
 	}

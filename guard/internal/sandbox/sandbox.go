@@ -146,7 +146,7 @@ func (s *Sandbox) inTrees(path string) bool {
 func (s *Sandbox) makeCaches() {
 	// These tools create the parent of their cache too, on first use.
 	tools := map[string]string{".npm": "npm", "go/pkg": "go", ".m2/repository": "mvn"}
-	known := presence{}
+	known := newPresence(s.facts.Lstat)
 	for _, dir := range s.ws.Folders(rules.Cache) {
 		if known.has(dir) {
 			continue
@@ -155,6 +155,7 @@ func (s *Sandbox) makeCaches() {
 		parent := filepath.Dir(dir)
 		if rel == ".cache" || parent != s.ws.Home && known.has(parent) || tools[rel] != "" && isInstalled(tools[rel]) {
 			_ = os.MkdirAll(dir, 0o700)
+			s.ws.Forget()
 		}
 	}
 }
@@ -162,24 +163,6 @@ func (s *Sandbox) makeCaches() {
 func isInstalled(program string) bool {
 	_, err := launch.Find(program)
 	return err == nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// A presence remembers which paths exist, for a run of questions about paths whose folders are mostly missing.
-type presence map[string]bool
-
-func (p presence) has(path string) bool {
-	found, known := p[path]
-	if !known {
-		parent := filepath.Dir(path)
-		found = parent == path || p.has(parent) && exists(path)
-		p[path] = found
-	}
-	return found
 }
 
 // Check tries the plan on this machine, without a command. It describes each obstacle to enforcing it.

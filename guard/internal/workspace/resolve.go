@@ -47,3 +47,6 @@ func (w *Workspace) CachedLstat(path string) (fs.FileInfo, error) { return w.sta
 type cachedDisk struct{ *Workspace }
 
 func (d cachedDisk) Lstat(path string) (fs.FileInfo, error) { return d.CachedLstat(path) }
+
+// Forget empties the caches of [Workspace.Resolve] and [Workspace.CachedLstat]. Call it after making a path.
+func (w *Workspace) Forget() { w.stats, w.resolved = nil, nil }

@@ -316,9 +316,13 @@ func (f *finder) inProc(file string) bool { return f.style.Within(file, "/proc")
 
 // visit judges a path if it exists. If it is a folder, visit goes on into it with the cursors.
 func (f *finder) visit(layers policy.Stack, name string, cursors []pathmatch.Cursor) {
-	real := f.paths.Resolve(name).Path
+	resolved := f.paths.Resolve(name)
+	real := resolved.Path
+	if resolved.Missing || f.inProc(real) {
+		return
+	}
 	info, err := f.facts.Lstat(real)
-	if err != nil || f.inProc(real) {
+	if err != nil {
 		return
 	}
 	mixed := false

@@ -1,8 +1,9 @@
 package sandboxpaths
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/progent-guard/guard/internal/spelling"
 	"github.com/progent-guard/guard/internal/wellknown"
@@ -42,7 +43,7 @@ func (f *finder) newSieve(root string, cursors []pathmatch.Cursor) *sieve {
 	if f.surveyor == nil || holds(f.paths.Folders().Home) || holds(f.paths.Folders().Project) {
 		return nil
 	}
-	s := &sieve{landmarks: []glob.Glob{glob.Literal(policy.FileName)}, skipsDependencies: true}
+	s := &sieve{landmarks: append(make([]glob.Glob, 0, len(cursors)+1), glob.Literal(policy.FileName)), skipsDependencies: true}
 	for _, c := range cursors {
 		if g, ok := landmark(c); ok && slices.ContainsFunc(c.Rest, glob.Glob.IsDoubleStar) {
 			s.landmarks, s.skipsDependencies = append(s.landmarks, g), s.skipsDependencies && c.SkipsDependencies
@@ -51,11 +52,12 @@ func (f *finder) newSieve(root string, cursors []pathmatch.Cursor) *sieve {
 	if len(s.landmarks) == 1 {
 		return nil
 	}
-	for _, g := range s.landmarks {
-		s.folded = append(s.folded, g.Folded())
+	key := []string{strconv.FormatBool(s.skipsDependencies), strings.Join(wellknown.DependencyFolders, "/")}
+	s.folded = make([]glob.Glob, len(s.landmarks))
+	for i, g := range s.landmarks {
+		s.folded[i], key = g.Folded(), append(key, strconv.FormatBool(g.Literal), g.Text)
 	}
-	key := fmt.Sprint(s.landmarks, s.skipsDependencies, wellknown.DependencyFolders)
-	if s.marked = f.surveyor.Survey(root, key, s.isLandmark, s.skips); s.marked == nil {
+	if s.marked = f.surveyor.Survey(root, strings.Join(key, "\x00"), s.isLandmark, s.skips); s.marked == nil {
 		return nil
 	}
 	return s

@@ -33,7 +33,7 @@ func (Backend) Enter(args []string) sandbox.Command {
 		answerRequests(os.Stdin)
 		return sandbox.Command{}
 	}
-	// Capabilities and network namespaces are per thread, so the confined thread must be the one that execs.
+	// Capabilities, the network namespace, the filter and Landlock are per thread, so this one must be the one that execs.
 	runtime.LockOSThread()
 	fd, err := strconv.Atoi(args[0])
 	if err != nil {
@@ -199,7 +199,12 @@ func applyLandlock(s setup) error {
 		}
 	}
 	config := landlock.Config{HandledAccessFS: onFolders | ll.AccessFSMakeChar | ll.AccessFSMakeBlock}
-	if err := config.RestrictPaths(allowed...); err != nil {
+	ruleset, flags, err := config.NewRulesetFD(allowed...)
+	if err == nil {
+		defer unix.Close(ruleset)
+		err = ll.LandlockRestrictSelf(ruleset, flags)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot apply Landlock: %w", err)
 	}
 	return nil

@@ -63,11 +63,16 @@ func Folders(stateDir string, q Query) map[string]bool {
 		batch := folders[done:]
 		var workers sync.WaitGroup
 		for part := range slices.Chunk(batch, len(batch)/runtime.GOMAXPROCS(0)+16) {
-			workers.Go(func() {
+			refresh := func() {
 				for i := range part {
 					part[i].refresh(q, stamp)
 				}
-			})
+			}
+			if len(part) == len(batch) {
+				refresh() // another thread would take longer to wake
+			} else {
+				workers.Go(refresh)
+			}
 		}
 		workers.Wait()
 		done = len(folders)
