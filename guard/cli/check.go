@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/progent-guard/guard/guard"
-	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/realshell"
 	"github.com/progent-guard/guard/shellparse"
 )
 
@@ -58,7 +58,7 @@ const (
 // checkBatch answers each line of stdin. It caches what it learns of the workspace only while more
 // input is waiting, so a caller may change files between one answer and its next question.
 func (a *app) checkBatch() error {
-	engine, err := a.inv.Engine(guard.Options{Env: launch.ShellEnv(a.inv.Env)})
+	engine, err := a.inv.Engine(guard.Options{Env: realshell.Env(a.inv.Env)})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -121,11 +120,11 @@ func Main(args []string) int {
 	debug.SetMemoryLimit(200 << 20)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, exit: os.Exit}
 	a.inv = &invocation.Context{Env: os.Environ(), Getwd: sync.OnceValues(os.Getwd), Warn: a.warn}
-	return a.run(os.Args[0], args)
+	return a.run(args)
 }
 
-// run is [Main] for a guard that was started under the given name.
-func (a *app) run(name string, args []string) (status int) {
+// run is [Main] for an app that is connected already.
+func (a *app) run(args []string) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			a.warn("internal error, and nothing was run: %v\n%s", cause, debug.Stack())
@@ -133,9 +132,6 @@ func (a *app) run(name string, args []string) (status int) {
 		}
 	}()
 	a.args = args
-	if name == sandbox.HelperName && len(args) > 0 {
-		return a.statusOf(cmp.Or(confine.Enter(args), error(exitOwnError)))
-	}
 	return a.statusOf(a.dispatch(args))
 }
 

@@ -56,7 +56,7 @@ func (s shell) guard(args ...string) result {
 	a := &app{stdin: strings.NewReader(s.stdin), stdout: &stdout, stderr: &stderr}
 	a.exit = func(status int) { s.t.Errorf("guard %q exits early with %d", args, status) }
 	a.inv = &invocation.Context{Env: s.env, Getwd: s.getwd, Warn: a.warn}
-	status := a.run("guard", args)
+	status := a.run(args)
 	return result{status, stdout.String(), stderr.String()}
 }
 

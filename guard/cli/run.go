@@ -12,6 +12,7 @@ import (
 	"github.com/progent-guard/guard/guard/internal/confine"
 	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/prompt"
+	"github.com/progent-guard/guard/guard/internal/realshell"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/shellparse"
 )
@@ -36,7 +37,7 @@ func (a *app) runCommand(args []string) error {
 	}
 	argv, env := p.action.Argv, p.env
 	if outcome.Substitute != "" {
-		argv, env = p.shell(outcome.Substitute), launch.ShellEnv(p.env)
+		argv, env = p.shell(outcome.Substitute), realshell.Env(p.env)
 	} else if argv == nil {
 		argv = p.shell(p.action.Command)
 	}
@@ -101,7 +102,7 @@ type proposal struct {
 }
 
 // shell returns the argv that runs a line.
-func (p proposal) shell(line string) []string { return launch.Shell(p.dialect, p.shellOptions, line) }
+func (p proposal) shell(line string) []string { return realshell.Argv(p.dialect, p.shellOptions, line) }
 
 // dialect returns that of the shell which --shell names.
 func (a *app) dialect() shellparse.Dialect { return shellparse.DialectOf(cmp.Or(a.shell, "bash")) }
@@ -147,7 +148,7 @@ func parseProposal(args, env []string, dialect shellparse.Dialect) (proposal, er
 		return name == "bash" || name == "sh"
 	}
 	if slices.ContainsFunc(argv, isShell) {
-		p.env = launch.ShellEnv(p.env)
+		p.env = realshell.Env(p.env)
 	}
 	return p, nil
 }
@@ -155,7 +156,7 @@ func parseProposal(args, env []string, dialect shellparse.Dialect) (proposal, er
 // parseShellCall reads arguments as Bash does: options, then the line, then $0 and its arguments.
 // -l and -i have no effect, since a start-up file could change what the line means.
 func parseShellCall(args, env []string, dialect shellparse.Dialect) (proposal, error) {
-	p := proposal{dialect: dialect, env: launch.ShellEnv(env)}
+	p := proposal{dialect: dialect, env: realshell.Env(env)}
 	hasLine := false
 	for len(args) > 0 && startsCommand(args[0]) {
 		option := args[0]

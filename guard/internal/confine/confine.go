@@ -17,9 +17,11 @@ import (
 	"github.com/progent-guard/guard/guard"
 	"github.com/progent-guard/guard/guard/internal/agents"
 	"github.com/progent-guard/guard/guard/internal/display"
+	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/hostrules"
 	"github.com/progent-guard/guard/guard/internal/invocation"
 	"github.com/progent-guard/guard/guard/internal/launch"
+	"github.com/progent-guard/guard/guard/internal/realshell"
 	"github.com/progent-guard/guard/guard/internal/sandbox"
 	"github.com/progent-guard/guard/guard/internal/sandbox/ticket"
 	"github.com/progent-guard/guard/guard/internal/scope"
@@ -162,7 +164,7 @@ func isExempt(line string) bool {
 		return false
 	}
 	program, err := launch.Find(words[0])
-	return err == nil && filepath.IsAbs(program) && launch.IsSelf(program)
+	return err == nil && filepath.IsAbs(program) && hookpath.IsSelf(program)
 }
 
 // RunTicket is [Run] for a line that a hook has admitted, under the ticket with the given id.
@@ -184,7 +186,7 @@ func RunTicket(inv *invocation.Context, id, line string) (status int, err error)
 			return 0, err
 		}
 	}
-	command := sandbox.Command{Argv: launch.Shell(cmp.Or(redeemed.Shell, shellparse.Bash), nil, line), Env: launch.ShellEnv(inv.Env)}
+	command := sandbox.Command{Argv: realshell.Argv(cmp.Or(redeemed.Shell, shellparse.Bash), nil, line), Env: realshell.Env(inv.Env)}
 	return run(inv, redeemed.Request, stateDir, command, finish)
 }
 
@@ -217,17 +219,4 @@ func run(
 		}
 	}
 	return status.Exit(), err
-}
-
-// Enter is all that guard does when a back end has started it under [sandbox.HelperName]: it confines
-// itself and becomes the command. It returns nil if it has reported a failure to its parent instead.
-func Enter(args []string) error {
-	if backend() == nil {
-		return nil
-	}
-	command := backend().Enter(args)
-	if len(command.Argv) == 0 {
-		return nil
-	}
-	return launch.Exec(command.Argv, command.Env)
 }

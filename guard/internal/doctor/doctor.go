@@ -26,7 +26,6 @@ import (
 	"github.com/progent-guard/guard/guard/internal/githooks"
 	"github.com/progent-guard/guard/guard/internal/hookpath"
 	"github.com/progent-guard/guard/guard/internal/invocation"
-	"github.com/progent-guard/guard/guard/internal/launch"
 	"github.com/progent-guard/guard/guard/internal/phrase"
 	"github.com/progent-guard/guard/guard/internal/scope"
 	"github.com/progent-guard/guard/guard/internal/session"
@@ -286,7 +285,7 @@ func (c *checker) testCall(r agents.Registration, payload []byte) {
 	project := c.Workspace.Root
 	inProject := project != c.Workspace.Home && fspath.Host().Within(workspace.Resolve(program), project)
 	switch {
-	case launch.IsSelf(program):
+	case hookpath.IsSelf(program):
 		c.ok("it calls this guard, %s", c.path(program))
 	case program == hookpath.Copy(c.Workspace.Home):
 		c.ok("it calls guard's copy, %s", c.path(program))

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/progent-guard/guard/guard/internal/state"
+	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // npmPackage holds the script that starts a binary, and the packages of npmScope hold the binaries.
@@ -49,6 +50,12 @@ func currentLink(binary string) string {
 		return links[i]
 	}
 	return binary
+}
+
+// IsSelf reports whether path leads to the running guard.
+func IsSelf(path string) bool {
+	self, err := os.Executable()
+	return err == nil && workspace.Resolve(self) == workspace.Resolve(path)
 }
 
 // Entrances returns the other paths by which hooks and people reach guard, and which must be protected as its

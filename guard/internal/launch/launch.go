@@ -10,11 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"syscall"
-
-	"github.com/progent-guard/guard/guard/internal/workspace"
 )
 
 // ErrNotFound reports that there is no such program.
@@ -35,12 +32,6 @@ func (e ExecError) Status() int {
 		return StatusNotFound
 	}
 	return StatusNotRun
-}
-
-// IsSelf reports whether path leads to the running guard.
-func IsSelf(path string) bool {
-	self, err := os.Executable()
-	return err == nil && workspace.Resolve(self) == workspace.Resolve(path)
 }
 
 // Find returns the file that a program's name stands for, as a shell would find it.

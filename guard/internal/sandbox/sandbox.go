@@ -25,9 +25,6 @@ import (
 	"github.com/progent-guard/guard/rules"
 )
 
-// HelperName is the argv[0] under which a back end may start guard again, to confine a command.
-const HelperName = "guard-sandbox"
-
 // A Backend enforces plans with the features of one operating system.
 type Backend interface {
 	// Check tries a plan without a command. It describes each feature that this machine lacks, and
@@ -36,9 +33,6 @@ type Backend interface {
 	// Start starts a command as a child process, and returns once that is confined. If a feature is
 	// missing it fails, unless bestEffort is set. It calls plan as late as it can, and at least once.
 	Start(c Command, plan func() (*Plan, error), bestEffort bool) (Process, error)
-	// Enter is called, with its arguments, in a process that Start has run under [HelperName]. It confines
-	// that process and returns the command to replace it with, which is empty after a failure.
-	Enter(args []string) Command
 	// Gaps describes what the back end leaves open even where Check finds nothing missing.
 	Gaps(plan *Plan) []string
 	// Remedy says how to remove an obstacle that Check or Start has reported, if it knows.

@@ -22,11 +22,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/progent-guard/guard/guard/internal/sandbox"
+	"github.com/progent-guard/guard/guard/internal/sandbox/linux/helper"
 )
 
 // Backend implements [sandbox.Backend].
@@ -80,9 +82,9 @@ func (Backend) Gaps(plan *sandbox.Plan) []string {
 	switch {
 	case !plan.Offline && plan.Network == nil:
 		return nil
-	case landlockABI() < abiUnixSockets && plan.Offline:
+	case helper.LandlockABI() < helper.ABIUnixSockets && plan.Offline:
 		return []string{"Unix sockets, even with the network off: this kernel's Landlock is too old"}
-	case landlockABI() < abiUnixSockets:
+	case helper.LandlockABI() < helper.ABIUnixSockets:
 		return []string{"Unix sockets, but for those of well-known daemons: this kernel's Landlock is too old"}
 	}
 	return []string{"Unix sockets anywhere under a writable folder, such as those of tmux and ssh-agent"}
@@ -97,17 +99,14 @@ func (Backend) IsConfined(stateDir string) bool {
 
 // checkLandlock fails if the kernel's Landlock is missing or too old.
 func checkLandlock() error {
-	switch abi := landlockABI(); {
+	switch abi := helper.LandlockABI(); {
 	case abi == 0:
 		return errors.New("this kernel has no Landlock, or has it turned off")
-	case abi < abiRefer:
+	case abi < helper.ABIRefer:
 		return errors.New("this kernel's Landlock is too old: Linux 5.19 is needed")
 	}
 	return nil
 }
-
-// ready is the helper's report of success.
-const ready = "\x00"
 
 // start runs a command in a helper that uses the given features, and returns once that is confined.
 // The helper starts up while the plan is being worked out.
@@ -130,15 +129,11 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	}
 	plan, err := getPlan()
 	if err == nil {
-		err = instruct(channel, newSetup(plan, use, c), c.Prepare)
-	}
-	if err == nil && use.namespaces && plan.Network != nil && c.Attach != nil {
-		isLinked, err = true, c.Attach(plan.Network, &link{channel: channel})
-	}
-	if err == nil {
-		_, err = channel.Write([]byte{askDone})
+		isLinked = use.namespaces && plan.Network != nil && c.Attach != nil
+		err = instruct(&link{channel: channel}, plan, use, c, isLinked)
 	}
 	if err != nil {
+		isLinked = false
 		_ = unix.Kill(pid, unix.SIGKILL)
 		_, _ = unix.Wait4(pid, nil, 0, nil)
 		return 0, err
@@ -146,21 +141,45 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	return pid, nil
 }
 
-// instruct sends the setup, and waits for the helper to report that it is confined. meanwhile may be nil.
-func instruct(channel *os.File, s setup, meanwhile func()) error {
-	text, err := s.encode()
+// instruct sends the setup, and returns once the helper is confined and may start the command.
+// It does its own preparing while the helper mounts.
+func instruct(l *link, plan *sandbox.Plan, use features, c sandbox.Command, attaches bool) error {
+	text, err := newSetup(plan, use, c).Encode()
 	if err != nil {
 		return err
 	}
-	if _, err := channel.Write(text); err != nil {
+	if _, err := l.channel.Write(text); err != nil {
 		return err
 	}
-	if meanwhile != nil {
-		meanwhile()
+	if c.Prepare != nil {
+		c.Prepare()
 	}
+	_, spare, _ := l.receive() // a helper that has ended is reported below
+	if spare >= 0 {
+		l.spare.Store(&spare)
+		defer l.dropSpare()
+	}
+	awaitReady := sync.OnceValue(func() error { return readReport(l.channel) })
+	if attaches {
+		// The proxy needs only the spare socket. Others must be asked for.
+		if n := plan.Network; spare < 0 || len(n.ConnectPorts)+len(n.ListenPorts) > 0 {
+			if err := awaitReady(); err != nil {
+				return err
+			}
+		}
+		if err := c.Attach(plan.Network, l); err != nil {
+			return cmp.Or(awaitReady(), err)
+		}
+	}
+	_, err = l.channel.Write([]byte{helper.AskDone})
+	return cmp.Or(awaitReady(), err)
+}
+
+// readReport waits for the helper to report that it is confined, or why it is not.
+func readReport(channel *os.File) error {
 	first := make([]byte, 1)
 	n, _ := channel.Read(first)
-	if string(first[:n]) == ready {
+	if string(first[:n]) == helper.Ready {
 		return nil
 	}
 	rest, _ := io.ReadAll(channel)
@@ -182,9 +201,9 @@ func forkHelper(channel int, use features, ownNetwork bool) (int, error) {
 		attr.GidMappings = identityMap("gid_map", os.Getegid())
 		attr.GidMappingsEnableSetgroups = len(attr.GidMappings) > 1 || attr.GidMappings[0].Size > 1
 	}
-	args := []string{sandbox.HelperName, strconv.Itoa(channel)}
+	args := []string{helper.Name, strconv.Itoa(channel)}
 	if use.namespaces && ownNetwork {
-		args = append(args, isolateArgument)
+		args = append(args, helper.IsolateArgument)
 	}
 	// The helper starts faster with fewer threads. The command's environment comes with the setup.
 	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)

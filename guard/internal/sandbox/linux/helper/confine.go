@@ -1,80 +1,31 @@
 //go:build linux
 
-package linux
+package helper
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
-	"sync"
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
-
-	"github.com/progent-guard/guard/guard/internal/sandbox"
 )
 
 // The versions of the Landlock ABI that introduce the features that guard uses.
 const (
-	abiRefer       = 2 // before it, no file can be moved to another folder
+	ABIRefer       = 2 // before it, no file can be moved to another folder
 	abiTruncate    = 3
-	abiUnixSockets = 9
+	ABIUnixSockets = 9
 )
 
-// Enter implements [sandbox.Backend]. Its first argument is the descriptor of the socket to the parent.
-func (Backend) Enter(args []string) sandbox.Command {
-	if args[0] == keeperArgument {
-		answerRequests(os.Stdin)
-		return sandbox.Command{}
-	}
-	// Capabilities, the network namespace, the filter and Landlock are per thread, so this one must be the one that execs.
-	runtime.LockOSThread()
-	fd, err := strconv.Atoi(args[0])
-	if err != nil {
-		return sandbox.Command{}
-	}
-	channel := os.NewFile(uintptr(fd), "sandbox")
-	defer channel.Close()
-	isolate := sync.OnceValue(isolateNetwork)
-	if slices.Contains(args, isolateArgument) {
-		_ = isolate() // while guard works out the plan; confine reports an error
-	}
-	s, err := readSetup(channel)
-	if err == nil {
-		err = confine(s, isolate)
-	}
-	if err != nil {
-		fmt.Fprint(channel, err)
-		return sandbox.Command{}
-	}
-	fmt.Fprint(channel, ready)
-	if !answerRequests(channel) {
-		return sandbox.Command{}
-	}
-	if s.has(opKeeper) {
-		if err := startKeeper(channel); err != nil {
-			fmt.Fprintln(os.Stderr, "guard: cannot share ports with this machine:", err)
-		}
-	}
-	return sandbox.Command{Argv: s.args(opArgument), Env: s.args(opVariable)}
-}
-
-// isolateArgument tells the helper ahead of the setup that it will need a network namespace.
-const isolateArgument = "isolate"
-
-func confine(s setup, isolate func() error) error {
-	if s.has(opMounts) && s.has(opOffline) {
-		if err := isolate(); err != nil {
-			return err
-		}
-	}
-	if s.has(opMounts) {
+// confine applies all of a setup but the network namespace.
+func confine(s Setup) error {
+	if s.has(Mounts) {
 		if err := enterNamespaces(s); err != nil {
 			return err
 		}
@@ -85,13 +36,13 @@ func confine(s setup, isolate func() error) error {
 	if err := forbidInputInjection(); err != nil {
 		return fmt.Errorf("cannot apply a seccomp filter: %w", err)
 	}
-	if s.has(opLandlock) {
+	if s.has(Landlock) {
 		return applyLandlock(s)
 	}
 	return nil
 }
 
-func enterNamespaces(s setup) error {
+func enterNamespaces(s Setup) error {
 	dir, err := unix.Getwd()
 	if err != nil {
 		return fmt.Errorf("cannot tell the working directory: %w", err)
@@ -159,13 +110,13 @@ func dropCapabilities() error {
 }
 
 // applyLandlock allows changes only in the writable regions. Unlike a read-only mount, that covers devices.
-func applyLandlock(s setup) error {
-	abi := landlockABI()
+func applyLandlock(s Setup) error {
+	abi := LandlockABI()
 	onFiles := landlock.AccessFSSet(ll.AccessFSWriteFile)
 	if abi >= abiTruncate {
 		onFiles |= ll.AccessFSTruncate
 	}
-	if abi >= abiUnixSockets && s.has(opOffline) {
+	if abi >= ABIUnixSockets && s.has(Offline) {
 		onFiles |= ll.AccessFSResolveUnix
 	}
 	onFolders := onFiles | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeDir | ll.AccessFSMakeReg |
@@ -180,12 +131,12 @@ func applyLandlock(s setup) error {
 			allowed = append(allowed, landlock.PathAccess(onFiles, path))
 		}
 	}
-	for _, path := range s.args(opSocket) {
+	for _, path := range s.args(Socket) {
 		if access := onFiles & ll.AccessFSResolveUnix; access != 0 {
 			allowed = append(allowed, landlock.PathAccess(access, path).IgnoreIfMissing())
 		}
 	}
-	for _, path := range s.args(opWritable) {
+	for _, path := range s.args(Writable) {
 		allow(path, os.Lstat)
 	}
 	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"} {
@@ -216,8 +167,8 @@ func hasName(fd int) bool {
 	return unix.Fstat(fd, &stat) == nil && stat.Nlink > 0
 }
 
-// landlockABI returns 0 where the kernel has no Landlock.
-func landlockABI() int {
+// LandlockABI returns 0 where the kernel has no Landlock.
+func LandlockABI() int {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return 0

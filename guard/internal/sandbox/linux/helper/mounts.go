@@ -1,6 +1,6 @@
 //go:build linux
 
-package linux
+package helper
 
 import (
 	"errors"
@@ -22,7 +22,7 @@ type mount struct {
 }
 
 // applyMounts lays the regions over this process's own view of the file system.
-func applyMounts(s setup) error {
+func applyMounts(s Setup) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("cannot mount in a user namespace: %w", err)
 	}
@@ -32,12 +32,12 @@ func applyMounts(s setup) error {
 	}
 	// A path that is a mount point anywhere in the namespace cannot be renamed or removed. Pins are mounted
 	// first, so that the regions cover them: a visible mount point would stop files being moved across it.
-	for _, path := range s.args(opPin) {
+	for _, path := range s.args(Pin) {
 		if err := mountAt(path, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return &fs.PathError{Op: "pin", Path: path, Err: err}
 		}
 	}
-	if s[0].op != opWritable {
+	if s[0].op != Writable {
 		if err := restrict(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, 0); err != nil {
 			return fmt.Errorf("cannot make the file system read-only: %w", err)
 		}
@@ -47,11 +47,11 @@ func applyMounts(s setup) error {
 		if err := m.attach(covers); err != nil {
 			return &fs.PathError{Op: "mount", Path: m.arg, Err: err}
 		}
-		if m.op == opHide && m.isDir {
+		if m.op == Hide && m.isDir {
 			covers = append(covers, m.arg)
 		}
 	}
-	for _, path := range s.args(opStub) {
+	for _, path := range s.args(Stub) {
 		if err := makeNode(path, unix.S_IFSOCK); err != nil && !errors.Is(err, fs.ErrExist) {
 			return &fs.PathError{Op: "hide", Path: path, Err: err}
 		}
@@ -61,12 +61,12 @@ func applyMounts(s setup) error {
 			return &fs.PathError{Op: "hide", Path: path, Err: err}
 		}
 	}
-	for pair := range slices.Chunk(s.args(opLink), 2) {
+	for pair := range slices.Chunk(s.args(Link), 2) {
 		if err := mountAt(pair[1], pair[0]); err != nil {
 			return &fs.PathError{Op: "mount", Path: pair[0], Err: err}
 		}
 	}
-	for pair := range slices.Chunk(s.args(opOverlay), 2) {
+	for pair := range slices.Chunk(s.args(Overlay), 2) {
 		if err := overlay(pair[0], pair[1]); err != nil {
 			return err
 		}
@@ -75,9 +75,9 @@ func applyMounts(s setup) error {
 }
 
 // copyRegions prepares a mount for each region. It skips paths that were removed after the plan was made.
-func copyRegions(s setup) (mounts []mount, err error) {
+func copyRegions(s Setup) (mounts []mount, err error) {
 	for _, one := range s {
-		if one.op != opWritable && one.op != opReadOnly && one.op != opHide {
+		if one.op != Writable && one.op != ReadOnly && one.op != Hide {
 			continue
 		}
 		m := mount{step: one}
@@ -102,10 +102,10 @@ func (m *mount) copy() error {
 	if err := unix.Fstat(at, &stat); err != nil {
 		return err
 	}
-	if m.isDir = stat.Mode&unix.S_IFMT == unix.S_IFDIR; m.op == opHide {
+	if m.isDir = stat.Mode&unix.S_IFMT == unix.S_IFDIR; m.op == Hide {
 		return nil
 	}
-	if m.tree, err = cloneTree(at, ""); err != nil || m.op == opWritable {
+	if m.tree, err = cloneTree(at, ""); err != nil || m.op == Writable {
 		return err
 	}
 	return restrict(m.tree, "", unix.AT_RECURSIVE, 0)
@@ -113,7 +113,7 @@ func (m *mount) copy() error {
 
 // attach mounts the region. covers are the empty file systems that hide folders so far.
 func (m mount) attach(covers []string) (err error) {
-	if m.op != opHide && len(covers) > 0 && isMissing(m.arg) {
+	if m.op != Hide && len(covers) > 0 && isMissing(m.arg) {
 		// The path is visible inside a hidden folder, so it needs a mount point there.
 		if m.isDir {
 			err = os.MkdirAll(m.arg, 0o700)
@@ -124,7 +124,7 @@ func (m mount) attach(covers []string) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case m.op != opHide:
+	case m.op != Hide:
 		return moveTree(m.tree, m.arg)
 	case m.isDir:
 		return unix.Mount("guard", m.arg, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=0700")

@@ -1,4 +1,5 @@
-package launch
+// Package realshell says how to start the real shell for a line, so that it runs nothing else.
+package realshell
 
 import (
 	"cmp"
@@ -15,9 +16,9 @@ import (
 	"github.com/progent-guard/guard/shellparse"
 )
 
-// Shell returns the argv that runs line in the real shell of a dialect, with no start-up file.
+// Argv returns the argv that runs line in the real shell of a dialect, with no start-up file.
 // options are those that Bash and zsh have in common.
-func Shell(dialect shellparse.Dialect, options []string, line string) []string {
+func Argv(dialect shellparse.Dialect, options []string, line string) []string {
 	switch dialect {
 	case shellparse.Bash:
 		return slices.Concat([]string{firstOf("bash", bashPaths(runtime.GOOS)...), "--norc", "--noprofile"}, options, []string{"-c", "--", line})
@@ -65,9 +66,9 @@ func powerShell(line string) []string {
 	return []string{program, "-NoProfile", "-OutputFormat", "Text", "-EncodedCommand", base64.StdEncoding.EncodeToString(encoded)}
 }
 
-// ShellEnv returns env without the variables that make Bash or zsh run code which is not in the line,
+// Env returns env without the variables that make Bash or zsh run code which is not in the line,
 // or read the line in another way.
-func ShellEnv(env []string) []string {
+func Env(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		switch name = system.VariableName(name); name {
