@@ -240,3 +240,9 @@ path = [{ match = "README.md", decision = "deny" }, { match = "**", decision = "
 		}
 	})
 }
+
+func TestACacheThatGuardHasJustMadeIsWritable(t *testing.T) {
+	asEachUser(t, func(_ *testing.T, b *box) {
+		b.can(`XDG_CACHE_HOME=$HOME/other/cache `+confined, "write ../other/cache/new", "write ../.cache/new")
+	})
+}

@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -18,7 +19,7 @@ import (
 
 func TestStatusAndStreams(t *testing.T) {
 	asEachUser(t, func(t *testing.T, b *box) {
-		if out := b.expect(0, `echo in | guard --sandbox -c 'cat; echo three >&3; id -u' 3>&1`); out != "in\nthree\n"+b.must("id -u") {
+		if out := b.expect(0, `echo in | guard --sandbox -c 'cat; echo three >&3; id -u' 3>three; cat three`); out != "in\n"+b.must("id -u")+"three\n" {
 			t.Errorf("got %q", out)
 		}
 		if out := b.expect(7, "guard --sandbox -c 'exit 7' 2>&1 >/dev/null"); out != "" {
@@ -208,6 +209,26 @@ func TestALineIsConfinedInTheShellThatItWasJudgedFor(t *testing.T) {
 		}
 		if out := b.must(hook, "PowerShell", "git status"); !strings.Contains(out, "only for Bash and zsh") {
 			t.Errorf("PowerShell was not refused: %s", out)
+		}
+	})
+}
+
+func TestRootCanRunAnotherUsersPrivateGuard(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	t.Parallel()
+	b := newBox(t, nil)
+	b.must(`cp "$1" ../../private; chown "$2:$2" ../../private; chmod 700 ../../private`, binDir+"/guard", fmt.Sprint(nobody))
+	b.can("../../private --sandbox -- attempt", "write README.md")
+	b.cannot("../../private --sandbox -- attempt", "read .env")
+}
+
+func TestCommandKeepsItsIdentity(t *testing.T) {
+	asEachUser(t, func(t *testing.T, b *box) {
+		const script = `id -u; id -g; touch made; stat -c '%u %g' made; rm made`
+		if got, want := b.must(`guard --sandbox -c "$1"`, script), b.must(script); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }

@@ -16,14 +16,10 @@ package linux
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -134,8 +130,7 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	}
 	if err != nil {
 		isLinked = false
-		_ = unix.Kill(pid, unix.SIGKILL)
-		_, _ = unix.Wait4(pid, nil, 0, nil)
+		kill(pid)
 		return 0, err
 	}
 	return pid, nil
@@ -184,50 +179,4 @@ func readReport(channel *os.File) error {
 	}
 	rest, _ := io.ReadAll(channel)
 	return errors.New(cmp.Or(string(first[:n])+string(rest), "the helper ended without a word"))
-}
-
-func forkHelper(channel int, use features, ownNetwork bool) (int, error) {
-	// The helper inherits the socket under its present number, so that the caller's descriptors keep theirs.
-	if _, err := unix.FcntlInt(uintptr(channel), unix.F_SETFD, 0); err != nil {
-		return 0, err
-	}
-	// The command dies with the thread that started it. Go ends a thread only with a goroutine
-	// that is locked to it, and no such goroutine of guard ends.
-	attr := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if use.namespaces {
-		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP}
-		attr.UidMappings = identityMap("uid_map", os.Geteuid())
-		attr.GidMappings = identityMap("gid_map", os.Getegid())
-		attr.GidMappingsEnableSetgroups = len(attr.GidMappings) > 1 || attr.GidMappings[0].Size > 1
-	}
-	args := []string{helper.Name, strconv.Itoa(channel)}
-	if use.namespaces && ownNetwork {
-		args = append(args, helper.IsolateArgument)
-	}
-	// The helper starts faster with fewer threads. The command's environment comes with the setup.
-	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)
-	pid, err := syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: attr})
-	if err != nil && use.namespaces {
-		return 0, fmt.Errorf("cannot make a user namespace: %w", err)
-	}
-	return pid, err
-}
-
-// identityMap maps ids to themselves in the new namespace. For root it maps them all, so that files keep
-// their owners. Any other user can map only their own id.
-func identityMap(file string, own int) (ranges []syscall.SysProcIDMap) {
-	if os.Geteuid() == 0 {
-		known, _ := os.ReadFile("/proc/self/" + file)
-		for line := range strings.Lines(string(known)) {
-			var first, outside, size int
-			if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
-				ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-			}
-		}
-	}
-	if ranges == nil {
-		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
-	}
-	return ranges
 }

@@ -85,16 +85,25 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// dropCapabilities lets root keep its capabilities over files and users, but not those over mounts.
-// An ordinary user keeps none.
-func dropCapabilities() error {
-	kept := []uintptr{
+// Capabilities returns those that the helper must start with.
+func Capabilities() []uintptr {
+	return append(keptCapabilities(), unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP)
+}
+
+// keptCapabilities returns the command's. Root keeps those over files and users, and an ordinary user has none.
+func keptCapabilities() []uintptr {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return []uintptr{
 		unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID,
 		unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE,
 	}
-	if os.Geteuid() != 0 {
-		kept = nil
-	}
+}
+
+// dropCapabilities gives up all but the [keptCapabilities].
+func dropCapabilities() error {
+	kept := keptCapabilities()
 	var mask uint32
 	for capability := uintptr(0); ; capability++ {
 		if slices.Contains(kept, capability) {
