@@ -224,11 +224,13 @@ func TestRootCanRunAnotherUsersPrivateGuard(t *testing.T) {
 	b.cannot("../../private --sandbox -- attempt", "read .env")
 }
 
-func TestCommandKeepsItsIdentity(t *testing.T) {
+func TestCommandKeepsItsIdentityAndCPUs(t *testing.T) {
 	asEachUser(t, func(t *testing.T, b *box) {
-		const script = `id -u; id -g; touch made; stat -c '%u %g' made; rm made`
-		if got, want := b.must(`guard --sandbox -c "$1"`, script), b.must(script); got != want {
-			t.Errorf("got %q, want %q", got, want)
+		const script = `id -u; id -g; touch made; stat -c '%u %g' made; rm made; grep Cpus_allowed: /proc/self/status`
+		for _, prefix := range []string{"", `taskset -c "$(awk -F'[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)" `} {
+			if got, want := b.must(prefix+`guard --sandbox -c "$1"`, script), b.must(prefix+`bash -c "$1"`, script); got != want {
+				t.Errorf("%sgot %q, want %q", prefix, got, want)
+			}
 		}
 	})
 }

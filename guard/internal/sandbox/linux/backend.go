@@ -123,7 +123,9 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	if err != nil {
 		return 0, err
 	}
+	release := keepApart(pid)
 	plan, err := getPlan()
+	release()
 	if err == nil {
 		isLinked = use.namespaces && plan.Network != nil && c.Attach != nil
 		err = instruct(&link{channel: channel}, plan, use, c, isLinked)
