@@ -13,6 +13,9 @@ import (
 	"github.com/progent-guard/guard/internal/need"
 )
 
+// writeHostRule makes a policy that puts commands behind the proxy.
+const writeHostRule = `echo 'network = [{ match = "other.test", decision = "deny" }]' >../hosts.toml`
+
 // BenchmarkStart runs `true` in each way in turn, and reports the medians.
 func BenchmarkStart(b *testing.B) {
 	if _, err := exec.LookPath("bwrap"); err != nil {
@@ -24,7 +27,7 @@ func BenchmarkStart(b *testing.B) {
 			// A file that the linker has just written starts slower than an installed one.
 			guard := box.Dir + "/guard"
 			box.must(`cp "$1" "$2"`, binDir+"/guard", guard)
-			box.must(`echo 'network = [{ match = "other.test", decision = "deny" }]' >../hosts.toml`)
+			box.must(writeHostRule)
 			ways := map[string][]string{
 				"unconfined":    {guard, "--", "true"},
 				"confined":      {guard, "--sandbox", "--", "true"},
@@ -55,12 +58,14 @@ func BenchmarkStart(b *testing.B) {
 	}
 }
 
-// BenchmarkLargeProject runs `true` in a project of 100,000 tracked files in 10,000 folders, alone and with 200,000
-// more in node_modules. It has twenty ignored secrets. Before each start, a folder gets a new secret. It reports the median, and the first start.
+// BenchmarkLargeProject runs `true` behind the proxy in a project of 100,000 tracked files in 10,000 folders, alone and
+// with 200,000 more in node_modules. It has twenty ignored secrets. Before each start, a folder gets a new secret.
+// It reports the median, and the first start.
 func BenchmarkLargeProject(b *testing.B) {
 	box := newBox(b, nil)
 	guard := box.Dir + "/guard"
 	box.must(`cp "$1" "$2"; echo node_modules >>.gitignore; echo fixture >test.key; mkdir -p apps/{1..20}; touch apps/{1..20}/.env`, binDir+"/guard", guard)
+	box.must(writeHostRule)
 	fill := func(top string, folders int) {
 		for i := range folders {
 			dir := fmt.Sprintf("%s/%s/package%d/part%d", box.Project, top, i/100, i%100)
@@ -75,7 +80,7 @@ func BenchmarkLargeProject(b *testing.B) {
 	}
 	start := func(b *testing.B) float64 {
 		began := time.Now()
-		if out, err := box.Command(guard, "--sandbox", "--", "true").CombinedOutput(); err != nil {
+		if out, err := box.Command(guard, "--policy", "../hosts.toml", "--sandbox", "--", "true").CombinedOutput(); err != nil {
 			b.Fatal(err, string(out))
 		}
 		return time.Since(began).Seconds() * 1000
