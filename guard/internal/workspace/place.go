@@ -72,6 +72,9 @@ func (w *Workspace) Folders(place rules.Place) (dirs []string) {
 
 // regionOf returns the region that contains path. The project takes precedence, then the innermost region.
 func (w *Workspace) regionOf(path string) region {
+	if system.Paths().Within(path, w.Root) && !w.containsHome(w.Root) {
+		return region{w.Root, rules.Project} // most paths are, and need no other region looked up
+	}
 	best := region{place: rules.Outside}
 	if found, ok := windowsRegion(path); ok && !w.containsHome(found.dir) {
 		best = found
