@@ -75,6 +75,7 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 		c.Env, endOrphans = inForeground(c.Env), adoptOrphans()
 	}
 	started, readOutput := watchOutput(s.request.ForAgent)
+	began := time.Now()
 	process, err := s.start(c, getPlan)
 	if started(); err != nil {
 		removeCopies()
@@ -98,9 +99,8 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 	var notes []string
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	s.tidyUp(plan, note)
-	output := readOutput()
-	s.takeBackHalfCheckout(plan, output, note)
-	for _, note := range append(notes, s.hints(plan, output, status.Code() != 0)...) {
+	s.takeBackHalfCheckout(plan, began, note)
+	for _, note := range append(notes, s.hints(plan, readOutput(), status.Code() != 0)...) {
 		notify("%s", note)
 	}
 	return status, nil

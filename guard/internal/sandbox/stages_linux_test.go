@@ -81,7 +81,25 @@ func TestAPullThatMeetsAnUntrackedSecretIsTakenBack(t *testing.T) {
 				b.must("echo mine >mine; git add mine; git commit -qm mine")
 			}
 		}
+		for _, line := range []string{"git pull --rebase >/dev/null 2>&1; true", "git fetch -q && git merge --no-edit origin/main >/dev/null 2>&1; true"} {
+			b.must("git update-ref refs/remotes/origin/main HEAD^") // as before the fetch
+			b.agent(0, line, "would replace .env", "taken back")
+			b.isClean()
+		}
+		b.expect(0, `script -qc 'guard --sandbox -- git pull --rebase' /dev/null </dev/null`, "taken back")
+		b.isClean()
 		b.expect(0, "cat .env", "SECRET")
+	})
+}
+
+func TestAPullThatDoesNotStopIsNotTakenBack(t *testing.T) {
+	asEachUser(t, func(t *testing.T, b *box) {
+		b.withUpstream(t)
+		b.upstream("echo theirs >.env")
+		b.must("git pull -q; git rm -q --cached .env; echo mine >mine; git add mine; git commit -qm untrack; rm mine")
+		b.upstream("echo more >>README.md")
+		b.works("git pull --no-rebase --no-edit")
+		b.expect(0, "test ! -e mine && grep more README.md")
 	})
 }
 
