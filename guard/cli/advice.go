@@ -21,7 +21,7 @@ const maxAdvice = 5
 // advise says what to add to which policy to change a verdict.
 func advise(ws *workspace.Workspace, verdict guard.Verdict, remedy guard.Remedy) (advice []string) {
 	if remedy.Rules != "" {
-		return []string{addTo(ws, scope.UserPolicy(ws), remedy.Rules)}
+		return []string{addToOwnPolicy(ws, verdict, remedy.Rules)}
 	}
 	for _, f := range verdict.Effects {
 		if text := adviceFor(ws, verdict, f); text != "" && !slices.Contains(advice, text) && len(advice) < maxAdvice {
@@ -31,8 +31,12 @@ func advise(ws *workspace.Workspace, verdict guard.Verdict, remedy guard.Remedy)
 	return advice
 }
 
-func addTo(ws *workspace.Workspace, file, rules string) string {
-	return fmt.Sprintf("To allow this, add to %s:\n%s", display.Line(phrase.Path(ws, file)), strings.TrimSuffix(indent(rules), "\n"))
+func addToOwnPolicy(ws *workspace.Workspace, verdict guard.Verdict, rules string) string {
+	aim := "allow this"
+	if verdict.Decision == guard.Checkpoint {
+		aim = "run this without a checkpoint"
+	}
+	return fmt.Sprintf("To %s, add to %s:\n%s", aim, display.Line(phrase.Path(ws, scope.UserPolicy(ws))), strings.TrimSuffix(indent(rules), "\n"))
 }
 
 // adviceFor is about one effect, where the person's own policy cannot lift them all.
@@ -54,7 +58,7 @@ func adviceFor(ws *workspace.Workspace, verdict guard.Verdict, f guard.Finding) 
 		return fmt.Sprintf("No rule allows just this: %v. To allow all that rule %s stops, add at the top of %s:\n    disable = [%q]",
 			err, f.Rule, display.Line(phrase.Path(ws, scope.UserPolicy(ws))), f.Rule)
 	}
-	return addTo(ws, scope.UserPolicy(ws), rule.String())
+	return addToOwnPolicy(ws, verdict, rule.String())
 }
 
 // adviceOnPolicy is about a rule of a file, to which only that file can make an exception.

@@ -80,6 +80,12 @@ func (s shell) hookCall(line string) string {
 	return string(payload)
 }
 
+func TestExplainDoesNotTreatACheckpointAsARefusal(t *testing.T) {
+	s := newShell(t)
+	s.write("draft.txt", "work\n")
+	s.expect(result{0, "To run this without a checkpoint, add to", ""}, "explain", "--", "rm", "draft.txt")
+}
+
 func TestResultsGoToStdoutAndMessagesToStderr(t *testing.T) {
 	s := newShell(t)
 	for _, test := range []struct {
