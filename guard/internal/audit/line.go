@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"encoding/json"
 	"strconv"
 	"time"
 
@@ -37,13 +36,18 @@ func (e Entry) line() []byte {
 	optional("approved_by", e.ApprovedBy)
 	optional("code", e.Code)
 	optional("checkpoint", e.Checkpoint)
-	if e.Observed != nil {
-		observed, _ := json.Marshal(e.Observed) // strings always encode
-		line = append(key("observed"), observed...)
+	if o := e.Observed; o != nil {
+		line = rawjson.AppendString(append(key("observed"), `{"decision":`...), o.Decision)
+		text("rule", o.Rule)
+		optional("reason", o.Reason)
+		line = append(line, '}')
 	}
 	if len(e.Secrets) > 0 {
-		secrets, _ := json.Marshal(e.Secrets)
-		line = append(key("secrets"), secrets...)
+		line = append(key("secrets"), '[')
+		for _, name := range e.Secrets {
+			line = append(rawjson.AppendString(line, name), ',')
+		}
+		line[len(line)-1] = ']'
 	}
 	optional("remedy", e.Remedy)
 	// Some readers take these two for the end of a line.

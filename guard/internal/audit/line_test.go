@@ -22,7 +22,7 @@ func filled[T Entry | Observation](text string) (value T) {
 
 func TestLineIsWhatTheTagsDescribe(t *testing.T) {
 	entries := []Entry{{}, {Observed: &Observation{}, Secrets: []string{}}}
-	for _, text := range []string{"plain", "\"\\ \n\r\t\b\f\x00\x1b\x7f", "é 😀 \u2028 \u2029"} {
+	for _, text := range []string{"a && <b>", "\"\\ \n\r\t\b\f\x00\x1b\x7f", "é 😀 \u2028 \u2029"} {
 		entry := filled[Entry](text)
 		entry.Version, entry.Time, entry.Args = version, time.UnixMilli(1767225600120).UTC(), json.RawMessage(`{"a":[1]}`)
 		entry.Observed, entry.Secrets = new(filled[Observation](text)), []string{text, "B"}
@@ -35,7 +35,9 @@ func TestLineIsWhatTheTagsDescribe(t *testing.T) {
 	}
 	for _, entry := range entries {
 		var want bytes.Buffer
-		if err := json.NewEncoder(&want).Encode(entry); err != nil {
+		encoder := json.NewEncoder(&want)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(entry); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want.String(), string(entry.line())); diff != "" {
@@ -44,8 +46,8 @@ func TestLineIsWhatTheTagsDescribe(t *testing.T) {
 	}
 }
 
-func TestLineKeepsMarkupAndReplacesInvalidText(t *testing.T) {
-	if line := (Entry{Action: "a && b <c \xff"}).line(); !bytes.Contains(line, []byte("\"a && b <c \ufffd\"")) {
+func TestLineReplacesInvalidText(t *testing.T) {
+	if line := (Entry{Action: "a \xff"}).line(); !bytes.Contains(line, []byte("\"a \ufffd\"")) {
 		t.Errorf("got %s", line)
 	}
 }

@@ -77,7 +77,7 @@ type Plan struct {
 // regions has the access of the root, and of any other paths.
 type regions map[string]Region
 
-// at returns the region that a path lies in.
+// at returns the region that a path lies in. Only systems whose separator is a slash have regions.
 func (r regions) at(path string) Region {
 	for path = filepath.Clean(path); ; path = path[:max(1, strings.LastIndexByte(path, '/'))] {
 		if region, ok := r[path]; ok || len(path) == 1 {

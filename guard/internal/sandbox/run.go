@@ -55,7 +55,7 @@ func (s *Sandbox) Run(c Command, notify notifier) (launch.Status, error) {
 	supervisor := launch.NewSupervisor()
 	c.Prepare = supervisor.CatchSignals
 	removeCopies := func() {}
-	// A fork is cheapest while no other goroutine runs, so the back end asks for the plan after forking.
+	// The back end asks for the plan, so that its own process can start up meanwhile.
 	getPlan := sync.OnceValues(func() (*Plan, error) {
 		s.makeCaches()
 		s.makeInstallFolders()

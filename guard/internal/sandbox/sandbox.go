@@ -46,7 +46,8 @@ type Backend interface {
 // A Command is a program with its arguments, and its environment.
 type Command struct {
 	Argv, Env []string
-	// Attach serves the network of a command that runs behind the proxy. It is called before the command starts.
+	// Attach serves the network of a command that runs behind the proxy. It is called before the command starts,
+	// and confining that may still fail.
 	Attach func(*Network, Link) error
 	// Prepare is called before the command starts, at a time when the back end would only wait.
 	Prepare func()

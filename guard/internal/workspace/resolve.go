@@ -48,5 +48,6 @@ type cachedDisk struct{ *Workspace }
 
 func (d cachedDisk) Lstat(path string) (fs.FileInfo, error) { return d.CachedLstat(path) }
 
-// Forget empties the caches of [Workspace.Resolve] and [Workspace.CachedLstat]. Call it after making a path.
+// Forget has [Workspace.Resolve] and [Workspace.CachedLstat] look again, so that they see a new folder.
+// What is known of repositories and of spellings stays.
 func (w *Workspace) Forget() { w.stats, w.resolved = nil, nil }

@@ -22,5 +22,12 @@ func keepApart(pid int) (release func()) {
 	if unix.SchedSetaffinity(pid, &others) != nil { // as with a single CPU
 		return func() {}
 	}
-	return func() { _ = unix.SchedSetaffinity(pid, &all) }
+	return func() {
+		// The kernel remembers a mask, so one of today's CPUs would keep the command from those that a container gains.
+		var widest unix.CPUSet
+		widest.Fill()
+		if unix.SchedSetaffinity(pid, &widest) != nil || unix.SchedGetaffinity(pid, &widest) != nil || widest != all {
+			_ = unix.SchedSetaffinity(pid, &all) // this fails only if the process has ended
+		}
+	}
 }

@@ -44,11 +44,12 @@ func forkSelf(args []string, attr syscall.SysProcAttr) (int, error) {
 	return syscall.ForkExec("/proc/self/exe", args, &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}, Sys: &attr})
 }
 
-// forkInNamespaces maps the ids after the exec where it can. To map them before, Go must copy guard's memory.
+// forkInNamespaces maps the ids after the exec where it can, since that allows a vfork. Go itself copies guard's
+// memory for a new user namespace: its child waits for the maps, which a parent in vfork could never write.
 func forkInNamespaces(args []string) (int, error) {
 	shared := syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, AmbientCaps: helper.Capabilities()}
 	copied := shared
-	shared.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM
+	shared.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM // with mappings, this would deadlock
 	copied.UidMappings, copied.GidMappings = identityMap("uid_map", os.Geteuid()), identityMap("gid_map", os.Getegid())
 	copied.GidMappingsEnableSetgroups = len(copied.GidMappings) > 1 || copied.GidMappings[0].Size > 1
 	pid, err := forkSelf(args, shared)

@@ -164,7 +164,9 @@ func applyLandlock(s Setup) error {
 		defer unix.Close(ruleset)
 		err = ll.LandlockRestrictSelf(ruleset, flags)
 	}
-	if err != nil {
+	if errors.Is(err, unix.E2BIG) {
+		return errors.New("cannot apply Landlock: guard runs under as many of its rulesets as the kernel allows")
+	} else if err != nil {
 		return fmt.Errorf("cannot apply Landlock: %w", err)
 	}
 	return nil

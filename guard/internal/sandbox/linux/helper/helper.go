@@ -71,6 +71,7 @@ func enter(channel *os.File, isolatesEarly bool) Setup {
 	if isolatesEarly {
 		_ = isolate() // while guard works out the plan; an error is reported below
 	}
+	// Nothing before this may depend on the user's ids, which guard maps before it sends the setup.
 	s, err := readSetup(channel)
 	isolates := s.has(Mounts) && s.has(Offline)
 	if isolates {
