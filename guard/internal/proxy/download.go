@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"os"
+	"time"
 )
 
 const (
@@ -15,6 +17,8 @@ const (
 	largeBody = 4 << 20
 	// readBuffer is the most that a transport has read ahead.
 	readBuffer = 4 << 10
+	// A download is passed on once a batch has come, or the delay is over.
+	batch, batchDelay = 1 << 20, 20 * time.Millisecond
 )
 
 // errDelivered tells the reverse proxy that a response has been sent without it.
@@ -50,7 +54,23 @@ func (d *download) deliver(response *http.Response) error {
 	start := make([]byte, readBuffer)
 	n, _ := response.Body.Read(start)
 	if _, err := conn.Write(append([]byte("\r\n"), start[:n]...)); err == nil {
-		_, _ = io.CopyN(conn.(*client).Conn, server, response.ContentLength-int64(n)) // the client notices a short body
+		copyInBatches(conn.(*client).Conn, server, response.ContentLength-int64(n))
 	}
 	return errDelivered
+}
+
+// copyInBatches wakes far less often than for each packet. After an error it stops, and the client notices a short body.
+func copyInBatches(to net.Conn, from *net.TCPConn, size int64) {
+	for size > 0 {
+		part, enough := size-batch, batch
+		if part <= 0 {
+			part, enough = size, 1 // the end must not wait
+		}
+		wakeAt(from, enough)
+		_ = from.SetReadDeadline(time.Now().Add(batchDelay))
+		n, err := io.CopyN(to, from, part)
+		if size -= n; err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+	}
 }

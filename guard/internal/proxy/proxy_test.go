@@ -227,6 +227,36 @@ func TestPlainBodiesArriveWhole(t *testing.T) {
 	}
 }
 
+func TestALargeDownloadThatStallsIsNotHeldBack(t *testing.T) {
+	const piece = 10_000
+	received := make(chan struct{})
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(2*largeBody))
+		for range 3 {
+			_, _ = w.Write(make([]byte, piece))
+			_ = http.NewResponseController(w).Flush()
+			<-received
+		}
+	}))
+	defer site.Close()
+	defer close(received)
+	client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: startProxy(t)})}}
+	response, err := client.Get(site.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	for range 3 {
+		if _, err := io.ReadFull(response.Body, make([]byte, piece)); err != nil {
+			t.Fatal(err)
+		}
+		received <- struct{}{}
+	}
+	if rest, err := io.ReadAll(response.Body); len(rest) > 0 || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("after the server had given up: %d bytes, %v", len(rest), err)
+	}
+}
+
 func readUntil(from io.Reader, want string) (got string) {
 	for reader := bufio.NewReader(from); !strings.Contains(got, want); {
 		next, err := reader.ReadByte()
