@@ -5,3 +5,5 @@ package proxy
 import "net"
 
 func wakeAt(*net.TCPConn, int) {}
+
+func makeRoom(net.Conn, int) {}

@@ -18,7 +18,7 @@ const (
 	// readBuffer is the most that a transport has read ahead.
 	readBuffer = 4 << 10
 	// A download is passed on once a batch has come, or the delay is over.
-	batch, batchDelay = 1 << 20, 20 * time.Millisecond
+	batch, batchDelay = 4 << 20, 20 * time.Millisecond
 )
 
 // errDelivered tells the reverse proxy that a response has been sent without it.
@@ -61,6 +61,7 @@ func (d *download) deliver(response *http.Response) error {
 
 // copyInBatches wakes far less often than for each packet. After an error it stops, and the client notices a short body.
 func copyInBatches(to net.Conn, from *net.TCPConn, size int64) {
+	makeRoom(to, batch)
 	for size > 0 {
 		part, enough := size-batch, batch
 		if part <= 0 {
