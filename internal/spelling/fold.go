@@ -13,7 +13,7 @@ func Fold(name string) string {
 	if IsFolded(name) {
 		return name
 	}
-	if IsASCII(name) {
+	if isASCII(name) {
 		return strings.ToLower(name)
 	}
 	var folded strings.Builder
@@ -56,14 +56,13 @@ func mayStartAlike(path, prefix string) bool {
 
 // Alike reports whether two names differ at most in case and Unicode form.
 func Alike(a, b string) bool {
-	if IsASCII(a) && IsASCII(b) {
+	if isASCII(a) && isASCII(b) {
 		return len(a) == len(b) && strings.EqualFold(a, b)
 	}
 	return Fold(a) == Fold(b)
 }
 
-// IsASCII reports whether a name has only one Unicode form, and the same length in any case.
-func IsASCII(name string) bool {
+func isASCII(name string) bool {
 	for i := range len(name) {
 		if name[i] >= utf8.RuneSelf {
 			return false

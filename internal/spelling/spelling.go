@@ -60,7 +60,7 @@ func (s *Speller) Path(path string) string {
 // Name returns the name under which a folder lists an entry. The name of a missing entry stays as it is.
 // Where case counts, this costs one lstat for each folder.
 func (s *Speller) Name(dir, name string) string {
-	if IsASCII(name) && !strings.Contains(name, "~") && !s.mayRespell(dir, name) { // PROGRA~1 is a short name
+	if isASCII(name) && !strings.Contains(name, "~") && !s.mayRespell(dir, name) { // PROGRA~1 is a short name
 		return name
 	}
 	names := s.list(dir)

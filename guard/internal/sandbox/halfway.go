@@ -17,11 +17,12 @@ import (
 // which is untracked and protected here. git then leaves HEAD and the index as they were, but not the other files.
 // It goes by the files, since git's message may have gone to a terminal or nowhere.
 func (s *Sandbox) takeBackHalfCheckout(plan *Plan, began time.Time, notify notifier) {
-	for _, c := range s.request.Line.Checkouts {
-		if !c.Unforeseen {
-			continue
-		}
-		ws := workspace.Open(s.ws.Root, s.ws.Environ()) // the earlier one has cached git's answers
+	unforeseen := slices.DeleteFunc(slices.Clone(s.request.Line.Checkouts), func(c Checkout) bool { return !c.Unforeseen })
+	if len(unforeseen) == 0 {
+		return
+	}
+	ws := workspace.Open(s.ws.Root, s.ws.Environ()) // the earlier one has cached git's answers
+	for _, c := range unforeseen {
 		repo, isPull, revisions := ws.RepoOf(ws.Resolve(c.Dir)), c.Name == "git pull", c.Revisions
 		if repo == nil {
 			continue

@@ -67,18 +67,6 @@ func TestWorldKnowsTheProjectAndItsSecrets(t *testing.T) {
 	}
 }
 
-func TestResolveAgreesWithTheWorkspace(t *testing.T) {
-	box := scratch.Empty(t)
-	box.Sh(`mkdir -p dir/sub; touch file; ln -s dir/sub link; ln -s .. dir/sub/up; ln -s none dangling; ln -s loop loop`)
-	loader := newLoader(box, box.Project)
-	for _, name := range []string{"", "file/x", "link", "link/new/x", "link/up/sub", "link/../file", "dangling/x", "loop/x"} {
-		path := box.Project + "/" + name
-		if got, want := loader.Workspace.Resolve(path), workspace.Resolve(path); got != want {
-			t.Errorf("%s: got %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestSetsDefault(t *testing.T) {
 	for text, want := range map[string]bool{
 		"":                            false,

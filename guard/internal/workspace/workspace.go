@@ -27,8 +27,8 @@ import (
 	"github.com/progent-guard/guard/internal/spelling"
 )
 
-// A Workspace is a project and the machine around it. It caches git's answers and resolved paths, so use it for one action only,
-// and from one goroutine.
+// A Workspace is a project and the machine around it. It caches git's answers and resolved paths, so use it for
+// one action only, and from one goroutine.
 type Workspace struct {
 	// Root is the project's folder, symlinks resolved: the git work tree, else the starting folder.
 	Root string

@@ -55,12 +55,6 @@ type Pattern struct {
 	*policy.PathPattern
 	Folder string // what the anchor stands for
 	Base   string // the absolute path of the anchor and the stem
-
-	isASCII bool // of Base
-}
-
-func newPattern(p *policy.PathPattern, folder, base string) Pattern {
-	return Pattern{p, folder, base, spelling.IsASCII(base)}
 }
 
 // Patterns binds the patterns of a path rule.
@@ -89,7 +83,7 @@ func (m *Matcher) bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 		if r.Builtin != nil && p.Anchor == policy.AtHome {
 			if top, below, _ := strings.Cut(p.Stem, "/"); m.Folders().Moved[top] != "" {
 				moved := m.Folders().Moved[top]
-				bound = append(bound, newPattern(p, moved, m.Style.Join(moved, below)))
+				bound = append(bound, Pattern{p, moved, m.Style.Join(moved, below)})
 			}
 		}
 		for _, folder := range m.anchorFolders(r, p.Anchor, aliases) {
@@ -100,12 +94,12 @@ func (m *Matcher) bind(r *policy.Rule, patterns []policy.PathPattern, aliases bo
 			if p.Stem != "" {
 				base = m.Style.Join(folder, p.Stem)
 			}
-			bound = append(bound, newPattern(p, folder, base))
+			bound = append(bound, Pattern{p, folder, base})
 			if placed := m.inGitBash(p, base); placed != base {
-				bound = append(bound, newPattern(p, folder, placed))
+				bound = append(bound, Pattern{p, folder, placed})
 			}
 			if real := m.realBase(r, p, base, aliases); real != base {
-				bound = append(bound, newPattern(p, folder, real))
+				bound = append(bound, Pattern{p, folder, real})
 			}
 		}
 	}
@@ -220,12 +214,7 @@ func (m *Matcher) CoversName(r *policy.Rule, file string) bool {
 
 // Match reports whether any of the patterns matches a path or, if contents is set, a folder above it.
 func (m *Matcher) Match(patterns []Pattern, file string, contents bool) bool {
-	isASCII := len(patterns) > 0 && spelling.IsASCII(file)
 	for i := range patterns {
-		// Most bases start as the file does, so their ends tell sooner.
-		if p := &patterns[i]; isASCII && p.isASCII && (len(file) < len(p.Base) || file[len(p.Base)-1]|0x20 != p.Base[len(p.Base)-1]|0x20) {
-			continue
-		}
 		rel, ok := m.Speller.Rel(file, patterns[i].Base)
 		if ok && m.matchRest(&patterns[i], rel, contents) {
 			return true

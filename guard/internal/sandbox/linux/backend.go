@@ -114,7 +114,7 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 	channel := os.NewFile(uintptr(ends[0]), "sandbox")
 	isLinked := false
 	defer func() {
-		if !isLinked {
+		if err != nil || !isLinked {
 			channel.Close()
 		}
 	}()
@@ -131,7 +131,6 @@ func start(c sandbox.Command, use features, getPlan func() (*sandbox.Plan, error
 		err = instruct(&link{channel: channel}, plan, use, c, isLinked)
 	}
 	if err != nil {
-		isLinked = false
 		kill(pid)
 		return 0, err
 	}
